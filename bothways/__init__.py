@@ -1,0 +1,36 @@
+"""Solve an estimation problem by closed form and by PyMC, and check one against the other."""
+
+from importlib import import_module
+from typing import Any
+
+# Importing PyMC takes seconds, so nothing is loaded before it is used.
+_PACKAGES = ("analytic", "examples", "models", "plots")
+_HOMES = {
+    "Estimate": "results",
+    "bench": "comparison.bench",
+    "calibrate": "studies.calibration",
+    "check": "checking",
+    "compare": "comparison.compare",
+    "fit": "fitting",
+    "likelihood_ratio": "inference.estimators",
+    "map_estimate": "inference.estimators",
+    "mle": "inference.estimators",
+    "repeat": "studies.repeat",
+    "sample": "inference.sampling",
+    "scan": "studies.scan",
+    "summarise": "checking",
+}
+
+__all__ = [*_PACKAGES, *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"bothways.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"bothways.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'bothways' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

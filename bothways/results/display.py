@@ -1,0 +1,83 @@
+"""One wording for the terminal and the notebook: a result lists blocks, rendered here."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+
+TEXT_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+type Block = Heading | Table | str
+
+
+class Shown:
+    """Gives `repr` and HTML to whatever has `blocks`. Declare the dataclass with `repr=False`."""
+
+    def blocks(self) -> list[Block]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return as_text(self.blocks())
+
+    def _repr_html_(self) -> str:
+        return as_html(self.blocks())
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name from a file cannot drive the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def as_text(blocks: Sequence[Block]) -> str:
+    lines: list[str] = []
+    for block in blocks:
+        match block:
+            case Heading(text):
+                lines += ["", printable(text)]
+            case Table(header, rows):
+                cells = [[printable(cell) for cell in row] for row in (header, *rows)]
+                widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+                cells.insert(1, ["-" * width for width in widths])
+                lines += [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
+            case str():
+                lines += textwrap.wrap(
+                    printable(block),
+                    TEXT_WIDTH,
+                    initial_indent="  ",
+                    subsequent_indent="  ",
+                    break_long_words=False,
+                    break_on_hyphens=False,
+                )
+    return "\n".join(lines).strip("\n")
+
+
+def as_html(blocks: Sequence[Block]) -> str:
+    def row(tag: str, cells: Sequence[str]) -> str:
+        style = "text-align:left;padding:0.15em 0.7em"
+        inner = "".join(f'<{tag} style="{style}">{escape(cell)}</{tag}>' for cell in cells)
+        return f"<tr>{inner}</tr>"
+
+    parts = []
+    for block in blocks:
+        match block:
+            case Heading(text):
+                parts.append(f"<h4>{escape(text)}</h4>")
+            case Table(header, rows):
+                body = "".join(row("td", cells) for cells in rows)
+                head = row("th", header)
+                parts.append(f"<table><thead>{head}</thead><tbody>{body}</tbody></table>")
+            case str():
+                parts.append(f"<p>{escape(block)}</p>")
+    return f'<div class="bothways">{"".join(parts)}</div>'

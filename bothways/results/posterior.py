@@ -1,0 +1,89 @@
+"""An exact posterior: an estimate that also has densities, quantiles and draws."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bothways.results.estimate import Array, Estimate, Kind
+
+
+class Marginal(Protocol):
+    """One parameter's distribution. SciPy's frozen distributions fit."""
+
+    def pdf(self, x: Any, /) -> Any: ...
+    def cdf(self, x: Any, /) -> Any: ...
+    def ppf(self, q: Any, /) -> Any: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Posterior(Estimate):
+    """`value` is the mean and `interval` the central credible one.
+
+    `marginal` maps a parameter's index to its distribution. `generate(n, rng)` makes independent
+    draws of shape (n, k). `log_density` maps points (m, k) to the log density up to a constant.
+    An improper posterior is `Posterior.missing("posterior", names, "improper", why)`.
+    """
+
+    kind: Kind = "posterior"
+    interval_kind: str = "credible"
+    marginal: Callable[[int], Marginal] | None = None
+    generate: Callable[[int, np.random.Generator], Array] | None = None
+    log_density: Callable[[Array], Array] | None = None
+
+    def __post_init__(self) -> None:
+        if self.marginal is not None:
+            object.__setattr__(self, "ends", self._central)
+
+    @property
+    def proper(self) -> bool:
+        return self.marginal is not None
+
+    def pdf(self, name: str | int, x: ArrayLike) -> Array:
+        return np.asarray(self._marginal(name).pdf(x), dtype=float)
+
+    def cdf(self, name: str | int, x: ArrayLike) -> Array:
+        return np.asarray(self._marginal(name).cdf(x), dtype=float)
+
+    def quantile(self, name: str | int, probability: ArrayLike) -> Array:
+        return np.asarray(self._marginal(name).ppf(probability), dtype=float)
+
+    def draw(self, n: int, seed: int | np.random.Generator | None = None) -> Array:
+        """Independent exact draws, of shape (n, k)."""
+        if self.generate is None:
+            raise self._refusal()
+        return self.generate(n, np.random.default_rng(seed))
+
+    def chains(
+        self, draws: int = 1000, chains: int = 4, seed: int | None = None
+    ) -> dict[str, Array]:
+        """Exact draws as `bw.check` takes them: each variable as (chain, draw, …)."""
+        return by_variable(self.names, self.draw(chains * draws, seed).reshape(chains, draws, -1))
+
+    def _central(self, level: float) -> Array:
+        tails = [(1 - level) / 2, (1 + level) / 2]
+        return np.array([self.quantile(i, tails) for i in range(len(self.names))])
+
+    def _marginal(self, name: str | int) -> Marginal:
+        if self.marginal is None:
+            raise self._refusal()
+        return self.marginal(self.index(name))
+
+    def _refusal(self) -> ValueError:
+        return ValueError(" ".join(["there is no posterior distribution.", *self.remarks()]))
+
+
+def by_variable(names: Sequence[str], values: Array) -> dict[str, Array]:
+    """Fold the last axis, which follows the flat `names`, back into whole variables."""
+    columns: dict[str, list[int]] = {}
+    shapes: dict[str, list[int]] = {}
+    for column, name in enumerate(names):
+        variable, _, index = name.removesuffix("]").partition("[")
+        columns.setdefault(variable, []).append(column)
+        shapes[variable] = [int(i) + 1 for i in index.split(",") if i]
+    return {
+        variable: values[..., own].reshape(*values.shape[:-1], *shapes[variable])
+        for variable, own in columns.items()
+    }

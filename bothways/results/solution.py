@@ -1,0 +1,121 @@
+"""One side's answers to a problem."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from bothways.results.display import Block, Shown
+from bothways.results.estimate import DEFAULT_LEVEL, Array, Estimate, Kind, json_numbers
+from bothways.results.posterior import Posterior
+from bothways.results.rounding import plain
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LeastSquares(Estimate):
+    """What a lab report quotes. `chi2` and `p_value` are None when the noise is estimated."""
+
+    kind: Kind = "least_squares"
+    interval_kind: str = "confidence"
+    dof: int = 0
+    chi2: float | None = None
+    p_value: float | None = None
+
+    def remarks(self) -> list[str]:
+        if self.chi2 is None or self.p_value is None:
+            return super().remarks()
+        chi2, p_value = plain(self.chi2, 5), plain(self.p_value, 3)
+        return [
+            f"χ² = {chi2} for {self.dof} degrees of freedom, p = {p_value}.",
+            *super().remarks(),
+        ]
+
+    def as_json(self, level: float = DEFAULT_LEVEL) -> dict[str, Any]:
+        fit = {"chi2": json_numbers(self.chi2), "dof": self.dof}
+        return super().as_json(level) | fit | {"p_value": json_numbers(self.p_value)}
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """A fitted curve at `x`. `sd_uncorrelated` is the mistake of ignoring the correlations."""
+
+    x: Array
+    value: Array
+    sd: Array
+    sd_uncorrelated: Array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Theory:
+    """What repeated experiments should give, in the order of `names`; NaN where it is not known.
+
+    `bound` is the Cramér–Rao bound on the variance or, with truths drawn from the prior, its
+    Bayesian form on the mean squared error. `exact` is false for large-sample values.
+    """
+
+    names: list[str]
+    mean: Array
+    bias: Array
+    spread: Array
+    mse: Array
+    bound: Array
+    exact: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """The log posterior over every free variable of a model that also has latent ones."""
+
+    names: list[str]
+    log_density: Callable[[Array], Array]
+    generate: Callable[[int, np.random.Generator], Array]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Answers(Shown):
+    """The frequentist and Bayesian answers of one side. `posterior` is None if not sampled."""
+
+    mle: Estimate
+    map: Estimate
+    posterior: Estimate | None
+
+    def as_json(self) -> dict[str, Any]:
+        posterior = None if self.posterior is None else self.posterior.as_json()
+        return {"mle": self.mle.as_json(), "map": self.map.as_json(), "posterior": posterior}
+
+    def blocks(self) -> list[Block]:
+        answers = (self.mle, self.map, self.posterior)
+        return [block for answer in answers if answer is not None for block in answer.blocks()]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Solution(Answers):
+    """The exact side's answers. A problem that gives more subclasses it and overrides `extras`.
+
+    `n` counts the observations, `prior` names the prior in words, and `method` says how the
+    posterior was found. `log_likelihood` maps points (m, k) to ln L up to a constant.
+    """
+
+    posterior: Posterior
+    n: int
+    prior: str
+    method: str = "closed form"
+    least_squares: LeastSquares | None = None
+    log_likelihood: Callable[[Array], Array] | None = None
+    joint: Joint | None = None
+
+    def theory(
+        self, truth: Mapping[str, Any] | Literal["prior"], estimator: str = "mle"
+    ) -> Theory | None:
+        """What repeating this experiment should give, if that is known."""
+        return None
+
+    def extras(self) -> list[Block]:
+        """What this problem gives besides the three estimates."""
+        return []
+
+    def blocks(self) -> list[Block]:
+        least_squares = [] if self.least_squares is None else self.least_squares.blocks()
+        about = f"{self.n} observations. Prior: {self.prior}. Posterior by {self.method}."
+        return [about, *least_squares, *super().blocks(), *self.extras()]

@@ -1,0 +1,119 @@
+"""Numbers, vectors and matrices. Every refusal names the argument, the place and the cause."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Array = NDArray[np.float64]
+
+SYMMETRY_TOLERANCE = 1e-10
+
+
+def numbers(name: str, given: Any) -> Array:
+    """A finite float copy of `given`, of any shape."""
+    if np.ma.is_masked(given):
+        raise ValueError(f"{name} has masked values; leave those rows out")
+    try:
+        raw = np.asarray(given)
+        if given is None or raw.dtype.kind in "cmM":
+            raise TypeError(f"it is {'None' if given is None else f'of type {raw.dtype}'}")
+        array = np.array(raw, dtype=float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must hold real numbers: {error}") from None
+    require(name, array, np.isfinite(array), "must be finite")
+    return array
+
+
+def require(name: str, array: Array, holds: Any, rule: str) -> None:
+    """Refuse `array` at the first place where `holds` is false."""
+    if not np.all(holds):
+        place = tuple(int(i) for i in np.argwhere(~np.asarray(holds))[0])
+        where = f"{name}[{', '.join(map(str, place))}]" if place else "it"
+        raise ValueError(f"{name} {rule}, but {where} is {array[place]:.10g}")
+
+
+def number(name: str, given: Any) -> float:
+    array = numbers(name, given)
+    if array.size != 1:
+        raise ValueError(f"{name} must be one number, but it has shape {array.shape}")
+    return float(array.item())
+
+
+def positive(name: str, given: Any) -> float:
+    value = number(name, given)
+    require(name, np.array(value), value > 0, "must be positive")
+    return value
+
+
+def whole(name: str, given: Any, least: int = 0) -> int:
+    value = number(name, given)
+    if not value.is_integer() or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, but it is {given}")
+    return int(given) if isinstance(given, int) else int(value)
+
+
+def vector(name: str, given: Any, least: int = 1) -> Array:
+    """Shape (n,). A single number and a column (n, 1) are taken as vectors."""
+    array = np.atleast_1d(numbers(name, given))
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one-dimensional, but it has shape {array.shape}")
+    if len(array) < least:
+        raise ValueError(f"{name} has too few values: {len(array)}, where {least} are needed")
+    return array
+
+
+def same_length(**vectors: Array) -> None:
+    if len({len(array) for array in vectors.values()}) > 1:
+        lengths = " and ".join(f"{name} has {len(array)}" for name, array in vectors.items())
+        raise ValueError(f"lengths differ: {lengths}")
+
+
+def per_point(name: str, given: Any, n: int) -> Array:
+    """Positive values, given as one number or one for each of `n` points."""
+    if numbers(name, given).ndim == 0:
+        return np.full(n, positive(name, given))
+    array = vector(name, given)
+    if len(array) != n:
+        raise ValueError(
+            f"{name} must be one number or one per point, but its length is {len(array)} "
+            f"and there are {n} points"
+        )
+    require(name, array, array > 0, "must be positive")
+    return array
+
+
+def counts(name: str, given: Any) -> Array:
+    array = vector(name, given)
+    require(name, array, array >= 0, "must not be negative")
+    require(name, array, array == np.round(array), "must be whole numbers")
+    return array
+
+
+def covariance(name: str, given: Any, size: int) -> Array:
+    """A symmetric positive definite matrix, judged on its correlations so that units cancel."""
+    matrix = np.atleast_2d(numbers(name, given))
+    if matrix.shape != (size, size):
+        raise ValueError(f"{name} must have shape ({size}, {size}), but it has {np.shape(given)}")
+    off_diagonal = ~np.eye(size, dtype=bool)
+    require(name, matrix, off_diagonal | (matrix > 0), "must be positive definite")
+    sd = np.sqrt(np.diag(matrix))
+    correlation = matrix / sd / sd[:, None]
+    lopsided = np.argwhere(np.abs(correlation - correlation.T) > SYMMETRY_TOLERANCE)
+    if len(lopsided):
+        i, j = lopsided[0]
+        raise ValueError(
+            f"{name} must be symmetric, but {name}[{i}, {j}] is {matrix[i, j]:.12g} "
+            f"and {name}[{j}, {i}] is {matrix[j, i]:.12g}"
+        )
+    try:
+        # The shift refuses a singular matrix that rounding has left barely positive.
+        np.linalg.cholesky(correlation - 4 * size * np.finfo(float).eps * np.eye(size))
+    except np.linalg.LinAlgError:
+        raise ValueError(
+            f"{name} must be positive definite, but it is singular or gives some combination "
+            "a negative variance"
+        ) from None
+    return (matrix + matrix.T) / 2

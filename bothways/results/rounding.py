@@ -12,12 +12,12 @@ def plain(value: float, digits: int = 6) -> str:
     return f"{value + 0.0:.{digits}g}".replace("inf", "∞")
 
 
-def to_error(value: float, error: float) -> str:
-    """`value` with the decimals that show `ERROR_DIGITS` digits of `error`."""
+def to_error(value: float, error: float, digits: int = ERROR_DIGITS) -> str:
+    """`value` with the decimals that show `digits` digits of `error`."""
     if not (math.isfinite(value) and math.isfinite(error) and error > 0):
         return plain(value, 15 if error == 0 else 6)
-    last = _exponent(float(f"{error:.{ERROR_DIGITS}g}")) - ERROR_DIGITS + 1
-    rounded = round(value, -last) + 0.0
+    last = _exponent(float(f"{error:.{digits}g}")) - digits + 1
+    rounded = round(float(value), -last) + 0.0
     if -9 <= last <= 2:
         return f"{rounded:.{max(-last, 0)}f}"
     if rounded == 0:
@@ -25,11 +25,11 @@ def to_error(value: float, error: float) -> str:
     return f"{rounded:.{min(_exponent(rounded) - last, 16)}e}"
 
 
-def with_error(value: float, error: float) -> str:
+def with_error(value: float, error: float, digits: int = ERROR_DIGITS) -> str:
     """`1.452 ± 0.721`."""
     if math.isnan(value) or math.isnan(error):
         return plain(value)
-    return f"{to_error(float(value), float(error))} ± {to_error(float(error), float(error))}"
+    return f"{to_error(value, error, digits)} ± {to_error(error, error, digits)}"
 
 
 def span(low: float, high: float, error: float = math.nan) -> str:
@@ -38,7 +38,7 @@ def span(low: float, high: float, error: float = math.nan) -> str:
         return "n/a"
     if not math.isfinite(error):
         error = (high - low) / 2
-    return f"[{to_error(float(low), float(error))}, {to_error(float(high), float(error))}]"
+    return f"[{to_error(low, error)}, {to_error(high, error)}]"
 
 
 def percent(fraction: float) -> str:

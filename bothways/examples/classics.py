@@ -1,0 +1,3 @@
+from bothways.examples.example import Example
+
+CLASSICS: tuple[Example, ...] = ()

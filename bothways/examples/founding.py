@@ -1,0 +1,3 @@
+from bothways.examples.example import Example
+
+FOUNDING: tuple[Example, ...] = ()

@@ -1,0 +1,247 @@
+"""Repeated experiments, summarised with their Monte Carlo errors."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bothways.results.display import Block, Heading, Shown, Table
+from bothways.results.estimate import TITLES, Array, Kind, json_numbers
+from bothways.results.rounding import percent, plain, with_error
+from bothways.results.solution import Theory
+from bothways.results.verdict import Check, Row
+
+STATISTICS = ("mean", "spread", "bias", "mse", "coverage")
+FALSE_ALARM_RATE = 1e-4
+FEWEST_TO_JUDGE = 200
+# Large-sample theory is off by terms of order 1/events, which enough experiments would resolve.
+LARGE_SAMPLE_ALLOWANCE = 0.02
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Study(Shown):
+    """A row for each experiment and a column for each of `names`.
+
+    `errors` holds each experiment's own sd, and `intervals` its (low, high). An experiment that
+    gave no estimate is a row of NaN: it is left out of the moments and counts as a miss. `data`
+    holds the observed variables, when they are small enough to keep.
+    """
+
+    names: list[str]
+    estimator: Kind
+    interval_kind: str
+    level: float
+    from_prior: bool
+    truths: Array
+    estimates: Array
+    errors: Array
+    intervals: Array
+    bounded: NDArray[np.bool_]
+    data: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    theory: Theory | None = None
+
+    @property
+    def n(self) -> int:
+        return len(self.estimates)
+
+    @property
+    def failed(self) -> int:
+        return int(np.isnan(self.estimates).any(axis=1).sum())
+
+    @property
+    def at_bound(self) -> int:
+        return int(self.bounded.sum())
+
+    @property
+    def covered(self) -> NDArray[np.bool_]:
+        return (self.intervals[..., 0] <= self.truths) & (self.truths <= self.intervals[..., 1])
+
+    @property
+    def pulls(self) -> Array:
+        """(estimate − truth) / the experiment's own sd."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return (self.estimates - self.truths) / self.errors
+
+    @property
+    def mean(self) -> Array:
+        return _average(self.estimates)[0]
+
+    @property
+    def mean_error(self) -> Array:
+        return _average(self.estimates)[1]
+
+    @property
+    def spread(self) -> Array:
+        return _spread(self.estimates)[0]
+
+    @property
+    def spread_error(self) -> Array:
+        return _spread(self.estimates)[1]
+
+    @property
+    def bias(self) -> Array:
+        return _average(self.estimates - self.truths)[0]
+
+    @property
+    def bias_error(self) -> Array:
+        return _average(self.estimates - self.truths)[1]
+
+    @property
+    def mse(self) -> Array:
+        return _average((self.estimates - self.truths) ** 2)[0]
+
+    @property
+    def mse_error(self) -> Array:
+        return _average((self.estimates - self.truths) ** 2)[1]
+
+    @property
+    def coverage(self) -> Array:
+        return np.asarray(self.covered.mean(axis=0))
+
+    @property
+    def coverage_error(self) -> Array:
+        # Pulled towards one half, so that no hits, or no misses, does not claim certainty.
+        rate = (self.covered.sum(axis=0) + 0.5) / (self.n + 1)
+        return np.asarray(np.sqrt(rate * (1 - rate) / self.n))
+
+    @property
+    def check(self) -> Check | None:
+        return None if self.theory is None else self._judge(self.theory)
+
+    @property
+    def verdict(self) -> str | None:
+        return None if (check := self.check) is None else check.verdict
+
+    def against(self, theory: Theory | None) -> "Study":
+        """The same study with `theory` beside it, and so a `check` and a `verdict`."""
+        return replace(self, theory=theory)
+
+    def expected(self, statistic: str) -> Array:
+        """Theory's `statistic` for each of `names`; NaN where it gives none."""
+        if self.theory is None:
+            return np.full(len(self.names), np.nan)
+        known = dict(zip(self.theory.names, getattr(self.theory, statistic), strict=True))
+        return np.array([known.get(name, np.nan) for name in self.names])
+
+    def _judge(self, theory: Theory) -> Check | None:
+        spread = self.expected("spread")
+        units = {"bias": spread, "spread": spread, "mse": 2 * self.expected("mse")}
+        rows = []
+        for statistic, unit in units.items():
+            found, expected = getattr(self, statistic), self.expected(statistic)
+            error = getattr(self, f"{statistic}_error")
+            if not theory.exact:
+                error = np.hypot(error, np.nan_to_num(LARGE_SAMPLE_ALLOWANCE * unit / 4))
+            with np.errstate(divide="ignore", invalid="ignore"):
+                distance = np.where(found == expected, 0, (found - expected) / error)
+                if statistic != "bias":
+                    # Sums of squares are skewed; their logarithms are near Gaussian.
+                    distance = np.where(distance == 0, 0, np.log(found / expected) * found / error)
+            rows += [
+                Row(
+                    statistic=statistic,
+                    parameter=self.names[i],
+                    found=found[i],
+                    expected=expected[i],
+                    distance=distance[i],
+                    limit=math.nan,
+                )
+                for i in np.flatnonzero(np.isfinite(expected))
+            ]
+        if not rows:
+            return None
+        limit = -NormalDist().inv_cdf(FALSE_ALARM_RATE / 2 / len(rows))
+        judged = tuple(replace(row, limit=limit) for row in rows)
+        if self.n - self.failed < FEWEST_TO_JUDGE:
+            reason = f"At least {FEWEST_TO_JUDGE} estimates are needed to judge against theory."
+            return Check(verdict="inconclusive", rows=(), reasons=(reason,))
+        agree = all(row.passed for row in judged)
+        return Check(verdict="agree" if agree else "disagree", rows=judged)
+
+    def as_json(self) -> dict[str, Any]:
+        fields = [name + suffix for name in STATISTICS for suffix in ("", "_error")]
+        theory = {
+            name: json_numbers(self.expected(name))
+            for name in ("mean", "spread", "bias", "mse", "bound")
+        }
+        return {
+            "n": self.n,
+            "verdict": self.verdict,
+            "estimator": self.estimator,
+            "intervals": self.interval_kind,
+            "level": self.level,
+            "truth": "prior" if self.from_prior else json_numbers(self.truths[0]),
+            "names": self.names,
+            **{name: json_numbers(getattr(self, name)) for name in fields},
+            "failed": self.failed,
+            "at_bound": self.at_bound,
+            "theory": None if self.theory is None else theory,
+            "notes": list(self.notes),
+        }
+
+    def blocks(self) -> list[Block]:
+        def shown(values: Array, errors: Array) -> list[str]:
+            return [with_error(v, e, digits=2) for v, e in zip(values, errors, strict=True)]
+
+        where = "truths drawn from the prior" if self.from_prior else "a fixed truth"
+        moments = {
+            "parameter": self.names,
+            "truth": ["drawn" if self.from_prior else plain(value) for value in self.truths[0]],
+            "mean": shown(self.mean, self.mean_error),
+            "spread": shown(self.spread, self.spread_error),
+            "bias": shown(self.bias, self.bias_error),
+            "MSE": shown(self.mse, self.mse_error),
+        }
+        promise = f"{percent(self.level)} {self.interval_kind} interval covers (%)"
+        honesty = {
+            "parameter": self.names,
+            promise: shown(100 * self.coverage, 100 * self.coverage_error),
+            "mean pull": shown(*_average(self.pulls)),
+            "spread of pulls": shown(*_spread(self.pulls)),
+        }
+        blocks: list[Block] = [
+            Heading(f"{TITLES[self.estimator]} in {self.n:,} experiments, with {where}"),
+            _columns(moments),
+            Heading("Are the errors honest?"),
+            _columns(honesty),
+            f"{self.failed:,} experiments gave no estimate and {self.at_bound:,} ended on a "
+            "bound. One with no interval counts as a miss. Each ± is a Monte Carlo error.",
+            *self.notes,
+        ]
+        if self.theory is not None:
+            bound = "Bayesian bound on MSE" if self.from_prior else "Cramér–Rao bound on variance"
+            labels = {"mean": "mean", "spread": "spread", "bias": "bias", "mse": "MSE"}
+            theory = {
+                label: [plain(value) for value in self.expected(name)]
+                for name, label in (labels | {"bound": bound}).items()
+            }
+            title = "Theory" if self.theory.exact else "Theory, for large samples"
+            blocks += [Heading(title), _columns({"parameter": self.names} | theory)]
+        return blocks + ([] if (check := self.check) is None else check.blocks())
+
+
+def _columns(columns: Mapping[str, list[str]]) -> Table:
+    return Table(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _average(values: Array) -> tuple[Array, Array]:
+    """Each column's mean over its finite entries, and the standard error of that."""
+    usable = np.isfinite(values)
+    count = usable.sum(axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = np.sum(values, axis=0, where=usable) / count
+        variance = np.sum((values - mean) ** 2, axis=0, where=usable) / (count - 1)
+        return mean, np.sqrt(variance / count)
+
+
+def _spread(values: Array) -> tuple[Array, Array]:
+    count = np.isfinite(values).sum(axis=0)
+    variance, error = _average((values - _average(values)[0]) ** 2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread = np.sqrt(variance * count / (count - 1))
+        return spread, np.where(spread == 0, 0, error / (2 * spread))

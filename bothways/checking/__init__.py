@@ -1,0 +1,17 @@
+"""Hold draws, point estimates and log densities to the exact answer, and give a verdict."""
+
+from bothways.checking.diagnostics import Diagnostics, diagnose
+from bothways.checking.estimates import check_density, check_estimate, rounding_allowance
+from bothways.checking.judge import check, combine
+from bothways.checking.summary import summarise
+
+__all__ = [
+    "Diagnostics",
+    "check",
+    "check_density",
+    "check_estimate",
+    "combine",
+    "diagnose",
+    "rounding_allowance",
+    "summarise",
+]

@@ -1,0 +1,119 @@
+"""The parameters together: pairs, the narrow directions between them, and the joint density."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from bothways.checking.draws import Draws
+from bothways.checking.evidence import Expectation, Statistic, weigh
+from bothways.checking.mixing import batches
+from bothways.checking.reference import Reference, knots_of, to_scores
+from bothways.results import Array, Row
+
+PAIRS_WEIGHED = 10
+MEAN_SIZE, SD_OF_SIZE = math.sqrt(2 / math.pi), math.sqrt(1 - 2 / math.pi)
+
+DEPENDENCE = Statistic("dependence", "a correlation off by {:.2g}")
+NONLINEAR = Statistic("nonlinear dependence", "a correlation off by {:.2g}")
+RESIDUALS = Statistic("conditional dependence", "a correlation off by {:.2g}")
+CONDITIONAL_LOCATION = Statistic("conditional location", "a shift of {:.2g} conditional sd")
+CONDITIONAL_SPREAD = Statistic("conditional spread", "an sd off by {:.1%}", 1 / 2)
+JOINT = Statistic("joint density", "a shift of {:.2g} sd in the log density")
+
+type Label = tuple[Statistic, str]
+
+
+def dependence_rows(
+    draws: Draws, reference: Reference, log_density: Array | None, chance: float
+) -> list[Row]:
+    """Rows that together fail by luck with odds `chance`, shared equally by four families."""
+    names, k, share = draws.names, len(draws.names), chance / 4
+    shape = (-1, *draws.values.shape[1:])
+    with np.errstate(all="ignore"):
+        scores, residuals = reference.coordinates.scores(draws.points)
+    scores, residuals = scores.reshape(shape), residuals.reshape(shape)
+    given = [names[0], f"{names[1]} given {names[0]}"]
+    given += [f"{name} given those before it" for name in names[2:]]
+
+    def pair(i: int, j: int) -> Label:
+        words = [f"{'distance of ' * (side >= k)}{names[side % k]}" for side in (i, j)]
+        return DEPENDENCE if j < k else NONLINEAR, " and ".join(words)
+
+    # Sizes show dependence that no correlation does, such as a mean's error growing with σ.
+    first, second = np.triu_indices(2 * k, 1)
+    distinct = second - first != k
+    rows = _pair_rows(
+        (first[distinct], second[distinct]),
+        pair,
+        _with_sizes(scores),
+        _with_sizes(reference.scores),
+        np.tile(reference.steps, 2),
+        share,
+    )
+    rows.sort(key=lambda row: row.statistic)
+    for statistic, power in (CONDITIONAL_LOCATION, 1), (CONDITIONAL_SPREAD, 2):
+        for batch in batches(residuals[1:]):
+            rows += weigh(
+                [(statistic, words) for words in given[1:][batch]],
+                residuals[1:][batch] ** power,
+                Expectation.of(reference.residual_scores[1:][batch] ** power),
+                reference.residual_steps[1:][batch],
+                share / 2 / (k - 1),
+            )
+    rows += _pair_rows(
+        np.triu_indices(k, 1),
+        lambda i, j: (RESIDUALS, f"{names[i]} and {names[j]}"),
+        residuals,
+        reference.residual_scores,
+        reference.residual_steps,
+        share,
+    )
+    if log_density is not None and reference.log_density is not None:
+        knots = knots_of(np.nan_to_num(reference.log_density[None]))
+        rows += weigh(
+            [(JOINT, "all parameters")],
+            to_scores(log_density[None], knots).reshape(shape),
+            Expectation.of(to_scores(reference.log_density[None], knots)),
+            float(np.linalg.norm(reference.residual_steps)),
+            share,
+        )
+    return rows
+
+
+def _with_sizes(scores: Array) -> Array:
+    return np.concatenate([scores, (np.abs(scores) - MEAN_SIZE) / SD_OF_SIZE])
+
+
+def _pair_rows(
+    pairs: tuple[np.ndarray, ...],
+    label: Callable[[int, int], Label],
+    found: Array,
+    exact: Array,
+    steps: Array,
+    chance: float,
+) -> list[Row]:
+    """Screen every pair's mean product with one matrix product, and weigh the most suspect.
+
+    The limits count every pair, so picking the worst of them raises no more false alarms.
+    """
+    first, second = pairs
+    each = chance / len(first)
+    if len(first) > PAIRS_WEIGHED:
+        expected = _mean_products(exact)[pairs]
+        variance = np.maximum(_mean_products(exact**2)[pairs] - expected**2, 1e-12)
+        offset = _mean_products(found.reshape(len(found), -1))[pairs] - expected
+        variance *= 1 / found[0].size + (steps[first] + steps[second]) ** 2
+        suspects = np.argpartition(-(offset**2) / variance, PAIRS_WEIGHED)[:PAIRS_WEIGHED]
+        first, second = first[suspects], second[suspects]
+    return weigh(
+        list(map(label, first.tolist(), second.tolist())),
+        found[first] * found[second],
+        Expectation.of(exact[first] * exact[second]),
+        steps[first] + steps[second],
+        each,
+    )
+
+
+def _mean_products(series: Array) -> Array:
+    return np.asarray(series @ series.T / series.shape[1])

@@ -1,0 +1,138 @@
+"""Whether the chains mixed well enough to be believed. This needs no exact answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from bothways.checking.draws import Draws, read_draws
+from bothways.checking.mixing import SHORTEST_CHAIN, autocorrelation_time, batches, halves, r_hat
+from bothways.results import Array, Block, Heading, Shown, Table
+from bothways.results.rounding import plain, to_error
+
+MOST_R_HAT = 1.01
+LEAST_EFFECTIVE_SIZE = 400
+MOST_DIVERGENT_SHARE = 0.005
+NAMES_LISTED = 4
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Diagnostics(Shown):
+    """The arrays follow `names`, and are NaN where they cannot be computed.
+
+    `problems` are the sentences that make a verdict inconclusive; `remarks` are milder.
+    """
+
+    names: list[str]
+    r_hat: Array
+    ess_bulk: Array
+    ess_tail: Array
+    divergences: int
+    problems: tuple[str, ...]
+    remarks: tuple[str, ...]
+
+    @property
+    def reliable(self) -> bool:
+        return not self.problems
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.problems + self.remarks
+
+    def blocks(self) -> list[Block]:
+        columns = zip(self.names, self.r_hat, self.ess_bulk, self.ess_tail, strict=True)
+        rows = [
+            (name, to_error(ratio, 0.1), to_error(bulk, 100), to_error(tail, 100))
+            for name, ratio, bulk, tail in columns
+        ]
+        header = ("parameter", "R-hat", "bulk effective size", "tail effective size")
+        return [Heading("Sampler diagnostics"), Table(header, rows), *self.notes]
+
+
+def diagnose(draws: Any, names: Sequence[str] | None = None) -> Diagnostics:
+    """Rank-normalised split R-hat, bulk and tail effective sizes, and divergences."""
+    read = draws if isinstance(draws, Draws) else read_draws(draws, names)
+    k, chains, length = read.values.shape
+    finite = np.isfinite(read.values).all(axis=(1, 2))
+    still = (read.values == read.values[..., :1]).all(axis=2) & (length >= SHORTEST_CHAIN)
+    measures = np.full((3, k), np.nan)
+    usable = np.flatnonzero(finite & ~still.all(axis=1))
+    if length >= SHORTEST_CHAIN and len(usable):
+        for batch in batches(read.values):
+            if len(own := usable[batch]):
+                measures[:, own] = _measure(read.values[own])
+    ratio, bulk, tail = measures
+
+    def listed(where: Any) -> str:
+        return some_of([name for name, hit in zip(read.names, where, strict=True) if hit])
+
+    problems, remarks = [], []
+    if not finite.all():
+        problems.append(f"Some draws of {listed(~finite)} are NaN or infinite.")
+    if length < SHORTEST_CHAIN:
+        problems.append(
+            f"The draws were read as {chains:,} chain(s) of only {length} each, too short to "
+            "judge. Their shape should be (chain, draw, …)."
+        )
+    if still.any():
+        problems.append(f"A chain is stuck: {listed(still.any(axis=1))} never moved in it.")
+    if (high := ratio > MOST_R_HAT).any():
+        problems.append(
+            f"The chains have not mixed: R-hat is above {MOST_R_HAT} for {listed(high)}, "
+            f"at worst {plain(np.nanmax(ratio), 4)}."
+        )
+    if (low := np.minimum(bulk, tail) < LEAST_EFFECTIVE_SIZE).any():
+        problems.append(
+            f"There are too few effective draws of {listed(low)}: at worst "
+            f"{int(np.nanmin(bulk))} in the bulk and {int(np.nanmin(tail))} in the tails, where "
+            f"{LEAST_EFFECTIVE_SIZE} are needed. Take more draws."
+        )
+    diverged = f"{read.divergences:,} of {read.count:,} draws diverged"
+    if read.divergences > MOST_DIVERGENT_SHARE * read.count:
+        problems.append(
+            f"{diverged}, more than {MOST_DIVERGENT_SHARE:.1%}: the sampler may have missed part "
+            "of the posterior."
+        )
+    elif read.divergences:
+        remarks.append(f"{diverged}, which is within the {MOST_DIVERGENT_SHARE:.1%} allowed.")
+    if chains == 1:
+        remarks.append("There is only one chain, so R-hat compares its two halves.")
+    return Diagnostics(
+        names=read.names,
+        r_hat=ratio,
+        ess_bulk=bulk,
+        ess_tail=tail,
+        divergences=read.divergences,
+        problems=tuple(problems),
+        remarks=tuple(remarks),
+    )
+
+
+def some_of(names: Sequence[str]) -> str:
+    rest = len(names) - NAMES_LISTED
+    return ", ".join(names[:NAMES_LISTED]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def _measure(values: Array) -> Array:
+    split = halves(values)
+    low, median, high = np.quantile(values, [0.05, 0.5, 0.95], axis=(1, 2), keepdims=True)
+    scores = _rank_scores(split)
+    ratio = np.fmax(r_hat(scores), r_hat(_rank_scores(np.abs(split - median))))
+    times, _ = autocorrelation_time(np.stack([scores, split <= low, split <= high]))
+    bulk, *tails = split[0].size / times
+    return np.array([ratio, bulk, np.minimum(*tails)])
+
+
+def _rank_scores(series: Array) -> Array:
+    """Normal scores of the ranks over all chains; ties share their average rank."""
+    flat = series.reshape(len(series), -1)
+    count = flat.shape[1]
+    order = np.argsort(flat, axis=1)
+    by_half_rank = ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
+    scores = np.empty_like(flat)
+    for own, row, places in zip(scores, flat, order, strict=True):
+        edges = np.flatnonzero(np.diff(row[places], prepend=np.nan, append=np.nan))
+        own[places] = np.repeat(by_half_rank[edges[:-1] + edges[1:] - 1], np.diff(edges))
+    return scores.reshape(series.shape)

@@ -1,0 +1,141 @@
+"""From evidence to a verdict."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from bothways.checking.dependence import dependence_rows
+from bothways.checking.diagnostics import diagnose, some_of
+from bothways.checking.draws import Draws, read_draws
+from bothways.checking.evidence import FALSE_ALARM_RATE
+from bothways.checking.marginals import marginal_rows
+from bothways.checking.mixing import SHORTEST_CHAIN
+from bothways.checking.reference import Reference, log_density_at, make_reference
+from bothways.results import Array, Check, Posterior, Row, Solution, Verdict
+from bothways.results.rounding import plain
+
+FAILURES_NAMED = 3
+COARSEST_STEP = 0.5
+PRECEDENCE: tuple[Verdict, ...] = ("agree", "inconclusive", "disagree")
+
+
+def check(draws: Any, exact: Solution | Posterior) -> Check:
+    """Are these draws from the exact posterior?
+
+    `draws` is a DataTree, or a mapping from variable name to an array (chain, draw, …). An
+    impossible draw is `disagree`. Otherwise chains that mixed badly are `inconclusive` however
+    wrong they look, because their standard errors cannot be trusted.
+    """
+    posterior = exact.posterior if isinstance(exact, Solution) else exact
+    if not isinstance(posterior, Posterior):
+        raise ValueError(
+            "exact must be a solution from bothways.analytic, or its .posterior, but it is of "
+            f"type {type(exact).__name__}"
+        )
+    read = read_draws(draws, posterior.names, strict=True)
+    reference = make_reference(posterior, read.count)
+    diagnostics = diagnose(read)
+    if broken := np.count_nonzero(~np.isfinite(read.points).all(axis=1)):
+        row = _impossible("non-finite draws", broken)
+        return Check(verdict="disagree", rows=(row,), reasons=diagnostics.notes)
+
+    log_density = log_density_at(posterior, read.points)
+    rows = _statistical_rows(read, posterior, reference, log_density)
+    reasons, doubts = failure_reasons(rows), list(diagnostics.problems)
+    doubts += _too_coarse(read.names, reference.steps, "the posterior of")
+    verdict: Verdict = "inconclusive" if doubts else "disagree" if reasons else "agree"
+    if doubts and reasons:
+        reasons.insert(0, "The draws also look wrong, though their standard errors are unsure.")
+    if outside := _count_outside(read, posterior, reference, log_density):
+        verdict = "disagree"
+        rows.insert(0, _impossible("draws outside the support", outside))
+        doubts.insert(0, f"{outside:,} of {read.count:,} draws lie where the posterior is zero.")
+    remarks = [*diagnostics.remarks]
+    if not doubts:
+        remarks += _too_coarse(read.names, reference.residual_steps, "the conditional spread of")
+    return Check(verdict=verdict, rows=tuple(rows), reasons=(*doubts, *reasons, *remarks))
+
+
+def combine(checks: Iterable[Check]) -> Check:
+    """All the evidence under one verdict: disagree over inconclusive over agree."""
+    checks = list(checks)
+    if not checks:
+        raise ValueError("checks is empty: there is nothing to give a verdict on")
+    checks_by_gravity = sorted(checks, key=lambda one: -PRECEDENCE.index(one.verdict))
+    return Check(
+        verdict=checks_by_gravity[0].verdict,
+        rows=tuple(row for one in checks for row in one.rows),
+        reasons=tuple(dict.fromkeys(text for one in checks_by_gravity for text in one.reasons)),
+    )
+
+
+def failure_reasons(rows: Iterable[Row]) -> list[str]:
+    """A sentence for the worst failure of each of the first few statistics that failed."""
+    failed = [row for row in rows if not row.passed]
+    statistics = list(dict.fromkeys(row.statistic for row in failed))
+    reasons = []
+    for statistic in statistics[:FAILURES_NAMED]:
+        own = [row for row in failed if row.statistic == statistic]
+        worst = max(own, key=lambda row: row.strain)
+        amount = f"{plain(abs(worst.distance), 3)} {worst.unit}".strip()
+        reasons.append(
+            f"The {statistic} of {worst.parameter} is too {'low' if worst.distance < 0 else 'high'}"
+            f" by {amount}, where {plain(worst.limit, 2)} is allowed."
+            + f" It fails for {len(own) - 1} more."
+            * (len(own) > 1)
+        )
+    if rest := statistics[FAILURES_NAMED:]:
+        reasons.append(f"Also failed: {', '.join(rest)}.")
+    return reasons
+
+
+def _statistical_rows(
+    draws: Draws, exact: Posterior, reference: Reference, log_density: Array | None
+) -> list[Row]:
+    if draws.values.shape[2] < SHORTEST_CHAIN:
+        return []
+    several = len(draws.names) > 1
+    chance = FALSE_ALARM_RATE / (1 + several)
+    rows = marginal_rows(draws, exact, reference, chance)
+    if several:
+        rows += dependence_rows(draws, reference, log_density, chance)
+    worst: dict[tuple[str, str], Row] = {}
+    for row in rows:
+        key = row.statistic, row.parameter
+        worst[key] = max(worst.get(key, row), row, key=lambda row: row.strain)
+    return list(worst.values())
+
+
+def _count_outside(
+    draws: Draws, exact: Posterior, reference: Reference, log_density: Array | None
+) -> int:
+    """Draws of zero density, unless rounding puts exact draws there too."""
+    with np.errstate(all="ignore"):
+        low, high = np.transpose([exact.quantile(i, [0, 1]) for i in range(len(draws.names))])
+    beyond = ((draws.points < low) | (draws.points > high)).any(axis=1)
+    if log_density is None or reference.log_density is None:
+        return int(beyond.sum())
+    zero = np.isneginf(log_density) & ~np.isneginf(reference.log_density).any()
+    # A table of quantiles may end before the support does, so the density has the last word.
+    return int(np.sum(zero | (beyond & ~np.isfinite(log_density))))
+
+
+def _impossible(statistic: str, count: int) -> Row:
+    return Row(
+        statistic=statistic,
+        parameter="all parameters",
+        found=float(count),
+        expected=0.0,
+        distance=float(count),
+        limit=0.5,
+        unit="draws",
+        detectable="a single draw",
+    )
+
+
+def _too_coarse(names: list[str], steps: Array, what: str) -> list[str]:
+    coarse = [name for name, step in zip(names, steps, strict=True) if step > COARSEST_STEP]
+    if not coarse:
+        return []
+    return [f"Floating point is too coarse to test {what} {some_of(coarse)}."]

@@ -1,0 +1,86 @@
+"""Each parameter alone. Through its exact cdf, correct draws become standard normal scores."""
+
+import math
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtri
+
+from bothways.checking.draws import Draws
+from bothways.checking.evidence import Expectation, Statistic, weigh
+from bothways.checking.reference import Reference
+from bothways.results import Array, Posterior, Row
+
+TAIL = 0.025
+FAR_TAIL = 0.005
+HARMONICS = 6
+SMALLEST_PROBABILITY = 2.0**-53
+# With limits near 5 standard errors, this lets the two sides differ by about two float steps.
+ROUNDING_PER_STEP = 0.4
+
+STATISTICS = (
+    Statistic("location", "a shift of {:.2g} sd"),
+    Statistic("spread", "an sd off by {:.1%}", 1 / 2),
+    *[Statistic("tails", "{:.1%} of the draws misplaced")] * 3,
+    # A density 1 + a·cos(jπu) moves the mean of the cosine by a/2, and a share a/π of the draws.
+    *[Statistic("shape", "{:.1%} of the draws misplaced", 2 / math.pi)] * HARMONICS,
+)
+
+
+def marginal_rows(draws: Draws, exact: Posterior, reference: Reference, chance: float) -> list[Row]:
+    """Location, spread, tails, shape and the farthest draw, failing by luck with odds `chance`."""
+    each = chance / len(draws.names) / (len(STATISTICS) + 1)
+    rows = []
+    for i, (name, values) in enumerate(zip(draws.names, draws.values, strict=True)):
+        uniform = _through_cdf(exact, i, values)
+        if reference.tied[i]:
+            # Rounding has made the distribution discrete, so its scores are not normal.
+            expected = Expectation.of(_statistics(_through_cdf(exact, i, reference.points[:, i])))
+        else:
+            expected = _normal_expectation()
+            rows.append(_farthest(name, uniform, each))
+        labels = [(statistic, name) for statistic in STATISTICS]
+        rounding = ROUNDING_PER_STEP * reference.steps[i]
+        rows += weigh(labels, _statistics(uniform), expected, rounding, each)
+    return sorted(rows, key=lambda row: row.statistic == "farthest draw")
+
+
+def _through_cdf(exact: Posterior, index: int, values: Array) -> Array:
+    with np.errstate(all="ignore"):
+        uniform = exact.cdf(index, values.ravel()).reshape(values.shape)
+    return np.clip(uniform, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+
+
+def _statistics(uniform: Array) -> Array:
+    score = ndtri(uniform)
+    tails = uniform < TAIL, uniform > 1 - TAIL, np.abs(uniform - 0.5) > 0.5 - FAR_TAIL
+    cosines = [np.cos(j * np.pi * uniform.astype(np.float32)) for j in range(1, HARMONICS + 1)]
+    return np.array([score, score**2, *tails, *cosines], dtype=np.float32)
+
+
+@cache
+def _normal_expectation() -> Expectation:
+    shares = np.array([TAIL, TAIL, 2 * FAR_TAIL])
+    share_sd = np.sqrt(shares * (1 - shares))
+    return Expectation(
+        mean=np.r_[0, 1, shares, np.zeros(HARMONICS)],
+        sd=np.r_[1, math.sqrt(2), share_sd, np.full(HARMONICS, math.sqrt(0.5))],
+        skew=np.r_[0, math.sqrt(8), (1 - 2 * shares) / share_sd, np.zeros(HARMONICS)],
+        count=math.inf,
+    )
+
+
+def _farthest(name: str, uniform: Array, chance: float) -> Row:
+    """A few wild draws can ruin an sd and yet move no average of scores."""
+    score = float(max(ndtri([uniform.min(), uniform.max()]), key=abs))
+    limit = float(-ndtri(chance / 2 / uniform.size))
+    return Row(
+        statistic="farthest draw",
+        parameter=name,
+        found=score,
+        expected=0.0,
+        distance=score,
+        limit=limit,
+        unit="sd",
+        detectable=f"one draw {limit:.1f} sd out",
+    )

@@ -1,0 +1,69 @@
+"""How cells are spelled. Python's `re` and Arrow's RE2 read these patterns alike."""
+
+import re
+
+MINUSES = "−–—‐‑‒﹣－"
+GAPS = " \u00a0\u202f\u2009'’"  # between groups of three digits
+_SIGN = f"[-+{MINUSES}]?"
+_PLAIN = r"(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)"
+_LEADING = "[1-9][0-9]{0,2}"
+TIMES_TEN = r" ?[x×*·] ?10\^"
+SPACED = rf"{_SIGN}{_LEADING}(?:[{GAPS}][0-9]{{3}})+(?:[.,][0-9]+)?"
+
+MISSING = r"|-{1,3}|[−–—?.]|-?nan|NaN|NAN|NaT|NA|<NA>|[nN]/[aA]|n\.a\.|#N/A|#NV|null|NULL|None"
+
+CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?"
+ZONE = r"(?:Z| ?UTC| ?[-+][0-9]{2}(?::?[0-9]{2})?)"
+ANY_DAY = r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}"
+ANY_TIME = rf"{ANY_DAY}(?:,?[T ]{CLOCK}(?: ?[AaPp][Mm])?{ZONE}?)?|{CLOCK}"
+
+# A row that starts with "#N/A" or "#DIV/0!" is a spreadsheet's data, not a comment.
+COMMENT = r"(?:#|%|//|!)"
+SHEET_ERROR = r"#(?:N/A|NV|[A-Z/0]+[!?])"
+
+SUMMARY = (
+    r"(?i:(?:grand |sub)?totals?|sum|summe|gesamt|σ|mean|average|avg|median|mittel(?:wert)?"
+    r"|moyenne|somme|suma|promedio|sd|std|st\.? ?dev|std\.? ?dev|standard (?:deviation|error))"
+    r"(?:[ .:=(].{0,30})?"
+)
+
+
+def grouped(mark: str) -> str:
+    """Numbers with thousands set apart, which show that the decimal mark is `mark`."""
+    group = f"(?:[{'.,'.replace(mark, '')}][0-9]{{3}})"
+    return f"{_SIGN}{_LEADING}(?:{group}+[{mark}][0-9]+|{group}{{2,}})"
+
+
+def doubtful(mark: str) -> str:
+    """Numbers in which `mark` could be the decimal mark or set thousands apart."""
+    return f"{_SIGN}{_LEADING}[{mark}][0-9]{{3}}"
+
+
+NUMBER = (
+    rf"'?{_SIGN}{_PLAIN}(?:(?:[eEdD]|{TIMES_TEN}){_SIGN}[0-9]+)?"
+    rf"|{SPACED}|{grouped('.')}|{grouped(',')}"
+)
+is_value = re.compile(f"{NUMBER}|{ANY_TIME}").fullmatch
+is_missing = re.compile(MISSING).fullmatch
+is_summary = re.compile(SUMMARY).fullmatch
+
+# Meant as a number, if spoilt: 0.5O2, O.5, 12 V, <3, inf, a formula. Not a name: x1, 1/T, 2theta.
+_spoilt = re.compile(
+    rf"[^0-9\s]{{0,2}}[0-9]*[.,][0-9]\S{{0,12}}"
+    rf"|[<>~$€£(]?{_SIGN}[0-9][0-9.,]{{0,30}} ?[^0-9\s/;]{{0,2}}[0-9.,]{{0,30}}"
+    rf"|{_SIGN}[0-9.,]{{1,30}} ?(?:±|\+/?-) ?[0-9.,]{{1,30}}"
+    rf"|{_SIGN}(?i:inf|infinity)|=[^=].*|#[A-Z/0]+[!?]"
+).fullmatch
+
+
+def is_meant_as_value(cell: str) -> bool:
+    return bool(is_value(cell) or _spoilt(cell))
+
+
+_UNIT = (
+    r"(?:[pnµμumcdkhMG]?(?:s|m|g|V|A|W|J|N|K|T|F|H|C|L|l|Hz|Pa|eV|Ω|[Oo]hms?|mol|bar|rad|Bq)"
+    r"|secs?|min|h|d|deg|°[CF]?|deg ?[CF]|%|-|1|dB|ppm|rpm|a\.? ?u\.?|arb\.?(?: units)?|px|cps"
+    r"|(?i:(?:milli)?(?:second|volt|amp|ampere|met(?:er|re))s?|minutes|hours|degrees|kelvin))"
+    r"(?:\^?-?[0-9]|[²³])?"
+)
+is_unit = re.compile(rf"[(\[].*[)\]]|(?:in |/ ?)?{_UNIT}(?:[/*·]{_UNIT})*").fullmatch

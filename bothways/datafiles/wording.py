@@ -1,0 +1,52 @@
+"""Users' text and lists of rows, put into one short line."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+
+def printable(text: str) -> str:
+    """With line breaks and terminal control codes spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def quoted(text: str, most: int = 60) -> str:
+    return f'"{printable(text[:most])}{"…" if len(text) > most else ""}"'
+
+
+def listed(items: Sequence[str], most: int = 12) -> str:
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def names_listed(names: Iterable[str], most: int = 40) -> str:
+    return listed([quoted(name) for name in names], most)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def rows_listed(rows: Any, most: int = 12) -> str:
+    """Such as `row 4` or `rows 2, 7 to 9 and 12`, from rising row numbers."""
+    rows = np.asarray(rows)
+    starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1)
+    runs = np.split(rows, starts[1 : most + 1])
+    spans = [f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:most]]
+    if len(runs) > most:
+        spans.append(f"{len(runs[most]):,} more")
+    return f"row{'s' if len(rows) > 1 else ''} {listed(spans, most + 1)}"
+
+
+class CellError(ValueError):
+    """What is wrong with one cell of a column. The table adds the row and the column."""
+
+    def __init__(self, index: Any, cause: str) -> None:
+        super().__init__(cause)
+        self.index = int(index)
+
+
+def refuse_first(faulty: Any, cause: str) -> None:
+    if faulty.any():
+        raise CellError(faulty.argmax(), cause)

@@ -1,0 +1,1 @@
+"""MLE, MAP and posterior draws of any PyMC model, from the model alone."""

@@ -63,6 +63,15 @@ class Estimate(Shown):
         raised = frozenset({flag})
         return cls(kind=kind, names=list(names), value=value, cov=cov, raised=raised, notes=notes)
 
+    @staticmethod
+    def from_factor(
+        kind: Kind, names: Sequence[str], value: Array, factor: Array, **more: Any
+    ) -> "Estimate":
+        """An estimate of many quantities, whose `cov` is formed only if it is asked for."""
+        return _Factored(
+            kind=kind, names=list(names), value=value, cov=factor[:0], factor=factor, **more
+        )
+
     @property
     def sd(self) -> Array:
         return np.sqrt(np.diag(self.cov))
@@ -141,6 +150,14 @@ class Estimate(Shown):
         ]
         table = Table(("parameter", "value ± sd", self.interval_label()), rows)
         return [Heading(TITLES[self.kind]), table, *self.remarks()]
+
+
+class _Factored(Estimate):
+    def __getattribute__(self, name: str) -> Any:
+        if name not in ("cov", "sd"):
+            return super().__getattribute__(name)
+        factor = super().__getattribute__("factor")
+        return factor @ factor.T if name == "cov" else np.sqrt(np.square(factor).sum(axis=1))
 
 
 def normal_quantile(level: float) -> float:

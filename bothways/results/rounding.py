@@ -1,6 +1,7 @@
 """Numbers rounded to their errors."""
 
 import math
+from collections.abc import Sequence
 
 ERROR_DIGITS = 3
 
@@ -43,6 +44,12 @@ def span(low: float, high: float, error: float = math.nan) -> str:
 
 def percent(fraction: float) -> str:
     return f"{100 * fraction:.6g}%"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """`a`; `a and b`; `a, b and 12 more`."""
+    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most else list(names)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def _exponent(value: float) -> int:

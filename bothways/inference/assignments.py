@@ -1,0 +1,74 @@
+"""Values that the user gives by name: a start, fixed parameters, or a truth."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bothways.inference.density import Density, Mask
+from bothways.results import Array
+from bothways.validate.arrays import numbers
+
+# A coordinate this far out is on its bound to every digit, and its density is still finite.
+ON_THE_BOUND = 300.0
+
+
+def flatten(density: Density, argument: str, given: Mapping[str, Any]) -> Array:
+    """One value for each parameter, NaN where none is given. Keys are `alpha` or `alpha[0]`."""
+    if not isinstance(given, Mapping):
+        raise ValueError(f"{argument} must map parameter names to values, but it is {given!r}")
+    view = density.parameters
+    values = np.full(len(view.names), np.nan)
+    sizes = [int(np.prod(shape)) for shape in view.shapes]
+    places = {
+        rv.name: (slice(end - size, end), shape)
+        for rv, shape, size, end in zip(view.variables, view.shapes, sizes, np.cumsum(sizes), strict=True)
+    }
+    elements = {name.replace(" ", ""): (slice(i, i + 1), ()) for i, name in enumerate(view.names)}
+    for name, value in given.items():
+        place = places.get(name) or elements.get(str(name).replace(" ", ""))
+        if place is None:
+            raise ValueError(
+                f"{argument} names {name!r}, but the free parameters are {', '.join(places)}"
+            )
+        array = numbers(f"{argument}[{name!r}]", value)
+        if array.size != 1 and array.shape != place[1]:
+            raise ValueError(
+                f"{argument}[{name!r}] must have shape {place[1]}, but it has {array.shape}"
+            )
+        values[place[0]] = array.ravel()
+    return values
+
+
+def assign(
+    density: Density, start: Mapping[str, Any], fixed: Mapping[str, Any]
+) -> tuple[Array, Mask, Mask]:
+    """The starting point, the coordinates that the user chose, and those to hold."""
+    graphs = density.graphs
+    chosen = np.array([not isinstance(graphs.parts.starts[rv], str | None) for rv in graphs.free])
+    if not start and not fixed:
+        return density.start, chosen[density.owners], np.zeros(density.size, dtype=bool)
+    started, held = flatten(density, "start", start), flatten(density, "fixed", fixed)
+    given = np.where(np.isnan(held), started, held)
+    values = np.where(np.isnan(given), density.parameters(density.start[None])[0], given)
+    point = density.coordinates(values[None])[0]
+    is_given, is_held = _coordinates_of(density, given), _coordinates_of(density, held)
+    if (outside := is_given & np.isnan(point)).any():
+        name = graphs.free[density.owners[outside][0]].name
+        argument = "fixed" if is_held[outside][0] else "start"
+        raise ValueError(f"{argument} puts {name} outside the range that the model allows")
+    on_bound = np.where(is_held, np.sign(point) * ON_THE_BOUND, density.start)
+    point = np.where(is_given, np.where(np.isinf(point), on_bound, point), density.start)
+    return point, is_given | chosen[density.owners], is_held
+
+
+def _coordinates_of(density: Density, values: Array) -> Mask:
+    """The coordinates that stand for the values that are not NaN."""
+    shapes = density.parameters.shapes
+    parts = np.split(~np.isnan(values), np.cumsum([int(np.prod(shape)) for shape in shapes])[:-1])
+    return np.concatenate(
+        [
+            part if shape == own else np.full(int(np.prod(own)), part.any())
+            for part, shape, own in zip(parts, shapes, density.shapes, strict=True)
+        ]
+    )

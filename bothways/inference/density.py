@@ -1,0 +1,169 @@
+"""A model's density on given data: numbers in, numbers out, for many points at once."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bothways.inference.evaluator import Evaluator, Values
+from bothways.inference.graphs import Graphs
+from bothways.inference.mapping import Mapped, join, split
+from bothways.inference.native import evaluate_all
+from bothways.inference.structure import Variable
+from bothways.results import Array, flat_names
+
+type Target = Literal["mle", "map", "posterior", "prior"]
+type Rows = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
+
+WEIGHTS = {"mle": (0, 0, 1), "map": (1, 0, 1), "posterior": (0, 1, 1), "prior": (0, 1, 0)}
+
+
+class Density:
+    """Minus the log density of `target`, as a function of unconstrained coordinates.
+
+    It keeps the data as they were when it was made. `experiments` replaces the observed values
+    with a stack of data sets; `rows` then says which of them each point belongs to.
+    """
+
+    def __init__(
+        self,
+        graphs: Graphs,
+        target: Target,
+        data: Values | None = None,
+        experiments: Values | None = None,
+    ) -> None:
+        self.graphs, self.target = graphs, target
+        weights = {graphs.weights: np.array(WEIGHTS[target], dtype=float)}
+        self.data = {**(graphs.read() if data is None else data), **weights}
+        self.experiments = dict(experiments or {})
+        self.count = max(map(len, self.experiments.values()), default=1)
+        initial = graphs.initial(self.data)
+        self.shapes = [np.shape(value) for value in initial]
+        self.start: Array = join(initial, self.shapes, 1)[0]
+        self.size = len(self.start)
+        prepared = graphs.kernel.prepare(self.data, self.experiments)
+        self.tables, self._kept = graphs.kernel.tables(self.shapes, prepared, self.count)
+
+    def __call__(self, points: Array, rows: Rows | None = None) -> tuple[Array, Array]:
+        """The cost and its gradient. The cost is +inf outside the support, and NaN if undefined."""
+        points = np.ascontiguousarray(points, dtype=float)
+        if rows is None or self.count == 1:
+            rows = np.zeros(len(points), dtype=np.intp)
+        cost, slope = np.empty(len(points)), np.empty(points.shape)
+        rows = np.ascontiguousarray(rows, dtype=np.intp)
+        evaluate_all(self.graphs.kernel.address, points, rows, self.tables, cost, slope)
+        return cost, slope
+
+    def of(self, target: Target) -> "Density":
+        return Density(self.graphs, target, self.data, self.experiments)
+
+    def with_transforms(self, transforms: Mapping[str, Any]) -> "Density":
+        """The same density of one data set, in other coordinates for the variables named."""
+        own = {rv.name: transform for rv, transform in self.graphs.transforms.items()}
+        graphs = Graphs(self.graphs.parts, own | dict(transforms))
+        observed = {graphs.observed[rv]: self.data[v] for rv, v in self.graphs.observed.items()}
+        return Density(graphs, self.target, {**graphs.read(), **self.data, **observed})
+
+    def single(self, row: int) -> "Density":
+        one = {variable: stack[row, ...] for variable, stack in self.experiments.items()}
+        return Density(self.graphs, self.target, self.data | one)
+
+    @cached_property
+    def parameters(self) -> "View":
+        return self.view(self.graphs.free)
+
+    def view(self, variables: Sequence[Variable]) -> "View":
+        return View(self, variables)
+
+    @cached_property
+    def data_arrays(self) -> list[Array]:
+        inputs = self.graphs.kernel.prepare.inputs
+        arrays = (self.data.get(v, getattr(v, "data", None)) for v in inputs if v is not self.graphs.weights)
+        return [np.asarray(array, dtype=float) for array in arrays]
+
+    @property
+    def observations(self) -> int:
+        return max((array.size for array in self.data_arrays), default=1)
+
+    @cached_property
+    def owners(self) -> NDArray[np.intp]:
+        """For each coordinate, the index of its variable."""
+        return np.repeat(np.arange(len(self.shapes)), [int(np.prod(s)) for s in self.shapes])
+
+    @cached_property
+    def logarithmic(self) -> Mask:
+        """Coordinates such as log σ, which have no unit and reach a bound at infinity."""
+        transforms = self.graphs.transforms.values()
+        mask = np.array([transform is not None for transform in transforms])[self.owners]
+        if mask.any():
+            axes = np.eye(self.size)[mask]
+            near, far = np.split(self.parameters(np.vstack([100 * axes, 200 * axes])), 2)
+            origin = self.parameters(np.zeros((1, self.size)))
+            with np.errstate(invalid="ignore"):
+                straight = np.abs(far - 2 * near + origin) <= 1e-3 * np.abs(far - origin)
+            mask[mask] = ~straight.all(axis=1)
+        return np.asarray(mask)
+
+    def coordinates(self, values: Array, rows: Rows | None = None) -> Array:
+        """Parameter values (m, p) as coordinates; not finite on or beyond a bound."""
+        if not self.graphs.is_transformed:
+            return values.copy()
+        inverse = self.graphs.to_coordinates
+        given = split(inverse.inputs, self.parameters.shapes, values)
+        return join(self.run(inverse.values, given, rows), self.shapes, len(values))
+
+    def run(self, evaluator: Evaluator, given: Values, rows: Rows | None) -> list[Any]:
+        stacks = {} if rows is None else self.experiments
+        own = {v: stack[rows] for v, stack in stacks.items() if v in evaluator.inputs}
+        return evaluator(self.data, {**given, **own})
+
+
+class View:
+    """Variables of the model, flattened, as a function of the coordinates."""
+
+    def __init__(self, density: Density, variables: Sequence[Variable]) -> None:
+        self.density, self.variables = density, list(variables)
+        self.mapped: Mapped = density.graphs.mapped(variables)
+        self.shapes = density.shapes
+        if not self.mapped.is_identity:
+            start = split(self.mapped.inputs, density.shapes, density.start)
+            self.shapes = [np.shape(v) for v in self.mapped.values(density.data | start)]
+
+    @cached_property
+    def names(self) -> list[str]:
+        pairs = zip(self.variables, self.shapes, strict=True)
+        return [name for variable, shape in pairs for name in flat_names(variable.name, shape)]
+
+    def __call__(self, points: Array, rows: Rows | None = None) -> Array:
+        if self.mapped.is_identity:
+            return points.copy()
+        return join(self.arrays(points, rows), self.shapes, len(points))
+
+    def arrays(self, points: Array, rows: Rows | None = None) -> list[Any]:
+        return self._run(self.mapped.values, points, {}, rows)
+
+    def factor(self, points: Array, bases: Array, rows: Rows | None = None) -> Array:
+        """Jacobian·basis at each point, of shape (m, outputs, k)."""
+        if self.mapped.is_identity:
+            return bases.copy()
+        count, k = points.shape
+        columns = bases.swapaxes(1, 2).reshape(count * k, k)
+        along = split(self.mapped.tangents, self.density.shapes, columns)
+        rows = None if rows is None else np.repeat(rows, k)
+        pushed = self._run(self.mapped.pushed, np.repeat(points, k, axis=0), along, rows)
+        return join(pushed, self.shapes, count * k).reshape(count, k, -1).swapaxes(1, 2)
+
+    def gradient(self, points: Array, weights: Array, rows: Rows | None = None) -> Array:
+        """The gradient of weights·outputs at each point."""
+        if self.mapped.is_identity:
+            return weights
+        given = split(self.mapped.cotangents, self.shapes, weights)
+        pulled = self._run(self.mapped.pulled, points, given, rows)
+        return join(pulled, self.density.shapes, len(points))
+
+    def _run(self, evaluator: Evaluator, points: Array, more: Values, rows: Rows | None) -> Any:
+        given = split(self.mapped.inputs, self.density.shapes, points)
+        return self.density.run(evaluator, {**given, **more}, rows)

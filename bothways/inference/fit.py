@@ -1,0 +1,183 @@
+"""An optimum as the user reads it: an Estimate that can also be profiled."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bothways.inference.curvature import measure, steps, whiten
+from bothways.inference.curves import contour_points, profile_deviance
+from bothways.inference.density import Density, Mask, View
+from bothways.inference.edges import Edges, values_at_edges
+from bothways.inference.locate import Optimum
+from bothways.inference.profiles import Peak, profile_intervals
+from bothways.inference.state import State
+from bothways.results import DEFAULT_LEVEL, Array, Estimate, Kind, Profile
+from bothways.results.estimate import normal_quantile
+from bothways.results.rounding import listed
+from bothways.validate.arrays import vector, whole
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit(Estimate):
+    """`log_density` is ln L at the MLE, or the log of likelihood × prior at the MAP."""
+
+    log_density: float
+    optimum: Optimum
+
+    def __post_init__(self) -> None:
+        every = list(range(len(self.names)))
+        object.__setattr__(self, "ends", lambda level: self._some_intervals(every, level))
+
+    @cached_property
+    def derived(self) -> Estimate | None:
+        """The model's Deterministics, with errors propagated to first order."""
+        optimum = self.optimum
+        if not (variables := optimum.density.graphs.parts.deterministics):
+            return None
+        view = optimum.density.view(variables)
+        if "not_converged" in self.raised:
+            return Estimate.missing(self.kind, view.names, "not_converged")
+        value = view(optimum.state.point)[0]
+        factor = view.factor(optimum.state.point, optimum.state.basis)[0]
+        sd = np.sqrt(np.square(factor).sum(axis=1))
+        unfixed = optimum.flats.unfixed(view, optimum.state, sd)
+        with np.errstate(invalid="ignore"):
+            leans = np.abs(view(optimum.edges.inside)[0] - value) > 0
+        factor[unfixed | (leans & optimum.edges.reached.any())] = np.nan
+        value[unfixed] = np.nan
+        return Estimate.from_factor(self.kind, view.names, value, factor, interval_kind="Wald")
+
+    def profile(self, name: str | int, values: ArrayLike | None = None) -> Profile:
+        """Δ(−2 ln L) along one parameter, the others refitted; by default over about ±3 sd."""
+        i = self._profiled(name)
+        if values is None:
+            near, wide = (self._some_intervals([i], level)[0] for level in (DEFAULT_LEVEL, 0.9973))
+            fallback = self.value[i] + np.array([-8, 8]) * self._scale(i)
+            values = np.linspace(*np.where(np.isfinite(wide + near), wide, fallback), 61)
+        grid = vector("values", values)
+        deviance = profile_deviance(self._peak, self._view, i, grid, self._scale(i))
+        return Profile(self.names[i], self.kind, grid, deviance)
+
+    def contour(
+        self, first: str | int, second: str | int, level: float = DEFAULT_LEVEL, points: int = 60
+    ) -> Array:
+        """A closed curve, (points + 1, 2), round the joint region of two parameters at `level`."""
+        normal_quantile(level)
+        pair = self._profiled(first), self._profiled(second)
+        if pair[0] == pair[1]:
+            raise ValueError("a contour needs two different parameters")
+        factor = np.diag([self._scale(i) for i in pair])
+        if self._peak.regular[0] and self.factor is not None:
+            factor = np.linalg.qr(self.factor[list(pair)].T, mode="r").T
+        radius = math.sqrt(-2 * math.log1p(-level))
+        centre = self.value[list(pair)]
+        count = whole("points", points, least=4)
+        return contour_points(self._peak, self._view, pair, centre, factor, radius, count)
+
+    def _profiled(self, name: str | int) -> int:
+        i = self.index(name)
+        if np.isnan(self.value[i]) or self.sd[i] == 0:
+            raise ValueError(f"{self.names[i]} has no profile: it is fixed, or has no estimate")
+        return i
+
+    def _scale(self, i: int) -> float:
+        offsets = np.abs(self._some_intervals([i], DEFAULT_LEVEL)[0] - self.value[i])
+        return float(np.max(offsets[np.isfinite(offsets)], initial=0) or self.sd[i])
+
+    @property
+    def _view(self) -> View:
+        return self.optimum.density.parameters
+
+    @cached_property
+    def _peak(self) -> Peak:
+        optimum = self.optimum
+        return peak_of(optimum.density, optimum.state, optimum.edges, optimum.movable)
+
+    def _some_intervals(self, keep: list[int], level: float) -> Array:
+        ends = self.wald_interval(level)[keep]
+        if self.optimum.found.quadratic:
+            return ends
+        varies = np.isfinite(self.value[keep]) & (self.sd[keep] != 0)
+        if varies.any():
+            z, which = normal_quantile(level), np.array(keep)[varies]
+            ends[varies] = profile_intervals(self._peak, self._view, self.value[None], z, which)[0]
+        return ends
+
+
+def peak_of(density: Density, state: State, edges: Edges, movable: Mask) -> Peak:
+    """Optima ready to be profiled: those on a bound are moved just inside it, and freed."""
+    on_edge = edges.reached.any(axis=1)
+    inner = state[np.arange(len(state))]
+    if on_edge.any():
+        points = np.where(edges.reached, edges.inside, state.point)[on_edge]
+        freed = state[on_edge].freed(density, movable, points)
+        with np.errstate(all="ignore"):
+            whiten(freed, measure(density, freed, steps(freed, density.logarithmic)))
+        inner[on_edge] = freed
+    return Peak(density, inner, state.cost, state.regular & ~on_edge)
+
+
+def fit_of(kind: Kind, optimum: Optimum) -> Fit:
+    density, state, flats = optimum.density, optimum.state, optimum.flats
+    view = density.parameters
+    names = view.names
+    with np.errstate(all="ignore"):
+        (value,), (bounded,) = values_at_edges(density, state, optimum.edges)
+        factor = view.factor(state.point, state.basis)[0]
+        unfixed = flats.unfixed(view, state, np.sqrt(np.square(factor).sum(axis=1)))
+    flags, notes = set(), []
+
+    def among(marked: Mask) -> str:
+        return listed([name for name, mark in zip(names, marked, strict=True) if mark])
+
+    if flats.escapes or not np.isfinite(value).all():
+        leaving = unfixed if flats.escapes else ~np.isfinite(value)
+        flags.add("not_converged")
+        notes.append(f"The fit keeps improving, or stays as good, as {among(leaving)} runs to infinity.")
+    elif not state.converged[0]:
+        flags.add("not_converged")
+        notes.append(
+            "The density grows without limit, as when a width can shrink to zero, or the search "
+            "ended against a slanting boundary that no transform describes."
+        )
+    if flags:
+        value[:], factor[:] = np.nan, np.nan
+    else:
+        bounded &= ~unfixed
+        if unfixed.any():
+            flags.add("not_identifiable")
+            notes.append(f"The data do not fix {among(unfixed)}.")
+        if bounded.any():
+            flags.add("at_bound")
+            notes.append(f"On a bound: {among(bounded)}.")
+        value[unfixed], factor[unfixed | bounded] = np.nan, np.nan
+        notes += _cautions(optimum)
+    return Fit(
+        kind=kind,
+        names=names,
+        value=value,
+        cov=factor @ factor.T,
+        factor=factor,
+        raised=frozenset(flags),
+        notes=tuple(notes),
+        log_density=math.nan if "not_converged" in flags else -float(state.cost[0]),
+        optimum=optimum,
+    )
+
+
+def _cautions(optimum: Optimum) -> Sequence[str]:
+    cautions = {
+        "The density is not a parabola at its peak, so sd is its width over ±1 sd; read the "
+        "interval.": optimum.kinked,
+        "This is the best of several optima; the errors and intervals describe it alone.": (
+            optimum.found.rivals
+        ),
+        "This is a local optimum: elsewhere the density grows without limit.": (
+            optimum.found.unbounded
+        ),
+    }
+    return [sentence for sentence, applies in cautions.items() if applies]

@@ -1,0 +1,142 @@
+"""A model's log density and gradient, compiled once, with all its data as inputs."""
+
+import warnings
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import Any
+
+import numba
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+from pymc.pytensorf import rewrite_pregrad
+from pytensor.compile.mode import get_mode
+from pytensor.graph.basic import Constant
+from pytensor.graph.replace import graph_replace
+from pytensor.graph.traversal import toposort
+from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_function_src
+from pytensor.tensor.type import TensorType
+
+from bothways.inference.evaluator import Evaluator
+from bothways.inference.native import KERNEL, pointer
+from bothways.inference.structure import Variable, compile_once, detach, fingerprint, is_input
+
+
+class Kernel:
+    """`prepare` computes, once for a data set, whatever does not depend on the parameters."""
+
+    def __init__(self, parameters: Sequence[Variable], log_density: Variable) -> None:
+        data = _data_terms(parameters, log_density)
+        self.prepare = Evaluator(data)
+        inputs = [*parameters, *data]
+        key = "kernel", len(parameters), fingerprint(inputs, [log_density])
+        self._function = compile_once(key, lambda: _compile(inputs, len(parameters), log_density))
+        self.address: int = self._function.address
+
+    def tables(
+        self, shapes: Sequence[tuple[int, ...]], prepared: Sequence[Any], count: int
+    ) -> tuple[Any, list[Any]]:
+        """A row of shapes and addresses for each of `count` data sets, and the arrays to keep."""
+        columns: list[Any] = []
+        offset = 0
+        for shape in shapes:
+            columns += [8 * offset, *shape]
+            offset += int(np.prod(shape))
+        kept = []
+        for variable, values in zip(self.prepare.outputs, prepared, strict=True):
+            array = np.asarray(values, dtype=variable.dtype, order="C")
+            shape = array.shape[array.ndim - variable.ndim :]
+            each = array.ndim > variable.ndim and len(array) > 1
+            stride = array[0].nbytes if each else 0
+            columns += [array.ctypes.data + stride * np.arange(count), *shape]
+            kept.append(array)
+        tables = np.empty((count, len(columns)), dtype=np.int64)
+        for i, column in enumerate(columns):
+            tables[:, i] = column
+        return tables, kept
+
+
+def _data_terms(parameters: Sequence[Variable], output: Variable) -> list[Variable]:
+    """The largest arrays in the graph that depend on data and on no parameter."""
+    moving, from_data = set(parameters), set()
+    terms: dict[Variable, None] = {}
+
+    def is_data(variable: Variable) -> bool:
+        is_root = variable.owner is None and variable not in moving
+        return variable in from_data or (is_root and is_input(variable))
+
+    def collect(variable: Variable) -> None:
+        if isinstance(variable.type, TensorType):
+            terms[variable] = None
+        elif variable.owner is None:
+            raise ValueError("the model's log density is random, as with a minibatch or simulator")
+        else:
+            for parent in filter(is_data, variable.owner.inputs):
+                collect(parent)
+
+    for node in toposort([output]):
+        if not moving.isdisjoint(node.inputs):
+            moving.update(node.outputs)
+            for variable in filter(is_data, node.inputs):
+                collect(variable)
+        elif any(map(is_data, node.inputs)):
+            from_data.update(node.outputs)
+    return list(terms)
+
+
+def _compile(inputs: list[Variable], parameters: int, log_density: Variable) -> Any:
+    stand_ins = {v: v.type() for v in inputs if v.owner is not None or isinstance(v, Constant)}
+    log_density = graph_replace(log_density, stand_ins, strict=False)
+    inputs, (log_density,) = detach([stand_ins.get(v, v) for v in inputs], [log_density])
+    log_density = rewrite_pregrad(log_density)
+    try:
+        gradients = pt.grad(log_density, inputs[:parameters], disconnected_inputs="ignore")
+    except (NotImplementedError, pytensor.gradient.NullTypeGradError) as error:
+        raise NoGradientError(f"the model's log density has no gradient: {error}") from None
+    mode = get_mode("NUMBA").including("local_check_parameter_to_ninf_switch")
+    graph = pytensor.function(
+        inputs, [log_density, *gradients], mode=mode, on_unused_input="ignore"
+    ).vm.jit_fn
+    source = _wrapper_source(inputs, parameters)
+    graph_key = CACHED_SRC_FUNCTIONS.get(graph.py_func)
+    key = graph_key and sha256((graph_key + source).encode()).hexdigest()
+    names = {"graph": graph, "carray": numba.carray, "pointer": pointer, "np": np}
+    wrapper = compile_numba_function_src(
+        source, "kernel", names | {"__name__": __name__}, cache_key=key
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", numba.NumbaWarning)  # some graphs cannot be kept on disk
+        return numba.cfunc(KERNEL, cache=key is not None)(wrapper)
+
+
+def _wrapper_source(inputs: Sequence[Variable], parameters: int) -> str:
+    """Source that unpacks a table into the graph's arguments. None of it is the user's text."""
+    lines, column = [], 0
+    for i, variable in enumerate(inputs):
+        address = f"{'start + ' if i < parameters else ''}table[{column}]"
+        shape = "".join(f"table[{column + 1 + axis}], " for axis in range(variable.ndim))
+        dtype = np.dtype(variable.dtype).name.replace("bool", "bool_")
+        lines.append(f"a{i} = carray(pointer({address}), ({shape}), np.{dtype})")
+        column += 1 + variable.ndim
+    lines += [f"out = graph({', '.join(f'a{i}' for i in range(len(inputs)))})", "j = 0"]
+    lines.append("log_density[0] = out[0].item()")
+    for i, variable in enumerate(inputs[:parameters], start=1):
+        if variable.ndim == 0:
+            lines += [f"gradient[j] = out[{i}].item()", "j += 1"]
+        else:
+            lines += [f"for g in out[{i}].flat:", "    gradient[j] = g", "    j += 1"]
+    return "\n".join(
+        [
+            "def kernel(point, gradient, log_density, table):",
+            "    start = np.int64(carray(point, 1).ctypes.data)",
+            "    try:",
+            *(f"        {line}" for line in lines),
+            "    except Exception:",
+            "        return 1",
+            "    return 0",
+        ]
+    )
+
+
+class NoGradientError(ValueError):
+    pass

@@ -1,0 +1,56 @@
+"""Optima where the cost has a corner, as with Laplace errors, so that Newton's method stalls."""
+
+import numpy as np
+
+from bothways.inference.curvature import measure, whiten
+from bothways.inference.density import Density
+from bothways.inference.state import State
+from bothways.results import Array
+
+MOST_PARAMETERS = 12
+RESTARTS = 12
+
+
+def polish(density: Density, state: State) -> tuple[State, bool]:
+    """Finish without derivatives, and take the curvature over ±1 sd. Says whether that worked."""
+    from scipy.optimize import minimize
+
+    state = state[[0]]
+    state.converged[:] = False
+    free = state.free[0]
+    if free.sum() > MOST_PARAMETERS or not _widen(density, state):
+        return state, False
+    for attempt in range(RESTARTS):
+        centre, basis = state.point[0], state.basis[0][:, free]
+
+        def cost(z: Array, centre: Array = centre, basis: Array = basis) -> float:
+            return float(np.nan_to_num(density((centre + basis @ z)[None])[0][0], nan=np.inf))
+
+        k = basis.shape[1]
+        corners = np.random.default_rng(attempt).normal(0, 0.3, (k, k))
+        simplex = np.vstack([np.zeros(k), corners])
+        options = {"initial_simplex": simplex, "xatol": 1e-9, "fatol": 1e-12, "adaptive": k > 2}
+        best = minimize(cost, simplex[0], method="Nelder-Mead", options=options)
+        gain = state.cost[0] - best.fun
+        if np.abs(best.x).max() > 10:
+            break
+        state = state.moved(density, (centre + basis @ best.x)[None])
+        if attempt and gain < 1e-10:
+            state.converged[:] = _widen(density, state)
+            break
+    return state, bool(state.converged[0])
+
+
+def _widen(density: Density, state: State) -> bool:
+    """Whiten by differences over ±1 sd, and see that the cost rises on every side."""
+    for _ in range(40):
+        curvature = measure(density, state, np.ones_like(state.point))
+        bend = np.where(state.free, curvature.diagonal, 1.0)
+        # The cost may be a straight line on this scale, so only half the change is taken.
+        curvature.matrix = (curvature.matrix + np.eye(density.size)) / 2
+        whiten(state, curvature)
+        if np.abs(bend - 1).max() < 0.05:
+            break
+    columns = state.basis[0].T[state.free[0]]
+    rise = density(state.point + np.vstack([columns, -columns]))[0] - state.cost[0]
+    return bool((np.isfinite(rise) & (rise > 0.01)).all() and state.noise[0] < 1e-2)

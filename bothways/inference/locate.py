@@ -1,0 +1,129 @@
+"""The optimum of a density, in coordinates that suit it, and what kind of optimum it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bothways.inference.assignments import assign
+from bothways.inference.curvature import refine
+from bothways.inference.density import Density, Mask
+from bothways.inference.edges import Edges, settle_on_edges
+from bothways.inference.flats import Flats, pin_flats
+from bothways.inference.kinks import polish
+from bothways.inference.search import Found, search
+from bothways.inference.state import State
+from bothways.inference.transforms import is_elementwise
+from bothways.inference.walls import wall_transforms
+from bothways.results import Array
+
+MOST_PARAMETERS = 2000
+
+type Named = Mapping[str, Any] | None
+
+
+@dataclass
+class Optimum:
+    """`movable` coordinates are those that a profile may change: not fixed, and not on a ridge."""
+
+    density: Density
+    found: Found
+    state: State
+    edges: Edges
+    flats: Flats
+    fixed: Mask
+    movable: Mask
+    kinked: bool = False
+
+
+def locate(density: Density, start: Named = None, fixed: Named = None) -> Optimum:
+    if density.size > MOST_PARAMETERS:
+        raise ValueError(
+            f"the model has {density.size:,} free parameters, and the optimisers take at most "
+            f"{MOST_PARAMETERS:,}"
+        )
+    with np.errstate(all="ignore"):
+        density = _untransform_fixed(density, fixed)
+        point, given, held = assign(density, start or {}, fixed or {})
+        found = _search(density, point, given, held)
+        for other in (wall_transforms, _straight_transforms):
+            if not found.quadratic and (transforms := other(density, found.state)):
+                values = density.parameters(found.state.point)
+                variant = density.with_transforms(transforms)
+                point = variant.coordinates(values)[0]
+                again = _search(variant, np.where(np.isfinite(point), point, variant.start), given, held)
+                if again.state.converged[0] and again.state.cost[0] <= found.state.cost[0] + 1e-6:
+                    density, found = variant, again
+                elif density.target == "posterior" and again.state.converged[0]:
+                    density, found = variant, again
+        return _classify(density, found, held)
+
+
+def _search(density: Density, point: Array, given: Mask, held: Mask) -> Found:
+    """A start from the user is trusted, except on a bounded range, which is always searched."""
+    found = search(density, point, ~held, ~held & (density.logarithmic | ~given))
+    if not np.isfinite(found.state.cost[0]):
+        raise ValueError(_why_no_start(density, point))
+    return found
+
+
+def _classify(density: Density, found: Found, held: Mask) -> Optimum:
+    state, kinked = found.state, False
+    if not state.converged[0]:
+        state, kinked = polish(density, state)
+    edges = settle_on_edges(density, state) if not kinked else Edges(0 * state.point, state.point)
+    flats = Flats(np.zeros(density.size, dtype=bool))
+    if state.converged[0] and not kinked:
+        state, flats = pin_flats(density, state, edges)
+        if state.regular[0]:
+            refine(density, state, density.logarithmic)
+        elif not flats.escapes:
+            state, kinked = polish(density, state)
+    return Optimum(density, found, state, edges, flats, held, ~held & ~flats.pinned, kinked)
+
+
+def _untransform_fixed(density: Density, fixed: Named) -> Density:
+    """A fixed variable whose bounds move with other parameters cannot be held by a coordinate."""
+    names = {name.partition("[")[0] for name in fixed or {}}
+    plain = {
+        rv.name: None
+        for rv, own in zip(density.graphs.free, density.graphs.coordinates, strict=True)
+        if rv.name in names
+        and not (is_elementwise(density.graphs.transforms[rv]) and _stands_alone(density, rv, own))
+    }
+    for name in fixed or {}:
+        if name not in plain and name.partition("[")[0] in plain:
+            raise ValueError(
+                f"{name} cannot be fixed alone, since its bounds depend on other parameters: "
+                "fix the whole variable"
+            )
+    return density.with_transforms(plain) if plain else density
+
+
+def _stands_alone(density: Density, rv: Any, own: Any) -> bool:
+    inputs = density.graphs.mapped([rv]).values.inputs
+    return all(coordinate is own or coordinate not in inputs for coordinate in density.graphs.coordinates)
+
+
+def _straight_transforms(density: Density, state: State) -> dict[str, Any]:
+    """No transform for variables that a transform has bent into a thin, curved valley."""
+    thin = (state.sd * state.sharpness)[0] > 1e3
+    inner = thin & density.logarithmic & (state.sd[0] < 100)
+    if state.regular[0] and state.roughness.max() < 1e-2:
+        inner &= state.sd[0] ** 2 * state.sharpness[0] > 1
+    transforms = density.graphs.transforms
+    owners = [density.graphs.free[owner] for owner in np.unique(density.owners[inner])]
+    return {rv.name: None for rv in owners if is_elementwise(transforms[rv])}
+
+
+def _why_no_start(density: Density, point: Array) -> str:
+    if any(not np.isfinite(array).all() for array in density.data_arrays):
+        return "the model's data hold NaN or infinity; leave those rows out"
+    values = zip(density.parameters.names[:8], density.parameters(point[None])[0], strict=False)
+    where = ", ".join(f"{name} = {value:.6g}" for name, value in values)
+    return (
+        f"the model's density is zero or undefined at the start ({where}) and at every other "
+        "point tried. Check that the data are possible under the model and that their lengths "
+        "match, or pass start="
+    )

@@ -1,0 +1,73 @@
+"""Arrays that are functions of the coordinates, with their derivatives, for many points at once."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.gradient import NullTypeGradError, pullback, pushforward
+from pytensor.graph.rewriting.utils import rewrite_graph
+
+from bothways.inference.evaluator import Evaluator
+from bothways.inference.structure import COMPILING, Variable
+from bothways.results import Array
+
+type Shapes = Sequence[tuple[int, ...]]
+
+
+def as_tensor(variable: Variable) -> Variable:
+    return pt.as_tensor(variable, allow_xtensor_conversion=True)
+
+
+class Mapped:
+    def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> None:
+        self.inputs = list(inputs)
+        self.is_identity = list(outputs) == self.inputs
+        self.outputs = rewrite_graph(list(outputs), include=["lower_xtensor"], clone=True) if outputs else []
+        self.values = Evaluator(self.outputs)
+        self.tangents = [variable.type() for variable in self.inputs]
+        self.cotangents = [variable.astype("float64").type() for variable in self.outputs]
+
+    @cached_property
+    def pushed(self) -> Evaluator:
+        """The change of the outputs along `tangents`; NaN where there is no derivative."""
+        with COMPILING:
+            return Evaluator([self._push(output) for output in self.outputs])
+
+    @cached_property
+    def pulled(self) -> Evaluator:
+        """The gradient of Σ cotangents·outputs."""
+        with COMPILING:
+            outputs = [output.astype("float64") for output in self.outputs]
+            return Evaluator(
+                pullback(outputs, self.inputs, self.cotangents, disconnected_inputs="ignore")
+            )
+
+    def _push(self, output: Variable) -> Variable:
+        unknown = pt.full_like(output, np.nan, dtype="float64")
+        if not output.dtype.startswith("float"):
+            return unknown
+        try:
+            return pushforward(output, self.inputs, self.tangents, disconnected_outputs="ignore")
+        except (NotImplementedError, NullTypeGradError):
+            return unknown
+
+
+def split(variables: Sequence[Variable], shapes: Shapes, flat: Array) -> dict[Variable, Array]:
+    """Cut the last axis of `flat` into the variables."""
+    parts, start = {}, 0
+    for variable, shape in zip(variables, shapes, strict=True):
+        end = start + int(np.prod(shape))
+        parts[variable] = flat[..., start:end].reshape((*flat.shape[:-1], *shape))
+        start = end
+    return parts
+
+
+def join(arrays: Sequence[Any], shapes: Shapes, count: int) -> Array:
+    """The inverse of `split`, for `count` points; an array without that axis is repeated."""
+    columns = [
+        np.broadcast_to(array, (count, *shape)).reshape(count, int(np.prod(shape)))
+        for array, shape in zip(arrays, shapes, strict=True)
+    ]
+    return np.concatenate(columns, axis=1, dtype=float)

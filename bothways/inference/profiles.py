@@ -1,0 +1,202 @@
+"""Profile intervals: how far a quantity can move before the best cost rises by a given amount."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bothways.inference.density import Density, Mask, Rows, View
+from bothways.inference.edges import ALL_THE_WAY, find_edges
+from bothways.inference.newton import minimise
+from bothways.inference.state import State, along, evaluate, norm
+from bothways.results import Array
+
+# Width of the penalty that holds a quantity, as a share of the distance it is moved.
+TETHER = 0.01
+# A rise not met this many starting errors away is taken never to come.
+OPEN_BEYOND = 1e12
+# Numbers held by one batch of Hessians.
+BATCH = 4e6
+
+
+@dataclass
+class Peak:
+    """Optima to profile. `state` is just inside any bound, with every movable coordinate free."""
+
+    density: Density
+    state: State
+    cost: Array
+    regular: Mask
+
+
+def profile_intervals(
+    peak: Peak, view: View, values: Array, z: float, which: Rows, precision: float = 1e-8
+) -> Array:
+    """Ends (problems, quantities, 2) for the elements `which` of `view`, to `precision` sd."""
+    count, width = values.shape
+    problem, element, side = (
+        grid.ravel() for grid in np.meshgrid(np.arange(count), which, [-1, 1], indexing="ij")
+    )
+    ends = np.full(len(problem), np.nan)
+    chunk = max(int(BATCH / (peak.density.size**2 + width)), 1)
+    with np.errstate(all="ignore"):
+        for start in range(0, len(ends), chunk):
+            part = np.arange(start, min(start + chunk, len(ends)))
+            weights = np.zeros((len(part), width))
+            weights[np.arange(len(part)), element[part]] = side[part]
+            easy = peak.regular[problem[part]]
+            if easy.any():
+                ends[part[easy]] = _by_steps(peak, view, problem[part[easy]], weights[easy], z, precision)
+            hard = np.isnan(ends[part])
+            if hard.any():
+                rest = part[hard]
+                origin = side[rest] * values[problem[rest], element[rest]]
+                ends[rest] = _by_refits(peak, view, problem[rest], weights[hard], origin, z, precision)
+    return np.asarray((ends * side + 0.0).reshape(count, len(which), 2))
+
+
+def _by_steps(peak: Peak, view: View, problem: Rows, weights: Array, z: float, precision: float) -> Array:
+    """Solve for the end and the other parameters together, trusting the optimum's curvature.
+
+    This is the idea of Venzon and Moolgavkar (1988). It gives NaN where it does not settle.
+    """
+    state, cost = peak.state[problem], peak.cost[problem]
+    ends, active = np.full(len(problem), np.nan), np.arange(len(problem))
+
+    def direction(points: Array) -> Array:
+        gradient = view.gradient(points, weights[active], state.rows[active])
+        normal = np.einsum("bi,bic->bc", gradient, state.basis[active])
+        return np.asarray(normal / norm(normal, axis=1)[:, None])
+
+    points = state.point + z * along(state.basis, direction(state.point))
+    tolerance = np.maximum(np.sqrt(precision), 8 * state.noise)
+    last_step, last_across = np.zeros((2, *points.shape))
+    damping, done = np.ones(len(problem)), np.zeros(len(problem), dtype=bool)
+    for _ in range(30):
+        found, slope = evaluate(peak.density, points[active], state.rows[active], state.free[active])
+        slope = np.einsum("bi,bic->bc", slope, state.basis[active])
+        normal = direction(points[active])
+        outward = (slope * normal).sum(axis=1)
+        across = slope - outward[:, None] * normal
+        # Barzilai and Borwein's step length, from the last change of the sideways slope.
+        change = across - last_across[active]
+        learnt = (last_step[active] * change).sum(axis=1) / np.square(change).sum(axis=1)
+        damping[active] = np.where((learnt > 0.1) & (learnt < 10), learnt, 1.0)
+        sideways = -damping[active, None] * across
+        root = np.sqrt(2 * np.maximum(found - cost[active] + (across * sideways).sum(axis=1) / 2, 1e-2 * z * z))
+        forward = np.clip((z - root) * root / outward, -z / 2, z)
+        step = sideways / np.maximum(norm(sideways, axis=1) / z, 1)[:, None] + forward[:, None] * normal
+        last_step[active], last_across[active] = step, across
+        points[active] += along(state.basis[active], step)
+        usable = np.isfinite(step).all(axis=1) & np.isfinite(found) & (outward > 0)
+        done[active] = usable & (np.maximum(norm(step, axis=1), norm(across, axis=1)) < tolerance[active])
+        active = active[usable & ~done[active]]
+        if not len(active):
+            break
+    if done.any():
+        ends[done] = _weighted(view, points[done], weights[done], state.rows[done])
+    return ends
+
+
+def _by_refits(
+    peak: Peak, view: View, problem: Rows, weights: Array, origin: Array, z: float, precision: float
+) -> Array:
+    """Step outwards, refitting with the quantity held, until the rise is bracketed; then close in."""
+    state, cost = peak.state[problem], peak.cost[problem]
+    count = len(problem)
+    first = first_reach(peak, view, problem, weights, origin) * max(z, 1)
+    ends = np.where(first > 0, np.nan, origin)
+    inner, inner_root = np.zeros((2, count))
+    outer, outer_root = np.full((2, count), np.inf)
+    reach, growth, last_side = first.copy(), np.full(count, 2.0), np.zeros(count)
+    inner_pull, outer_pull = np.ones((2, count))
+    active = np.flatnonzero(first > 0)
+    for _ in range(80):
+        if not len(active):
+            break
+        a = active
+        held = Held(peak.density, view, state.rows[a], weights[a, None], (origin + reach)[a, None], TETHER * reach[a, None])
+        refit = held.fit(state[a])
+        moved = _weighted(view, refit.point, weights[a], state.rows[a]) - origin[a]
+        rise = peak.density(refit.point, state.rows[a])[0] - cost[a]
+        root = np.sqrt(2 * np.maximum(np.where(np.isfinite(rise), rise, 1e6), 0))
+        below = root < z
+        stopped = below & (moved < 0.9 * reach[a]) & np.isinf(outer[a])
+        if stopped.any():
+            edges = find_edges(held, refit[stopped], peak.density.logarithmic)
+            limit = refit.point[stopped] + ALL_THE_WAY * edges.side
+            at_limit = _weighted(view, limit, weights[a[stopped]], state.rows[a[stopped]])
+            reached = (origin[a] + moved)[stopped]
+            ends[a[stopped]] = np.where(np.isfinite(at_limit), at_limit, reached)
+        moved = np.where(below | (moved > inner[a]), moved, reach[a])
+        # The Illinois rule: an end of the bracket that keeps its place counts for less.
+        again = last_side[a] == np.where(below, -1, 1)
+        inner_pull[a] = np.where(below, 1, inner_pull[a] / np.where(again, 2, 1))
+        outer_pull[a] = np.where(below, outer_pull[a] / np.where(again, 2, 1), 1)
+        last_side[a] = np.where(below, -1, 1)
+        inner[a], inner_root[a] = np.where(below, [moved, root], [inner[a], inner_root[a]])
+        outer[a], outer_root[a] = np.where(below, [outer[a], outer_root[a]], [moved, root])
+        short, over = z - inner_root[a], outer_root[a] - z
+        gap = outer[a] - inner[a]
+        tolerance = np.maximum(np.sqrt(precision) / 10, 8 * state.noise[a])
+        close = np.isfinite(gap) & ((np.abs(root - z) < tolerance) | (gap < 1e-9 * outer[a]))
+        ends[a[close]] = (origin[a] + inner[a] + gap * short / (short + over))[close]
+        share = short * inner_pull[a] / (short * inner_pull[a] + over * outer_pull[a])
+        aim = inner[a] + gap * np.where(over > 10 * z, 0.3, share)
+        widen = np.clip(1.2 * z / root, 1.2, growth[a]) if growth[a].max() < 64 else growth[a]
+        reach[a] = np.where(np.isfinite(gap), aim * np.clip(reach[a] / moved, 1, 1.1), reach[a] * widen)
+        growth[a] *= 2
+        is_open = np.isinf(gap) & (reach[a] > OPEN_BEYOND * first[a]) & ~stopped
+        ends[a[is_open]] = np.inf
+        active = a[np.isnan(ends[a])]
+    return ends
+
+
+def first_reach(peak: Peak, view: View, problem: Rows, weights: Array, origin: Array) -> Array:
+    """A distance of about one error, also where the optimum is on or near a bound."""
+    state = peak.state[problem]
+    gradient = view.gradient(state.point, weights, state.rows)
+    normal = np.einsum("bi,bic->bc", gradient, state.basis)
+    step = np.nan_to_num(along(state.basis, normal / norm(normal, axis=1)[:, None]))
+    logarithmic = peak.density.logarithmic
+    stretch = np.maximum(np.abs(step[:, logarithmic]).max(axis=1, initial=0), 1)
+    here = _weighted(view, state.point, weights, state.rows)
+    there = _weighted(view, state.point + step / stretch[:, None], weights, state.rows)
+    return np.asarray(np.abs(there - here) * np.minimum(stretch, 100) + np.abs(here - origin))
+
+
+@dataclass
+class Held:
+    """The cost plus a stiff penalty on quantities weights·view, for each problem of a batch.
+
+    Wherever the sum is least, the cost is the least for the values that the quantities then have.
+    """
+
+    density: Density
+    view: View
+    rows: Rows
+    weights: Array
+    targets: Array
+    widths: Array
+
+    def __call__(self, points: Array, which: Rows) -> tuple[Array, Array]:
+        rows, weights, widths = self.rows[which], self.weights[which], self.widths[which]
+        cost, slope = self.density(points, rows)
+        strain = (self.quantities(points, which) - self.targets[which]) / widths
+        pull = np.einsum("bq,bqe->be", strain / widths, weights)
+        return cost + np.square(strain).sum(axis=1) / 2, slope + self.view.gradient(points, pull, rows)
+
+    def quantities(self, points: Array, which: Rows) -> Array:
+        weights = self.weights[which]
+        values = self.view(points, self.rows[which])[:, None, :]
+        return np.asarray(np.sum(weights * values, axis=2, where=weights != 0))
+
+    def fit(self, start: State) -> State:
+        start = start[np.arange(len(start))]
+        start.rows = np.arange(len(start))
+        start.roughness[:] = np.inf
+        state = start.moved(self, start.point)
+        return minimise(self, state, self.density.logarithmic, iterations=150, good_enough=1e-4)
+
+
+def _weighted(view: View, points: Array, weights: Array, rows: Rows) -> Array:
+    return np.asarray(np.sum(view(points, rows) * weights, axis=1, where=weights != 0))

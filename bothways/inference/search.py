@@ -1,0 +1,147 @@
+"""Finding the best optimum: Newton's method from the model's start, then from many others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bothways.inference.curvature import measure, steps
+from bothways.inference.density import Density, Mask
+from bothways.inference.newton import minimise
+from bothways.inference.state import EPSILON, State, begin
+from bothways.results import Array
+
+SCOUTS = 24
+MOST_CANDIDATES = 4096
+FINALISTS = 24
+# In data values touched by one round of gradients. It keeps a search to about a second.
+BUDGET = 4e6
+SAME_COST = 1e-7
+
+
+@dataclass
+class Found:
+    """`rivals` is true if other optima were met; `unbounded` if the cost fell without end."""
+
+    state: State
+    quadratic: bool = False
+    rivals: bool = False
+    unbounded: bool = False
+
+
+def search(density: Density, start: Array, free: Mask, roam: Mask) -> Found:
+    """`roam` marks the coordinates that may be searched far from `start`."""
+    logarithmic = density.logarithmic
+    first = minimise(density, _begin(density, start[None], free), logarithmic)
+    if is_quadratic(density, first):
+        return Found(first, quadratic=True)
+    if not np.isfinite(first.cost[0]):
+        roam = free
+    affordable = int(BUDGET / ((density.observations + 20 * density.size) * 2 * density.size))
+    if not roam.any() or (affordable < 2 and first.regular[0]):
+        return Found(first)
+    candidates = _candidates(density, start, first, roam)
+    scouts = _run(density, candidates[: np.clip(affordable, 2, SCOUTS)], free, 40)
+    everyone = _stack(first, scouts)
+    costs = everyone.cost[everyone.converged]
+    rivals = len(costs) > 0 and np.ptp(costs) > SAME_COST + 8 * everyone.noise[0]
+    if rivals or not len(costs):
+        crowd = _begin(density, candidates[SCOUTS : max(4 * affordable, 4 * SCOUTS)], free)
+        minimise(density, crowd, logarithmic, iterations=3)
+        finalists = crowd[np.argsort(crowd.cost)[: np.clip(affordable, 2, FINALISTS)]]
+        everyone = _stack(everyone, minimise(density, finalists, logarithmic, iterations=60))
+    lowest = int(np.argmin(everyone.cost))
+    if lowest and not everyone.converged[lowest]:
+        everyone[[lowest]] = minimise(density, everyone[[lowest]], logarithmic)
+    if not everyone.converged.any():
+        return Found(everyone[[lowest]])
+    cost = np.where(everyone.converged, everyone.cost, np.inf)
+    margin = SAME_COST + 8 * everyone.noise[np.argmin(cost)] + 64 * EPSILON * abs(cost.min())
+    # Among equals, the regular optimum nearest the start.
+    equals = np.flatnonzero(cost <= cost.min() + margin)
+    distance = np.abs(everyone.point[equals] - start).sum(axis=1) * (equals > 0)
+    best = int(equals[np.lexsort((distance, ~everyone.regular[equals]))[0]])
+    unbounded = bool(everyone.cost[lowest] < cost[best] - 1e-3)
+    rivals = bool(np.ptp(everyone.cost[everyone.regular]) > margin) if everyone.regular.any() else False
+    return Found(everyone[[best]], rivals=rivals, unbounded=unbounded)
+
+
+def is_quadratic(density: Density, state: State) -> bool:
+    """Whether the cost is the same parabola at scattered points up to 100 sd away."""
+    if not state.regular[0] or (density.logarithmic & state.free[0]).any():
+        return False
+    directions = np.random.default_rng(0).standard_normal((8, density.size)) * state.free
+    z = np.concatenate([radius * directions for radius in (0.5, 3, 100)])
+    with np.errstate(all="ignore"):
+        cost, _ = density(state.point + z @ state.basis[0].T)
+        expected = np.square(z).sum(axis=1) / 2
+        blur = 1e-7 + 300 * EPSILON * state.leverage.max() + 300 * state.noise[0]
+        allowed = blur * (1 + expected) + 64 * EPSILON * abs(state.cost[0])
+        return bool((np.abs(cost - state.cost[0] - expected) <= allowed).all())
+
+
+def _begin(density: Density, points: Array, free: Mask) -> State:
+    scale = np.where(density.logarithmic | (points == 0), 1.0, np.abs(points))
+    return begin(density, points, free=free, scale=scale)
+
+
+def _run(density: Density, points: Array, free: Mask, iterations: int) -> State:
+    state = _begin(density, points, free)
+    return minimise(density, state, density.logarithmic, iterations=iterations)
+
+
+def _stack(first: State, second: State) -> State:
+    both = first[np.zeros(len(first) + len(second), dtype=np.intp)]
+    both[np.arange(len(first))] = first
+    both[np.arange(len(first), len(both))] = second
+    return both
+
+
+def _candidates(density: Density, start: Array, first: State, roam: Mask) -> Array:
+    """Starts spread over each bounded range, and over the scales of the prior and the data."""
+    rng = np.random.default_rng(0)
+    count = int(np.clip(BUDGET / density.size**2, SCOUTS + 1, MOST_CANDIDATES))
+    shape = count, density.size
+    # Each column is stratified, so that no stretch of a bounded range is missed.
+    share = (rng.permuted(np.indices(shape)[0], axis=0) + 0.5) / count
+    logistic = np.log(share / (1 - share))
+    magnitudes = _magnitudes(density, rng, shape)
+    prior_sd = _prior_sd(density, start)
+    spread = np.where(np.isfinite(prior_sd), prior_sd, np.abs(magnitudes))
+    choice = rng.random(shape)
+    with np.errstate(all="ignore"):
+        linear = np.where(choice < 0.5, start + spread * logistic / 2, magnitudes)
+        half_bounded = np.where(choice < 0.5, start + 2 * logistic, np.log(np.abs(magnitudes)))
+    logarithmic = np.where(_two_sided(density), logistic, half_bounded)
+    points = np.where(density.logarithmic, logarithmic, linear)
+    anchor = first.point[0] if first.regular[0] else start
+    return np.asarray(np.where(roam & np.isfinite(points), points, anchor))
+
+
+def _magnitudes(density: Density, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+    """Values that a parameter might take: a datum, a difference of two, or the inverse of one."""
+    arrays = [np.ravel(array) for array in density.data_arrays if np.size(array) > 1] or [np.ones(1)]
+    source = rng.integers(len(arrays), size=shape)
+    datum, other = np.ones((2, *shape))
+    for i, array in enumerate(arrays):
+        datum[source == i], other[source == i] = rng.choice(array, (2, np.sum(source == i)))
+    with np.errstate(all="ignore"):
+        gap = np.abs(datum - other)
+        options = [datum, datum, gap, 1 / gap, rng.standard_cauchy(shape)]
+        picked = np.choose(rng.integers(len(options), size=shape), options)
+    return np.asarray(np.where(np.isfinite(picked) & (picked != 0), picked, 1.0))
+
+
+def _prior_sd(density: Density, start: Array) -> Array:
+    """From the prior's curvature along each axis; infinite where it is flat."""
+    prior = density.of("prior")
+    state = begin(prior, start[None], scale=np.ones((1, density.size)))
+    with np.errstate(all="ignore"):
+        bend = measure(prior, state, steps(state, density.logarithmic)).diagonal[0]
+        return np.asarray(1 / np.sqrt(np.maximum(bend, 0)))
+
+
+def _two_sided(density: Density) -> Mask:
+    if not density.logarithmic.any():
+        return density.logarithmic
+    far = density.parameters(800 * np.eye(density.size))
+    return np.asarray(np.isfinite(far).all(axis=1))

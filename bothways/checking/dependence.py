@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bothways.checking.draws import Draws
-from bothways.checking.evidence import Expectation, Statistic, weigh
+from bothways.checking.evidence import Expectation, Statistic, Terms, weigh
 from bothways.checking.mixing import batches
 from bothways.checking.reference import Reference, knots_of, to_scores
 from bothways.results import Array, Row
@@ -25,10 +25,10 @@ type Label = tuple[Statistic, str]
 
 
 def dependence_rows(
-    draws: Draws, reference: Reference, log_density: Array | None, chance: float
+    draws: Draws, reference: Reference, log_density: Array | None, terms: Terms
 ) -> list[Row]:
-    """Rows that together fail by luck with odds `chance`, shared equally by four families."""
-    names, k, share = draws.names, len(draws.names), chance / 4
+    """Four families of rows, which share `terms` equally."""
+    names, k, share = draws.names, len(draws.names), terms.shared_by(4)
     shape = (-1, *draws.values.shape[1:])
     with np.errstate(all="ignore"):
         scores, residuals = reference.coordinates.scores(draws.points)
@@ -59,7 +59,7 @@ def dependence_rows(
                 residuals[1:][batch] ** power,
                 Expectation.of(reference.residual_scores[1:][batch] ** power),
                 reference.residual_steps[1:][batch],
-                share / 2 / (k - 1),
+                share.shared_by(2 * (k - 1)),
             )
     rows += _pair_rows(
         np.triu_indices(k, 1),
@@ -91,14 +91,14 @@ def _pair_rows(
     found: Array,
     exact: Array,
     steps: Array,
-    chance: float,
+    terms: Terms,
 ) -> list[Row]:
     """Screen every pair's mean product with one matrix product, and weigh the most suspect.
 
     The limits count every pair, so picking the worst of them raises no more false alarms.
     """
     first, second = pairs
-    each = chance / len(first)
+    each = terms.shared_by(len(first))
     if len(first) > PAIRS_WEIGHED:
         expected = _mean_products(exact)[pairs]
         variance = np.maximum(_mean_products(exact**2)[pairs] - expected**2, 1e-12)

@@ -24,6 +24,20 @@ class Statistic:
     scale: float = 1.0
 
 
+@dataclass(frozen=True)
+class Terms:
+    """The odds of failing by luck, and the shortest autocorrelation time to believe.
+
+    Times below 1, which NUTS often gives, are measured too poorly to take credit for.
+    """
+
+    chance: float = FALSE_ALARM_RATE
+    least_time: float = 1.0
+
+    def shared_by(self, comparisons: int) -> "Terms":
+        return Terms(self.chance / comparisons, self.least_time)
+
+
 @dataclass(frozen=True, eq=False)
 class Expectation:
     """Moments of some statistics under the exact posterior, from `count` exact draws."""
@@ -48,9 +62,9 @@ def weigh(
     series: Array,
     exact: Expectation,
     rounding: Array | float,
-    chance: float,
+    terms: Terms,
 ) -> list[Row]:
-    """A row for each of `series` (statistic, chain, draw), to fail by luck with odds `chance`.
+    """A row for each of `series` (statistic, chain, draw), each judged on `terms`.
 
     `rounding` is how far, in the statistic's own sd, floating point alone could move its mean.
     """
@@ -58,13 +72,12 @@ def weigh(
     found = series.mean(axis=(1, 2), dtype=float)
     timed = [autocorrelation_time(halves(series[batch])) for batch in batches(series)]
     time, lags = np.concatenate(timed, axis=1)
-    # Times below 1, which NUTS often gives, are measured too poorly to take credit for.
-    effective = count / np.maximum(time, 1)
+    effective = count / np.maximum(time, terms.least_time)
     sd = np.maximum(exact.sd, series.std(axis=(1, 2), dtype=float))
     error = np.sqrt(sd**2 / effective + exact.sd**2 * (1 / exact.count + rounding**2))
     distance = (found - exact.mean) / np.maximum(error, np.finfo(np.float32).eps)
     # Student's t allows for the noise in `time`, and a Cornish–Fisher term for skewed averages.
-    limit = -stdtrit(np.maximum(count / (2 * lags + 1), 3), chance / 2)
+    limit = -stdtrit(np.maximum(count / (2 * lags + 1), 3), terms.chance / 2)
     skew = AUTOCORRELATED_SKEW * np.abs(exact.skew) / np.sqrt(np.minimum(effective, exact.count))
     limit += skew * (limit**2 - 1) / 6
     return [

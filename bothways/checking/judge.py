@@ -8,8 +8,8 @@ import numpy as np
 from bothways.checking.dependence import dependence_rows
 from bothways.checking.diagnostics import diagnose, some_of
 from bothways.checking.draws import Draws, read_draws
-from bothways.checking.evidence import FALSE_ALARM_RATE
-from bothways.checking.marginals import marginal_rows
+from bothways.checking.evidence import Terms
+from bothways.checking.marginals import marginal_rows, tail_times
 from bothways.checking.mixing import SHORTEST_CHAIN
 from bothways.checking.reference import Reference, log_density_at, make_reference
 from bothways.results import Array, Check, Posterior, Row, Solution, Verdict
@@ -17,6 +17,8 @@ from bothways.results.rounding import plain
 
 FAILURES_NAMED = 3
 COARSEST_STEP = 0.5
+# Independent draws of any shape have tail times of 3 at most.
+CRAWLING = 3.5
 PRECEDENCE: tuple[Verdict, ...] = ("agree", "inconclusive", "disagree")
 
 
@@ -41,9 +43,16 @@ def check(draws: Any, exact: Solution | Posterior) -> Check:
         return Check(verdict="disagree", rows=(row,), reasons=diagnostics.notes)
 
     log_density = log_density_at(posterior, read.points)
-    rows = _statistical_rows(read, posterior, reference, log_density)
+    rows = _statistical_rows(read, posterior, reference, log_density, Terms())
     reasons, doubts = failure_reasons(rows), list(diagnostics.problems)
     doubts += _too_coarse(read.names, reference.steps, "the posterior of")
+    if reasons and not doubts and (times := tail_times(read, posterior)).max() > CRAWLING:
+        lenient = Terms(least_time=float(times.max()))
+        if not failure_reasons(_statistical_rows(read, posterior, reference, log_density, lenient)):
+            doubts.append(
+                f"The chains crawl in the tail of {read.names[times.argmax()]}, which could "
+                "explain what failed. Take more draws, or reparameterise."
+            )
     verdict: Verdict = "inconclusive" if doubts else "disagree" if reasons else "agree"
     if doubts and reasons:
         reasons.insert(0, "The draws also look wrong, though their standard errors are unsure.")
@@ -91,15 +100,15 @@ def failure_reasons(rows: Iterable[Row]) -> list[str]:
 
 
 def _statistical_rows(
-    draws: Draws, exact: Posterior, reference: Reference, log_density: Array | None
+    draws: Draws, exact: Posterior, reference: Reference, log_density: Array | None, terms: Terms
 ) -> list[Row]:
     if draws.values.shape[2] < SHORTEST_CHAIN:
         return []
     several = len(draws.names) > 1
-    chance = FALSE_ALARM_RATE / (1 + several)
-    rows = marginal_rows(draws, exact, reference, chance)
+    terms = terms.shared_by(1 + several)
+    rows = marginal_rows(draws, exact, reference, terms)
     if several:
-        rows += dependence_rows(draws, reference, log_density, chance)
+        rows += dependence_rows(draws, reference, log_density, terms)
     worst: dict[tuple[str, str], Row] = {}
     for row in rows:
         key = row.statistic, row.parameter

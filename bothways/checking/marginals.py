@@ -7,13 +7,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from bothways.checking.draws import Draws
-from bothways.checking.evidence import Expectation, Statistic, weigh
+from bothways.checking.evidence import Expectation, Statistic, Terms, weigh
 from bothways.checking.reference import Reference
 from bothways.results import Array, Posterior, Row
 
 TAIL = 0.025
 FAR_TAIL = 0.005
 HARMONICS = 6
+OUTERMOST = 0.01
 SMALLEST_PROBABILITY = 2.0**-53
 # With limits near 5 standard errors, this lets the two sides differ by about two float steps.
 ROUNDING_PER_STEP = 0.4
@@ -27,9 +28,9 @@ STATISTICS = (
 )
 
 
-def marginal_rows(draws: Draws, exact: Posterior, reference: Reference, chance: float) -> list[Row]:
-    """Location, spread, tails, shape and the farthest draw, failing by luck with odds `chance`."""
-    each = chance / len(draws.names) / (len(STATISTICS) + 1)
+def marginal_rows(draws: Draws, exact: Posterior, reference: Reference, terms: Terms) -> list[Row]:
+    """Location, spread, tails, shape and the farthest draw, for every parameter."""
+    each = terms.shared_by(len(draws.names) * (len(STATISTICS) + 1))
     rows = []
     for i, (name, values) in enumerate(zip(draws.names, draws.values, strict=True)):
         uniform = _through_cdf(exact, i, values)
@@ -38,11 +39,29 @@ def marginal_rows(draws: Draws, exact: Posterior, reference: Reference, chance: 
             expected = Expectation.of(_statistics(_through_cdf(exact, i, reference.points[:, i])))
         else:
             expected = _normal_expectation()
-            rows.append(_farthest(name, uniform, each))
+            rows.append(_farthest(name, uniform, each.chance))
         labels = [(statistic, name) for statistic in STATISTICS]
         rounding = ROUNDING_PER_STEP * reference.steps[i]
         rows += weigh(labels, _statistics(uniform), expected, rounding, each)
     return sorted(rows, key=lambda row: row.statistic == "farthest draw")
+
+
+def tail_times(draws: Draws, exact: Posterior) -> Array:
+    """Each parameter's autocorrelation time if it moved everywhere as in its slower tail.
+
+    A chain that crawls in a heavy tail mostly misses the far end of it, and no effective size
+    can show a stretch that was never visited. Its steps at the outermost draws do. For an
+    AR(1) chain, time = 4·variance / (mean squared step) − 1.
+    """
+    times = np.ones(len(draws.names))
+    for i, values in enumerate(draws.values):
+        scores = ndtri(_through_cdf(exact, i, values))
+        start, squared_step = scores[:, :-1], np.diff(scores) ** 2
+        low, high = np.quantile(start, [OUTERMOST, 1 - OUTERMOST])
+        slowest = min(squared_step[start <= low].mean(), squared_step[start >= high].mean())
+        if slowest > 0:
+            times[i] = max(4 * scores.var() / slowest - 1, 1)
+    return times
 
 
 def _through_cdf(exact: Posterior, index: int, values: Array) -> Array:

@@ -1,0 +1,87 @@
+"""Estimates of very many parameters, which build their covariance matrix only when asked."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bothways.results import Array, Block, Estimate, Posterior
+
+type Indices = NDArray[np.intp]
+
+LARGEST_MATRIX = 5000
+ROWS_SHOWN = 30
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Long(Estimate):
+    """`block` maps indices to the covariance of just those parameters, and `rows` to a factor."""
+
+    variance: Array
+    block: Callable[[Indices], Array]
+    rows: Callable[[Indices], Array] | None = None
+
+    def _everything(self) -> Indices:
+        if len(self.names) > LARGEST_MATRIX:
+            raise ValueError(
+                f"a covariance matrix is built for at most {LARGEST_MATRIX} parameters, and there "
+                f"are {len(self.names)}: use sd, or subset(names).cov"
+            )
+        return np.arange(len(self.names))
+
+    def _cov(self) -> Array:
+        return self.block(self._everything())
+
+    def _factor(self) -> Array | None:
+        return None if self.rows is None else self.rows(self._everything())
+
+    cov: Array = field(init=False, default=cached_property(_cov))  # type: ignore[assignment]
+    factor: Array | None = field(init=False, default=cached_property(_factor))  # type: ignore[assignment]
+
+    @property
+    def sd(self) -> Array:
+        return np.sqrt(self.variance)
+
+    def subset(self, names: Sequence[str]) -> Estimate:
+        keep = np.array([self.index(name) for name in names], dtype=np.intp)
+        return Estimate(
+            kind=self.kind,
+            names=list(names),
+            value=self.value[keep],
+            cov=self.block(keep),
+            ends=lambda level: self._some_intervals(list(keep), level),
+            interval_kind=self.interval_kind,
+            factor=self.rows(keep) if self.rows and len(self.names) <= LARGEST_MATRIX else None,
+            raised=self.raised,
+            notes=self.notes,
+        )
+
+    def blocks(self) -> list[Block]:
+        if len(self.names) <= ROWS_SHOWN:
+            return super().blocks()
+        some = self.subset(self.names[: ROWS_SHOWN // 2] + self.names[-ROWS_SHOWN // 2 :])
+        return [*some.blocks(), f"Only the first and last of {len(self.names):,} are shown."]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LongPosterior(Posterior, Long):
+    # Restated, or the plain fields that Posterior inherits would win.
+    cov: Array = field(init=False, default=cached_property(Long._cov))  # type: ignore[assignment]
+    factor: Array | None = field(init=False, default=cached_property(Long._factor))  # type: ignore[assignment]
+
+    def _some_intervals(self, keep: list[int], level: float) -> Array:
+        return np.array([self.quantile(i, [(1 - level) / 2, (1 + level) / 2]) for i in keep])
+
+
+def independent(variance: Array) -> Callable[[Indices], Array]:
+    """The `block` of uncorrelated parameters. One of NaN variance has a NaN row and column."""
+
+    def block(keep: Indices) -> Array:
+        own = variance[keep]
+        unknown = np.isnan(own) | np.isnan(own)[:, None]
+        return np.where(unknown, math.nan, (keep == keep[:, None]) * own)
+
+    return block

@@ -1,0 +1,89 @@
+"""Input of the problems that count things: successes, events and decays."""
+
+from typing import Any
+
+import numpy as np
+
+from bothways.validate.arrays import (
+    Array,
+    counts,
+    number,
+    numbers,
+    per_point,
+    require,
+    same_length,
+    vector,
+)
+
+# Well inside the whole numbers that a float holds exactly, and that NumPy can simulate.
+MOST_COUNTS = 1e15
+
+
+def _tally(name: str, given: Any) -> Array:
+    array = counts(name, given)
+    require(name, array, array <= MOST_COUNTS, f"must be at most {MOST_COUNTS:g}")
+    return array
+
+
+def _two(name: str, given: Any, meaning: str) -> Array:
+    array = numbers(name, given)
+    if array.shape != (2,):
+        raise ValueError(f"{name} must be two numbers, {meaning}, but it has shape {array.shape}")
+    return array
+
+
+def trials(k: Any, n: Any) -> tuple[Array, Array]:
+    """Successes `k` out of `n`, which is one number or one for each of `k`."""
+    successes = _tally("k", k)
+    tries = _tally("n", per_point("n", n, len(successes)))
+    require("k", successes, successes <= tries, "must not exceed n")
+    return successes, tries
+
+
+def binomial_input(k: Any, n: Any, prior: Any) -> tuple[Array, Array, Array]:
+    shapes = _two("prior", prior, "the a and b of a Beta distribution")
+    require("prior", shapes, shapes > 0, "must be positive")
+    return *trials(k, n), shapes
+
+
+def poisson_input(events: Any, exposure: Any, prior: Any) -> tuple[Array, Array, Array]:
+    gamma = _two("prior", prior, "the shape and rate of a Gamma distribution")
+    require("prior", gamma, gamma >= 0, "must not be negative")
+    tally = _tally("counts", events)
+    return tally, per_point("exposure", exposure, len(tally)), gamma
+
+
+def signal_input(n: Any, background: Any) -> tuple[float, float]:
+    expected = np.array(number("background", background))
+    require("background", expected, expected >= 0, "must not be negative")
+    require("background", expected, expected <= MOST_COUNTS, f"must be at most {MOST_COUNTS:g}")
+    return float(_tally("n", number("n", n))[0]), float(expected)
+
+
+def lifetime_input(t: Any, observed: Any) -> tuple[Array, Array]:
+    """The times, and 1 where the end was seen or 0 where the time is censored."""
+    times = magnitudes("t", t)
+    if observed is None:
+        return times, np.ones(len(times))
+    seen = vector("observed", observed)
+    require("observed", seen, (seen == 0) | (seen == 1), "must be true or false")
+    same_length(t=times, observed=seen)
+    return times, seen
+
+
+def magnitudes(name: str, given: Any) -> Array:
+    """Values from a distribution that starts at zero, whose scale is to be found."""
+    array = vector(name, given)
+    require(name, array, array >= 0, "must not be negative")
+    if not array.any():
+        raise ValueError(f"{name} is zero throughout, which sets no scale")
+    return array
+
+
+def logistic_input(x: Any, k: Any, n: Any) -> tuple[Array, Array, Array]:
+    doses = vector("x", x, least=2)
+    successes, tries = trials(k, n)
+    same_length(x=doses, k=successes)
+    if np.ptp(doses) == 0:
+        raise ValueError(f"x must vary for a slope to be found, but it is {doses[0]:g} throughout")
+    return doses, successes, tries

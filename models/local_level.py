@@ -1,0 +1,20 @@
+"""A level that wanders at random, read with noise."""
+
+import pymc as pm
+from numpy.typing import ArrayLike
+
+from bothways.validate.readings import local_level_input
+
+
+def local_level(
+    y: ArrayLike, sigma: ArrayLike, drift: float, prior_mean: float, prior_sd: float
+) -> pm.Model:
+    """yᵢ ~ N(levelᵢ, σᵢ²), levelᵢ₊₁ ~ N(levelᵢ, drift²), level₀ ~ N(prior_mean, prior_sd²)."""
+    y, sigma, drift, prior_mean, prior_sd = local_level_input(y, sigma, drift, prior_mean, prior_sd)
+    with pm.Model() as model:
+        first = pm.Normal.dist(pm.Data("prior_mean", prior_mean), pm.Data("prior_sd", prior_sd))
+        level = pm.GaussianRandomWalk(
+            "level", sigma=pm.Data("drift", drift), init_dist=first, shape=len(y)
+        )
+        pm.Normal("readings", mu=level, sigma=pm.Data("sigma", sigma), observed=pm.Data("y", y))
+    return model

@@ -1,0 +1,156 @@
+"""The house style, and figures that show themselves in a notebook without pyplot."""
+
+import io
+import math
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from bothways.results.display import printable
+
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+FREQUENTIST = "#0072B2"
+BAYESIAN = "#D55E00"
+INK = "#222222"
+GREY = "#888888"
+
+WIDTH = 7.0
+DPI = 110
+
+
+class Picture(Figure):
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=DPI)
+        return buffer.getvalue()
+
+
+class Panel(Axes):
+    def _repr_png_(self) -> bytes:
+        return Picture._repr_png_(cast(Picture, self.figure))
+
+
+class Panels(np.ndarray[Any, np.dtype[np.object_]]):
+    """An array of axes that knows its figure."""
+
+    @property
+    def figure(self) -> Figure:
+        return cast(Figure, self.flat[0].figure)
+
+    def _repr_png_(self) -> bytes | None:
+        # Jupyter shows pyplot's own figures by itself.
+        return self.figure._repr_png_() if isinstance(self.figure, Picture) else None
+
+    def _display_(self) -> Figure:
+        return self.figure
+
+
+def new_axes(
+    rows: int = 1, columns: int = 1, *, size: tuple[float, float] | None = None, **options: Any
+) -> Any:
+    """One blank axes, or an array of them, on a new figure. `options` go to `Figure.subplots`."""
+    height = 4.0 if rows == 1 else 0.9 + 2.0 * rows
+    figure = Picture(size or (max(WIDTH, 3.0 * columns), height), DPI, layout="constrained")
+    FigureCanvasAgg(figure)
+    axes = figure.subplots(rows, columns, subplot_kw={"axes_class": Panel}, **options)
+    for ax in figure.axes:
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.ticklabel_format(scilimits=(-4, 5))
+    return axes.view(Panels) if isinstance(axes, np.ndarray) else axes
+
+
+def panels(axes: Any, rows: int, columns: int = 1, **options: Any) -> Panels:
+    """The caller's `axes`, or new ones, as a flat array."""
+    axes = new_axes(rows, columns, **options) if axes is None else axes
+    flat = np.array(axes, dtype=object).ravel().view(Panels)
+    if len(flat) != rows * columns:
+        raise ValueError(f"axes must hold {rows * columns} axes, but it holds {len(flat)}")
+    return flat
+
+
+def tiles(axes: Any, count: int) -> Panels:
+    """`count` axes: the caller's, or new ones in rows of up to three."""
+    if axes is not None or count == 1:
+        return panels(axes, count)
+    columns = 2 if count in (2, 4) else 3
+    rows = math.ceil(count / columns)
+    grid = panels(None, rows, columns, size=(1.0 + 3.2 * columns, 1.2 + 2.6 * rows))
+    for spare in grid[count:]:
+        spare.remove()
+    for ax in grid[:count]:
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    return cast(Panels, grid[:count])
+
+
+def label(ax: Axes, x: str | None = None, y: str | None = None) -> None:
+    """Name the axes. A `$` in a user's column name stays a dollar sign."""
+    for axis, text in (ax.xaxis, x), (ax.yaxis, y):
+        if text is not None:
+            axis.set_label_text(printable(text), parse_math=False, usetex=False, wrap=True)
+
+
+def legend(axes: Any, title: str | None = None) -> None:
+    """One key for `axes`, outside them so that it hides no data."""
+    own = list(np.ravel(np.array(axes, dtype=object)))
+    artists = [artist for ax in own for artist in (*ax.get_children(), *ax.containers)]
+    keyed = {text: artist for artist in artists if _is_key(text := str(artist.get_label() or ""))}
+    if not keyed:
+        return
+    figure = own[0].figure
+    whole = isinstance(figure, Picture) and set(figure.axes) == set(own)
+    inches = figure.get_figure(root=True).get_figwidth()
+    inches *= 1 if whole else own[0].get_position().width
+    columns = max(min(int(inches / (0.6 + 0.066 * max(map(len, keyed)))), len(keyed)), 1)
+    columns = math.ceil(len(keyed) / math.ceil(len(keyed) / columns))
+    entries = list(keyed.values()), list(map(printable, keyed))
+    style = {"frameon": False, "fontsize": 9, "ncols": columns, "title": title, "title_fontsize": 9}
+    for ax in own:
+        if old := ax.get_legend():
+            old.remove()
+    if whole:
+        figure.legends.clear()
+        key = figure.legend(*entries, loc="outside lower center", **style)
+    else:
+        key = own[0].legend(*entries, loc="lower center", bbox_to_anchor=(0.5, 1.02), **style)
+    for text in key.get_texts():
+        text.set(parse_math=False, usetex=False)
+
+
+def colour_of(kind: str) -> str:
+    return BAYESIAN if kind in ("map", "posterior") else FREQUENTIST
+
+
+def some_names(
+    names: Sequence[str], wanted: Sequence[str] | None, most: int
+) -> tuple[list[str], str | None]:
+    """The names to draw, and a caption if that leaves some out: scalars, then a spread."""
+    if wanted is not None:
+        wanted = [wanted] if isinstance(wanted, str) else wanted
+        return [name for whole in wanted for name in _elements(names, whole)], None
+    if len(names) <= most:
+        return list(names), None
+    chosen = [name for name in names if "[" not in name][:most]
+    rest = [name for name in names if "[" in name]
+    chosen += [rest[i] for i in np.linspace(0, len(rest) - 1, most - len(chosen)).astype(int)]
+    return sorted(chosen, key=names.index), f"{most} of {len(names):,} parameters"
+
+
+def place_of(names: Sequence[str], name: str | int) -> int:
+    if not isinstance(name, str):
+        return range(len(names))[name]
+    if name not in names:
+        raise ValueError(f"there is no parameter {name!r}; there are {', '.join(names)}")
+    return names.index(name)
+
+
+def _elements(names: Sequence[str], name: str) -> list[str]:
+    return [own for own in names if own.startswith(f"{name}[")] or [names[place_of(names, name)]]
+
+
+def _is_key(text: str) -> bool:
+    return bool(text) and not text.startswith(("_child", "_container", "_nolegend", "Text("))

@@ -1,0 +1,128 @@
+"""Whether intervals and samplers keep their promises: scans and calibration."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+from numpy.typing import ArrayLike
+
+from bothways.plots.canvas import (
+    BAYESIAN,
+    FREQUENTIST,
+    GREY,
+    INK,
+    Panels,
+    colour_of,
+    label,
+    legend,
+    new_axes,
+    some_names,
+    tiles,
+)
+from bothways.plots.experiments import ESTIMATORS
+from bothways.results import DEFAULT_LEVEL, Array, Calibration, Posterior, Scan
+from bothways.results.rounding import percent
+
+MOST_PANELS = 6
+TITLES = {"coverage": "coverage", "bias": "bias", "mse": "mean squared error", "spread": "spread"}
+METHODS = {
+    "wald": ("Wald", GREY),
+    "wilson": ("Wilson", FREQUENTIST),
+    "clopper_pearson": ("Clopper–Pearson", FREQUENTIST),
+    "garwood": ("Garwood", FREQUENTIST),
+    "feldman_cousins": ("Feldman–Cousins", FREQUENTIST),
+    "jeffreys": ("Jeffreys", BAYESIAN),
+    "credible": ("credible", BAYESIAN),
+    "upper_limit": ("Bayesian upper limit", BAYESIAN),
+}
+
+
+class Covering(Protocol):
+    """The solution of a counting problem, whose coverage is a finite sum."""
+
+    @property
+    def posterior(self) -> Posterior: ...
+    def coverage(self, method: str, truths: ArrayLike, level: float, /) -> Array: ...
+
+
+def scan(
+    scans: Scan | Mapping[str, Scan],
+    statistic: Literal["coverage", "bias", "mse", "spread"] = "coverage",
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """`statistic` against the truth, with Monte Carlo errors, for one scan or several by label."""
+    if statistic not in TITLES:
+        raise ValueError(f"statistic must be one of {', '.join(TITLES)}, but it is {statistic!r}")
+    ax = ax or new_axes()
+    labelled = {"": scans} if isinstance(scans, Scan) else scans
+    for (words, own), style in zip(labelled.items(), cycle(["o-", "s--", "^-.", "d:"])):
+        first = own.studies[0]
+        words = words or f"{ESTIMATORS[first.estimator]}, {first.interval_kind} interval"
+        values, errors = own.along(statistic), own.along(f"{statistic}_error")
+        colour = colour_of(first.estimator)
+        ax.errorbar(own.values, values, errors, fmt=style, color=colour, markersize=4, label=words)
+        label(ax, f"true {own.name}", TITLES[statistic])
+        if statistic == "coverage":
+            promised(ax, first.level)
+    if statistic == "bias":
+        ax.axhline(0, color=GREY, linewidth=1, zorder=1)
+    elif statistic != "coverage":
+        ax.set_ylim(0, 1.05 * ax.get_ylim()[1])
+    legend(ax)
+    return ax
+
+
+def promised(ax: Axes, level: float, lowest: float = 0.0) -> None:
+    """Make the y axis a coverage, and mark the level."""
+    ax.axhline(level, color=INK, linestyle=":", linewidth=1.2, label=f"promised {percent(level)}")
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.set_ylim(lowest, 1 + 0.02 * (1 - lowest))
+
+
+def calibration(
+    calibration: Calibration, *, names: Sequence[str] | None = None, axes: Any = None
+) -> Panels:
+    """The ranks' ECDF less the uniform one, which should stay inside its band."""
+    chosen, caption = some_names(calibration.names, names, MOST_PANELS)
+    grid, x = tiles(axes, len(chosen)), calibration.grid
+    low, high = calibration.band.T
+    for ax, name in zip(grid, chosen, strict=True):
+        ecdf = calibration.ecdf[:, calibration.names.index(name)]
+        words = "band that uniform ranks stay in"
+        ax.fill_between(x, low - x, high - x, color=GREY, alpha=0.25, linewidth=0, label=words)
+        ax.axhline(0, color=GREY, linewidth=0.5)
+        ax.plot(x, ecdf - x, color=BAYESIAN, label=f"ranks of {len(calibration.ranks):,} truths")
+        if np.any(out := (ecdf < low) | (ecdf > high)):
+            ax.plot(x[out], (ecdf - x)[out], "x", color=INK, markersize=4, label="outside the band")
+        ax.set_xlim(0, 1)
+        label(ax, f"fractional rank of {name}", "ECDF − uniform")
+    legend(grid, caption)
+    return grid
+
+
+def coverage(
+    solution: Covering,
+    truths: ArrayLike,
+    methods: Sequence[str],
+    *,
+    level: float = DEFAULT_LEVEL,
+    ax: Axes | None = None,
+) -> Axes:
+    """The exact coverage, at each of `truths`, of a counting problem's interval `methods`."""
+    ax, truths = ax or new_axes(), np.asarray(truths, dtype=float)
+    looks = {school: cycle(["-", "--", "-."]) for school in (FREQUENTIST, BAYESIAN, GREY)}
+    lowest = level
+    for method in methods:
+        words, colour = METHODS.get(method, (method, FREQUENTIST))
+        shares = solution.coverage(method, truths, level)
+        ax.plot(truths, shares, color=colour, ls=next(looks[colour]), lw=1.2, label=words)
+        lowest = min(lowest, float(np.quantile(shares, 0.08)))
+    promised(ax, level, max(lowest - 0.1, 0))
+    ax.set_xlim(truths.min(), truths.max())
+    label(ax, f"true {solution.posterior.names[0]}", "exact coverage")
+    legend(ax)
+    return ax

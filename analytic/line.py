@@ -1,0 +1,35 @@
+"""A straight line."""
+
+from numpy.typing import ArrayLike
+
+from bothways.analytic._linear import solve_polynomial
+from bothways.analytic._linear_solution import CurveSolution
+from bothways.validate.linear import line_arguments
+
+
+def line(
+    x: ArrayLike,
+    y: ArrayLike,
+    sigma: ArrayLike | None = None,
+    *,
+    noise_cov: ArrayLike | None = None,
+    prior_mean: ArrayLike | None = None,
+    prior_cov: ArrayLike | None = None,
+    x_sigma: ArrayLike | None = None,
+) -> CurveSolution:
+    """y = intercept + slope·x + noise: `linear_gaussian` with the columns 1 and x.
+
+    With weights w = 1/σ², weighted means x̄ and ȳ, and a flat prior:
+
+        slope       Σw(x − x̄)(y − ȳ) / Σw(x − x̄)²     variance V = 1 / Σw(x − x̄)²
+        intercept   ȳ − slope·x̄                        variance 1/Σw + x̄²V, covariance −x̄V
+
+    With errors `x_sigma` on x, each true x is a parameter with a flat prior. Maximising over
+    them gives York's line, the minimum of Σ(y − intercept − slope·x)² / (σ² + slope²·x_sigma²).
+    """
+    given = line_arguments(x, y, x_sigma, sigma, noise_cov, prior_mean, prior_cov)
+    if given.x_sigma is None:
+        return solve_polynomial(given, ["intercept", "slope"])
+    from bothways.analytic._york import york  # loads scipy.optimize
+
+    return york(given)

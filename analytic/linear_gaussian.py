@@ -1,0 +1,44 @@
+"""The linear Gaussian model."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bothways.analytic._linear import solve_linear
+from bothways.analytic._linear_solution import LinearSolution
+from bothways.analytic._twofold import Twofold
+from bothways.results import Array, flat_names
+from bothways.validate.arrays import numbers
+from bothways.validate.linear import design_arguments
+
+
+def linear_gaussian(
+    design: ArrayLike,
+    y: ArrayLike,
+    *,
+    sigma: ArrayLike | None = None,
+    noise_cov: ArrayLike | None = None,
+    prior_mean: ArrayLike | None = None,
+    prior_cov: ArrayLike | None = None,
+) -> LinearSolution:
+    """y = Hα + n, with noise n ~ N(0, R) and a prior α ~ N(μ, A), or a flat one.
+
+        posterior covariance   P = (HᵀR⁻¹H + A⁻¹)⁻¹
+        MAP and mean           Ky + PA⁻¹μ, with the gain K = PHᵀR⁻¹
+        MLE                    the same with A⁻¹ = 0
+
+    H is `design`, μ is `prior_mean` (zero if left out) and A is `prior_cov`. R is `noise_cov`,
+    or diagonal with the errors `sigma`. With neither, R = σ²I with the prior 1/σ: the posterior
+    is then Student's t under a flat prior, and found by quadrature over σ under a Gaussian one.
+    """
+    given = design_arguments(design, y, sigma, noise_cov, prior_mean, prior_cov)
+
+    def rows(new_design: ArrayLike) -> tuple[Array, Twofold]:
+        matrix = numbers("x", new_design)
+        if matrix.ndim < 2:
+            matrix = matrix.reshape((-1, 1) if given.k == 1 else (1, -1))
+        if matrix.shape[1:] != (given.k,):
+            raise ValueError(f"x must be rows of {given.k} values, but it has shape {matrix.shape}")
+        return matrix, Twofold.of(matrix)
+
+    names = flat_names("alpha", [given.k])
+    return solve_linear(given, names, Twofold.of(np.asfortranarray(given.x)), rows)

@@ -13,7 +13,7 @@ from bothways.datafiles.spelling import ANY_TIME, CLOCK, ZONE
 from bothways.datafiles.wording import CellError, quoted, refuse_first
 from bothways.validate.arrays import Array
 
-_MICROSECONDS = {"seconds": 10**6, "days": 86_400 * 10**6}
+_NANOSECONDS = {"seconds": 10**9, "days": 86_400 * 10**9}
 _DAY = r"(?:[0-9]{4}(?:-[0-9]{1,2}-|/[0-9]{1,2}/)[0-9]{1,2}|[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4})"
 _KINDS = {
     "a date with no time zone": f"{_DAY}(?:[T ]{CLOCK})?",
@@ -28,7 +28,6 @@ _TO_ISO = (
     (r"^([0-9]{4})-([0-9])-", r"\1-0\2-"),
     (r"^([0-9]{4}-[0-9]{2})-([0-9])($|[T ])", r"\1-0\2\3"),
     (r"[T ]([0-9]:)", r" 0\1"),
-    (r"(\.[0-9]{6})0+($|[^0-9])", r"\1\2"),
     (" ?UTC$", "Z"),
     (" ([-+])", r"\1"),
 )
@@ -41,7 +40,7 @@ class TimeAxis:
     unit: str
     origin: str
     kind: str
-    start: int  # the origin, in microseconds since 1970
+    start: int  # the origin, in nanoseconds since 1970
 
     def __str__(self) -> str:
         return f"{self.unit} since {self.origin}"
@@ -49,12 +48,12 @@ class TimeAxis:
     def position(self, text: str) -> float:
         """Where a date or time lies on this axis."""
         try:
-            instant = _instants(arrow.texts([text.strip()]), self.kind)[0]
+            instants, tick = _instants(arrow.texts([text.strip()]), self.kind)
         except CellError:
             raise ValueError(
                 f"{quoted(text)} must be {self.kind}, like {self.origin}, or a number of {self}"
             ) from None
-        return (int(instant) - self.start) / _MICROSECONDS[self.unit]
+        return (int(instants[0]) * tick - self.start) / _NANOSECONDS[self.unit]
 
 
 def looks_like_time(cell: str) -> bool:
@@ -69,25 +68,32 @@ def to_times(cells: Texts) -> tuple[Array, TimeAxis]:
         raise CellError(
             0, "which is not an ISO date; write it as YYYY-MM-DD or YYYY-MM-DD hh:mm:ss"
         )
-    instants = _instants(cells, kind)
-    day = _MICROSECONDS["days"]
+    instants, tick = _instants(cells, kind)
+    day = _NANOSECONDS["days"] // tick
     if kind == _TIME_OF_DAY:
         steps = np.diff(instants, prepend=instants[0])
         refuse_first(steps < -day // 2, "which seems to be on the next day; add the dates")
     start = int(instants.min())
     unit = "days" if kind == _LOCAL and not (instants % day).any() else "seconds"
-    date, _, clock = str(np.datetime64(start, "us")).removesuffix(".000000").partition("T")
+    stamp = str(np.datetime64(start, "ns" if tick == 1 else "us")).rstrip("0").rstrip(".")
+    date, _, clock = stamp.partition("T")
     origins = {_LOCAL: f"{date} {clock}", _ZONED: f"{date} {clock} UTC", _TIME_OF_DAY: clock}
-    axis = TimeAxis(unit, date if unit == "days" else origins[kind], kind, start)
-    return (instants - start) / _MICROSECONDS[unit], axis
+    axis = TimeAxis(unit, date if unit == "days" else origins[kind], kind, start * tick)
+    return (instants - start) / (_NANOSECONDS[unit] // tick), axis
 
 
-def _instants(cells: Texts, kind: str) -> Indices:
-    """Microseconds since 1970."""
+def _instants(cells: Texts, kind: str) -> tuple[Indices, int]:
+    """Ticks since 1970, and the nanoseconds in a tick."""
     refuse_first(~arrow.matches(cells, _KINDS[kind]), f"but the column starts with {kind}")
     if kind == _TIME_OF_DAY:
+        refuse_first(
+            arrow.matches(cells, "[0-9]+:[0-9]+"),
+            "which could be hours and minutes or minutes and seconds; write it as hh:mm:ss",
+        )
         cells = pc.utf8_replace_slice(cells, 0, 0, "1970-01-01 ")
-    target = pa.timestamp("us", "UTC" if kind == _ZONED else None)
+    # Nanoseconds reach only from 1678 to 2262, so they are used only where they are needed.
+    fine = arrow.matches(cells, ".*[.,][0-9]{7}.*", among=arrow.lengths(cells) > 22).any()
+    target = pa.timestamp("ns" if fine else "us", "UTC" if kind == _ZONED else None)
     if not (_casts(cells[:50], target) and _casts(cells, target)):
         for pattern, replacement in _TO_ISO:
             cells = pc.replace_substring_regex(cells, pattern, replacement)
@@ -96,8 +102,8 @@ def _instants(cells: Texts, kind: str) -> Indices:
             while high - low > 1:  # Arrow does not say which cell failed
                 middle = (low + high) // 2
                 low, high = (middle, high) if _casts(cells[low:middle], target) else (low, middle)
-            raise CellError(low, "which is not a real date or time, to at most a microsecond")
-    return arrow.as_numpy(cells.cast(target).cast(pa.int64()))
+            raise CellError(low, "which is not a real date or time")
+    return arrow.as_numpy(cells.cast(target).cast(pa.int64())), 1 if fine else 1000
 
 
 def _casts(cells: Texts, target: object) -> bool:

@@ -21,12 +21,17 @@ class Grid:
     numbers: Indices  # each row's number in the file
     comments: Mask
     separator: str
+    lines: Texts | None = None  # of a text file
 
     def row(self, index: int) -> list[str]:
         return list(self.cells.slice(self.starts[index], self.counts[index]).to_pylist())
 
     def text(self, index: int) -> str:
-        return (self.separator or " ").join(self.row(index)).strip(self.separator + " ")
+        """The row as it stands in the file."""
+        if self.lines is None:
+            return " ".join(filter(None, self.row(index)))
+        line: str = self.lines[self.numbers[index] - 1].as_py()
+        return line.replace("\t", "  ").strip(self.separator + " ")
 
     def head(self) -> list[list[str]]:
         return [self.row(index) for index in range(min(len(self.starts), HEAD_ROWS))]

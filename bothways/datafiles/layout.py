@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 from bothways.datafiles import spelling
 from bothways.datafiles.grid import SPACES, Grid
-from bothways.datafiles.spelling import is_meant_as_value, is_missing, is_unit, is_value
+from bothways.datafiles.spelling import (
+    has_numbers,
+    is_meant_as_value,
+    is_missing,
+    is_unit,
+    is_value,
+)
 
 type Row = list[str]
 
@@ -20,6 +26,7 @@ class Layout:
     start: int  # the first row of data
     header: int | None
     names: Row
+    other_names: list[Row]  # rows next to the header that could as well have been it
 
 
 def places_of_values(row: Row) -> tuple[int, ...]:
@@ -39,21 +46,16 @@ def find_layout(grid: Grid) -> Layout | None:
     numeric = max(weights, key=weights.__getitem__)
     typical = [i for i, shape in enumerate(shapes) if shape == numeric]
     width = Counter(len(rows[i]) for i in typical).most_common(1)[0][0]
-    widths = {width, *map(len, rows[typical[0] :])}
+    widest = max(len(row) for row, at in zip(rows, shapes, strict=True) if set(numeric) <= set(at))
     first = next(i for i in typical if any(is_value(cell) for cell in rows[i]) or i == typical[-1])
 
     candidates: dict[int, Row] = {}
     for i in reversed(range(first)):
-        names = _as_names(grid, i, rows[i], numeric, width, widths)
-        if names is not None:
+        readings = _readings(grid, i, width, widest) if any(rows[i]) else []
+        if names := next((names for names in readings if _fits(names, numeric)), None):
             candidates[i] = names
         elif candidates and shapes[i]:
             break
-
-    def merit(i: int) -> tuple[bool, int, bool, int]:
-        names = candidates[i]
-        named = sum(bool(names[place]) for place in numeric)
-        return not is_units_row(names), named, not grid.comments[i], i
 
     if not candidates:
         start = first
@@ -62,15 +64,39 @@ def find_layout(grid: Grid) -> Layout | None:
                 start = i
             elif not grid.comments[i] and any(rows[i]):
                 break
-        return Layout(numeric, width, start, None, [])
-    header = max(candidates, key=merit)
+        return Layout(numeric, width, start, None, [], [])
+    header = _best_header(grid, candidates, numeric)
     # Under a header, whatever holds a number is data, so that a spoilt first row is refused.
     start = next(
         i
         for i in range(max(candidates) + 1, first + 1)
-        if shapes[i] or (not grid.comments[i] and _all_missing(rows[i], numeric))
+        if not grid.comments[i] and (has_numbers(rows[i]) or _all_missing(rows[i], numeric))
     )
-    return Layout(numeric, width, start, header, candidates[header])
+    others = [candidates[i] for i in (header - 1, header + 1) if i in candidates]
+    return Layout(numeric, width, start, header, candidates[header], others)
+
+
+def _best_header(grid: Grid, candidates: dict[int, Row], numeric: tuple[int, ...]) -> int:
+    """The lowest row that names the most columns, unless it is units or a comment."""
+
+    def is_units(i: int) -> bool:
+        names = candidates[i]
+        if all(not name[:1].isalnum() for name in names):
+            return is_units_row(names)
+        # Bare letters such as `L T` are units under other names, but names under a title.
+        above = " ".join(candidates.get(i - 1, []))
+        title = grid.separator in (SPACES, "") and grid.lines is not None and _is_title(above)
+        return bool(above) and not title and is_units_row(names)
+
+    def merit(i: int) -> tuple[bool, int, bool, int]:
+        named = sum(bool(candidates[i][place]) for place in numeric)
+        return not is_units(i), named, not grid.comments[i], i
+
+    return max(candidates, key=merit)
+
+
+def _is_title(words: str) -> bool:
+    return words == words.capitalize() and len(words.partition(" ")[0]) > 3
 
 
 def is_units_row(row: Row) -> bool:
@@ -93,43 +119,41 @@ def _all_missing(row: Row, numeric: tuple[int, ...]) -> bool:
 def _may_be_data(row: Row, numeric: tuple[int, ...], width: int) -> bool:
     values = len(places_of_values(row))
     words = sum(not is_missing(cell) for cell in row) - values
-    return _all_missing(row, numeric) or (values > 0 and (len(row) == width or values >= words))
+    like_data = len(row) == width or values >= words or not values
+    return _all_missing(row, numeric) or (has_numbers(row) and like_data)
 
 
-def _as_names(
-    grid: Grid, index: int, row: Row, numeric: tuple[int, ...], width: int, widths: set[int]
-) -> Row | None:
-    """The row as a name for each column, if it can be read so."""
+def _readings(grid: Grid, index: int, width: int, widest: int) -> list[Row]:
+    """The ways in which a row could give a name to each column, the likeliest first."""
+    row, text = grid.row(index), grid.text(index)
     spaced = grid.separator == SPACES
-    readings = [row]
     if grid.comments[index]:
+        text = re.sub(f"^{spelling.COMMENT}+ *", "", text)
         mark = next(place for place, cell in enumerate(row) if cell)
-        rest = re.sub(f"^{spelling.COMMENT}+ *", "", row[mark])
-        bare = [*row[:mark], rest, *row[mark + 1 :]]
-        if rest:
-            readings = [bare]
-        else:  # a lone mark either heads a column of row numbers or only starts the comment
-            readings = [row[mark + 1 :], row] if spaced or len(row) > width else [row]
-        if len(row) == 1:
-            readings, spaced = [rest.split()], True
-        elif spaced and len(readings[0]) == 1:
-            readings.append(re.split("[,;]", readings[0][0]))
-    if spaced:
-        regrouped = [names for words in readings for names in _regrouped(words)]
-        readings = [names for names in regrouped if len(names) == width]
-        readings += [names for names in regrouped[:1] if len(names) in widths]
-    return next((names for names in readings if _fits(names, numeric)), None)
+        if rest := re.sub(f"^{spelling.COMMENT}+ *", "", row[mark]):
+            row[mark] = rest
+        elif spaced or len(row) > width:  # otherwise "#" heads a column of row numbers
+            del row[mark]
+        if len(row) == 1 and width > 1:  # separated in another way than the data
+            row, spaced = re.split("[,;] *| +", row[0]), True
+    if not spaced:
+        return [row]
+    if text.startswith('"'):
+        # R leaves its column of quoted row names without a name.
+        row_names = len(row) == width - 1 and index + 1 < len(grid.numbers)
+        groupings = [["", *row] if row_names and grid.text(index + 1).startswith('"') else row]
+    else:
+        groupings = [_with_units(row), re.split("  +", text)]
+    exact = [names for names in groupings if len(names) == width]
+    return exact or [names for names in groupings[:1] if width < len(names) <= widest]
 
 
-def _regrouped(words: Row) -> list[Row]:
-    """Words as names: singly, with their units (`t (s)`, `t / s`), and without a label `Data:`."""
-    joined = re.findall(r"[^ ]+(?: \([^)]*\)| \[[^\]]*\]| (?:/|in) [^ ]+)?", " ".join(words))
-    joined = [name.rstrip(",;") for name in joined]
+def _with_units(words: Row) -> Row:
+    """Words as names, each with its unit (`t (s)`, `t / s`), and without a label like `Data:`."""
     if words and words[0].endswith(":"):
-        return [joined[1:], words[1:]]
-    if all(word[0] in "([" for word in words if word):
-        return [words]
-    return [joined, words] if len(joined) == len(words) else [joined]
+        words = words[1:]
+    name = r"\([^)]*\)|\[[^\]]*\]|[^ ]+(?: \([^)]*\)| \[[^\]]*\]| (?:/|in) [^ ]+)?"
+    return [found.rstrip(",;") for found in re.findall(name, " ".join(words))]
 
 
 def _fits(names: Row, numeric: tuple[int, ...]) -> bool:

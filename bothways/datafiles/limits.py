@@ -7,6 +7,7 @@ LIMITS = {
     "cells": 30_000_000,
     "characters in a row": 200_000,
     "bytes when unpacked": 250_000_000,
+    "rows in a sheet": 1_048_576,
     "cells in a sheet": 5_000_000,
 }
 

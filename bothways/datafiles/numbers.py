@@ -100,9 +100,8 @@ def _settle_doubts(
     point_is_decimal = not both.commas and (both.points or not (semicolons and whole.any()))
     if own.points > 1 and not own.commas:
         point_is_decimal = True
-    comma_is_decimal = own.commas > own.points or (
-        not own.points and (both.commas > both.points or (semicolons and not both.points))
-    )
+    table_has_commas = both.commas > both.points or (semicolons and not both.points)
+    comma_is_decimal = own.commas > own.points or (own.commas == own.points and table_has_commas)
     mixed = points.doubtful.any() and commas.doubtful.any()
     for uses, is_decimal in ((points, point_is_decimal and not mixed), (commas, comma_is_decimal)):
         if uses.doubtful.any() and not is_decimal:

@@ -60,9 +60,17 @@ def is_meant_as_value(cell: str) -> bool:
     return bool(is_value(cell) or _spoilt(cell))
 
 
+def has_numbers(row: list[str]) -> bool:
+    """Also true of numbers that a wrong separator has left in one cell."""
+    text = "".join(row)
+    digits, letters = sum(map(str.isdigit, text)), sum(map(str.isalpha, text))
+    return digits > 2 * letters or any(map(is_meant_as_value, row))
+
+
 _UNIT = (
     r"(?:[pnµμumcdkhMG]?(?:s|m|g|V|A|W|J|N|K|T|F|H|C|L|l|Hz|Pa|eV|Ω|[Oo]hms?|mol|bar|rad|Bq)"
-    r"|secs?|min|h|d|deg|°[CF]?|deg ?[CF]|%|-|1|dB|ppm|rpm|a\.? ?u\.?|arb\.?(?: units)?|px|cps"
+    r"|secs?|min|h|d|deg|°[CF]?|deg ?[CF]|%|-|1|dB|ppm|rpm|a\.? ?u\.?|arb\.?(?: units)?"
+    r"|px|cps|counts"
     r"|(?i:(?:milli)?(?:second|volt|amp|ampere|met(?:er|re))s?|minutes|hours|degrees|kelvin))"
     r"(?:\^?-?[0-9]|[²³])?"
 )

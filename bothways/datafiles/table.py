@@ -39,6 +39,7 @@ class DataTable:
     short: Mask = field(repr=False)  # rows with too few cells to tell which is missing
     marks: Marks = field(repr=False)
     semicolons: bool = field(default=False, repr=False)
+    other_names: tuple[tuple[str, ...], ...] = field(default=(), repr=False)
 
     def find(self, name: str) -> str | None:
         """The column that `name` means, or None. A name that could mean two is refused."""
@@ -106,16 +107,13 @@ class DataTable:
                 numbers, notes = to_numbers(column, self.marks, self.semicolons)
                 return numbers, None, notes
             numbers, axis = to_times(column)
-            form = ", reading it as hours:minutes" if re.fullmatch(r"\d+:\d+", sample[0]) else ""
-            return numbers, axis, {f"Counted column {label} in {axis}{form}."}
+            return numbers, axis, {f"Counted column {label} in {axis}."}
         except CellError as error:
             cell = column[error.index].as_py()
-            cause = str(error)
+            row, cause = self.rows[present[error.index]], str(error)
             if cell == self.columns[place]:
                 cause = "as if a second table began there; keep each in a file or sheet of its own"
-            raise ValueError(
-                f"row {self.rows[present[error.index]]} of column {label} is {quoted(cell)}, {cause}"
-            ) from None
+            raise ValueError(f"row {row} of column {label} is {quoted(cell)}, {cause}") from None
 
     def _left_out(self, place: int, gap: Mask) -> str:
         where = rows_listed(self.rows[gap], most=30)
@@ -137,7 +135,9 @@ class DataTable:
                 return self._only(name, places)
         if position := re.fullmatch("col([1-9][0-9]{0,8})", _caseless(name)):
             return int(position[1]) - 1 if int(position[1]) <= len(self.columns) else None
-        return None
+        # Of two rows of words above the data, the user may know better which holds the names.
+        places = [i for row in self.other_names for i, other in enumerate(row) if other == name]
+        return places[0] if name and len(places) == 1 else None
 
     def _only(self, name: str, places: list[int]) -> int:
         if len(places) > 1:

@@ -1,6 +1,7 @@
 """From the bytes of a text file to its lines, and from lines to a Grid."""
 
 import csv
+import math
 import re
 from collections.abc import Iterator
 
@@ -25,13 +26,18 @@ def lines_of(content: bytes) -> Texts:
         cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"],
         steps=1,
         chunk_size=1,
+        threshold=math.inf,
         preemptive_behaviour=False,
     ).best()
-    if match is None or _BOUNDARY in (text := str(match)):
-        raise ValueError("it is not a text table or an .xlsx file; save it as CSV in UTF-8")
+    text = str(match)  # Latin-1 decodes anything
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = text.replace("\ufeff", "").replace("\u200b", "").rstrip("\x1a\n")
+    if (zero := text.find("\x00")) >= 0:
+        raise ValueError(
+            f"row {text.count('\n', 0, zero) + 1} holds a zero byte, so it is damaged or is not "
+            "plain text; save it as CSV in UTF-8, or as .xlsx"
+        )
     within("rows", text.count("\n") + 1)
     lines = pc.split_pattern(arrow.texts([text]), "\n").flatten()
     within("characters in a row", arrow.lengths(lines).max())
@@ -64,7 +70,7 @@ def split(lines: Texts, separator: str, *, trial: bool = False) -> Grid:
             cells, counts = _cut(records, _BOUNDARY)
             comments = comments[numbers - 1]
     cells = pa.concat_arrays([cells, arrow.texts([""])])
-    return Grid(cells, counts.cumsum() - counts, counts, numbers, comments, separator)
+    return Grid(cells, counts.cumsum() - counts, counts, numbers, comments, separator, lines)
 
 
 def _check_size(lines: Texts, separator: str) -> None:

@@ -36,7 +36,8 @@ def table_of_frame(frame: Any, name: str) -> DataTable:
     within("columns", frame.shape[1])
     if frame.empty:
         raise ValueError("it has no rows of data")
-    columns = column_names([label if isinstance(label, str) else "" for label in frame.columns])
+    unnamed = list(frame.columns) == list(range(frame.shape[1]))
+    columns = column_names(["" if unnamed else str(label) for label in frame.columns])
     heads = [_cells(frame.iloc[:HEAD_ROWS, place]) for place in range(len(columns))]
     kinds = [dtype.kind for dtype in frame.dtypes]
     values = f"{spelling.NUMBER}|{spelling.ANY_TIME}"
@@ -47,7 +48,7 @@ def table_of_frame(frame: Any, name: str) -> DataTable:
         numeric=tuple(
             column
             for column, head, kind in zip(columns, heads, kinds, strict=True)
-            if kind in "iuf" or arrow.matches(head, values).mean() > 0.5
+            if kind in "iufm" or arrow.matches(head, values).mean() > 0.5
         ),
         rows=np.arange(1, len(frame) + 1),
         notes=tuple(
@@ -66,5 +67,7 @@ def _cells(series: Any) -> Texts:
         # Arrow writes the shortest text that reads back as the same number.
         shortest = pa.array(series.to_numpy(float, na_value=np.nan)).cast(pa.string())
         return pc.replace_substring_regex(shortest, _DOUBTFUL, r"\10")
+    if series.dtype.kind == "M" and series.dt.tz is None:
+        return pa.array(series).cast(pa.string()).fill_null("")
     pairs = zip(series, series.isna(), strict=True)
     return arrow.texts(["" if missing else spelled(value) for value, missing in pairs])

@@ -26,6 +26,13 @@ def read_sheet(content: bytes, sheet: str | int | None) -> tuple[Grid, list[str]
         archive = zipfile.ZipFile(io.BytesIO(content))
     # zipfile never unpacks more of a member than its stated size.
     within("bytes when unpacked", sum(member.file_size for member in archive.infolist()))
+    has_formulas = False
+    for name in archive.namelist():
+        if "worksheets/" in name:
+            with _as_damage():
+                part = archive.read(name)
+            within("cells in a sheet", part.count(b"<c ") + part.count(b"<c>"))
+            has_formulas |= any(end in part for end in (b"</f>", b":f>"))
     with warnings.catch_warnings(action="ignore"):  # openpyxl's, on styles and extensions
         book = _open(content, results=True)
         page = _only_table(book) if sheet is None else _named(book, str(sheet))
@@ -34,9 +41,6 @@ def read_sheet(content: bytes, sheet: str | int | None) -> tuple[Grid, list[str]
         if any(isinstance(value, datetime.timedelta) for row in values for value in row):
             notes.append("Counted durations in seconds.")
         rows = [[spelled(value) for value in row] for row in values]
-        with _as_damage():
-            parts = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
-            has_formulas = any(re.search(rb"<(\w+:)?f[ >]", part) for part in parts)
         if has_formulas:
             _mark_unsaved(rows, values, _open(content, results=False)[page.title])
 
@@ -67,18 +71,20 @@ def _open(content: bytes, *, results: bool) -> Any:
 
 
 def _rows(page: Any) -> Iterator[list[Any]]:
+    cells = 0
+    for number, row in enumerate(_unlimited_rows(page), 1):
+        cells += len(row)
+        within("rows in a sheet", number)
+        within("cells in a sheet", cells)
+        yield row
+
+
+def _unlimited_rows(page: Any) -> Iterator[list[Any]]:
     """Each row's values. A formula whose saved result is empty text gives "", not None."""
     page.reset_dimensions()  # the stated size is often wrong, either way
-    rows, cells = page.iter_rows(), 0
-    while True:
-        with _as_damage():
-            row = next(rows, None)
-            if row is None:
-                return
-            values = ["" if c.value is None and c.data_type == "str" else c.value for c in row]
-        cells += max(len(row), 1)
-        within("cells in a sheet", cells)
-        yield values
+    with _as_damage():
+        for row in page.iter_rows():
+            yield ["" if c.value is None and c.data_type == "str" else c.value for c in row]
 
 
 def _named(book: Any, sheet: str) -> Any:

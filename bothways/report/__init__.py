@@ -1,0 +1,1 @@
+"""A fit's outputs: its figures, its page, the script that reproduces it, and their files."""

@@ -1,0 +1,199 @@
+"""Nonlinear least squares, with the linearised errors that a lab report quotes.
+
+With J the Jacobian of the whitened residuals at the optimum, cov = (JᵀJ)⁻¹, times s² = RSS/(n − k)
+if the noise is unknown. Counts are fitted by their Poisson likelihood, written as a sum of squared
+deviance residuals, and their errors use the fitted mean as the variance.
+"""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from scipy import linalg, special
+
+from bothways.formula.centring import as_written, at_the_middle, centred_surface
+from bothways.formula.descent import (
+    EPSILON,
+    Residuals,
+    column_norms,
+    decompose,
+    descend,
+    pressing,
+)
+from bothways.formula.problem import Curve
+from bothways.formula.tree import Call, walk
+from bothways.results import Array, LeastSquares
+from bothways.results.estimate import normal_quantile
+
+STEPS = 2000
+# An optimum is one from which a full step would move less than this many sd.
+STATIONARY = 1e-3
+
+
+@np.errstate(all="ignore")
+def least_squares(curve: Curve, start: Mapping[str, float]) -> LeastSquares:
+    whiten = _whitener(curve)
+
+    def residuals(point: Array) -> tuple[Array, Array]:
+        mean, jacobian = curve.linearise(point)
+        if curve.poisson:
+            residual, slope = _deviance_residuals(mean, curve.y)
+            return residual, jacobian * slope[:, None]
+        return whiten(mean - curve.y), whiten(jacobian)
+
+    first = _projected_polish(curve, dict(start))
+    # Steps are few where each is dear; the start is already close.
+    steps = int(np.clip(1e8 / len(curve.y) / len(first), 30, STEPS))
+    end = descend(residuals, first, curve.bounds, 1e-18, steps)
+    if not np.isfinite(end.cost):
+        return LeastSquares.missing(
+            "least_squares", curve.names, "not_converged", "The curve overflows at the best fit."
+        )
+    return _summary(curve, _polish(residuals, end.point, curve.bounds), residuals, whiten)
+
+
+def _projected_polish(curve: Curve, start: dict[str, float]) -> Array:
+    """Far from x = 0, a wave's frequency can move only if its amplitudes and phase follow."""
+    surface, phases = centred_surface(curve)
+    if not curve.poisson and curve.noise_cov is None:
+        middle, nonlinear = at_the_middle(start, phases), ~surface.linear
+        part = np.array([middle[name] for name in surface.named(nonlinear)])
+        point = surface.complete(_polish(surface.projected, part, surface.bounds[nonlinear]))[0]
+        start = as_written(dict(zip(curve.names, point, strict=True)), phases, start)
+    return np.array([start[name] for name in curve.names])
+
+
+def _whitener(curve: Curve) -> Callable[[Array], Array]:
+    if curve.noise_cov is not None:
+        root = np.linalg.cholesky(curve.noise_cov)
+        return lambda rows: linalg.solve_triangular(root, rows, lower=True, check_finite=False)
+    sd = curve.sigma if curve.sigma is not None else np.abs(curve.y).max() or 1.0
+    return lambda rows: (rows.T / sd).T
+
+
+def _deviance_residuals(mean: Array, counts: Array) -> tuple[Array, Array]:
+    """Signed roots of 2(m − y − y·ln(m/y)), and their slopes in m."""
+    u = mean / counts - 1
+    series = 1 - 2 * u / 3 + u**2 / 2 - 2 * u**3 / 5
+    shrink = np.sqrt(np.where(np.abs(u) < 1e-3, series, 2 * (u - np.log(mean / counts)) / u**2))
+    residual = np.where(counts > 0, u * np.sqrt(counts) * shrink, np.sqrt(2 * mean))
+    slope = np.where(counts > 0, np.sqrt(counts) / (mean * shrink), 1 / residual)
+    return residual, np.where(mean == 0, 0.0, slope)
+
+
+def _full_step(residuals: Residuals, point: Array, bounds: Array) -> tuple[Array, float]:
+    """The Gauss–Newton step, and how far it moves the residuals."""
+    residual, jacobian = residuals(point)
+    step = np.zeros(len(point))
+    if not (np.isfinite(residual).all() and np.isfinite(jacobian).all()):
+        return step, np.inf
+    scale = column_norms(jacobian)
+    free = (scale > 0) & ~pressing(point, jacobian.T @ residual, bounds)
+    left, singular, right = decompose(jacobian[:, free] / scale[free])
+    pull = -left.T @ residual
+    step[free] = (pull / singular) @ right / scale[free]
+    return step, float(np.linalg.norm(pull))
+
+
+def _polish(residuals: Residuals, point: Array, bounds: Array) -> Array:
+    """Full steps while they shrink: the gradient holds digits that the cost has rounded away."""
+    step, reach = _full_step(residuals, point, bounds)
+    ceiling = np.linalg.norm(residuals(point)[0]) * (1 + 1e-6) + 1e3 * EPSILON
+    for _ in range(100):
+        trial = np.clip(point + step, *bounds.T)
+        next_step, next_reach = _full_step(residuals, trial, bounds)
+        if not (next_reach < reach and np.linalg.norm(residuals(trial)[0]) <= ceiling):
+            break
+        point, step, reach = trial, next_step, next_reach
+    return point
+
+
+def _summary(
+    curve: Curve, point: Array, residuals: Residuals, whiten: Callable[[Array], Array]
+) -> LeastSquares:
+    mean, jacobian = curve.linearise(point)
+    if curve.poisson:
+        weight = np.where(mean > 0, mean**-0.5, 0.0)
+        misfit, weighted = (mean - curve.y) * weight, jacobian * weight[:, None]
+    else:
+        misfit, weighted = residuals(point)
+    rounding = whiten(np.abs(curve.y) + np.abs(jacobian) @ np.abs(point))
+    noise_floor = 2 * EPSILON * float(np.linalg.norm(rounding))
+    on_bound = (point[:, None] == curve.bounds).any(axis=1)
+    factor, unfixed = _covariance_factor(weighted, ~on_bound)
+    dof = len(curve.y) - factor.shape[1] - int(on_bound.sum())
+    chi2 = float(misfit @ misfit)
+    flags, notes = set(), []
+    unit = 1.0 if curve.noise is None else np.sqrt(chi2 / dof)
+    reach = _full_step(residuals, point, curve.bounds)[1]
+    if curve.poisson and _mean_held_at_zero(mean, weighted @ factor, curve.y):
+        on_bound[:] = True
+        notes.append(
+            "The best fit takes the mean down to zero in a row with no counts, where errors from "
+            "curvature do not hold. Bound the parameter that does it, as in --prior c=HalfFlat."
+        )
+    elif reach > unit * (1.0 if _has_kinks(curve) else STATIONARY) + noise_floor:
+        place = ", ".join(f"{n} = {v:.4g}" for n, v in zip(curve.names, point, strict=True))
+        why = (
+            f"The fit was still improving at {place}. The formula may not suit these data, or "
+            "may need a --start, a --fix or a bounded --prior."
+        )
+        return LeastSquares.missing("least_squares", curve.names, "not_converged", why)
+    elif curve.noise is not None and np.sqrt(chi2) <= noise_floor:
+        unit = 0.0
+        notes.append("A perfect fit: there is no residual, so there is no noise to estimate.")
+    elif curve.noise is not None:
+        s = unit * (np.abs(curve.y).max() or 1.0)
+        notes.append(
+            f"The noise is estimated from the residuals: s = {s:.5g}, on {dof} degrees of freedom."
+        )
+    if on_bound.any():
+        flags.add("at_bound")
+    if unfixed.any():
+        flags.add("not_identifiable")
+        notes.append(f"The data do not fix {', '.join(np.array(curve.names)[unfixed])}.")
+    if curve.poisson:
+        notes.append("Counts are fitted by their Poisson likelihood; χ² is Pearson's.")
+    factor = np.where((unfixed | on_bound)[:, None], np.nan, factor * unit)
+    cov = factor @ factor.T
+    cov[unfixed | on_bound] = cov[:, unfixed | on_bound] = np.nan
+    value, sd = np.where(unfixed, np.nan, point), np.sqrt(np.diag(cov))
+    known = curve.noise is None
+
+    def ends(level: float) -> Array:
+        z = normal_quantile(level) if known else -special.stdtrit(dof, (1 - level) / 2)
+        return value[:, None] + z * np.outer(sd, [-1.0, 1.0])
+
+    return LeastSquares(
+        names=curve.names,
+        value=value,
+        cov=cov,
+        factor=factor,
+        ends=ends,
+        interval_kind="linearised" if known else "linearised Student's t",
+        dof=dof,
+        chi2=chi2 if known else None,
+        p_value=float(special.chdtrc(dof, chi2)) if known and dof else None,
+        raised=frozenset(flags),
+        notes=tuple(notes),
+    )
+
+
+def _covariance_factor(jacobian: Array, free: Array) -> tuple[Array, Array]:
+    """F with F·Fᵀ = (JᵀJ)⁻¹ over the free parameters, and which of those J does not fix."""
+    scale = np.maximum(column_norms(jacobian[:, free]), 1e-300)
+    _, singular, right = decompose(jacobian[:, free] / scale)
+    factor, unfixed = np.zeros((len(free), len(singular))), np.zeros(len(free), dtype=bool)
+    factor[free] = right.T / singular / scale[:, None]
+    unfixed[free] = np.sum(right**2, axis=0) < 1 - 1e-10
+    return factor, unfixed
+
+
+def _mean_held_at_zero(mean: Array, influence: Array, counts: Array) -> bool:
+    """Whether an empty row, its weight 1/mean grown huge, pins a parameter by itself."""
+    leverage = np.sum(influence**2, axis=1)
+    return bool(np.any((counts == 0) & (mean < 1e-4) & (leverage > 100 * mean) & (leverage > 1e-3)))
+
+
+def _has_kinks(curve: Curve) -> bool:
+    """An optimum may sit on the corner of abs, where no step is zero."""
+    return any(isinstance(node, Call) and node.op == "abs" for node in walk(curve.tree))

@@ -1,0 +1,77 @@
+"""Any formula that is linear in its parameters."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bothways.analytic._linear import solve_linear
+from bothways.analytic._twofold import Twofold
+from bothways.formula.problem import Curve, pose
+from bothways.results import Array, Prediction, Solution
+from bothways.validate.linear import Regression
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FormulaSolution(Solution):
+    """`predict` takes new `data`, in the form that `curve` takes it."""
+
+    predict: Callable[[Any], Prediction]
+
+
+def curve(
+    formula: str,
+    data: Any,
+    y: ArrayLike,
+    sigma: ArrayLike | None = None,
+    *,
+    noise_cov: ArrayLike | None = None,
+    poisson: bool = False,
+    priors: Mapping[str, str] | None = None,
+    fixed: Mapping[str, float] | None = None,
+    start: Mapping[str, float] | None = None,
+    search: bool = True,
+) -> FormulaSolution:
+    """y = f(θ) + Gaussian noise, where f(θ) = f(0) + Hθ and H = ∂f/∂θ.
+
+    This is `linear_gaussian` with the design H and the data y − f(0). The priors must be all flat
+    or all Normal. It needs no `start` and no `search`. Any other curve is refused.
+    """
+    problem = pose(
+        formula, data, y, sigma,
+        noise_cov=noise_cov, poisson=poisson, priors=priors, fixed=fixed, start=start,
+    )  # fmt: skip
+    if why := problem.why_no_closed_form:
+        raise ValueError(
+            f"this curve has no closed form, since {why}: use bw.fit for least squares, "
+            "or bw.compare(model) with no exact side"
+        )
+    return solve_curve(problem)
+
+
+def solve_curve(problem: Curve) -> FormulaSolution:
+    names, origin = problem.names, np.zeros(len(problem.names))
+    offset, design = problem.linearise(origin)
+    given = Regression(design, problem.y - offset, len(names), problem.sigma, problem.noise_cov)
+    if problem.priors[names[0]].proper:
+        mean, sd = np.array([list(problem.priors[name].arguments.values()) for name in names]).T
+        given = replace(given, prior_mean=mean, prior_cov=np.diag(sd**2))
+
+    def rows(new_design: ArrayLike) -> tuple[Array, Twofold]:
+        return np.asarray(new_design), Twofold.of(np.asarray(new_design))
+
+    solved = solve_linear(given, names, Twofold.of(np.asfortranarray(design)), rows)
+
+    def predict(data: Any) -> Prediction:
+        elsewhere = problem.at(data)
+        shift, new_design = elsewhere.linearise(origin)
+        found = solved.predict(new_design)
+        return replace(found, x=elsewhere.places, value=found.value + shift)
+
+    parts = {field.name: getattr(solved, field.name) for field in fields(Solution)}
+    if problem.noise is not None:
+        for kind in "mle", "map", "posterior":
+            parts[kind] = replace(parts[kind], names=[*names, problem.noise])
+    return FormulaSolution(**parts | {"prior": problem.describe_priors()}, predict=predict)

@@ -1,0 +1,149 @@
+"""The measurement errors: each point's own, and those that all points share."""
+
+import math
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bothways.datafiles import read_matrix
+from bothways.datafiles.wording import quoted
+from bothways.fitting.columns import Columns
+from bothways.fitting.options import Options, flag
+from bothways.results import Array, LeastSquares
+from bothways.results.rounding import percent, plain
+from bothways.validate import arrays
+
+# Correlated errors are an n × n matrix, which costs n³ to factorise.
+MAX_CORRELATED_ROWS = 3000
+SUSPICIOUS = 0.01
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Errors:
+    """`offset` is the sd of a shift of all points, and `scale` that of a factor on them all."""
+
+    sigma: Array | float | None
+    x_sigma: Array | float | None
+    cov: Array | None
+    offset: float
+    scale: float
+    poisson: bool
+    description: str
+
+    @property
+    def known(self) -> bool:
+        return self.sigma is not None or self.cov is not None or self.poisson
+
+    def own(self) -> dict[str, Any]:
+        """Keywords for either side, without the shared errors."""
+        given = {"sigma": self.sigma, "noise_cov": self.cov, "x_sigma": self.x_sigma}
+        return {name: value for name, value in given.items() if value is not None}
+
+    def total(self, fitted: Array) -> Array:
+        """The covariance with the shared errors.
+
+        A scale error multiplies the curve `fitted` without it. Multiplying each reading instead
+        would pull the fit low (Peelle's puzzle).
+        """
+        own = np.diag(np.square(self.bars(fitted))) if self.cov is None else self.cov
+        return np.asarray(own + self.offset**2 + self.scale**2 * np.outer(fitted, fitted))
+
+    def bars(self, fitted: Array) -> Array:
+        """Each point's own error, when errors are `known`."""
+        if self.poisson:
+            return np.asarray(np.sqrt(np.maximum(fitted, 0)))
+        return np.full(len(fitted), self.sigma) if self.cov is None else np.diag(self.cov) ** 0.5
+
+
+def read_errors(options: Options, columns: Columns) -> Errors:
+    selection, words = columns.selection, []
+
+    def own(name: str, axis: str) -> Array | float | None:
+        if name in columns.errors:
+            words.append(f"on {axis} from column {quoted(selection.labels[columns.errors[name]])}")
+            return selection.values[columns.errors[name]]
+        if getattr(options, name) is None:
+            return None
+        value = _positive(name, getattr(options, name))
+        words.append(f"{plain(value)} on each {axis}")
+        return value
+
+    sigma, x_sigma = own("sigma", "y"), own("x_sigma", "x")
+    correlated = [
+        name for name in ("cov", "offset_error", "scale_error") if name in options.given()
+    ]
+    if correlated and selection.n > MAX_CORRELATED_ROWS:
+        raise ValueError(
+            f"{flag(correlated[0])} takes at most {MAX_CORRELATED_ROWS:,} rows, "
+            f"but there are {selection.n:,}"
+        )
+    cov, offset, scale = None, 0.0, 0.0
+    if options.cov is not None:
+        cov = _covariance(options.cov, selection.kept)
+        named = isinstance(options.cov, str | os.PathLike)
+        words.append("a covariance matrix" + (f" from {os.fsdecode(options.cov)}" if named else ""))
+    if options.offset_error is not None:
+        offset = _positive("offset_error", options.offset_error)
+        words.append(f"a common offset error of {plain(offset)}")
+    if options.scale_error is not None:
+        scale = _fraction(options.scale_error)
+        words.append(f"a common scale error of {percent(scale)} of the curve fitted without it")
+    description = f"{'; '.join(words)}. They are taken as absolute and are not rescaled by χ²"
+    if not words:
+        description = "Poisson" if options.poisson else "unknown, equal, and estimated from the fit"
+    return Errors(
+        sigma=sigma,
+        x_sigma=x_sigma,
+        cov=cov,
+        offset=offset,
+        scale=scale,
+        poisson=options.poisson,
+        description=f"Errors: {description}.",
+    )
+
+
+def with_remark_on_chi2(fit: LeastSquares) -> LeastSquares:
+    if fit.chi2 is None or fit.p_value is None or not fit.dof or math.isnan(fit.p_value):
+        return fit
+    ratio = plain(math.sqrt(fit.chi2 / fit.dof), 2)
+    if fit.chi2 < 1e-18 * fit.dof:
+        remark = "A perfect fit: there is no residual, so the errors look too large."
+    elif fit.p_value < SUSPICIOUS:
+        remark = (
+            f"The points scatter {ratio} times as much as their errors say: the errors look too "
+            "small, or the model does not describe the data."
+        )
+    elif fit.p_value > 1 - SUSPICIOUS:
+        remark = (
+            f"The points scatter only {ratio} times as much as their errors say: the errors look "
+            "too large, or part of them is common to all points."
+        )
+    else:
+        return fit
+    return replace(fit, notes=(remark, *fit.notes))
+
+
+def _positive(name: str, given: Any) -> float:
+    return arrays.positive(flag(name), given.replace("−", "-") if isinstance(given, str) else given)
+
+
+def _fraction(given: str | float) -> float:
+    if isinstance(given, str) and given.strip().endswith("%"):
+        return _positive("scale_error", given.strip()[:-1]) / 100
+    if (fraction := _positive("scale_error", given)) >= 1:
+        raise ValueError(
+            f"--scale-error is a fraction, so {given} would be {percent(fraction)}; "
+            f"write {plain(fraction)}% if that is meant"
+        )
+    return fraction
+
+
+def _covariance(source: Any, kept: Any) -> Array:
+    """A matrix for all the table's rows is cut down to those in use."""
+    is_file = isinstance(source, str | bytes | os.PathLike)
+    matrix = read_matrix(source) if is_file else arrays.numbers("--cov", source)
+    if matrix.shape == (len(kept), len(kept)):
+        matrix = matrix[np.ix_(kept, kept)]
+    return arrays.covariance("--cov", matrix, int(kept.sum()))

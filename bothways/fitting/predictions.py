@@ -1,0 +1,127 @@
+"""The fitted curve at places that the user names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from bothways.fitting.columns import Columns
+from bothways.fitting.options import pairs
+from bothways.fitting.problem import Problem, Solved
+from bothways.formula.numeric import value_of
+from bothways.results import DEFAULT_LEVEL, Array, Block, Estimate, Heading, Table
+from bothways.results.estimate import json_numbers, normal_quantile
+from bothways.results.rounding import listed, percent, span, with_error
+
+MAX_PLACES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """`data` has the values of the formula's inputs, and `texts` each place as it was asked for."""
+
+    data: dict[str, Array]
+    texts: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted:
+    """One school's value ± sd of the curve itself, without the noise of a new measurement."""
+
+    value: Array
+    sd: Array
+    interval: Array
+
+    def cells(self, i: int) -> list[str]:
+        return [with_error(self.value[i], self.sd[i]), span(*self.interval[i], self.sd[i])]
+
+    def as_json(self, i: int) -> dict[str, Any]:
+        return {name: json_numbers(values[i]) for name, values in vars(self).items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    places: Places
+    least_squares: Predicted
+    posterior: Predicted | None
+
+    def blocks(self) -> list[Block]:
+        schools = {"least squares": self.least_squares, "posterior": self.posterior}
+        shown = {name: school for name, school in schools.items() if school is not None}
+        header = [
+            "at",
+            *(c for name in shown for c in (name, f"{percent(DEFAULT_LEVEL)} interval")),
+        ]
+        rows = [
+            [text, *(cell for school in shown.values() for cell in school.cells(i))]
+            for i, text in enumerate(self.places.texts)
+        ]
+        meaning = (
+            "These are the curve's own errors, with the parameters' correlations included. "
+            "A new measurement would also have its noise."
+        )
+        return [Heading("Predictions"), Table(header, rows), meaning]
+
+    def as_json(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "at": {name: float(values[i]) for name, values in self.places.data.items()},
+                **self.least_squares.as_json(i),
+                "level": DEFAULT_LEVEL,
+                "posterior": None if self.posterior is None else self.posterior.as_json(i),
+            }
+            for i in range(len(self.places.texts))
+        ]
+
+
+def read_places(asked: list[Any], columns: Columns) -> Places:
+    """Each is a number or a date; with several columns, a mapping or `name=value,name=value`."""
+    labels = {column: columns.selection.labels[column] for column in columns.inputs.values()}
+    if not labels:
+        raise ValueError("--at does not apply, since the formula uses no column")
+    if len(asked) > MAX_PLACES:
+        raise ValueError(f"--at takes at most {MAX_PLACES:,} places; use the result's predict")
+    rows, texts = [], []
+    for place in asked:
+        named = isinstance(place, Mapping) or "=" in str(place)
+        given = pairs("at", place) if named else dict.fromkeys(list(labels)[:1], place)
+        found = {_meant(name, labels, columns): value for name, value in given.items()}
+        if set(found) != set(labels) or len(found) != len(given):
+            example = ",".join(f"{label}=1" for label in list(labels.values())[:8])
+            needed = listed(list(labels.values()))
+            raise ValueError(f"--at needs one value for {needed}, as in {example!r}")
+        rows.append({c: columns.selection.position(c, value) for c, value in found.items()})
+        texts.append(", ".join(f"{label} = {found[column]}" for column, label in labels.items()))
+    data = {name: np.array([row[c] for row in rows]) for name, c in columns.inputs.items()}
+    return Places(data, texts)
+
+
+def predict(
+    places: Places, problem: Problem, solved: Solved, known: bool, draws: Any
+) -> Predictions:
+    found, fit = solved.predict(places.data), solved.least_squares
+    z = normal_quantile(DEFAULT_LEVEL) if known else stdtrit(fit.dof, (1 + DEFAULT_LEVEL) / 2)
+    interval = found.value[:, None] + z * np.outer(found.sd, [-1.0, 1.0])
+    posterior = None if draws is None else _from_draws(places, problem, fit, draws)
+    return Predictions(places, Predicted(found.value, found.sd, interval), posterior)
+
+
+@np.errstate(all="ignore")
+def _from_draws(places: Places, problem: Problem, fit: Estimate, draws: Any) -> Predicted:
+    from bothways.checking.draws import read_draws
+
+    read = read_draws(draws, fit.names)
+    values = dict(zip(read.names, read.points.T[:, :, None], strict=True))
+    curves = value_of(problem.tree, places.data | values)
+    tails = (1 - DEFAULT_LEVEL) / 2, (1 + DEFAULT_LEVEL) / 2
+    return Predicted(curves.mean(0), curves.std(0, ddof=1), np.quantile(curves, tails, axis=0).T)
+
+
+def _meant(name: str, labels: dict[str, str], columns: Columns) -> str | None:
+    """A column by its own name, in any letter case, or by its name in the formula."""
+    if name in labels:
+        return name
+    alike = [column for column, label in labels.items() if label.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else columns.inputs.get(name)

@@ -1,0 +1,176 @@
+"""What a fit gives: numbers, text, JSON, figures, a page and a script."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bothways.fitting.advice import why_not_sampled
+from bothways.fitting.columns import Columns
+from bothways.fitting.errors import Errors
+from bothways.fitting.options import Options
+from bothways.fitting.predictions import Places, Predictions
+from bothways.fitting.problem import Problem, Solved
+from bothways.results import (
+    Answers,
+    Array,
+    Block,
+    Heading,
+    LeastSquares,
+    Prediction,
+    Shown,
+    Solution,
+    Table,
+    Verdict,
+)
+from bothways.validate.arrays import same_length, vector
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from bothways.comparison import Comparison
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FitResult(Shown):
+    """`comparison` is None if PyMC was not run. `written` has a sentence for each output."""
+
+    options: Options
+    source: str
+    columns: Columns
+    errors: Errors
+    problem: Problem
+    solved: Solved
+    least_squares: LeastSquares
+    places: Places | None = None
+    predictions: Predictions | None = None
+    comparison: "Comparison | None" = None
+    seed: int | None = None
+    priors_to_paste: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()
+
+    @property
+    def n(self) -> int:
+        return len(self.columns.y)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return None if self.comparison is None else self.comparison.verdict
+
+    @property
+    def analytic(self) -> Solution | None:
+        return self.solved.exact if self.comparison is None else self.comparison.analytic
+
+    @property
+    def pymc(self) -> Answers | None:
+        return None if self.comparison is None else self.comparison.pymc
+
+    @property
+    def draws(self) -> Any:
+        return None if self.comparison is None else self.comparison.draws
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether some estimate gives every parameter, and no verdict speaks against it."""
+        modes = [side.map for side in (self.analytic, self.pymc) if side is not None]
+        found = any(np.isfinite(own.value).all() for own in (self.least_squares, *modes))
+        return found and self.verdict in (None, "agree")
+
+    @property
+    def title(self) -> str:
+        return f"{self.columns.y_label} = {self.problem.equation}"
+
+    @property
+    def prior(self) -> str:
+        if self.solved.exact is not None:
+            return self.solved.exact.prior
+        assert self.problem.curve is not None
+        return self.problem.curve.describe_priors()
+
+    @property
+    def about(self) -> list[str]:
+        """Sentences on the data, the names and the errors that were used."""
+        notes = (*self.problem.notes, self.errors.description, *self.solved.notes)
+        return [*self.columns.notes, *notes]
+
+    @cached_property
+    def fitted(self) -> Array:
+        """The least-squares curve at each row."""
+        return np.broadcast_to(self.solved.predict(self.columns.data).value, self.n)
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        """The numbers that the fit used: `x:NAME` for each input, `y`, and the errors."""
+        given = self.problem.arguments
+        errors = {name: given[name] for name in ("sigma", "x_sigma", "noise_cov") if name in given}
+        inputs = {f"x:{name}": values for name, values in self.columns.data.items()}
+        return inputs | {"y": self.columns.y} | {k: np.asarray(v) for k, v in errors.items()}
+
+    def predict(self, x: Any) -> Prediction:
+        """The least-squares curve and its error at `x`; for several columns, a mapping of them."""
+        inputs = self.columns.inputs
+        if not (isinstance(x, Mapping) or hasattr(x, "columns")):
+            x = dict.fromkeys(list(inputs.values())[:1], x)
+        if absent := [column for column in inputs.values() if column not in x]:
+            raise ValueError(f"a prediction needs values of {', '.join(absent)}")
+        data = {name: vector(column, x[column]) for name, column in inputs.items()}
+        same_length(**data)
+        return self.solved.predict(data)
+
+    @cached_property
+    def figures(self) -> "dict[str, Figure]":
+        """`fit`, and where they exist `posterior` and `contours`."""
+        from bothways.report.figures import figures_of
+
+        return figures_of(self)
+
+    def html(self) -> str:
+        """The report, as one self-contained page."""
+        from bothways.report.page import page_of
+
+        return page_of(self)
+
+    def script(self) -> str:
+        """Plain PyMC that reproduces the fit."""
+        from bothways.report.script import script_of
+
+        return script_of(self)
+
+    def as_json(self) -> dict[str, Any]:
+        exact = self.solved.exact
+        sides = {"verdict": None, "analytic": exact and exact.as_json(), "pymc": None}
+        return {
+            "name": self.options.model,
+            **(sides if self.comparison is None else self.comparison.as_json()),
+            "n": self.n,
+            "least_squares": self.least_squares.as_json(),
+            "model": self.title,
+            "prior": self.prior,
+            "columns": list(self.columns.selection.labels.values()),
+            "left_out": list(self.columns.selection.left_out),
+            "predictions": [] if self.predictions is None else self.predictions.as_json(),
+            "priors_to_paste": self.priors_to_paste,
+            "seed": self.seed,
+            "notes": [*self.about, *self.notes, *self.advice[:1], *self.written],
+        }
+
+    @property
+    def advice(self) -> list[Block]:
+        if not self.priors_to_paste:
+            return []
+        line = " ".join(f'--prior "{name}={text}"' for name, text in self.priors_to_paste.items())
+        # A table's cell is never wrapped, so the line can be pasted.
+        return [why_not_sampled(self.priors_to_paste), Table(["to add"], [[line]])]
+
+    def blocks(self) -> list[Block]:
+        blocks = [Heading(f"Fit of {self.title}"), *self.about, *self.least_squares.blocks()]
+        if self.comparison is not None:
+            blocks += self.comparison.blocks()
+        elif (exact := self.solved.exact) is not None:
+            blocks += [*Answers.blocks(exact), f"Prior: {self.prior}. Posterior by {exact.method}."]
+        blocks += [] if self.predictions is None else self.predictions.blocks()
+        remarks = [*self.notes, *self.advice, *self.written]
+        return blocks + [Heading("Notes"), *remarks] * bool(remarks)

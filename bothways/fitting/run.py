@@ -1,0 +1,137 @@
+"""From a table to a result, step by step."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import bothways as bw
+from bothways.datafiles import read_table
+from bothways.fitting import advice
+from bothways.fitting.columns import choose_columns
+from bothways.fitting.errors import read_errors, with_remark_on_chi2
+from bothways.fitting.options import Options, pairs, several
+from bothways.fitting.outputs import check_outputs, write_outputs
+from bothways.fitting.predictions import predict, read_places
+from bothways.fitting.problem import problem_of, solve
+from bothways.fitting.result import FitResult
+from bothways.progress import progress
+
+# PyMC has a parameter for each true x, and two for the line; its optimiser takes 2,000.
+MAX_ROWS_WITH_X_ERRORS = 1998
+
+type Named = Mapping[str, Any] | Sequence[str] | str | None
+
+
+def fit(
+    model: str,
+    source: Any,
+    *,
+    x: str | Sequence[str] | None = None,
+    y: str | None = None,
+    sigma: str | float | None = None,
+    x_sigma: str | float | None = None,
+    cov: Any = None,
+    offset_error: str | float | None = None,
+    scale_error: str | float | None = None,
+    poisson: bool = False,
+    degree: int | None = None,
+    intercept: bool = True,
+    formula: str | None = None,
+    start: Named = None,
+    prior: Named = None,
+    fix: Named = None,
+    search: bool = True,
+    at: Any = None,
+    sheet: str | int | None = None,
+    name: str | None = None,
+    seed: int | None = None,
+    exact_only: bool = False,
+    sample: bool = True,
+    report: Any = None,
+    plots: Any = None,
+    save: Any = None,
+) -> FitResult:
+    """Fit `model` (line, polynomial, linear, gaussian or curve) to a table, both ways.
+
+    `source` is a path, "-" for standard input, bytes or a DataFrame, and `name` is what the output
+    calls it. The other arguments are the options of `bothways fit`, described in docs/fitting.md.
+    `start`, `prior` and `fix` are mappings, or texts such as "tau=2". `cov` is a file or an array.
+    """
+    options = Options(
+        model=model, x=several(x), y=y, sheet=sheet, at=several(at), seed=seed,
+        sigma=sigma, x_sigma=x_sigma, cov=cov, poisson=bool(poisson),
+        offset_error=offset_error, scale_error=scale_error,
+        degree=degree, no_intercept=not intercept, formula=formula, no_search=not search,
+        start=pairs("start", start), prior=pairs("prior", prior), fix=pairs("fix", fix),
+        exact_only=bool(exact_only), no_sample=not sample, report=report, plots=plots, save=save,
+    )  # fmt: skip
+    check_outputs(options, source)
+    with progress("Fitting by least squares"):
+        result = _exact_side(options, source, name)
+    if not exact_only:
+        result = _pymc_side(result)
+    if result.places is not None:
+        known = result.errors.known
+        found = predict(result.places, result.problem, result.solved, known, result.draws)
+        result = replace(result, predictions=found)
+    if report is None and plots is None and save is None:
+        return result
+    with progress("Writing"):
+        return replace(result, written=tuple(write_outputs(result)))
+
+
+def _exact_side(options: Options, source: Any, name: str | None) -> FitResult:
+    table = read_table(source, sheet=options.sheet, name=name)
+    columns = choose_columns(table, options)
+    errors = read_errors(options, columns)
+    places = read_places(options.at, columns) if options.at else None
+    rows = len(columns.y)
+    if options.x_sigma is not None and not options.exact_only and rows > MAX_ROWS_WITH_X_ERRORS:
+        raise ValueError(
+            f"with --x-sigma, PyMC fits a true x for each row and takes at most "
+            f"{MAX_ROWS_WITH_X_ERRORS:,} rows, but there are {rows:,}: add --exact-only"
+        )
+    problem = problem_of(options, columns, errors)
+    solved = solve(problem, search=not options.no_search)
+    if errors.offset or errors.scale:
+        fitted = np.broadcast_to(solved.predict(columns.data).value, rows)
+        if not np.isfinite(fitted).all() and errors.scale:
+            why = " ".join(solved.least_squares.remarks())
+            raise ValueError(f"--scale-error needs the fit without it, and there is none. {why}")
+        problem = problem.with_covariance(errors.total(np.nan_to_num(fitted)))
+        solved = solve(problem, search=not options.no_search)
+    return FitResult(
+        options=options,
+        source=table.name,
+        columns=columns,
+        errors=errors,
+        problem=problem,
+        solved=solved,
+        least_squares=with_remark_on_chi2(solved.least_squares),
+        places=places,
+    )
+
+
+def _pymc_side(result: FitResult) -> FitResult:
+    options, problem, solved = result.options, result.problem, result.solved
+    curve, fit = problem.curve, result.least_squares
+    if not result.errors.known and not np.any(fit.sd):
+        skipped = "PyMC was not run: with no residual the likelihood has no maximum. Give --sigma."
+        return replace(result, notes=(skipped,))
+    arguments = problem.arguments
+    if solved.start:
+        # This is the rough guess from the raw data, so that the search need not be run again.
+        arguments = arguments | {"start": solved.start, "search": False}
+    to_paste = {} if curve is None or options.no_sample else advice.priors_to_paste(curve, fit)
+    sampler = None if options.no_sample or to_paste else "bothways"
+    seed = secrets.randbelow(2**31) if options.seed is None else options.seed
+    with progress("Fitting with PyMC"):
+        model = getattr(bw.models, problem.function)(**arguments)
+    comparison = bw.compare(model, solved.exact, seed=seed, sampler=sampler)
+    notes = [] if solved.exact is not None else advice.different_optima(fit, comparison.pymc.mle)
+    return replace(
+        result, comparison=comparison, seed=seed, priors_to_paste=to_paste, notes=tuple(notes)
+    )

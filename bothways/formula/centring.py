@@ -1,0 +1,58 @@
+"""A curve's misfit with each phase taken in the middle of the data.
+
+There a change of frequency leaves the phase alone, even when x is Unix time.
+"""
+
+import numpy as np
+
+from bothways.formula.numeric import linearise, value_of
+from bothways.formula.problem import Curve
+from bothways.formula.roles import Phase, phases
+from bothways.formula.surface import Surface
+from bothways.formula.tree import Call, linear_among, names_in, substitute
+
+type Values = dict[str, float]
+
+
+def centred_surface(curve: Curve) -> tuple[Surface, dict[str, Phase]]:
+    """The surface, and the parameters whose meaning differs on it. It ignores correlations."""
+    unbounded = [name for name in curve.names if curve.priors[name].support[0] == -np.inf]
+    moved, tree = phases(curve.tree, curve.columns, unbounded), curve.tree
+    for name, phase in moved.items():
+        turned = substitute(Call("-", (phase.angle, phase.middle)), {name: 0.0})
+        tree = substitute(tree, {phase.angle: Call("+", (turned, name))})
+    sd = np.ones(len(curve.y)) if curve.sigma is None else curve.sigma
+    if curve.poisson:
+        sd = np.sqrt(curve.y + 1)
+    elif curve.noise_cov is not None:
+        sd = np.sqrt(np.diag(curve.noise_cov))
+    surface = Surface(
+        tree=tree,
+        columns=curve.columns,
+        y=curve.y,
+        weight=1 / sd / (np.abs(curve.y / sd).max() or 1.0),
+        names=curve.names,
+        linear=np.isin(curve.names, linear_among(tree, curve.names)),
+        bounds=curve.bounds,
+    )
+    return surface, moved
+
+
+def at_the_middle(values: Values, moved: dict[str, Phase]) -> Values:
+    """`values` on the centred surface. A phase is dropped if its frequency is not among them."""
+    centred = {name: value for name, value in values.items() if name not in moved}
+    for name, phase in moved.items():
+        if all(needed in values for needed in names_in(phase.middle)):
+            centred[name] = float(value_of(phase.middle, values))
+    return centred
+
+
+def as_written(values: Values, moved: dict[str, Phase], near: Values) -> Values:
+    """Undo `at_the_middle`, choosing for each phase the turn nearest to `near`, or else to zero."""
+    written = dict(values)
+    for name, phase in moved.items():
+        anchor = near.get(name, 0.0)
+        angle, slope = linearise(phase.middle, values | {name: np.float64(anchor)}, [name], ())
+        turn = (values[name] - angle + np.pi) % (2 * np.pi) - np.pi
+        written[name] = float(anchor + turn / slope[0])
+    return written

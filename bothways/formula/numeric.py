@@ -1,0 +1,93 @@
+"""A tree's value and its exact first derivatives, in NumPy. Overflow gives inf or NaN, quietly."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bothways.formula.tree import FUNCTIONS, Call, Tree, evaluate
+from bothways.results import Array
+
+
+def _erf(x: Any) -> Any:
+    from scipy.special import erf
+
+    return erf(x)
+
+
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(np, name, None) or _erf for name in FUNCTIONS},
+    **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide},
+    **{"neg": np.negative, "**": np.power},
+}
+
+# For each operation, its derivative by each argument, given the result r and the arguments.
+SLOPES: dict[str, tuple[Callable[..., Any], ...]] = {
+    "+": (lambda r, a, b: 1.0, lambda r, a, b: 1.0),
+    "-": (lambda r, a, b: 1.0, lambda r, a, b: -1.0),
+    "*": (lambda r, a, b: b, lambda r, a, b: a),
+    "/": (lambda r, a, b: np.divide(1.0, b), lambda r, a, b: -r / b),
+    "**": (lambda r, a, b: b * np.power(a, b - 1), lambda r, a, b: r * np.log(a)),
+    "neg": (lambda r, a: -1.0,),
+    "exp": (lambda r, a: r,),
+    "log": (lambda r, a: np.divide(1.0, a),),
+    "log10": (lambda r, a: np.divide(1 / np.log(10), a),),
+    "sqrt": (lambda r, a: 0.5 / r,),
+    "abs": (lambda r, a: np.sign(a),),
+    "erf": (lambda r, a: 2 / np.sqrt(np.pi) * np.exp(-a * a),),
+    "sin": (lambda r, a: np.cos(a),),
+    "cos": (lambda r, a: -np.sin(a),),
+    "tan": (lambda r, a: 1 + r * r,),
+    "arcsin": (lambda r, a: 1 / np.sqrt((1 - a) * (1 + a)),),
+    "arccos": (lambda r, a: -1 / np.sqrt((1 - a) * (1 + a)),),
+    "arctan": (lambda r, a: 1 / (1 + a * a),),
+    "sinh": (lambda r, a: np.cosh(a),),
+    "cosh": (lambda r, a: np.sinh(a),),
+    "tanh": (lambda r, a: np.cosh(a) ** -2.0,),
+}
+
+
+def value_of(tree: Tree, values: Mapping[str, Any]) -> Array:
+    with np.errstate(all="ignore"):
+        return np.asarray(evaluate(tree, values, OPERATIONS), dtype=float)
+
+
+def folded(tree: Tree) -> Tree:
+    """The tree with each part that holds only numbers worked out."""
+    if not isinstance(tree, Call):
+        return tree
+    call = Call(tree.op, tuple(map(folded, tree.args)))
+    return float(value_of(call, {})) if all(isinstance(a, float) for a in call.args) else call
+
+
+def linearise(
+    tree: Tree, values: Mapping[str, Any], names: Sequence[str], shape: tuple[int, ...]
+) -> tuple[Array, Array]:
+    """The value, of `shape`, and its derivatives by `names` along a further last axis."""
+    with np.errstate(all="ignore"):
+        value, partials = _forward(tree, values, names)
+    jacobian = np.zeros((*shape, len(names)))
+    for i, name in enumerate(names):
+        jacobian[..., i] = partials.get(name, 0.0)
+    return np.broadcast_to(value, shape), jacobian
+
+
+def _forward(
+    tree: Tree, values: Mapping[str, Any], names: Collection[str]
+) -> tuple[Any, dict[str, Any]]:
+    if not isinstance(tree, Call):
+        if isinstance(tree, str):
+            return values[tree], {tree: 1.0} if tree in names else {}
+        return tree, {}
+    args, inner = zip(*(_forward(arg, values, names) for arg in tree.args), strict=True)
+    result = OPERATIONS[tree.op](*args)
+    partials: dict[str, Any] = {}
+    for rule, own in zip(SLOPES[tree.op], inner, strict=True):
+        slope = rule(result, *args) if own else 0.0
+        for name, partial in own.items():
+            product = slope * partial
+            if np.isnan(np.sum(product)):
+                # 0·∞ where the value is finite, as for x**b at x = 0: the curve is flat there.
+                product = np.where(np.isnan(product) & np.isfinite(result), 0.0, product)
+            partials[name] = partials[name] + product if name in partials else product
+    return result, partials

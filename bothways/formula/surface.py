@@ -1,0 +1,91 @@
+"""The misfit as a function of the nonlinear parameters alone (variable projection).
+
+For given values of those, the parameters that enter linearly follow from a linear fit.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bothways.formula.descent import Descent, column_norms, decompose, descend
+from bothways.formula.numeric import linearise
+from bothways.formula.tree import Tree
+from bothways.results import Array
+
+# A search stops this far short of an optimum: finding it is each side's own work.
+COARSE = 1e-6
+NUMBERS_AT_ONCE = 200_000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Surface:
+    """Points list every one of `names`; `linear` marks the entries that are solved for."""
+
+    tree: Tree
+    columns: dict[str, Array]
+    y: Array
+    weight: Array
+    names: list[str]
+    linear: Array
+    bounds: Array
+
+    def named(self, which: Array) -> list[str]:
+        return [name for name, chosen in zip(self.names, which, strict=True) if chosen]
+
+    def rows(self, keep: Array) -> "Surface":
+        columns = {name: values[keep] for name, values in self.columns.items()}
+        return replace(self, columns=columns, y=self.y[keep], weight=self.weight[keep])
+
+    def residuals(self, point: Array) -> tuple[Array, Array]:
+        values = self.columns | dict(zip(self.names, point, strict=True))
+        curve, jacobian = linearise(self.tree, values, self.names, self.y.shape)
+        return (curve - self.y) * self.weight, jacobian * self.weight[:, None]
+
+    def complete(self, nonlinear: Array) -> tuple[Array, Array]:
+        """The point with the best linear parameters, and a basis of what they can absorb."""
+        point = np.zeros(len(self.names))
+        point[~self.linear] = nonlinear
+        residual, jacobian = self.residuals(point)
+        design = jacobian[:, self.linear]
+        if not (np.isfinite(residual).all() and np.isfinite(design).all()):
+            return point, design[:, :0]
+        scale = np.maximum(column_norms(design), 1e-300)
+        left, singular, right = decompose(design / scale)
+        point[self.linear] = (-left.T @ residual / singular) @ right / scale
+        return np.clip(point, *self.bounds.T), left
+
+    def projected(self, nonlinear: Array) -> tuple[Array, Array]:
+        """The residuals at the best linear parameters, and Kaufman's Jacobian."""
+        point, basis = self.complete(nonlinear)
+        residual, jacobian = self.residuals(point)
+        jacobian = jacobian[:, ~self.linear]
+        return residual, jacobian - basis @ (basis.T @ jacobian)
+
+    def descend(self, start: Array, steps: int = 40) -> Descent:
+        nonlinear = ~self.linear
+        end = descend(self.projected, start[nonlinear], self.bounds[nonlinear], COARSE, steps)
+        return replace(end, point=self.complete(end.point)[0])
+
+    def costs(self, points: Array) -> Array:
+        """The misfit of many points, well enough to rank them."""
+        size = max(NUMBERS_AT_ONCE // (len(self.y) * (1 + int(self.linear.sum()))), 1)
+        return np.concatenate(
+            [self._costs(points[first : first + size]) for first in range(0, len(points), size)]
+        )
+
+    def _costs(self, points: Array) -> Array:
+        solved = self.named(self.linear)
+        values = dict(zip(self.names, points.T[:, :, None], strict=True))
+        values |= self.columns | dict.fromkeys(solved, np.float64(0))
+        curve, design = linearise(self.tree, values, solved, (len(points), len(self.y)))
+        target = (self.y - curve) * self.weight
+        design = np.ascontiguousarray(design.transpose(0, 2, 1)) * self.weight
+        scale = np.maximum(np.abs(design).max(axis=2), 1e-300)
+        design /= scale[:, :, None]
+        design[~np.isfinite(scale)] = 0
+        normal = design @ design.transpose(0, 2, 1) + 1e-13 * len(self.y) * np.eye(len(solved))
+        fitted = np.linalg.solve(normal, design @ target[:, :, None])[:, :, 0]
+        low, high = self.bounds[self.linear].T
+        fitted = np.clip(fitted, low * scale, high * scale)
+        costs = np.sum((target - (fitted[:, None, :] @ design)[:, 0]) ** 2, axis=1)
+        return np.where(np.isfinite(costs) & np.isfinite(scale).all(axis=1), costs, np.inf)

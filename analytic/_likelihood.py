@@ -29,7 +29,7 @@ class Likelihood:
 
     @property
     def dof(self) -> int:
-        return len(self.y) - self.solved.factor.hi.shape[1]
+        return len(self.y) - int(self.solved.factor.hi.shape[1])
 
     @property
     def fixed(self) -> NDArray[np.bool_]:

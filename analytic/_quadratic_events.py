@@ -70,7 +70,7 @@ def fisher_information(a1: float, a2: float, n: float = 1) -> Array:
     if abs(a1) >= largest_a1(a2):
         return np.full((2, 2), np.inf)
     norm, (j2, j3, j4) = 2 + 2 * a2 / 3, _integrals(a1, a2)
-    return n / norm * np.array([[j2, j3], [j3, j4 - 4 / (9 * norm)]])
+    return np.asarray(np.array([[j2, j3], [j3, j4 - 4 / (9 * norm)]]) * (n / norm))
 
 
 def _integrals(a1: float, a2: float) -> list[float]:

@@ -51,7 +51,7 @@ class Events:
         return _peak(lambda a2: self.score(a1, a2)[1], least, HIGHEST)
 
     def _q(self, a1: float, a2: float) -> Array:
-        return np.maximum(1 + np.array([a1, a2]) @ self.powers, TINY)
+        return np.asarray(np.maximum(1 + np.array([a1, a2]) @ self.powers, TINY))
 
 
 def maximum_likelihood(events: Events) -> Estimate:

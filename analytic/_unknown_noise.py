@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.optimize import brentq, minimize_scalar
 
 from bothways.analytic._least_squares import Solved
 from bothways.analytic._linear_marginals import Normal, NormalMixture
+from bothways.analytic._profiles import profile_interval, summits
+from bothways.analytic._ridge import ridge_interval
 from bothways.analytic._twofold import Twofold
 from bothways.quadrature import Integrated, integrate
 from bothways.results import Array, Estimate, Marginal, Posterior
@@ -74,10 +75,7 @@ class Family:
         at_prior_mean = self.rss((self.f / self.s)[None])[0]
         low, high = 0.5 * np.log(np.array([self.least, at_prior_mean]) / (self.n + 1))
         grid = np.arange(low - 0.02, high + 0.04, 0.02)
-        rising = np.flatnonzero(np.diff(np.sign(gap(grid))) > 0)
-        roots = np.array(
-            [brentq(lambda t: gap(np.array([t]))[0], *grid[i : i + 2], xtol=1e-15) for i in rising]
-        )
+        roots = summits(lambda t: -gap(t), grid)
         return roots[np.argsort(self.deviance(roots))]
 
 
@@ -97,49 +95,32 @@ def mode(family: Family, names: list[str]) -> Estimate:
         value=np.append((family.origin + family.axes @ Twofold.of(w[:, None])).hi, sigma),
         cov=factor @ factor.T,
         factor=factor,
-        ends=lambda level: _profile_intervals(family, normal_quantile(level) ** 2),
+        ends=partial(_profile_intervals, family),
     )
 
 
-def _profile_intervals(family: Family, rise: float) -> Array:
-    """At each σ the region is an ellipsoid, so an end is the furthest reach of any of them."""
-    ceiling = family.deviance(family.modes[:1])[0] + rise
+def _profile_intervals(family: Family, level: float) -> Array:
+    least = family.deviance(family.modes[:1])[0]
 
-    def room(t: float) -> float:
-        return float(ceiling - family.deviance(np.array([t]))[0])
+    def room(t: Array) -> Array:
+        return np.asarray(least + normal_quantile(level) ** 2 - family.deviance(t))
 
-    def edge(inside: float, step: float) -> float:
-        while room(inside + step) > 0:
-            step *= 2
-        return float(brentq(room, inside, inside + step, xtol=1e-15))
-
-    inside = [t for t in family.modes if room(t) > 0]
-    low, high = edge(min(inside), -0.01), edge(max(inside), 0.01)
+    low, high = profile_interval(
+        lambda t: family.deviance(np.array([t]))[0] - least, level, family.modes, family.n**-0.5
+    )
     grid = np.linspace(low, high, 201)
-
-    def furthest(i: int, side: int) -> float:
-        def shortfall(t: Array) -> Array:
-            part, left = family.coefficient(i, t), ceiling - family.deviance(t)
-            return np.where(left >= 0, -side * part.mean - part.sd * np.sqrt(np.abs(left)), np.inf)
-
-        best = int(np.clip(np.argmin(shortfall(grid)), 1, len(grid) - 2))
-        with np.errstate(invalid="ignore"):
-            found = minimize_scalar(
-                lambda t: shortfall(np.array([t]))[0],
-                bounds=(grid[best - 1], grid[best + 1]),
-                options={"xatol": 1e-8 * (high - low)},
-            )
-        return float(-side * found.fun)
-
-    ends = [[furthest(i, -1), furthest(i, 1)] for i in range(len(family.s))]
-    return np.vstack([ends, family.unit * np.exp([low, high])])
+    ends = [
+        ridge_interval(partial(family.coefficient, i), room, grid) for i in range(len(family.s))
+    ]
+    return np.vstack([*ends, family.unit * np.exp([low, high])])
 
 
 def posterior(family: Family, names: list[str]) -> tuple[Posterior, Twofold, Twofold]:
     """The posterior, and the coefficients' mean and factor in twofold precision."""
     noise, k = _noise_posterior(family), len(family.s)
-    used = noise.weights > 1e-25
-    sigma, weights = noise.nodes[used, 0], noise.weights[used]
+    # Finer than the integral needs, so that neighbouring parts of the mixture overlap.
+    sigma, weights = noise.tables[0].rule(fineness=8)
+    sigma, weights = sigma[weights > 1e-25], weights[weights > 1e-25]
     t = np.log(sigma / family.unit)
     w, variance = family.given(t)
     mean_w = weights @ w
@@ -155,8 +136,7 @@ def posterior(family: Family, names: list[str]) -> tuple[Posterior, Twofold, Two
     cov[k, k] = noise.cov[0, 0]
 
     def marginal(i: int) -> Marginal:
-        assert noise.marginal is not None
-        return NormalMixture(weights, family.coefficient(i, t)) if i < k else noise.marginal(0)
+        return NormalMixture(weights, family.coefficient(i, t)) if i < k else noise.tables[0]
 
     def generate(n: int, rng: np.random.Generator) -> Array:
         drawn = noise.draw(n, rng)

@@ -39,7 +39,7 @@ class EventSolution(Solution):
         variance = np.diag(cov)
         if not _allowed(ring).all() or np.sqrt(variance[1]) > 0.05 * (3 + value[1]):
             return None
-        # Estimates of (a₁, a₂) / (3 + a₂) have no bias of order 1/n, so this map's bend is all of it.
+        # To order 1/n, (a₁, a₂) / (3 + a₂) is unbiased, and the bias is from that map's bend.
         bias = cov[1] / (3 + value[1])
         return Theory(
             names=NAMES,

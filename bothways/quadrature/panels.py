@@ -141,7 +141,7 @@ def _cuts(density: OnLines, panels: Panels) -> Array:
     fractions[slopes[:, 0] > steep] = GRADED
     fractions[slopes[:, -1] > steep] = 1 - GRADED[::-1]
     peak, tall = logs.argmax(axis=1), np.ptp(logs, axis=1) > 8 * WIDEST_RANGE
-    fractions[tall] = NODES[np.clip(peak[tall, None] + [-1, 1, 1], 0, last)]
+    fractions[tall] = NODES.take(peak[tall, None] + np.array([-1, 1, 1]), mode="clip")
     fractions[tall & (peak == 0)] = GRADED
     fractions[tall & (peak == last)] = 1 - GRADED[::-1]
     cuts = between(panels.low, panels.high, fractions)

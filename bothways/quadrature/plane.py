@@ -8,6 +8,7 @@ import numpy as np
 
 from bothways.quadrature.errors import DivergenceError
 from bothways.quadrature.lines import HOPELESS, Axis, Lines, adapt
+from bothways.quadrature.panels import Indices
 from bothways.quadrature.table import Table
 from bothways.results import Array
 
@@ -70,7 +71,7 @@ class Sweep:
             centre += overshoot * (lean / (places[-1] - places[0]))
         return centre, np.interp(positions, places, widths)
 
-    def _remember(self, positions: Array, lines: Lines, chosen: Array) -> None:
+    def _remember(self, positions: Array, lines: Lines, chosen: Indices) -> None:
         if not len(chosen):
             return
         line, x, weight = lines.rule()
@@ -98,7 +99,7 @@ def joint_rule(sweep: Sweep, table: Table, fineness: float) -> tuple[Array, Arra
         kept = weight > 1e-14
         nodes.append(np.column_stack([some[line[kept]], x[kept]]))
         weights.append((share[line] * weight)[kept])
-        error += share @ np.minimum(lines.error, 1)
+        error += float(share @ np.minimum(lines.error, 1))
     every = np.concatenate(weights)
     return np.vstack(nodes), every / every.sum(), error
 
@@ -112,6 +113,20 @@ def mismatch(table: Table, values: Array, weights: Array) -> float:
         return np.array([weight @ bounded, weight @ bounded**2])
 
     return float(np.abs(statistics(values, weights) - statistics(*table.rule())).max())
+
+
+def correlate(mean: Array, sd: Array, nodes: Array, weights: Array) -> tuple[Array, Array]:
+    """The mean and the covariance's factor: the marginals' moments with the nodes' correlation."""
+    origin = nodes[np.argmax(weights)]
+    shift = weights @ (nodes - origin)
+    # By QR, since 1 − ρ² can be below rounding.
+    root = np.linalg.qr(np.sqrt(weights)[:, None] * (nodes - origin - shift), mode="r").T
+    root *= np.sign(np.diag(root))
+    if root[1, 1] > 1e-3 * abs(root[1, 0]):
+        return mean, root * (sd / np.linalg.norm(root, axis=1))[:, None]
+    # Two separate integrals, however good, would miss so thin a ridge.
+    along = (mean[0] - origin[0] - shift[0]) / root[0, 0]
+    return origin + shift + along * root[:, 0], root * (sd[0] / root[0, 0])
 
 
 def conditional_sampler(

@@ -27,9 +27,11 @@ NOTABLE_ERROR = 2e-5
 class Integrated(Posterior):
     """`weights @ g(nodes)` is the posterior mean of a smooth g; `nodes` has shape (m, k).
 
-    `log_evidence` is the logarithm of the integral of the density as it was given.
+    `log_evidence` is the logarithm of the integral of the density as it was given, and `tables`
+    holds the marginals.
     """
 
+    tables: tuple[Table, ...] = ()
     nodes: Array = field(default_factory=lambda: np.empty((0, 0)))
     weights: Array = field(default_factory=lambda: np.empty(0))
     log_evidence: float = math.inf
@@ -54,7 +56,7 @@ def integrate(
     limits = np.asarray(bounds, dtype=float).reshape(k, 2)
     if not np.all(limits[:, 0] < limits[:, 1]):
         raise ValueError(f"each lower bound must be below its upper one: {limits.tolist()}")
-    axes = [_axis(i, *limits[i], k) for i in range(k)]
+    axes = [_axis(i, low, high, k) for i, (low, high) in enumerate(limits)]
     density = _Counted(log_density)
     try:
         with np.errstate(all="ignore"):
@@ -130,6 +132,7 @@ def _one(density: _Counted, names: list[str], axes: list[Axis], starts: Array) -
         marginal=lambda i: table,
         generate=lambda n, rng: table.ppf(rng.random((n, 1))),
         notes=notes + _heavy(names, [variance]),
+        tables=(table,),
         nodes=nodes[:, None],
         weights=weights,
         log_evidence=float(lines.log_mass[0]),
@@ -157,7 +160,7 @@ def _two(density: _Counted, names: list[str], axes: list[Axis], starts: Array) -
     mean, variance = np.array([table.moments() for table in tables]).T
     cov, factor = np.where(np.eye(2), variance, np.nan), None
     if np.isfinite(variance).all():
-        factor = np.sqrt(variance)[:, None] * _correlation_factor(nodes, weights)
+        mean, factor = plane.correlate(mean, np.sqrt(variance), nodes, weights)
         cov = factor @ factor.T
     sampler = cache(lambda: plane.conditional_sampler(sweep, tables[0]))
 
@@ -173,17 +176,11 @@ def _two(density: _Counted, names: list[str], axes: list[Axis], starts: Array) -
         marginal=tables.__getitem__,
         generate=generate,
         notes=notes + _heavy(names, variance),
+        tables=tuple(tables),
         nodes=nodes,
         weights=weights,
         log_evidence=float(first.log_mass[0]),
     )
-
-
-def _correlation_factor(nodes: Array, weights: Array) -> Array:
-    """By QR, since 1 − ρ² can be below rounding."""
-    shifted = nodes - nodes[np.argmax(weights)]
-    root = np.linalg.qr(np.sqrt(weights)[:, None] * (shifted - weights @ shifted), mode="r").T
-    return np.asarray(root * np.sign(np.diag(root)) / np.linalg.norm(root, axis=1)[:, None])
 
 
 def _vouch(error: float) -> tuple[str, ...]:

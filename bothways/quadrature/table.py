@@ -116,7 +116,7 @@ class Table:
                 one, two = (m if np.isinf(m) else mass * m for m in map(tail.mean_distance, (1, 2)))
                 first += mass * shift + side * one
                 second += mass * shift**2 + 2 * shift * side * one + two
-        return median + first, second - first**2 if np.isfinite(first) else np.nan
+        return float(median + first), float(second - first**2) if np.isfinite(first) else np.nan
 
     def _log_pdf(self, panel: Indices, x: Array) -> Array:
         t = 2 * (x - self.low[panel]) / (self.high - self.low)[panel] - 1

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bothways.analytic._mixture import between, tabulate
+from bothways.analytic._profiles import POSITIVE
 from bothways.analytic._single import single_posterior
+from bothways.quadrature import integrate
 from bothways.results import Array, Posterior
 
 # With less than this above zero, the closed forms for the moments lose their digits.
@@ -51,17 +52,15 @@ def cut_posterior(
     whole: Any,
     moments: Callable[[float], tuple[float, float]],
     log_density: Callable[[Array], Array],
-    scale: float,
+    start: float,
 ) -> tuple[Posterior, str]:
     """The posterior, and the method that found it.
 
     `moments` maps the cut distribution's density at zero to its mean and variance. Far out in the
-    tail of `whole`, where the posterior falls by e or more in each `scale`,
-    quadrature takes over.
+    tail of `whole`, or if that is None, quadrature takes over from `start`, a typical value.
     """
-    kept = float(whole.sf(0))
+    kept = 0.0 if whole is None else float(whole.sf(0))
     if kept > LEAST_KEPT:
         cut = Cut(whole, kept, moments(float(whole.pdf(0)) / kept))
         return single_posterior(name, cut, log_density), "closed form"
-    table = tabulate(lambda x: log_density(x[:, None]), between(scale * np.arange(0.0, 64, 2)))
-    return single_posterior(name, table, log_density), "quadrature"
+    return integrate(log_density, [name], [POSITIVE], starts=[[start]]), "quadrature"

@@ -37,9 +37,9 @@ class Groups:
 
         return in_chunks(rows, tau, len(self.y))
 
-    def pull(self, tau: Array, groups: Array | slice = slice(None)) -> tuple[Array, Array]:
+    def pull(self, tau: Array) -> tuple[Array, Array]:
         """The shrinkage B = σ²/(σ² + τ²) and 1 − B, with a row for each τ."""
-        own, between = self.sigma[groups] ** 2, tau[:, None] ** 2
+        own, between = self.sigma**2, tau[:, None] ** 2
         return own / (own + between), between / (own + between)
 
     def ladder(self, top: float, ratio: float) -> Array:

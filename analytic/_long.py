@@ -38,7 +38,7 @@ class Long(Estimate):
     def _factor(self) -> Array | None:
         return None if self.rows is None else self.rows(self._everything())
 
-    cov: Array = field(init=False, default=cached_property(_cov))  # type: ignore[assignment]
+    cov: Array = field(init=False, default=cached_property(_cov))  # type: ignore[arg-type]
     factor: Array | None = field(init=False, default=cached_property(_factor))  # type: ignore[assignment]
 
     @property
@@ -69,7 +69,7 @@ class Long(Estimate):
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LongPosterior(Posterior, Long):
     # Restated, or the plain fields that Posterior inherits would win.
-    cov: Array = field(init=False, default=cached_property(Long._cov))  # type: ignore[assignment]
+    cov: Array = field(init=False, default=cached_property(Long._cov))  # type: ignore[arg-type]
     factor: Array | None = field(init=False, default=cached_property(Long._factor))  # type: ignore[assignment]
 
     def _some_intervals(self, keep: list[int], level: float) -> Array:

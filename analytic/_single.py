@@ -2,12 +2,11 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from bothways.results import DEFAULT_LEVEL, Array, Block, Heading, Posterior, Table
 from bothways.results.estimate import normal_quantile
@@ -54,7 +53,7 @@ def chosen[T](method: str, methods: Mapping[str, T]) -> T:
 
 
 def count_coverage(
-    ends: Callable[[int], Sequence[float] | Array], truths: Array, distribution: Any, most: int
+    ends: Callable[[int], Any], truths: Array, distribution: Any, most: int
 ) -> Array:
     """The chance that the interval `ends(count)` holds each of `truths`.
 
@@ -68,7 +67,7 @@ def count_coverage(
     return np.asarray(np.maximum(below[1] - below[0], 0))
 
 
-def count_ceiling(means: ArrayLike) -> int:
+def count_ceiling(means: Array) -> int:
     """A count that Poisson variables of these `means` pass with a chance below 1e-16."""
     largest = float(np.max(means, initial=0))
     return math.ceil(largest + 9 * math.sqrt(largest) + 25)

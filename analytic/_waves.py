@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from bothways.analytic._mixture import between
 from bothways.analytic._profiles import crossing, in_chunks, summits
 from bothways.results import Array
 
@@ -153,19 +152,11 @@ class Search:
         ]
         return np.array([[regions[0, 0], regions[-1, 1]], *amplitudes])
 
-    def panels(self) -> Array:
-        """Panels for quadrature over every stretch with mass, narrowing towards the tall peaks."""
+    def starts(self) -> Array:
+        """Frequencies that lead quadrature to all the mass: on tall peaks, and near the rest."""
         gain = max(self.waves.flat_chi2 - self.chi2.min(), 0)
-        cell, halvings = self.grid[1] - self.grid[0], np.arange(math.log2(2 + gain) / 2)
-        steps = np.outer([-cell, cell], 0.5**halvings).ravel()
-        near = (self.peaks(min(NEGLIGIBLE, gain / 2))[:, None] + steps).ravel()
-        edges = (
-            np.concatenate(
-                [s[:: POINTS_PER_PEAK // 2], s[-1:], near[(s[0] < near) & (near < s[-1])]]
-            )
-            for s in self._stretches(NEGLIGIBLE)
-        )
-        return np.vstack([between(own) for own in edges])
+        spaced = (stretch[::POINTS_PER_PEAK] for stretch in self._stretches(NEGLIGIBLE))
+        return np.concatenate([self.peaks(min(NEGLIGIBLE, gain / 2)), *spaced])
 
     def _stretches(self, depth: float) -> Iterator[Array]:
         """The runs of the grid in which χ² may come within `depth` of the best."""

@@ -70,7 +70,7 @@ class Lifetime(Solution):
             raise ValueError(self._no_exact_interval())
         out = tail(level)
         pivots = [special.gammainccinv(self.n, out), special.gammaincinv(self.n, out)]
-        return self.total_time / np.array(pivots)
+        return np.array([self.total_time / pivot for pivot in pivots])
 
     def theory(
         self, truth: Mapping[str, Any] | Literal["prior"], estimator: str = "mle"

@@ -52,8 +52,8 @@ def lighthouse(x: ArrayLike, position_range: ArrayLike, distance_range: ArrayLik
     if pull >= 2:
         posterior = Posterior.missing("posterior", NAMES, "improper", piled)
     else:
-        start = mle.value if np.isfinite(mle.value).all() else shore.box.mean(axis=1)
-        posterior = integrate(shore.log_density, NAMES, shore.box, starts=start[None])
+        starts = mle.value[None] if np.isfinite(mle.value).all() else shore.landmarks()
+        posterior = integrate(shore.log_density, NAMES, shore.box, starts=starts)
     return Lighthouse(
         mle=mle,
         map=replace(mle, kind="map"),
@@ -128,6 +128,12 @@ class _Shore:
         low, high = self.box[0]
         places, ties = np.unique(self.x[(low <= self.x) & (self.x <= high)], return_counts=True)
         return (float(places[ties.argmax()]), int(ties.max())) if ties.size else (math.nan, 0)
+
+    def landmarks(self) -> Array:
+        """Points near the posterior's mass, for when there is no optimum to start from."""
+        positions = np.quantile(self.x, [0, 0.5, 1], method="nearest")
+        distance = np.ptp(self.x) / 2 or self.box[1].mean()
+        return np.asarray(np.clip([(p, distance) for p in positions], *self.box.T))
 
     def has_ridge(self) -> bool:
         places, ties = np.unique(self.x, return_counts=True)

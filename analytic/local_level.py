@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, stats
 
+from bothways.analytic._linear_marginals import Normal
 from bothways.analytic._long import Indices, Long, LongPosterior, independent
 from bothways.analytic._moments import theory_from
 from bothways.results import Array, Block, Heading, Solution, Table, Theory, flat_names
@@ -41,7 +42,7 @@ def local_level(
 
     def linked(these: Indices, those: Indices) -> Array:
         """The product of the J's between each pair of times."""
-        return np.exp(-np.abs(reach[those] - reach[these, None]))
+        return np.asarray(np.exp(-np.abs(reach[those] - reach[these, None])))
 
     def block(keep: Indices) -> Array:
         return np.asarray(linked(keep, keep) * variance[np.maximum(keep, keep[:, None])])
@@ -69,7 +70,7 @@ def local_level(
         map=Long(kind="map", names=names, **shared),
         posterior=_GaussianSeries(
             names=names,
-            marginal=lambda i: stats.norm(mean[i], math.sqrt(variance[i])),
+            marginal=lambda i: Normal(mean[i], math.sqrt(variance[i])),
             generate=generate,
             log_density=log_density,
             **shared,
@@ -132,7 +133,7 @@ class LocalLevel(Solution):
                 with_error(self.filtered[i], self.filtered_sd[i]),
                 with_error(self.smoothed[i], sd[i]),
             )
-            for i in np.unique(np.linspace(0, self.n - 1, ROWS_SHOWN).round().astype(int))
+            for i in sorted({round(place) for place in np.linspace(0, self.n - 1, ROWS_SHOWN)})
         ]
         return [
             Heading(f"Kalman filter and smoother, at {len(rows)} of the {self.n:,} times"),

@@ -53,6 +53,7 @@ def logistic(x: ArrayLike, k: ArrayLike, n: ArrayLike) -> "Logistic":
         method="quadrature",
         log_likelihood=data.log_likelihood,
         x=doses,
+        successes=successes,
         trials=tries,
         separation=separation,
     )
@@ -61,6 +62,7 @@ def logistic(x: ArrayLike, k: ArrayLike, n: ArrayLike) -> "Logistic":
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Logistic(Solution):
     x: Array
+    successes: Array
     trials: Array
     separation: Literal["complete", "quasi-complete"] | None
 

@@ -124,11 +124,12 @@ class Rate(Solution):
 
     def _garwood(self, total: int, level: float) -> Array:
         low = special.gammaincinv(total, tail(level)) if total else 0.0
-        return np.array([low, special.gammainccinv(total + 1, tail(level))]) / self.exposure
+        high = special.gammainccinv(total + 1, tail(level))
+        return np.array([low / self.exposure, high / self.exposure])
 
     def _wald(self, total: int, level: float) -> Array:
         half = normal_quantile(level) * math.sqrt(total)
-        return np.array([max(total - half, 0), total + half]) / self.exposure
+        return np.array([max(total - half, 0) / self.exposure, (total + half) / self.exposure])
 
     def _credible(self, total: int, level: float) -> Array:
         a, b = self.gamma

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bothways.analytic._groups import Groups
+from bothways.analytic._linear_marginals import Normal, NormalMixture
 from bothways.analytic._long import ROWS_SHOWN, Indices, Long, LongPosterior, independent
-from bothways.analytic._mixture import Mixture, Tabulated, between, tabulate
 from bothways.analytic._moments import theory_from
+from bothways.analytic._profiles import POSITIVE
 from bothways.analytic._truth import truth_vector
+from bothways.quadrature import Integrated, integrate
 from bothways.results import (
     Array,
     Block,
@@ -50,9 +52,10 @@ def random_effects(
     groups = Groups(*random_effects_input(y, sigma, mu_sd, tau_scale))
     values, errors = groups.y, groups.sigma
     names = ["mu", "tau", *flat_names("theta", values.shape)]
-    # With two groups, the part of τ's variance that lies beyond `top` falls only as 1/top.
-    top = 1e10 * max(np.abs(values).max(), errors.max(), groups.mu_sd, groups.tau_scale)
-    table = tabulate(lambda tau: groups.mu_given(tau)[:, 2], between(groups.ladder(top, 2)))
+    starts = groups.ladder(np.abs(values).max() + errors.max(), 10)[1:, None]
+    table = integrate(
+        lambda at: groups.mu_given(at[:, 0])[:, 2], ["tau"], [POSITIVE], starts=starts
+    )
     unknown, noise = np.full(len(names), np.nan), np.append([np.nan, np.nan], errors**2)
 
     def log_likelihood(points: Array) -> Array:
@@ -67,7 +70,7 @@ def random_effects(
         return np.where(tau > 0, log_likelihood(points) + prior, -np.inf)
 
     def generate(n: int, rng: np.random.Generator) -> Array:
-        tau = table.rvs(n, rng)
+        tau = table.draw(n, rng)[:, 0]
         mean, variance, _ = groups.mu_given(tau).T
         mu, (shrunk, kept) = rng.normal(mean, np.sqrt(variance)), groups.pull(tau)
         theta = rng.normal(shrunk * mu[:, None] + kept * values, np.sqrt(kept) * errors)
@@ -84,7 +87,7 @@ def random_effects(
             notes=(why,),
         )
 
-    mixed = _Mixed.of(groups, table.nodes, table.weights)
+    mixed = _Mixed.of(groups, table.nodes[:, 0], table.weights)
     return RandomEffects(
         mle=estimate("mle", np.append(unknown[:2], values), noise, "not_identifiable", NO_MLE),
         map=estimate("map", unknown, unknown, "not_converged", NO_MAP),
@@ -93,7 +96,7 @@ def random_effects(
             value=mixed.mean,
             variance=mixed.variance,
             block=mixed.block,
-            marginal=lambda i: table if i == 1 else mixed.marginal(i),
+            marginal=lambda i: table.tables[0] if i == 1 else mixed.marginal(i),
             generate=generate,
             log_density=log_density,
         ),
@@ -109,7 +112,7 @@ def random_effects(
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RandomEffects(Solution):
     groups: Groups
-    table: Tabulated
+    table: Integrated
 
     @cached_property
     def marginal_mle(self) -> Estimate:
@@ -119,7 +122,7 @@ class RandomEffects(Solution):
     def shrinkage(self, tau: float | None = None) -> Array:
         """The share of the way that each yᵢ is pulled to μ, at `tau` or on posterior average."""
         if tau is None:
-            return np.asarray(self.table.weights @ self.groups.pull(self.table.nodes)[0])
+            return np.asarray(self.table.weights @ self.groups.pull(self.table.nodes[:, 0])[0])
         return np.asarray(self.groups.pull(_given(tau))[0][0])
 
     def given_tau(self, tau: float) -> Estimate:
@@ -173,13 +176,11 @@ class _Mixed:
 
     @classmethod
     def of(cls, groups: Groups, tau: Array, weights: Array) -> "_Mixed":
-        # Far nodes are dropped unless they count towards the variance of τ.
-        counts = (weights > 1e-18) | (weights * tau**2 > 1e-18 * (weights @ tau**2))
-        tau, zero = tau[counts], np.zeros((counts.sum(), 1))
+        zero = np.zeros((len(tau), 1))
         mean, variance = groups.mu_given(tau).T[:2, :, None]
         shrunk, kept = groups.pull(tau)
         return cls(
-            weights[counts],
+            weights,
             np.hstack([mean, tau[:, None], shrunk * mean + kept * groups.y]),
             np.hstack([zero + 1, zero, shrunk]) * np.sqrt(variance),
             np.hstack([zero, zero, np.sqrt(kept) * groups.sigma]),
@@ -200,7 +201,8 @@ class _Mixed:
         return np.asarray(own + sum((part.T * self.weights) @ part for part in parts))
 
     def marginal(self, i: int) -> Marginal:
-        return Mixture(self.weights, self.means[:, i], np.hypot(self.shared[:, i], self.own[:, i]))
+        sd = np.hypot(self.shared[:, i], self.own[:, i])
+        return NormalMixture(self.weights, Normal(self.means[:, i], sd))
 
 
 def _given(tau: float) -> Array:

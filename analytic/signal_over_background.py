@@ -19,6 +19,9 @@ from bothways.results import DEFAULT_LEVEL, Array, Block, Estimate, Kind, Soluti
 from bothways.validate.arrays import numbers, require
 from bothways.validate.counting import signal_input
 
+# Past this count SciPy's Gamma density has too few digits left for the moments.
+LARGEST_CLOSED_FORM = 1e5
+
 
 def signal_over_background(n: float, background: float) -> "Signal":
     """n ~ Poisson(signal + background), with a flat prior on signal ≥ 0.
@@ -33,8 +36,9 @@ def signal_over_background(n: float, background: float) -> "Signal":
         lift, excess = b * at_zero, count + 1 - b
         return excess + lift, count + 1 + lift * (1 - excess - lift)
 
-    whole, scale = stats.gamma(count + 1, loc=-b), b / max(b - count, 1)
-    posterior, method = cut_posterior("signal", whole, moments, log_likelihood, scale)
+    whole = stats.gamma(count + 1, loc=-b) if count <= LARGEST_CLOSED_FORM else None
+    start = max(count - b, b / max(b - count, math.sqrt(b), 1))
+    posterior, method = cut_posterior("signal", whole, moments, log_likelihood, start)
     return Signal(
         mle=_optimum("mle", count, b),
         map=_optimum("map", count, b),

@@ -3,22 +3,25 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bothways.analytic._mixture import Mixture, tabulate
+from bothways.analytic._linear_marginals import Normal, NormalMixture
 from bothways.analytic._moments import theory_from
 from bothways.analytic._profiles import curvature_cov, in_chunks
 from bothways.analytic._truth import truth_vector
 from bothways.analytic._waves import Search, Waves
+from bothways.quadrature import integrate
 from bothways.results import (
     DEFAULT_LEVEL,
     Array,
     Block,
     Estimate,
     Heading,
+    Marginal,
     Posterior,
     Solution,
     Table,
@@ -33,6 +36,8 @@ NAMES = ["frequency", "cosine", "sine"]
 # The Σ(signal/σ)² above which a noise peak all but never wins, and large-sample theory holds.
 STRONG_SIGNAL = 200
 RIVAL_DEPTH = 9
+LEAST_WEIGHT = 1e-20
+MOST_FINENESS = 2000
 
 
 def sinusoid(t: ArrayLike, y: ArrayLike, sigma: ArrayLike, band: ArrayLike) -> "Sinusoid":
@@ -49,8 +54,8 @@ def sinusoid(t: ArrayLike, y: ArrayLike, sigma: ArrayLike, band: ArrayLike) -> "
     waves = Waves(times - epoch, values, errors)
     search = Search.over(waves, ends)
 
-    def log_marginal(frequencies: Array) -> Array:
-        fits = waves.fits(frequencies)
+    def log_marginal(points: Array) -> Array:
+        fits = waves.fits(points[:, 0])
         return np.log(fits.a * fits.d) - fits.chi2 / 2
 
     def log_likelihood(points: Array) -> Array:
@@ -63,19 +68,29 @@ def sinusoid(t: ArrayLike, y: ArrayLike, sigma: ArrayLike, band: ArrayLike) -> "
         return in_chunks(of, np.asarray(points, dtype=float), len(times))
 
     def generate(n: int, rng: np.random.Generator) -> Array:
-        frequency, (u, v) = table.rvs(n, rng), rng.normal(size=(2, n))
+        frequency, (u, v) = table.draw(n, rng)[:, 0], rng.normal(size=(2, n))
         at = waves.fits(frequency)
         return np.column_stack([frequency, at.cosine + at.a * u + at.b * v, at.sine + at.d * v])
 
-    table = tabulate(log_marginal, search.panels())
-    counts = table.weights > 1e-20
-    nodes, weights = table.nodes[counts], table.weights[counts]
+    @cache
+    def marginal(i: int) -> Marginal:
+        if i == 0:
+            return table.tables[0]
+        # The narrower the parts are beside their sum, the more of them make it smooth.
+        narrowness = math.sqrt(cov[i, i]) / (weights @ fits.amplitude(i - 1)[1])
+        places, shares = table.tables[0].rule(fineness=min(2 * narrowness, MOST_FINENESS))
+        parts = waves.fits(places[shares > LEAST_WEIGHT]).amplitude(i - 1)
+        return NormalMixture(shares[shares > LEAST_WEIGHT], Normal(*parts))
+
+    table = integrate(log_marginal, NAMES[:1], [ends], starts=search.starts()[:, None])
+    counts = table.weights > LEAST_WEIGHT
+    nodes, weights = table.nodes[counts, 0], table.weights[counts]
     fits = waves.fits(nodes)
     centres = np.array([nodes, fits.cosine, fits.sine])
     cov = np.cov(centres, aweights=weights, ddof=0)
     shared = weights @ (fits.b * fits.d)
     cov[1:, 1:] += [[weights @ (fits.a**2 + fits.b**2), shared], [shared, weights @ fits.d**2]]
-    search = search.including(nodes, fits.chi2)
+    search = search.including(nodes[::4], fits.chi2[::4])
     mle = _optimum(search, ends)
     return Sinusoid(
         mle=mle,
@@ -84,7 +99,7 @@ def sinusoid(t: ArrayLike, y: ArrayLike, sigma: ArrayLike, band: ArrayLike) -> "
             names=NAMES,
             value=np.average(centres, axis=1, weights=weights),
             cov=cov,
-            marginal=lambda i: Mixture(weights, *fits.amplitude(i - 1)) if i else table,
+            marginal=marginal,
             generate=generate,
             log_density=log_likelihood,
         ),

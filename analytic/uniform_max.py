@@ -62,7 +62,7 @@ class UniformMax(Solution):
 
     def exact_interval(self, level: float = DEFAULT_LEVEL) -> Array:
         """(low, high), the shortest confidence interval, from (m/θ)ⁿ ~ Uniform(0, 1)."""
-        return self.largest * np.array([1, (2 * tail(level)) ** (-1 / self.n)])
+        return np.array([self.largest, self.largest * (2 * tail(level)) ** (-1 / self.n)])
 
     def theory(
         self, truth: Mapping[str, Any] | Literal["prior"], estimator: str = "mle"

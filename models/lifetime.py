@@ -31,7 +31,7 @@ def _logp(t: Any, tau: Any, ended: Any) -> Any:
 
 def _life_test(tau: Any, ended: Any, size: Any) -> Any:
     """New data: watch every item until as many lives have ended as did in the real data."""
-    lives = pt.sort(pm.Exponential.dist(scale=tau, size=size))
+    lives = pt.sort(pm.Exponential.dist(scale=tau, size=ended.shape))
     stop = lives[ended.sum().astype("int64") - 1]
     rank = pt.maximum(pt.cumsum(ended).astype("int64") - 1, 0)
     return pt.where(ended, lives[rank], stop)

@@ -12,9 +12,11 @@ def local_level(
     """yᵢ ~ N(levelᵢ, σᵢ²), levelᵢ₊₁ ~ N(levelᵢ, drift²), level₀ ~ N(prior_mean, prior_sd²)."""
     y, sigma, drift, prior_mean, prior_sd = local_level_input(y, sigma, drift, prior_mean, prior_sd)
     with pm.Model() as model:
-        first = pm.Normal.dist(pm.Data("prior_mean", prior_mean), pm.Data("prior_sd", prior_sd))
-        level = pm.GaussianRandomWalk(
-            "level", sigma=pm.Data("drift", drift), init_dist=first, shape=len(y)
-        )
+        start = pm.Data("prior_mean", prior_mean), pm.Data("prior_sd", prior_sd)
+        step, first = pm.Data("drift", drift), pm.Normal.dist(*start)
+        if len(y) > 1:
+            level = pm.GaussianRandomWalk("level", sigma=step, init_dist=first, shape=len(y))
+        else:  # PyMC has no density for a walk of no steps.
+            level = pm.Normal("level", *start, shape=1)
         pm.Normal("readings", mu=level, sigma=pm.Data("sigma", sigma), observed=pm.Data("y", y))
     return model

@@ -79,7 +79,7 @@ def test_flashes_at_one_place():
 
 
 def test_two_flashes_leave_a_ridge():
-    exact = lighthouse([0.4, 2.2], (-5, 5), (0.1, 6))
+    exact = lighthouse([1, 2], (-5, 5), (0, 5))
     assert exact.mle.flags == {"not_identifiable"}
     assert exact.posterior.proper
 

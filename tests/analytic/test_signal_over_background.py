@@ -70,6 +70,8 @@ def test_a_count_no_more_than_the_background_is_at_the_bound(n):
 def test_large_counts_become_gaussian():
     ends = signal_over_background(10**10, 4e9).feldman_cousins(0.9)
     assert_allclose((ends - 6e9) / 1e5, stats.norm.interval(0.9), atol=1e-4)
+    posterior = signal_over_background(1e12, 1e12).posterior
+    assert_allclose([*posterior.value, *posterior.sd], 1e6 * np.array([0.797885, 0.602810]), 5e-6)
 
 
 def test_coverage_and_theory_are_sums_over_outcomes():

@@ -126,3 +126,12 @@ def test_no_signal_at_all():
     assert exact.mle.flags == {"not_identifiable"}
     assert_allclose(exact.posterior.value[1:], 0)
     assert "zero throughout" in repr(exact)
+
+
+def test_amplitudes_that_follow_the_frequency_closely_have_smooth_marginals():
+    t, sigma = np.append(T, 3000), np.append(np.full(len(T), 1e-3), 1e3)
+    posterior = sinusoid(t, np.append(readings(1e-3), 0), sigma, (0.6, 0.65)).posterior
+    assert abs(posterior.correlation[0, 2]) > 0.9
+    share = np.arange(1, 100) / 100
+    quantiles = np.quantile(posterior.draw(100_000, seed=1)[:, 2], share)
+    assert_allclose(posterior.cdf("sine", quantiles), share, atol=0.008)

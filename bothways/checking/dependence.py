@@ -14,12 +14,12 @@ from bothways.results import Array, Row
 PAIRS_WEIGHED = 10
 MEAN_SIZE, SD_OF_SIZE = math.sqrt(2 / math.pi), math.sqrt(1 - 2 / math.pi)
 
-DEPENDENCE = Statistic("dependence", "a correlation off by {:.2g}")
-NONLINEAR = Statistic("nonlinear dependence", "a correlation off by {:.2g}")
-RESIDUALS = Statistic("conditional dependence", "a correlation off by {:.2g}")
-CONDITIONAL_LOCATION = Statistic("conditional location", "a shift of {:.2g} conditional sd")
-CONDITIONAL_SPREAD = Statistic("conditional spread", "an sd off by {:.1%}", 1 / 2)
-JOINT = Statistic("joint density", "a shift of {:.2g} sd in the log density")
+DEPENDENCE = Statistic("dependence", "correlation off by {:.2g}")
+NONLINEAR = Statistic("nonlinear dependence", "correlation off by {:.2g}")
+RESIDUALS = Statistic("conditional dependence", "correlation off by {:.2g}")
+CONDITIONAL_LOCATION = Statistic("conditional location", "shift of {:.2g} sd")
+CONDITIONAL_SPREAD = Statistic("conditional spread", "sd off by {:.1%}", 1 / 2)
+JOINT = Statistic("joint density", "shift of {:.2g} sd")
 
 type Label = tuple[Statistic, str]
 
@@ -27,31 +27,35 @@ type Label = tuple[Statistic, str]
 def dependence_rows(
     draws: Draws, reference: Reference, log_density: Array | None, terms: Terms
 ) -> list[Row]:
-    """Four families of rows, which share `terms` equally."""
-    names, k, share = draws.names, len(draws.names), terms.shared_by(4)
+    """Five families of rows, which share `terms` equally."""
+    names, k, share = draws.names, len(draws.names), terms.shared_by(5)
     shape = (-1, *draws.values.shape[1:])
     with np.errstate(all="ignore"):
         scores, residuals = reference.coordinates.scores(draws.points)
     scores, residuals = scores.reshape(shape), residuals.reshape(shape)
     given = [names[0], f"{names[1]} given {names[0]}"]
-    given += [f"{name} given those before it" for name in names[2:]]
+    given += [f"{name} given earlier ones" for name in names[2:]]
 
-    def pair(i: int, j: int) -> Label:
-        words = [f"{'distance of ' * (side >= k)}{names[side % k]}" for side in (i, j)]
-        return DEPENDENCE if j < k else NONLINEAR, " and ".join(words)
-
-    # Sizes show dependence that no correlation does, such as a mean's error growing with σ.
-    first, second = np.triu_indices(2 * k, 1)
-    distinct = second - first != k
     rows = _pair_rows(
-        (first[distinct], second[distinct]),
-        pair,
+        np.triu_indices(k, 1),
+        lambda i, j: (DEPENDENCE, f"{names[i]} and {names[j]}"),
+        scores,
+        reference.scores,
+        reference.steps,
+        share,
+    )
+    # Sizes show dependence that no correlation does, such as a mean's error growing with σ.
+    sized = [*names, *(f"|{name}|" for name in names)]
+    first, second = np.triu_indices(2 * k, 1)
+    wanted = (second >= k) & (second - first != k)
+    rows += _pair_rows(
+        (first[wanted], second[wanted]),
+        lambda i, j: (NONLINEAR, f"{sized[i]} and {sized[j]}"),
         _with_sizes(scores),
         _with_sizes(reference.scores),
         np.tile(reference.steps, 2),
         share,
     )
-    rows.sort(key=lambda row: row.statistic)
     for statistic, power in (CONDITIONAL_LOCATION, 1), (CONDITIONAL_SPREAD, 2):
         for batch in batches(residuals[1:]):
             rows += weigh(

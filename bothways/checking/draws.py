@@ -42,7 +42,9 @@ def read_draws(draws: Any, names: Sequence[str] | None = None, *, strict: bool =
             f"(chain, draw, …), but it is of type {type(draws).__name__}"
         )
     if names is None:
-        listed = getattr(posterior, "attrs", {}).get("free_variables")
+        listed = getattr(draws if posterior is None else posterior, "attrs", {}).get(
+            "free_variables"
+        )
         names = list(variables) if listed is None else json.loads(listed)
     names = [names] if isinstance(names, str) else list(names)
     if not names:

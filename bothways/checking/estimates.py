@@ -54,7 +54,9 @@ def check_estimate(found: Estimate, expected: Estimate) -> Check:
     absent = np.isnan(expected.value)
     if (lopsided := np.isnan(found.value) != absent).any():
         which = _listed(names, lopsided)
-        return _mismatch(f"{label} existence", which, f"Only one side has a {label} of {which}.")
+        return _mismatch(
+            f"{label} existence", which, f"The {label} of {which} exists on one side only."
+        )
 
     allowance = rounding_allowance(expected)
     with np.errstate(all="ignore"):
@@ -62,7 +64,7 @@ def check_estimate(found: Estimate, expected: Estimate) -> Check:
     reasons = failure_reasons(rows)
     verdict: Verdict = "disagree" if reasons else "agree"
     if absent.any():
-        reasons.append(f"Neither side has a {label} of {_listed(names, absent)} to compare.")
+        reasons.append(f"The {label} of {_listed(names, absent)} exists on neither side.")
     if allowance > 1:
         verdict = "disagree" if verdict == "disagree" else "inconclusive"
         reasons.append(f"Rounding of the inputs can move the {label} by more than its errors.")
@@ -119,8 +121,8 @@ def check_density(found: ArrayLike, expected: ArrayLike, resolution: float = 0.0
 
 def _estimate_rows(found: Estimate, expected: Estimate, allowance: float) -> list[Row]:
     label, names = LABELS[expected.kind], expected.names
-    present = np.flatnonzero(~np.isnan(expected.value))
-    if not len(present):
+    present = np.flatnonzero(~np.isnan(expected.value)).tolist()
+    if not present:
         return []
 
     def row(what: str, name: str, pair: tuple[float, float], scale: float, unit: str) -> Row:

@@ -15,6 +15,7 @@ from bothways.checking.reference import Reference, log_density_at, make_referenc
 from bothways.results import Array, Check, Posterior, Row, Solution, Verdict
 from bothways.results.rounding import plain
 
+MOST_PARAMETERS = 2000
 FAILURES_NAMED = 3
 COARSEST_STEP = 0.5
 # Independent draws of any shape have tail times of 3 at most.
@@ -35,10 +36,15 @@ def check(draws: Any, exact: Solution | Posterior) -> Check:
             "exact must be a solution from bothways.analytic, or its .posterior, but it is of "
             f"type {type(exact).__name__}"
         )
+    if len(posterior.names) > MOST_PARAMETERS:
+        raise ValueError(
+            f"exact has {len(posterior.names):,} parameters, and draws can be checked on at most "
+            f"{MOST_PARAMETERS:,}"
+        )
     read = read_draws(draws, posterior.names, strict=True)
     reference = make_reference(posterior, read.count)
     diagnostics = diagnose(read)
-    if broken := np.count_nonzero(~np.isfinite(read.points).all(axis=1)):
+    if broken := int(np.sum(~np.isfinite(read.points).all(axis=1))):
         row = _impossible("non-finite draws", broken)
         return Check(verdict="disagree", rows=(row,), reasons=diagnostics.notes)
 

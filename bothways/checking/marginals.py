@@ -20,11 +20,11 @@ SMALLEST_PROBABILITY = 2.0**-53
 ROUNDING_PER_STEP = 0.4
 
 STATISTICS = (
-    Statistic("location", "a shift of {:.2g} sd"),
-    Statistic("spread", "an sd off by {:.1%}", 1 / 2),
-    *[Statistic("tails", "{:.1%} of the draws misplaced")] * 3,
+    Statistic("location", "shift of {:.2g} sd"),
+    Statistic("spread", "sd off by {:.1%}", 1 / 2),
+    *[Statistic("tails", "{:.1%} misplaced")] * 3,
     # A density 1 + a·cos(jπu) moves the mean of the cosine by a/2, and a share a/π of the draws.
-    *[Statistic("shape", "{:.1%} of the draws misplaced", 2 / math.pi)] * HARMONICS,
+    *[Statistic("shape", "{:.1%} misplaced", 2 / math.pi)] * HARMONICS,
 )
 
 
@@ -101,5 +101,5 @@ def _farthest(name: str, uniform: Array, chance: float) -> Row:
         distance=score,
         limit=limit,
         unit="sd",
-        detectable=f"one draw {limit:.1f} sd out",
+        detectable=f"a draw {limit:.1f} sd out",
     )

@@ -100,7 +100,7 @@ def to_scores(series: Array, knots: Array) -> Array:
 def _in_sd(lengths: Array, knots: Array) -> Array:
     """`lengths` over half the central 68% range, and 10 at most."""
     low, high = knots[:, np.abs(KNOTS) == 1].T
-    return lengths / np.maximum((high - low) / 2, lengths / 10)
+    return np.asarray(lengths / np.maximum((high - low) / 2, lengths / 10))
 
 
 def _whiten(offsets: Array, triangle: Array) -> Array:

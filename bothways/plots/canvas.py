@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -19,6 +20,12 @@ BAYESIAN = "#D55E00"
 INK = "#222222"
 GREY = "#888888"
 
+CENTRES = {
+    "mle": "MLE",
+    "least_squares": "least squares",
+    "map": "MAP",
+    "posterior": "posterior mean",
+}
 WIDTH = 7.0
 DPI = 110
 
@@ -40,7 +47,7 @@ class Panels(np.ndarray[Any, np.dtype[np.object_]]):
 
     @property
     def figure(self) -> Figure:
-        return cast(Figure, self.flat[0].figure)
+        return cast(Figure, cast(Axes, self.flat[0]).figure)
 
     def _repr_png_(self) -> bytes | None:
         # Jupyter shows pyplot's own figures by itself.
@@ -89,24 +96,30 @@ def tiles(axes: Any, count: int) -> Panels:
 
 def label(ax: Axes, x: str | None = None, y: str | None = None) -> None:
     """Name the axes. A `$` in a user's column name stays a dollar sign."""
-    for axis, text in (ax.xaxis, x), (ax.yaxis, y):
+    for axis, text, width in (ax.xaxis, x, 70), (ax.yaxis, y, 36):
         if text is not None:
-            axis.set_label_text(printable(text), parse_math=False, usetex=False, wrap=True)
+            # Matplotlib's own wrapping parses mathtext whatever it is told.
+            lines = textwrap.fill(printable(text), width, max_lines=3, placeholder=" …")
+            axis.set_label_text(lines, parse_math=False, usetex=False)
+    low, high = ax.get_xlim()
+    if x and abs(low) > 1000 * abs(high - low):
+        ax.xaxis.labelpad = 14  # room for the offset that the ticks leave out
 
 
 def legend(axes: Any, title: str | None = None) -> None:
     """One key for `axes`, outside them so that it hides no data."""
     own = list(np.ravel(np.array(axes, dtype=object)))
-    artists = [artist for ax in own for artist in (*ax.get_children(), *ax.containers)]
-    keyed = {text: artist for artist in artists if _is_key(text := str(artist.get_label() or ""))}
+    keyed: dict[str, Any] = {}
+    for ax in own:
+        artists, texts = ax.get_legend_handles_labels()
+        keyed |= dict(zip(texts, artists, strict=True))
     if not keyed:
         return
     figure = own[0].figure
     whole = isinstance(figure, Picture) and set(figure.axes) == set(own)
     inches = figure.get_figure(root=True).get_figwidth()
-    inches *= 1 if whole else own[0].get_position().width
-    columns = max(min(int(inches / (0.6 + 0.066 * max(map(len, keyed)))), len(keyed)), 1)
-    columns = math.ceil(len(keyed) / math.ceil(len(keyed) / columns))
+    inches *= 1 if whole else 1.15 * own[0].get_position().width
+    columns = _columns([len(text) for text in keyed], inches)
     entries = list(keyed.values()), list(map(printable, keyed))
     style = {"frameon": False, "fontsize": 9, "ncols": columns, "title": title, "title_fontsize": 9}
     for ax in own:
@@ -119,6 +132,8 @@ def legend(axes: Any, title: str | None = None) -> None:
         key = own[0].legend(*entries, loc="lower center", bbox_to_anchor=(0.5, 1.02), **style)
     for text in key.get_texts():
         text.set(parse_math=False, usetex=False)
+    for line in key.get_lines():
+        line.set_linewidth(max(line.get_linewidth(), 1.2))
 
 
 def colour_of(kind: str) -> str:
@@ -152,5 +167,10 @@ def _elements(names: Sequence[str], name: str) -> list[str]:
     return [own for own in names if own.startswith(f"{name}[")] or [names[place_of(names, name)]]
 
 
-def _is_key(text: str) -> bool:
-    return bool(text) and not text.startswith(("_child", "_container", "_nolegend", "Text("))
+def _columns(lengths: list[int], inches: float) -> int:
+    """The columns of the key with the fewest rows that fits, for labels of these lengths."""
+    for rows in range(1, len(lengths)):
+        columns = np.array_split(lengths, math.ceil(len(lengths) / rows))
+        if sum(0.6 + 0.07 * column.max() for column in columns) <= inches:
+            return len(columns)
+    return 1

@@ -61,10 +61,13 @@ def band(
             grid, value - half, value + half, color=colour, alpha=0.25, lw=0, label=words, zorder=2
         )
     if uncorrelated:
+        # Far from x = 0 the wrong band is so wide that it would flatten everything else.
+        room = enclosing(ax.get_ylim(), margin=1)
         for side in -z, z:
             edge = value + side * prediction.sd_uncorrelated[order]
             words = "band if the correlation is ignored (wrong)"
             ax.plot(grid, edge, color=GREY, linestyle="--", linewidth=1.2, label=words)
+        ax.set_ylim(*np.clip(enclosing(ax.dataLim.intervaly, margin=0.05), *room))
     label(ax, x_label, y_label)
     legend(ax)
     return ax
@@ -134,14 +137,23 @@ def draw_points(
     same_length(x=x, y=y)
     if len(x) <= MOST_ERROR_BARS:
         size = 4 if len(x) <= 60 else 2.5
-        style = {"color": colour, "markersize": size, "elinewidth": size / 5, "zorder": 2.5}
+        style: dict[str, Any] = {
+            "color": colour,
+            "markersize": size,
+            "elinewidth": size / 5,
+            "zorder": 2.5,
+        }
         ax.errorbar(x, y, sigma, x_sigma, "o", label=words, **style)
     elif len(x) <= MOST_DOTS:
         ax.plot(x, y, ".", color=GREY, markersize=2.5, zorder=1, rasterized=True, label=words)
     else:
         ranges = enclosing(x, margin=0.01), enclosing(y, margin=0.02)
         counts, x_edges, y_edges = np.histogram2d(x, y, CELLS, ranges)
-        shading = {"cmap": SHADES, "norm": LogNorm(1, max(counts.max(), 2)), "rasterized": True}
+        shading: dict[str, Any] = {
+            "cmap": SHADES,
+            "norm": LogNorm(1, max(counts.max(), 2)),
+            "rasterized": True,
+        }
         ax.pcolormesh(x_edges, y_edges, np.ma.masked_equal(counts.T, 0), **shading)
         ax.plot([], [], "s", color=GREY, label=words and f"{words}: {len(x):,} points")
     return x, y

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from bothways.plots.canvas import (
+    CENTRES,
     GREY,
     INK,
     Panels,
@@ -25,7 +26,6 @@ from bothways.results.rounding import percent
 
 MOST_PANELS = 4
 MOST_DOTS = 10_000
-ESTIMATORS = {"mle": "MLE", "map": "MAP", "posterior": "posterior mean"}
 
 
 def runs(
@@ -42,7 +42,7 @@ def runs(
         ax.plot(
             number, truth, "_" if study.from_prior else "-", color=INK, ms=7, mew=1.6, label="truth"
         )
-        ax.plot(number, estimate, "o", color=colour, ms=3.5, label=ESTIMATORS[study.estimator])
+        ax.plot(number, estimate, "o", color=colour, ms=3.5, label=CENTRES[study.estimator])
         label(ax, y=name)
     label(grid[-1], x="run")
     legend(grid, caption)
@@ -64,7 +64,7 @@ def estimates(
         limits_of(values), limits_of(truths) if study.from_prior else truths[0], margin=0.05
     )
     x = np.linspace(*limits, 300)
-    words = f"{ESTIMATORS[study.estimator]} in {study.n:,} experiments"
+    words = f"{CENTRES[study.estimator]} in {study.n:,} experiments"
     histogram(ax, values, limits, color=colour, label=words + _missing(values))
     mean, spread = study.expected("mean")[i], study.expected("spread")[i]
     if density is not None:
@@ -144,9 +144,17 @@ def readings(study: Study, name: str | int = 0, *, ax: Axes | None = None) -> Ax
         "estimate", [INK, colour_of(study.estimator), "#F2E3A0"]
     )
     low, high = limits_of(values)
-    style = {"s": 6, "linewidths": 0, "cmap": shades, "vmin": low, "vmax": high, "rasterized": True}
-    bar = ax.figure.colorbar(ax.scatter(*pairs[:MOST_DOTS].T, c=values, **style), ax=ax)
-    label(bar.ax, y=f"{ESTIMATORS[study.estimator]} of {study.names[i]}")
+    style: dict[str, Any] = {
+        "s": 6,
+        "linewidths": 0,
+        "cmap": shades,
+        "vmin": low,
+        "vmax": high,
+        "rasterized": True,
+    }
+    first, second = pairs[:MOST_DOTS].T
+    bar = ax.figure.colorbar(ax.scatter(first, second, c=values, **style), ax=ax)
+    label(bar.ax, y=f"{CENTRES[study.estimator]} of {study.names[i]}")
     label(ax, "first reading, y₁", "second reading, y₂")
     return ax
 

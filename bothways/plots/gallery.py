@@ -1,6 +1,6 @@
 """A set of figures for any example, and for its study."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -27,10 +27,10 @@ from bothways.plots.marginals import both_ways
 from bothways.plots.promises import coverage
 from bothways.plots.ranges import enclosing, gaussian
 from bothways.plots.regions import contours
-from bothways.results import Solution, Study
+from bothways.results import Array, Solution, Study
 
 MOST_PANELS = 6
-MOST_LADDERS = 3
+MOST_LADDERS = 4
 POINTS = 500
 # A line is drawn this many times the data's range beyond each end, where its band fans out.
 EXTRAPOLATION = 2
@@ -39,7 +39,7 @@ EXTRAPOLATION = 2
 def example_figures(name: str, solution: Solution, draws: Any = None) -> dict[str, Figure]:
     """Figures by file-name stem. The first is the example's picture in the catalogue."""
     drawn = dict(_particular(name, solution))
-    drawn["both-ways"] = both_ways(solution, draws)
+    drawn["both-ways"] = both_ways(solution, draws, priors=_priors(solution))
     mle = solution.mle
     if len(mle.names) == 2 and solution.log_likelihood is not None and np.isfinite(mle.value).all():
         drawn["contours"] = _both_contours(solution, _data_truth(name, solution))
@@ -51,13 +51,16 @@ def example_figures(name: str, solution: Solution, draws: Any = None) -> dict[st
 def study_figures(name: str, study: Study) -> dict[str, Figure]:
     """Figures by file-name stem, for a study of the example `name` or of any other model."""
     shown, caption = some_names(study.names, None, MOST_PANELS)
+    priors = {}
+    if study.from_prior and name in EXAMPLES:
+        priors = _priors(EXAMPLES[name].exact(**EXAMPLES[name].study.arguments))
     drawn: dict[str, Any] = {"estimates": tiles(None, len(shown))}
     for ax, own in zip(drawn["estimates"], shown, strict=True):
-        experiments.estimates(study, own, prior=_prior(name, study, own), ax=ax)
+        experiments.estimates(study, own, prior=priors.get(own), ax=ax)
     legend(drawn["estimates"], caption)
     # A ladder needs the page's width, and keeps its own key, which gives its coverage.
     few, _ = some_names(study.names, None, MOST_LADDERS)
-    drawn["intervals"] = panels(None, len(few), size=(7, 1.2 + 2.6 * len(few)))
+    drawn["intervals"] = panels(None, len(few), size=(7, 1.4 + 2.4 * len(few)))
     for ax, own in zip(drawn["intervals"], few, strict=True):
         experiments.ladder(study, own, ax=ax)
     if np.isfinite(study.pulls).any():
@@ -73,7 +76,7 @@ def study_figures(name: str, study: Study) -> dict[str, Figure]:
 
 def _particular(name: str, solution: Solution) -> Iterator[tuple[str, Any]]:
     match solution:
-        case CurveSolution() if solution.x.ndim == 1 and np.ptp(solution.x) > 0:
+        case CurveSolution() if solution.x.ndim == 1 and solution.given.k > 1:
             yield "fit", _curve(solution)
         case EventSolution():
             yield "events", problems.events(solution, truth=_data_truth(name, solution))
@@ -87,8 +90,8 @@ def _particular(name: str, solution: Solution) -> Iterator[tuple[str, Any]]:
             rates = np.linspace(0, 10 / solution.exposure, POINTS)[1:]
             yield "coverage", coverage(solution, rates, ("wald", "garwood", "credible"), level=0.95)
         case Signal():
-            methods = "feldman_cousins", "upper_limit"
-            yield "coverage", coverage(solution, np.linspace(0, 12, POINTS), methods, level=0.9)
+            limits = "feldman_cousins", "upper_limit"
+            yield "coverage", coverage(solution, np.linspace(0, 12, POINTS), limits, level=0.9)
         case Lighthouse():
             yield "running-mean", problems.running_mean(solution)
         case Combination():
@@ -135,17 +138,18 @@ def _both_contours(solution: Solution, truth: Mapping[str, float] | None) -> Any
 def _data_truth(name: str, solution: Solution) -> Mapping[str, float] | None:
     """Simulated examples make their data at their study's truth; measured ones have none."""
     if name in EXAMPLES and isinstance(solution, EventSolution | Lighthouse):
-        truth = EXAMPLES[name].study.truth
-        return None if isinstance(truth, str) else truth
+        truth, given = EXAMPLES[name].study.truth, EXAMPLES[name].arguments()
+        if not isinstance(truth, str) and np.array_equal(solution.x, given.get("x", [])):
+            return truth
     return None
 
 
-def _prior(name: str, study: Study, parameter: str) -> Any:
-    """The density that a linear example's truths were drawn from."""
-    if not study.from_prior or name not in EXAMPLES:
-        return None
-    given = {**EXAMPLES[name].arguments(), **EXAMPLES[name].study.arguments}
-    i = study.names.index(parameter)
-    if "prior_cov" not in given or i >= len(given["prior_mean"]):
-        return None
-    return partial(gaussian, mean=given["prior_mean"][i], sd=np.sqrt(given["prior_cov"][i][i]))
+def _priors(solution: Solution) -> dict[str, Callable[[Array], Array]]:
+    """The marginal prior densities of a linear problem's coefficients."""
+    if not isinstance(solution, CurveSolution):
+        return {}
+    means, cov = solution.given.prior_mean, solution.given.prior_cov
+    if means is None or cov is None:
+        return {}
+    columns = zip(solution.least_squares.names, means, np.sqrt(np.diag(cov)), strict=True)
+    return {name: partial(gaussian, mean=mean, sd=sd) for name, mean, sd in columns}

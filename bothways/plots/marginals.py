@@ -1,7 +1,7 @@
 """One parameter both ways: its likelihood and its posterior, with the interval from each."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.interpolate import PchipInterpolator
 from bothways.checking.draws import read_draws
 from bothways.plots.canvas import (
     BAYESIAN,
+    CENTRES,
     FREQUENTIST,
     GREY,
     INK,
@@ -33,13 +34,15 @@ POINTS = 400
 # The ends of the intervals at these numbers of sd trace a profile with no further fitting.
 TRACED_AT = (0.3, 0.6, 1.0, 1.5, 2.0, 2.7, 3.5, 4.5)
 
+type Density = Callable[[Array], Array]
+
 
 def marginal(
     solution: Solution,
     name: str | int = 0,
     draws: Any = None,
     *,
-    prior: Callable[[Array], Array] | None = None,
+    prior: Density | None = None,
     truth: float | None = None,
     limits: Limits | None = None,
     level: float = DEFAULT_LEVEL,
@@ -48,9 +51,7 @@ def marginal(
     """The likelihood, scaled to the posterior's height, the posterior, and both intervals."""
     ax = ax or new_axes()
     name = solution.posterior.names[place_of(solution.posterior.names, name)]
-    x = _draw_marginal(ax, solution, name, draws, level, limits, truth)
-    if prior is not None:
-        ax.plot(x, prior(x), color=GREY, linestyle=":", label="prior")
+    _draw_marginal(ax, solution, name, draws, level, prior, limits, truth)
     legend(ax)
     return ax
 
@@ -60,6 +61,7 @@ def both_ways(
     draws: Any = None,
     *,
     names: Sequence[str] | None = None,
+    priors: Mapping[str, Density] | None = None,
     level: float = DEFAULT_LEVEL,
     axes: Any = None,
 ) -> Panels:
@@ -67,7 +69,7 @@ def both_ways(
     shown, caption = some_names(solution.posterior.names, names, MOST_PANELS)
     grid = tiles(axes, len(shown))
     for ax, name in zip(grid, shown, strict=True):
-        _draw_marginal(ax, solution, name, draws, level)
+        _draw_marginal(ax, solution, name, draws, level, (priors or {}).get(name))
     legend(grid, caption)
     return grid
 
@@ -109,9 +111,10 @@ def _draw_marginal(
     name: str,
     draws: Any,
     level: float,
+    prior: Density | None,
     limits: Limits | None = None,
     truth: float | None = None,
-) -> Array:
+) -> None:
     posterior = solution.posterior
     frequentist = [
         estimate
@@ -138,6 +141,8 @@ def _draw_marginal(
             density = posterior.pdf(name, x)
         height = peak = float(np.max(density, initial=0, where=np.isfinite(density))) or 1.0
         ax.plot(x, density, color=BAYESIAN, label="exact posterior")
+    if prior is not None:
+        ax.plot(x, prior(x), color=GREY, linestyle=":", label="prior")
     if sampled is not None:
         peak = max(peak, histogram(ax, sampled, limits, color=BAYESIAN, label="draws"))
     if frequentist and (likelihood := _likelihood(solution, name, x)) is not None:
@@ -149,20 +154,17 @@ def _draw_marginal(
         ax.axvline(truth, color=INK, linewidth=1, label="truth")
     absent = ["no MLE"] * (not frequentist) + ["improper posterior"] * (not posterior.proper)
     if absent:
-        corner = {"ha": "right", "va": "top", "transform": ax.transAxes}
-        ax.annotate("\n".join(absent), (0.99, 0.99), xycoords="axes fraction", color=GREY, **corner)
+        ax.text(1, 1, "\n".join(absent), color=GREY, ha="right", va="top", transform=ax.transAxes)
     ax.axhline(0, color=GREY, linewidth=0.5)
     ax.set(xlim=limits, ylim=(-0.21 * peak, 1.1 * peak), yticks=[])
     label(ax, name, "density")
-    return x
 
 
 def _draw_interval(
     ax: Axes, answer: Estimate, name: str, level: float, limits: Limits, y: float
 ) -> None:
     i, colour = answer.index(name), colour_of(answer.kind)
-    centre = {"mle": "MLE", "least_squares": "least squares", "posterior": "mean"}[answer.kind]
-    words = f"{centre} and {percent(level)} {answer.interval_kind} interval"
+    words = f"{CENTRES[answer.kind]}, {percent(level)} {answer.interval_kind} interval"
     ends = np.clip(answer.interval(level)[i], *limits)
     ax.plot(ends, [y, y], color=colour, linewidth=3.5, solid_capstyle="butt", label=words)
     ax.plot(answer.value[i], y, "o", color=colour, markerfacecolor="white", markersize=6)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from bothways.plots.canvas import BAYESIAN, FREQUENTIST, GREY, INK, label, legend, new_axes
 from bothways.plots.curves import draw_points
 from bothways.plots.ranges import enclosing, limits_of
-from bothways.results import DEFAULT_LEVEL, Array, Estimate
+from bothways.results import DEFAULT_LEVEL, Array
 from bothways.results.estimate import normal_quantile
 from bothways.results.rounding import percent
 
@@ -50,7 +51,7 @@ def events(
 
 def smoother(solution: LocalLevel, *, level: float = DEFAULT_LEVEL, ax: Axes | None = None) -> Axes:
     """The readings, the Kalman filter, and the smoother with its band."""
-    ax, time = ax or new_axes(), np.arange(solution.n)
+    ax, time = ax or new_axes(), np.arange(solution.n, dtype=float)
     z, mean = normal_quantile(level), solution.smoothed
     readings = solution.mle
     draw_points(ax, time, readings.value, z * readings.sd, None, "readings: the MLE", FREQUENTIST)
@@ -69,7 +70,7 @@ def shrinkage(
     ax: Axes | None = None,
 ) -> Axes:
     """Each group alone beside its posterior, which is at `tau` if that is given."""
-    ax, group = ax or new_axes(), np.arange(solution.n)
+    ax, group = ax or new_axes(), np.arange(solution.n, dtype=float)
     pooled = solution.posterior if tau is None else solution.given_tau(tau)
     y, half = solution.groups.y, normal_quantile(level) * solution.groups.sigma
     alone = y[:, None] + np.outer(half, [-1, 1])
@@ -123,15 +124,15 @@ def running_mean(solution: Lighthouse, *, ax: Axes | None = None) -> Axes:
     ax.plot(counts, medians, color=GREY, linestyle="--", label="sample median")
     ax.axhline(solution.mle.value[0], color=FREQUENTIST, linewidth=1.2, label="MLE from all")
     ax.axhspan(*ends, color=BAYESIAN, alpha=0.25, lw=0, label="95% credible interval from all")
-    limits = enclosing(limits_of(means), limits_of(medians), ends, margin=0.08)
+    limits = enclosing(means[len(means) // 20 :], limits_of(medians), ends, margin=0.05)
     ax.set(xlim=(0, solution.n), ylim=limits)
     return _finish(ax, "flashes seen", "position")
 
 
 def weights(solution: Combination, *, level: float = DEFAULT_LEVEL, ax: Axes | None = None) -> Axes:
     """The measurements, each with its weight, and their combination."""
-    ax, number = ax or new_axes(), np.arange(solution.n)
-    z, answers = normal_quantile(level), list[Estimate]([solution.mle, solution.posterior])
+    ax, number = ax or new_axes(), np.arange(solution.n, dtype=float)
+    z, answers = normal_quantile(level), (solution.mle, solution.posterior)
     ends = solution.values[:, None] + z * np.outer(solution.errors, [-1, 1])
     _intervals(ax, number, solution.values, ends, INK, f"measurement, {percent(level)} interval")
     for place, answer in zip(solution.n + np.array([-0.06, 0.06]), answers, strict=True):
@@ -145,7 +146,7 @@ def weights(solution: Combination, *, level: float = DEFAULT_LEVEL, ax: Axes | N
     return _finish(ax, "measurement", "mu")
 
 
-def _intervals(ax: Axes, x: Array, centre: Array, ends: Array, colour: str, words: str) -> None:
+def _intervals(ax: Axes, x: ArrayLike, centre: Array, ends: Array, colour: str, words: str) -> None:
     ax.vlines(x, *ends.T, color=colour, linewidth=1.6)
     ax.plot(x, centre, "o", color=colour, markersize=5, label=words)
 

@@ -6,11 +6,12 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
 from bothways.plots.canvas import (
     BAYESIAN,
+    CENTRES,
     FREQUENTIST,
     GREY,
     INK,
@@ -22,7 +23,6 @@ from bothways.plots.canvas import (
     some_names,
     tiles,
 )
-from bothways.plots.experiments import ESTIMATORS
 from bothways.results import DEFAULT_LEVEL, Array, Calibration, Posterior, Scan
 from bothways.results.rounding import percent
 
@@ -61,7 +61,7 @@ def scan(
     labelled = {"": scans} if isinstance(scans, Scan) else scans
     for (words, own), style in zip(labelled.items(), cycle(["o-", "s--", "^-.", "d:"])):
         first = own.studies[0]
-        words = words or f"{ESTIMATORS[first.estimator]}, {first.interval_kind} interval"
+        words = words or f"{CENTRES[first.estimator]}, {first.interval_kind} interval"
         values, errors = own.along(statistic), own.along(f"{statistic}_error")
         colour = colour_of(first.estimator)
         ax.errorbar(own.values, values, errors, fmt=style, color=colour, markersize=4, label=words)
@@ -79,7 +79,8 @@ def scan(
 def promised(ax: Axes, level: float, lowest: float = 0.0) -> None:
     """Make the y axis a coverage, and mark the level."""
     ax.axhline(level, color=INK, linestyle=":", linewidth=1.2, label=f"promised {percent(level)}")
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set_ylim(lowest, 1 + 0.02 * (1 - lowest))
 
 
@@ -121,7 +122,7 @@ def coverage(
         shares = solution.coverage(method, truths, level)
         ax.plot(truths, shares, color=colour, ls=next(looks[colour]), lw=1.2, label=words)
         lowest = min(lowest, float(np.quantile(shares, 0.08)))
-    promised(ax, level, max(lowest - 0.1, 0))
+    promised(ax, level, max(lowest - (1 - lowest) / 4, 0))
     ax.set_xlim(truths.min(), truths.max())
     label(ax, f"true {solution.posterior.names[0]}", "exact coverage")
     legend(ax)

@@ -9,15 +9,25 @@ from matplotlib.axes import Axes
 from scipy.ndimage import gaussian_filter
 
 from bothways.checking.draws import read_draws
-from bothways.plots.canvas import BAYESIAN, FREQUENTIST, INK, colour_of, label, legend, new_axes
+from bothways.plots.canvas import (
+    BAYESIAN,
+    CENTRES,
+    FREQUENTIST,
+    INK,
+    colour_of,
+    label,
+    legend,
+    new_axes,
+)
 from bothways.plots.ranges import enclosing, limits_of
 from bothways.results import DEFAULT_LEVEL, Array, Estimate, Posterior, Solution
 from bothways.results.rounding import percent
 
 LEVELS = (DEFAULT_LEVEL, 0.9545)
 DASHES = ("-", "--", "-.")
-MESH = 61
+MESH = 81
 EXACT_DRAWS = 100_000
+FEWEST_DRAWS = 8000
 MOST_VALUES = 8_000_000
 MOST_DOTS = 2000
 
@@ -62,18 +72,29 @@ def outlines(
     """Contours that are already traced: `curves` maps a level to `fit.contour(a, b, level)`."""
     ax = ax or new_axes(size=(6, 5))
     for i, (level, points) in enumerate(sorted(curves.items())):
-        style = {"color": colour_of(estimate.kind), "linestyle": DASHES[i % len(DASHES)]}
+        style: dict[str, Any] = {
+            "color": colour_of(estimate.kind),
+            "linestyle": DASHES[i % len(DASHES)],
+        }
         ax.plot(*np.vstack([points, points[:1]]).T, **style, label=f"{percent(level)} joint region")
     return _finish(ax, estimate, [estimate.index(a), estimate.index(b)], truth)
 
 
 def exact_draws(posterior: Posterior) -> Array:
-    return posterior.draw(max(min(EXACT_DRAWS, MOST_VALUES // len(posterior.names)), 5000), seed=0)
+    """Enough to set the heights of contours or, with more parameters, to trace them too."""
+    k = len(posterior.names)
+    wanted = EXACT_DRAWS if k > 2 or posterior.log_density is None else 0
+    return posterior.draw(max(min(wanted, MOST_VALUES // k), FEWEST_DRAWS), seed=0)
 
 
 def dots(ax: Axes, points: Array) -> None:
     some = points[:: math.ceil(len(points) / MOST_DOTS)]
-    style = {"markersize": 2.5, "markeredgewidth": 0, "alpha": 0.3, "rasterized": True}
+    style: dict[str, Any] = {
+        "markersize": 2.5,
+        "markeredgewidth": 0,
+        "alpha": 0.3,
+        "rasterized": True,
+    }
     ax.plot(*some.T, "o", color=BAYESIAN, zorder=1, **style)
 
 
@@ -91,14 +112,17 @@ def posterior_regions(
     if np.ptp(limits_of(y - slope * (x - centre))) > np.ptp(limits_of(y)) / 2:
         slope = 0.0
     across = y - slope * (x - centre)
-    edges = [np.linspace(*limits_of(own), MESH + 1) for own in (x, across)]
+    density = posterior.log_density if len(posterior.names) == 2 else None
+    # A histogram must stop with the draws, or its smoothing would spill over a bound.
+    spans = [enclosing(limits_of(own), margin=0.06 if density else 0) for own in (x, across)]
+    edges = [np.linspace(*span, MESH + 1) for span in spans]
     mesh_x, mesh_y = np.meshgrid(*[(own[1:] + own[:-1]) / 2 for own in edges], indexing="ij")
     mesh_y += slope * (mesh_x - centre)
-    if len(posterior.names) == 2 and posterior.log_density is not None:
-        height = _on_mesh(posterior.log_density, mesh_x, mesh_y, pair)
-        at_draws = posterior.log_density(exact[:4000])
+    if density:
+        height = _on_mesh(density, mesh_x, mesh_y, pair)
+        at_draws = density(exact)
     else:
-        height = gaussian_filter(np.histogram2d(x, across, edges)[0], 1.5, mode="nearest")
+        height = gaussian_filter(np.histogram2d(x, across, edges)[0], 1.8, mode="nearest")
         cells = np.array([np.digitize(x, edges[0]), np.digitize(across, edges[1])])
         at_draws = np.pad(height, 1)[tuple(cells)]
     for level, dashes in zip(LEVELS, DASHES, strict=False):
@@ -159,8 +183,7 @@ def _finish(
 ) -> Axes:
     names, colour = [estimate.names[i] for i in pair], colour_of(estimate.kind)
     (x, y), (x_ends, y_ends) = estimate.value[pair], estimate.interval()[pair]
-    centre = {"mle": "MLE", "map": "MAP"}.get(estimate.kind, "mean")
-    words = f"{centre} and {percent(DEFAULT_LEVEL)} intervals"
+    words = f"{CENTRES[estimate.kind]}, {percent(DEFAULT_LEVEL)} intervals"
     cross = [*x_ends, np.nan, x, x], [y, y, np.nan, *y_ends]
     ax.plot(*cross, color=colour, linewidth=2.5, solid_capstyle="butt", label=words)
     ax.plot(x, y, "o", color=colour, markerfacecolor="white")

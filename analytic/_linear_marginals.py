@@ -87,13 +87,14 @@ class NormalMixture:
 
         q = np.asarray(q, dtype=float)
         inside = np.where((q > 0) & (q < 1), q, 0.5)
-        # The quantile lies between those of the parts.
-        each, margin = self.parts.ppf(inside[..., None]), self.parts.sd.min()
-        bracket = each.min(axis=-1) - margin, each.max(axis=-1) + margin
+        reach, (mean, sd) = np.abs(special.ndtri(inside)) + 1, (self.parts.mean, self.parts.sd)
+        bracket = np.min(mean) - reach * np.max(sd), np.max(mean) + reach * np.max(sd)
         root = find_root(lambda x, p: self.cdf(x) - p, bracket, args=(inside,)).x
         return np.where(inside == q, root, special.ndtri(q))
 
     def _average(self, function: Any, x: Any) -> Any:
-        chunks = np.array_split(np.ravel(x), np.size(x) // 1000 + 1)
-        averages = [function(chunk[:, None]) @ self.weights for chunk in chunks]
-        return np.concatenate(averages).reshape(np.shape(x))
+        from bothways.analytic._profiles import in_chunks
+
+        points = np.ravel(x)[:, None]
+        averages = in_chunks(lambda some: function(some) @ self.weights, points, len(self.weights))
+        return averages.reshape(np.shape(x))

@@ -20,6 +20,10 @@ from bothways.validate.linear import Regression
 
 NAMES = ["intercept", "slope"]
 VERTICAL = 1e12  # times the data's own slope
+SHALLOW = (
+    "The posterior's slope is shallower than its mode's: flat priors on the true x favour shallow "
+    "lines, and more points do not cure that. Quote York's line."
+)
 NO_LINE = "No line of finite slope fits better than a vertical one."
 
 
@@ -143,6 +147,8 @@ def _posterior(misfit: Misfit, slopes: Array, flat: bool) -> Posterior:
     starts = np.column_stack([misfit.intercept(misfit.at_slopes(slopes)[0], slopes), slopes])
     density = partial(misfit.log_density, integrated=True)
     found = integrate(density, NAMES, [(-np.inf, np.inf)] * 2, starts=starts)
+    if abs(slopes[0]) - abs(found.value[1]) > found.sd[1]:
+        found = replace(found, notes=(*found.notes, SHALLOW))
     if not flat or n > 4:
         return found
     why = "With so few points the posterior has no finite variance: read the interval."

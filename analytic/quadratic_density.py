@@ -2,21 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bothways.analytic import _quadratic_events as density
+from bothways.analytic import _quadratic_surface as surface
 from bothways.analytic._quadratic_fit import NAMES, WIDEST, Events, maximum_likelihood
 from bothways.analytic._truth import truth_vector
 from bothways.quadrature import integrate
 from bothways.results import Array, Solution, Theory
 from bothways.validate.angular import A2_RANGE, events
-
-GROUP = 16  # events whose densities are multiplied before one logarithm is taken
-CELLS = 2**16  # points times events in one block of work
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -37,7 +34,7 @@ class EventSolution(Solution):
         angles = np.linspace(0, 2 * np.pi, 64)
         ring = value + 3 * (np.linalg.cholesky(cov) @ [np.cos(angles), np.sin(angles)]).T
         variance = np.diag(cov)
-        if not _allowed(ring).all() or np.sqrt(variance[1]) > 0.05 * (3 + value[1]):
+        if not surface.allowed(ring).all() or np.sqrt(variance[1]) > 0.05 * (3 + value[1]):
             return None
         # To order 1/n, (a₁, a₂) / (3 + a₂) is unbiased, and the bias is from that map's bend.
         bias = cov[1] / (3 + value[1])
@@ -64,14 +61,14 @@ def quadratic_density(x: ArrayLike) -> EventSolution:
     """
     values = events(x)
     mle = maximum_likelihood(Events(np.array([values, values**2])))
-    # Padding with events at 0, where q = 1, fills the last group.
-    padded = np.pad(values, (0, -len(values) % GROUP))
-    log_likelihood = partial(_log_likelihood, padded ** np.arange(3)[:, None], len(values))
-    starts = [0.999 * np.nan_to_num(mle.value)]
+    start = 0.999 * np.nan_to_num(mle.value)
+    bounds = [(-WIDEST, WIDEST), A2_RANGE]
+    posterior = integrate(surface.for_quadrature(values, start), NAMES, bounds, starts=start)
+    log_likelihood = surface.log_likelihood(values)
     return EventSolution(
         mle=mle,
         map=replace(mle, kind="map"),
-        posterior=integrate(log_likelihood, NAMES, [(-WIDEST, WIDEST), A2_RANGE], starts=starts),
+        posterior=replace(posterior, log_density=log_likelihood),
         log_likelihood=log_likelihood,
         n=len(values),
         prior="uniform where the density is not negative and a2 ≤ 10",
@@ -87,26 +84,3 @@ vars(quadratic_density).update(
     accept_reject=density.accept_reject,
     fisher_information=density.fisher_information,
 )
-
-
-def _allowed(points: Array) -> Any:
-    a1, a2 = points.T
-    limit = np.where(a2 <= 1, 1 + a2, 2 * np.sqrt(np.abs(a2)))
-    return (np.abs(a1) <= limit) & (a2 <= A2_RANGE[1])
-
-
-def _log_likelihood(powers: Array, n: int, points: Array) -> Array:
-    points = np.atleast_2d(points)
-    result = np.full(len(points), -np.inf)
-    inside = np.flatnonzero(_allowed(points))
-    terms = np.column_stack([np.ones(len(inside)), points[inside]])
-    result[inside] = -n * np.log(2 + 2 * terms[:, 2] / 3)
-    width = min(powers.shape[1], CELLS // 16)
-    for first in range(0, len(inside), CELLS // width):
-        some = slice(first, first + CELLS // width)
-        for left in range(0, powers.shape[1], width):
-            q = powers[:, left : left + width].T @ terms[some].T
-            products = q.reshape(GROUP, -1, q.shape[1]).prod(axis=0)
-            with np.errstate(divide="ignore"):
-                result[inside[some]] += np.log(np.abs(products)).sum(axis=0)
-    return result

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import bothways as bw
+from bothways.analytic import _quadratic_surface
 from bothways.analytic._quadratic_fit import Events, maximum_likelihood
 from bothways.validate.angular import largest_a1
 
@@ -99,3 +100,13 @@ def test_the_posterior_against_a_fixed_rule(n):
 def test_coefficients_outside_the_region_are_refused():
     with pytest.raises(ValueError, match="a1 must be within"):
         quadratic.generate(5, 1.7, 0.5)
+
+
+@pytest.mark.parametrize("truth", [(0.5, 0.5), (1.2, 0.32), (1.5, 0.5), (-5.5, 9.5), (0, -0.9)])
+def test_binning_a_large_sample_changes_nothing(truth):
+    x = quadratic.generate(30_000, *truth, seed=2)
+    points = truth + np.random.default_rng(2).normal(0, 0.03, (60, 2))
+    points = points[_quadratic_surface.allowed(points)]
+    binned = _quadratic_surface.for_quadrature(x, np.array(truth))
+    assert len(points) > 10
+    assert_allclose(binned(points), log_likelihood(x, points), rtol=0, atol=1e-7)

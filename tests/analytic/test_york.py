@@ -86,3 +86,12 @@ def test_too_little_information():
     assert "open_interval" in two.mle.flags
     upright = bw.analytic.line([2, 2], [1, 3], 0.2, x_sigma=0.5)
     assert upright.mle.flags == upright.least_squares.flags == {"not_converged"}
+
+
+def test_the_flat_priors_pull_towards_a_shallow_line_and_the_result_says_so():
+    rng = np.random.default_rng(1)
+    true_x = rng.uniform(0, 10, 300)
+    found = bw.analytic.line(rng.normal(true_x, 2), rng.normal(2 * true_x, 0.3), 0.3, x_sigma=2)
+    assert abs(found.mle.value[1] - 2) < 4.5 * found.mle.sd[1]
+    assert found.posterior.value[1] < 1.7
+    assert "shallower" in found.posterior.notes[0]

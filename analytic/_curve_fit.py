@@ -13,6 +13,7 @@ from scipy import linalg, special
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
 from bothways.formula.descent import (
     EPSILON,
+    Mask,
     Residuals,
     column_norms,
     decompose,
@@ -161,7 +162,7 @@ def _summary(
 
     def ends(level: float) -> Array:
         z = normal_quantile(level) if known else -special.stdtrit(dof, (1 - level) / 2)
-        return value[:, None] + z * np.outer(sd, [-1.0, 1.0])
+        return value[:, None] + float(z) * np.outer(sd, [-1.0, 1.0])
 
     return LeastSquares(
         names=curve.names,
@@ -178,7 +179,7 @@ def _summary(
     )
 
 
-def _covariance_factor(jacobian: Array, free: Array) -> tuple[Array, Array]:
+def _covariance_factor(jacobian: Array, free: Mask) -> tuple[Array, Mask]:
     """F with F·Fᵀ = (JᵀJ)⁻¹ over the free parameters, and which of those J does not fix."""
     scale = np.maximum(column_norms(jacobian[:, free]), 1e-300)
     _, singular, right = decompose(jacobian[:, free] / scale)

@@ -74,4 +74,5 @@ def solve_curve(problem: Curve) -> FormulaSolution:
     if problem.noise is not None:
         for kind in "mle", "map", "posterior":
             parts[kind] = replace(parts[kind], names=[*names, problem.noise])
-    return FormulaSolution(**parts | {"prior": problem.describe_priors()}, predict=predict)
+    parts["prior"] = problem.describe_priors()
+    return FormulaSolution(**parts, predict=predict)

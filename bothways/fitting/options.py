@@ -102,7 +102,7 @@ def several(given: Any) -> list[Any]:
     if given is None:
         return []
     many = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
-    return list(given) if many and getattr(given, "ndim", 1) else [given]
+    return list(given) if many and getattr(given, "shape", None) != () else [given]
 
 
 def pairs(option: str, given: Any) -> dict[str, Any]:

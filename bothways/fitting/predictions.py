@@ -35,7 +35,8 @@ class Predicted:
     interval: Array
 
     def cells(self, i: int) -> list[str]:
-        return [with_error(self.value[i], self.sd[i]), span(*self.interval[i], self.sd[i])]
+        low, high = self.interval[i]
+        return [with_error(self.value[i], self.sd[i]), span(low, high, self.sd[i])]
 
     def as_json(self, i: int) -> dict[str, Any]:
         return {name: json_numbers(values[i]) for name, values in vars(self).items()}
@@ -92,7 +93,7 @@ def read_places(asked: list[Any], columns: Columns) -> Places:
             example = ",".join(f"{label}=1" for label in list(labels.values())[:8])
             needed = listed(list(labels.values()))
             raise ValueError(f"--at needs one value for {needed}, as in {example!r}")
-        rows.append({c: columns.selection.position(c, value) for c, value in found.items()})
+        rows.append({c: columns.selection.position(c, found[c]) for c in labels})
         texts.append(", ".join(f"{label} = {found[column]}" for column, label in labels.items()))
     data = {name: np.array([row[c] for row in rows]) for name, c in columns.inputs.items()}
     return Places(data, texts)

@@ -39,7 +39,8 @@ class Problem:
     notes: tuple[str, ...] = ()
 
     def with_covariance(self, cov: Array) -> "Problem":
-        arguments = {k: v for k, v in self.arguments.items() if k != "sigma"} | {"noise_cov": cov}
+        arguments = {k: v for k, v in self.arguments.items() if k != "sigma"}
+        arguments["noise_cov"] = cov
         curve = None if self.curve is None else pose(**arguments)
         return replace(self, arguments=arguments, curve=curve)
 
@@ -190,7 +191,7 @@ def _linear(data: Data, labels: list[str], shared: dict[str, Any], *, intercept:
 
 
 def _weighted_sum(names: list[str], factors: list[Tree | None]) -> Tree:
-    terms = [
+    terms: list[Tree] = [
         name if factor is None else Call("*", (name, factor))
         for name, factor in zip(names, factors, strict=False)
     ]

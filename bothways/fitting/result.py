@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bothways.comparison.result import Comparison, exact_json
 from bothways.fitting.advice import why_not_sampled
 from bothways.fitting.columns import Columns
 from bothways.fitting.errors import Errors
@@ -30,8 +31,6 @@ from bothways.validate.arrays import same_length, vector
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from bothways.comparison import Comparison
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FitResult(Shown):
@@ -43,10 +42,9 @@ class FitResult(Shown):
     errors: Errors
     problem: Problem
     solved: Solved
-    least_squares: LeastSquares
     places: Places | None = None
     predictions: Predictions | None = None
-    comparison: "Comparison | None" = None
+    comparison: Comparison | None = None
     seed: int | None = None
     priors_to_paste: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -55,6 +53,10 @@ class FitResult(Shown):
     @property
     def n(self) -> int:
         return len(self.columns.y)
+
+    @property
+    def least_squares(self) -> LeastSquares:
+        return self.solved.least_squares
 
     @property
     def verdict(self) -> Verdict | None:
@@ -140,37 +142,61 @@ class FitResult(Shown):
         return script_of(self)
 
     def as_json(self) -> dict[str, Any]:
-        exact = self.solved.exact
-        sides = {"verdict": None, "analytic": exact and exact.as_json(), "pymc": None}
+        exact = self.analytic
+        sides: dict[str, Any] = {"verdict": None, "analytic": None, "pymc": None, "notes": []}
+        if self.comparison is not None:
+            sides = self.comparison.as_json()
+        elif exact is not None:
+            sides |= exact_json(exact)
+        advice = [why_not_sampled(self.priors_to_paste), self._to_paste] * bool(self._to_paste)
         return {
             "name": self.options.model,
-            **(sides if self.comparison is None else self.comparison.as_json()),
-            "n": self.n,
-            "least_squares": self.least_squares.as_json(),
             "model": self.title,
+            "n": self.n,
+            **sides,
+            "least_squares": self.least_squares.as_json(),
             "prior": self.prior,
             "columns": list(self.columns.selection.labels.values()),
             "left_out": list(self.columns.selection.left_out),
             "predictions": [] if self.predictions is None else self.predictions.as_json(),
             "priors_to_paste": self.priors_to_paste,
             "seed": self.seed,
-            "notes": [*self.about, *self.notes, *self.advice[:1], *self.written],
+            "notes": [*self.about, *sides["notes"], *self.notes, *advice, *self.written],
         }
+
+    @property
+    def _to_paste(self) -> str:
+        return " ".join(f'--prior "{name}={text}"' for name, text in self.priors_to_paste.items())
 
     @property
     def advice(self) -> list[Block]:
         if not self.priors_to_paste:
             return []
-        line = " ".join(f'--prior "{name}={text}"' for name, text in self.priors_to_paste.items())
         # A table's cell is never wrapped, so the line can be pasted.
-        return [why_not_sampled(self.priors_to_paste), Table(["to add"], [[line]])]
+        return [why_not_sampled(self.priors_to_paste), Table(["to add"], [[self._to_paste]])]
+
+    def answers(self) -> list[Block]:
+        """Each estimate under its heading, least squares first."""
+        if self.analytic is not None:
+            return self.analytic.blocks() if self.comparison is None else self.comparison.answers()
+        if self.comparison is None:
+            return self.least_squares.blocks()
+        return [f"Prior: {self.prior}.", *self.least_squares.blocks(), *self.comparison.answers()]
+
+    def evidence(self) -> list[Block]:
+        """The verdict and what it rests on, if there is anything to say."""
+        if self.comparison is None:
+            return []
+        verdict = self.comparison.blocks()[len(self.comparison.answers()) :]
+        return verdict if len(verdict) > 1 else []
 
     def blocks(self) -> list[Block]:
-        blocks = [Heading(f"Fit of {self.title}"), *self.about, *self.least_squares.blocks()]
-        if self.comparison is not None:
-            blocks += self.comparison.blocks()
-        elif (exact := self.solved.exact) is not None:
-            blocks += [*Answers.blocks(exact), f"Prior: {self.prior}. Posterior by {exact.method}."]
-        blocks += [] if self.predictions is None else self.predictions.blocks()
         remarks = [*self.notes, *self.advice, *self.written]
-        return blocks + [Heading("Notes"), *remarks] * bool(remarks)
+        return [
+            Heading(f"Fit of {self.title}"),
+            *self.about,
+            *self.answers(),
+            *([] if self.predictions is None else self.predictions.blocks()),
+            *self.evidence(),
+            *([Heading("Notes"), *remarks] if remarks else []),
+        ]

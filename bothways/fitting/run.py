@@ -103,14 +103,15 @@ def _exact_side(options: Options, source: Any, name: str | None) -> FitResult:
             raise ValueError(f"--scale-error needs the fit without it, and there is none. {why}")
         problem = problem.with_covariance(errors.total(np.nan_to_num(fitted)))
         solved = solve(problem, search=not options.no_search)
+    remarked = with_remark_on_chi2(solved.least_squares)
+    exact = solved.exact and replace(solved.exact, least_squares=remarked)
     return FitResult(
         options=options,
         source=table.name,
         columns=columns,
         errors=errors,
         problem=problem,
-        solved=solved,
-        least_squares=with_remark_on_chi2(solved.least_squares),
+        solved=replace(solved, exact=exact, least_squares=remarked),
         places=places,
     )
 
@@ -131,7 +132,16 @@ def _pymc_side(result: FitResult) -> FitResult:
     with progress("Fitting with PyMC"):
         model = getattr(bw.models, problem.function)(**arguments)
     comparison = bw.compare(model, solved.exact, seed=seed, sampler=sampler)
-    notes = [] if solved.exact is not None else advice.different_optima(fit, comparison.pymc.mle)
+    notes = []
+    if solved.exact is None:
+        notes = advice.different_optima(fit, comparison.pymc.mle)
+        if to_paste and "open_interval" in comparison.pymc.mle.flags:
+            notes.append(
+                "The likelihood levels off, so with a flat prior the posterior is improper."
+            )
+        if comparison.analytic is not None:
+            reference = replace(comparison.analytic, least_squares=fit, prior=result.prior)
+            comparison = replace(comparison, analytic=reference)
     return replace(
         result, comparison=comparison, seed=seed, priors_to_paste=to_paste, notes=tuple(notes)
     )

@@ -8,11 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bothways.results import Array
 
 EPSILON = float(np.finfo(float).eps)
 
+type Mask = NDArray[np.bool_]
 # Maps a point to its residuals (curve minus data) and their Jacobian.
 type Residuals = Callable[[Array], tuple[Array, Array]]
 
@@ -62,7 +64,7 @@ def descend(
     return Descent(point, cost, False)
 
 
-def pressing(point: Array, gradient: Array, bounds: Array) -> Array:
+def pressing(point: Array, gradient: Array, bounds: Array) -> Mask:
     """Which parameters are on a bound that they would cross."""
     low, high = bounds.T
     return np.asarray((point <= low) & (gradient > 0) | (point >= high) & (gradient < 0))

@@ -8,6 +8,7 @@ uses no prior density, and stops early. Each side then finds its own optimum by 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bothways.formula import roles as role_of
 from bothways.formula.candidates import Roles, candidates
@@ -163,7 +164,7 @@ def _slowest_of_the_best(ends: list[Descent], surface: Surface, roles: Roles) ->
     return min((end for end in ends if end.cost <= least * (1 + 10 * COARSE) + 1e-24), key=pace)
 
 
-def _telling_rows(misfit: Array, rng: np.random.Generator) -> Array:
+def _telling_rows(misfit: Array, rng: np.random.Generator) -> NDArray[np.intp]:
     """Of many rows, a random sample and the extremes, so that a narrow peak is not missed."""
     if len(misfit) <= ROWS_SEARCHED:
         return np.arange(len(misfit))

@@ -6,8 +6,9 @@ For given values of those, the parameters that enter linearly follow from a line
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bothways.formula.descent import Descent, column_norms, decompose, descend
+from bothways.formula.descent import Descent, Mask, column_norms, decompose, descend
 from bothways.formula.numeric import linearise
 from bothways.formula.tree import Tree
 from bothways.results import Array
@@ -26,13 +27,13 @@ class Surface:
     y: Array
     weight: Array
     names: list[str]
-    linear: Array
+    linear: Mask
     bounds: Array
 
-    def named(self, which: Array) -> list[str]:
+    def named(self, which: Mask) -> list[str]:
         return [name for name, chosen in zip(self.names, which, strict=True) if chosen]
 
-    def rows(self, keep: Array) -> "Surface":
+    def rows(self, keep: NDArray[np.intp]) -> "Surface":
         columns = {name: values[keep] for name, values in self.columns.items()}
         return replace(self, columns=columns, y=self.y[keep], weight=self.weight[keep])
 

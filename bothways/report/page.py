@@ -3,16 +3,16 @@
 import base64
 import io
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from bothways.results import DEFAULT_LEVEL, Block, Estimate, Table
+from bothways.results import DEFAULT_LEVEL, Block, Estimate, Heading, Table
 from bothways.results.display import as_html, printable
-from bothways.results.rounding import percent, plain, span, to_error, with_error
+from bothways.results.rounding import percent, plain, to_error
 
 if TYPE_CHECKING:
     from bothways.fitting import FitResult
@@ -30,16 +30,11 @@ def page_of(result: "FitResult") -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"shown": _shown, "printable": printable}
-    check = None if result.comparison is None else result.comparison.check
     return environment.get_template("page.html.jinja").render(
         result=result,
         level=percent(DEFAULT_LEVEL),
         figures={name: _embedded(figure) for name, figure in result.figures.items()},
-        least_squares=[*result.least_squares.blocks()[1:], *_correlations(result.least_squares)],
-        mle=_side_by_side(result, "mle"),
-        mode=_side_by_side(result, "map"),
-        posterior=_side_by_side(result, "posterior"),
-        evidence=[] if check is None else check.blocks()[1:],
+        schools=_schools(result),
         rows=_rows(result),
         rows_listed=min(result.n, MAX_ROWS_LISTED),
         versions={name: version(name) for name in ("bothways", "pymc")},
@@ -57,22 +52,16 @@ def _embedded(figure: Figure) -> str:
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
-def _side_by_side(result: "FitResult", kind: str) -> list[Block]:
-    answers = {"exact": result.analytic, "PyMC": result.pymc}
-    found: dict[str, Any] = {side: getattr(own, kind, None) for side, own in answers.items()}
-    found = {side: estimate for side, estimate in found.items() if estimate is not None}
-    remarks = list(dict.fromkeys(text for own in found.values() for text in own.remarks()))
-    found = {side: own for side, own in found.items() if not np.isnan(own.value).all()}
-    if not found:
-        return [*remarks]
-    names = next(iter(found.values())).names
-    header, rows = ["parameter"], [[name] for name in names]
-    for side, estimate in found.items():
-        header += [f"{side}: value ± sd", estimate.interval_label()]
-        own = estimate.subset(names)
-        for row, value, sd, ends in zip(rows, own.value, own.sd, own.interval(), strict=True):
-            row += [with_error(value, sd), span(*ends, sd)]
-    return [Table(header, rows), *remarks]
+def _schools(result: "FitResult") -> dict[str, list[Block]]:
+    """The answers, sorted by the school that each one's heading names."""
+    found: dict[str, list[Block]] = {"frequentist": [], "Bayesian": []}
+    current: list[Block] = []
+    for block in result.answers():
+        if isinstance(block, Heading):
+            current = next((own for name, own in found.items() if f"({name})" in block.text), [])
+        current.append(block)
+    found["frequentist"][2:2] = _correlations(result.least_squares)
+    return found
 
 
 def _correlations(fit: Estimate) -> list[Block]:

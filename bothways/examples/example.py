@@ -1,11 +1,12 @@
 """An entry of the collection: one problem, one data set, and how to repeat the experiment."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, Literal
 
-from bothways.results import Solution
+from bothways.results import Solution, Study
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,13 @@ class Example:
         """The example's exact solution, with any arguments changed."""
         solution: Solution = self._solve("analytic", changes)
         return solution
+
+    def repeat(
+        self, n: int | None = None, seed: int | None = None, executor: Executor | None = None
+    ) -> Study:
+        """The example's study, with theory beside it where there is any."""
+        study: Study = import_module("bothways.examples.study").run_study(self, n, seed, executor)
+        return study
 
     def _solve(self, side: str, changes: Mapping[str, Any]) -> Any:
         problem = getattr(import_module(f"bothways.{side}"), self.problem)

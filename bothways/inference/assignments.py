@@ -22,7 +22,9 @@ def flatten(density: Density, argument: str, given: Mapping[str, Any]) -> Array:
     sizes = [int(np.prod(shape)) for shape in view.shapes]
     places = {
         rv.name: (slice(end - size, end), shape)
-        for rv, shape, size, end in zip(view.variables, view.shapes, sizes, np.cumsum(sizes), strict=True)
+        for rv, shape, size, end in zip(
+            view.variables, view.shapes, sizes, np.cumsum(sizes), strict=True
+        )
     }
     elements = {name.replace(" ", ""): (slice(i, i + 1), ()) for i, name in enumerate(view.names)}
     for name, value in given.items():
@@ -53,13 +55,28 @@ def assign(
     values = np.where(np.isnan(given), density.parameters(density.start[None])[0], given)
     point = density.coordinates(values[None])[0]
     is_given, is_held = _coordinates_of(density, given), _coordinates_of(density, held)
-    if (outside := is_given & np.isnan(point)).any():
-        name = graphs.free[density.owners[outside][0]].name
-        argument = "fixed" if is_held[outside][0] else "start"
-        raise ValueError(f"{argument} puts {name} outside the range that the model allows")
+    require_allowed(density, "fixed", values, is_held)
+    require_allowed(density, "start", values, is_given)
     on_bound = np.where(is_held, np.sign(point) * ON_THE_BOUND, density.start)
     point = np.where(is_given, np.where(np.isinf(point), on_bound, point), density.start)
     return point, is_given | chosen[density.owners], is_held
+
+
+def require_allowed(density: Density, argument: str, values: Array, among: Mask | bool = True) -> None:
+    """Refuse parameter values that are beyond a bound, or break a constraint such as a sum."""
+    point = density.coordinates(values[None])[0]
+    on_bound = np.where(np.isinf(point), np.sign(point) * ON_THE_BOUND, point)
+    back = density.parameters(np.nan_to_num(on_bound)[None])[0]
+    shapes = density.parameters.shapes
+    cuts = np.cumsum([int(np.prod(shape)) for shape in shapes])[:-1]
+    pairs = zip(np.split(values, cuts), np.split(back, cuts), strict=True)
+    for owner, (given, again) in enumerate(pairs):
+        own = (density.owners == owner) & among
+        constrained = shapes[owner] != density.shapes[owner]
+        broken = not np.allclose(given, again, atol=1e-6) if constrained else np.isnan(point[own]).any()
+        if own.any() and broken:
+            name = density.graphs.free[owner].name
+            raise ValueError(f"{argument} puts {name} outside the range that the model allows")
 
 
 def _coordinates_of(density: Density, values: Array) -> Mask:

@@ -116,16 +116,31 @@ def _to_free_slots(vectors: Array, free: Mask) -> Array:
 
 def refine(objective: Objective, state: State, logarithmic: Mask) -> None:
     """Bring the basis of one regular optimum to full precision, by Richardson's extrapolation."""
-    base = steps(state, logarithmic)
-    columns, error = _extrapolate(objective, state, [base * 2.0**power for power in range(3)])
-    if error.max() > PRECISE:
-        ladder = [base * 2.0**power for power in range(-6, 20)]
-        columns, error = _extrapolate(objective, state, ladder)
-    if error.max() < 0.1:
+    for powers in (range(3), range(-6, 20), range(-6, 20)):
+        base = steps(state, logarithmic)
+        columns, error = _extrapolate(objective, state, [base * 2.0**power for power in powers])
+        if error.max() > 0.1:
+            continue
         none = np.zeros_like(state.free)
         whiten(state, Curvature(columns, base, state.roughness, none), 1 / (error + EPSILON))
         state.point -= state.basis[0] @ state.whitened_slope[0]
         state.cost, state.slope = evaluate(objective, state.point, state.rows, state.free)
+        if error.max() < PRECISE:
+            return
+
+
+def is_parabolic(objective: Objective, state: State) -> bool:
+    """Whether one regular optimum is still roughly a parabola a tenth of an sd away.
+
+    Just off a curved ridge of equal fits the cost has a small true curvature, and this shows it up.
+    """
+    if not state.regular[0]:
+        return False
+    columns = state.basis[0].T[state.free[0]]
+    step = max(0.1, min(1e3 * state.noise[0], 1.0))
+    points = state.point + step * np.vstack([columns, -columns])
+    rise = (objective(points, np.repeat(state.rows, len(points)))[0] - state.cost[0]) / step**2
+    return bool((np.abs(rise - 0.5) < 0.3).all())
 
 
 def _extrapolate(objective: Objective, state: State, ladder: list[Array]) -> tuple[Array, Array]:

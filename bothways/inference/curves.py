@@ -28,7 +28,13 @@ def profile_deviance(peak: Peak, view: View, element: int, values: Array, scale:
 
 
 def contour_points(
-    peak: Peak, view: View, pair: tuple[int, int], centre: Array, factor: Array, radius: float, count: int
+    peak: Peak,
+    view: View,
+    pair: tuple[int, int],
+    centre: Array,
+    factor: Array,
+    radius: float,
+    count: int,
 ) -> Array:
     """Points where twice the rise is radius², along rays from `centre` = the optimum.
 

@@ -81,7 +81,11 @@ class Density:
     @cached_property
     def data_arrays(self) -> list[Array]:
         inputs = self.graphs.kernel.prepare.inputs
-        arrays = (self.data.get(v, getattr(v, "data", None)) for v in inputs if v is not self.graphs.weights)
+        arrays = (
+            self.data.get(v, getattr(v, "data", None))
+            for v in inputs
+            if v is not self.graphs.weights
+        )
         return [np.asarray(array, dtype=float) for array in arrays]
 
     @property

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bothways.inference.density import Density, Mask
+from bothways.inference.density import Density, Mask, View
 from bothways.inference.newton import minimise
 from bothways.inference.state import EPSILON, Objective, State
 from bothways.results import Array
@@ -45,7 +45,7 @@ def find_edges(objective: Objective, state: State, logarithmic: Mask) -> Edges:
         return np.asarray(cost.reshape(shifts.shape) - state.cost[problem, None])
 
     with np.errstate(all="ignore"):
-        level = 1e-10 + 16 * EPSILON * np.abs(state.cost) + np.minimum(state.noise, 1e-2)
+        level = 1e-9 + 16 * EPSILON * np.abs(state.cost) + np.minimum(state.noise, 1e-2)
         pushes = np.tile(PUSHES, (len(axis), 1))
         down, up = rise(-pushes), rise(pushes)
         # Far out, rounding can put a point beyond its bound: that is not a rise.
@@ -78,6 +78,12 @@ def settle_on_edges(density: Density, state: State) -> Edges:
     return edges
 
 
+def leaning(view: View, state: State, edges: Edges) -> Mask:
+    """The elements of `view` that depend on a coordinate that is on a bound."""
+    inside = np.where(edges.reached, edges.inside, state.point)
+    return np.asarray(view(inside, state.rows) != view(state.point, state.rows))
+
+
 def values_at_edges(density: Density, state: State, edges: Edges) -> tuple[Array, Mask]:
     """The parameters' values, exactly on their bounds, and which of them are on one."""
     parameters = density.parameters
@@ -97,7 +103,9 @@ def values_at_edges(density: Density, state: State, edges: Edges) -> tuple[Array
             tied = (limit[:, :, None] == limit[:, None, :]) & reached[:, None, :]
             bounded[which, own] = reached | tied.any(axis=2)
         else:
-            extreme = (limit == 0) & (near[:, own] != 0) | (np.abs(limit) == 1) & (near[:, own] != 1)
+            extreme = (limit == 0) & (near[:, own] != 0) | (np.abs(limit) == 1) & (
+                near[:, own] != 1
+            )
             bounded[which, own] = extreme & reached.any(axis=1, keepdims=True)
     values[which] = limits
     return values, bounded

@@ -47,10 +47,15 @@ class Evaluator:
         if stacked:
             outputs = vectorize_graph(outputs, stacked)
         inputs = [stacked.get(variable, variable) for variable in inputs]
-        function = pytensor.function(
+        return numpy_function(inputs, outputs), threading.Lock()
+
+
+def numpy_function(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Any:
+    # With a C compiler in sight, PyTensor would spend minutes on the graphs nested in this one.
+    with pytensor.config.change_flags(cxx=""):
+        return pytensor.function(
             inputs, outputs, mode=NUMPY_MODE, on_unused_input="ignore", trust_input=True
         )
-        return function, threading.Lock()
 
 
 def _value(variable: Variable, values: Values) -> Any:

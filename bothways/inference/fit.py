@@ -11,14 +11,17 @@ from numpy.typing import ArrayLike
 from bothways.inference.curvature import measure, steps, whiten
 from bothways.inference.curves import contour_points, profile_deviance
 from bothways.inference.density import Density, Mask, View
-from bothways.inference.edges import Edges, values_at_edges
+from bothways.inference.edges import Edges, leaning, values_at_edges
 from bothways.inference.locate import Optimum
 from bothways.inference.profiles import Peak, profile_intervals
-from bothways.inference.state import State
+from bothways.inference.state import EPSILON, State
 from bothways.results import DEFAULT_LEVEL, Array, Estimate, Kind, Profile
 from bothways.results.estimate import normal_quantile
 from bothways.results.rounding import listed
 from bothways.validate.arrays import vector, whole
+
+# In ln L: a rival this close would lie inside a 3 sd interval.
+NEARLY_AS_GOOD = 4.5
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -45,9 +48,8 @@ class Fit(Estimate):
         factor = view.factor(optimum.state.point, optimum.state.basis)[0]
         sd = np.sqrt(np.square(factor).sum(axis=1))
         unfixed = optimum.flats.unfixed(view, optimum.state, sd)
-        with np.errstate(invalid="ignore"):
-            leans = np.abs(view(optimum.edges.inside)[0] - value) > 0
-        factor[unfixed | (leans & optimum.edges.reached.any())] = np.nan
+        factor[unfixed | leaning(view, optimum.state, optimum.edges)[0]] = np.nan
+        factor[sd < 4 * EPSILON * np.abs(value)] = 0.0
         value[unfixed] = np.nan
         return Estimate.from_factor(self.kind, view.names, value, factor, interval_kind="Wald")
 
@@ -137,7 +139,7 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
     if flats.escapes or not np.isfinite(value).all():
         leaving = unfixed if flats.escapes else ~np.isfinite(value)
         flags.add("not_converged")
-        notes.append(f"The fit keeps improving, or stays as good, as {among(leaving)} runs to infinity.")
+        notes.append(f"The fit is as good or better on the way to infinity in {among(leaving)}.")
     elif not state.converged[0]:
         flags.add("not_converged")
         notes.append(
@@ -170,11 +172,12 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
 
 
 def _cautions(optimum: Optimum) -> Sequence[str]:
+    rivals = optimum.found.rivals
     cautions = {
         "The density is not a parabola at its peak, so sd is its width over ±1 sd; read the "
         "interval.": optimum.kinked,
-        "This is the best of several optima; the errors and intervals describe it alone.": (
-            optimum.found.rivals
+        "Another optimum fits nearly as well; the errors and intervals describe only the best.": (
+            rivals is not None and rivals.cost[0] < optimum.state.cost[0] + NEARLY_AS_GOOD
         ),
         "This is a local optimum: elsewhere the density grows without limit.": (
             optimum.found.unbounded

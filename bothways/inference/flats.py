@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bothways.inference.curvature import is_parabolic
 from bothways.inference.density import Density, Mask, View
 from bothways.inference.edges import Edges
 from bothways.inference.newton import minimise
@@ -34,7 +35,7 @@ class Flats:
 def pin_flats(density: Density, state: State, edges: Edges) -> tuple[State, Flats]:
     """Hold one coordinate of each flat direction, until the optimum is regular."""
     flats = Flats(np.zeros(density.size, dtype=bool))
-    while not state.regular[0] and state.free.any():
+    while state.free.any() and not is_parabolic(density, state):
         axes = _suspects(state)
         sd, size = state.sd[0, axes], np.abs(state.point[0, axes])
         shift = np.maximum(np.minimum(sd, 0.9 * size), 1e-3 * sd)
@@ -61,7 +62,7 @@ def pin_flats(density: Density, state: State, edges: Edges) -> tuple[State, Flat
 def _suspects(state: State) -> np.ndarray:
     """The free coordinates that take most part in the roughest and longest columns."""
     part = np.abs(state.basis[0]) * state.sharpness[0][:, None]
-    suspicion = part @ np.minimum(state.roughness[0], 1)
+    suspicion = part @ np.clip(state.roughness[0], 1e-3, 1)
     free = np.flatnonzero(state.free[0])
     return free[np.argsort(-suspicion[free], kind="stable")[:SUSPECTS]]
 

@@ -50,7 +50,10 @@ class Graphs:
         self.weights = pt.tensor(dtype="float64", shape=(3,))
         self._values = {
             rv: _like(value, rv)
-            for rv, value in (*zip(self.free, self.coordinates, strict=True), *self.observed.items())
+            for rv, value in (
+                *zip(self.free, self.coordinates, strict=True),
+                *self.observed.items(),
+            )
         }
         self._followed: dict[tuple[Variable, ...], Mapped] = {}
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from hashlib import sha256
+from itertools import batched
 from typing import Any
 
 import numba
@@ -11,22 +12,23 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile.mode import get_mode
-from pytensor.graph.basic import Constant
-from pytensor.graph.replace import graph_replace
-from pytensor.graph.traversal import toposort
+from pytensor.graph.rewriting.basic import MergeOptimizer
+from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_function_src
-from pytensor.tensor.type import TensorType
 
 from bothways.inference.evaluator import Evaluator
 from bothways.inference.native import KERNEL, pointer
-from bothways.inference.structure import Variable, compile_once, detach, fingerprint, is_input
+from bothways.inference.structure import Variable, compile_once, data_terms, detach, fingerprint
 
 
 class Kernel:
     """`prepare` computes, once for a data set, whatever does not depend on the parameters."""
 
     def __init__(self, parameters: Sequence[Variable], log_density: Variable) -> None:
-        data = _data_terms(parameters, log_density)
+        log_density = rewrite_graph(
+            log_density, include=[], custom_rewrite=MergeOptimizer(), clone=True
+        )
+        data = data_terms(parameters, [log_density])
         self.prepare = Evaluator(data)
         inputs = [*parameters, *data]
         key = "kernel", len(parameters), fingerprint(inputs, [log_density])
@@ -56,38 +58,8 @@ class Kernel:
         return tables, kept
 
 
-def _data_terms(parameters: Sequence[Variable], output: Variable) -> list[Variable]:
-    """The largest arrays in the graph that depend on data and on no parameter."""
-    moving, from_data = set(parameters), set()
-    terms: dict[Variable, None] = {}
-
-    def is_data(variable: Variable) -> bool:
-        is_root = variable.owner is None and variable not in moving
-        return variable in from_data or (is_root and is_input(variable))
-
-    def collect(variable: Variable) -> None:
-        if isinstance(variable.type, TensorType):
-            terms[variable] = None
-        elif variable.owner is None:
-            raise ValueError("the model's log density is random, as with a minibatch or simulator")
-        else:
-            for parent in filter(is_data, variable.owner.inputs):
-                collect(parent)
-
-    for node in toposort([output]):
-        if not moving.isdisjoint(node.inputs):
-            moving.update(node.outputs)
-            for variable in filter(is_data, node.inputs):
-                collect(variable)
-        elif any(map(is_data, node.inputs)):
-            from_data.update(node.outputs)
-    return list(terms)
-
-
 def _compile(inputs: list[Variable], parameters: int, log_density: Variable) -> Any:
-    stand_ins = {v: v.type() for v in inputs if v.owner is not None or isinstance(v, Constant)}
-    log_density = graph_replace(log_density, stand_ins, strict=False)
-    inputs, (log_density,) = detach([stand_ins.get(v, v) for v in inputs], [log_density])
+    inputs, (log_density,) = detach(inputs, [log_density])
     log_density = rewrite_pregrad(log_density)
     try:
         gradients = pt.grad(log_density, inputs[:parameters], disconnected_inputs="ignore")
@@ -118,7 +90,9 @@ def _wrapper_source(inputs: Sequence[Variable], parameters: int) -> str:
         dtype = np.dtype(variable.dtype).name.replace("bool", "bool_")
         lines.append(f"a{i} = carray(pointer({address}), ({shape}), np.{dtype})")
         column += 1 + variable.ndim
-    lines += [f"out = graph({', '.join(f'a{i}' for i in range(len(inputs)))})", "j = 0"]
+    # Numba cannot read a call that lists more than 30 arguments, so they go in as joined tuples.
+    groups = batched((f"a{i}, " for i in range(len(inputs))), 25)
+    lines += [f"out = graph(*({' + '.join(f'({"".join(group)})' for group in groups)}))", "j = 0"]
     lines.append("log_density[0] = out[0].item()")
     for i, variable in enumerate(inputs[:parameters], start=1):
         if variable.ndim == 0:

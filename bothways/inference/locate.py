@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bothways.inference.assignments import assign
-from bothways.inference.curvature import refine
+from bothways.inference.curvature import is_parabolic, refine
 from bothways.inference.density import Density, Mask
 from bothways.inference.edges import Edges, settle_on_edges
 from bothways.inference.flats import Flats, pin_flats
@@ -38,25 +38,25 @@ class Optimum:
 
 
 def locate(density: Density, start: Named = None, fixed: Named = None) -> Optimum:
+    density = untransform_fixed(density, fixed)
+    return locate_from(density, *assign(density, start or {}, fixed or {}))
+
+
+def locate_from(density: Density, point: Array, given: Mask, held: Mask) -> Optimum:
+    """`given` marks the coordinates whose start the user chose, and `held` those that are fixed."""
     if density.size > MOST_PARAMETERS:
         raise ValueError(
             f"the model has {density.size:,} free parameters, and the optimisers take at most "
             f"{MOST_PARAMETERS:,}"
         )
     with np.errstate(all="ignore"):
-        density = _untransform_fixed(density, fixed)
-        point, given, held = assign(density, start or {}, fixed or {})
         found = _search(density, point, given, held)
-        for other in (wall_transforms, _straight_transforms):
-            if not found.quadratic and (transforms := other(density, found.state)):
-                values = density.parameters(found.state.point)
-                variant = density.with_transforms(transforms)
-                point = variant.coordinates(values)[0]
-                again = _search(variant, np.where(np.isfinite(point), point, variant.start), given, held)
-                if again.state.converged[0] and again.state.cost[0] <= found.state.cost[0] + 1e-6:
-                    density, found = variant, again
-                elif density.target == "posterior" and again.state.converged[0]:
-                    density, found = variant, again
+        if not found.quadratic and (transforms := _straight_transforms(density, found)):
+            straight, again = _search_with(density, transforms, point, given, held)
+            if is_parabolic(straight, again.state) and _no_worse(density, found, again):
+                return _classify(straight, again, held)
+        if not found.quadratic and (transforms := wall_transforms(density, found.state)):
+            density, found = _search_with(density, transforms, found.state.point[0], given, held)
         return _classify(density, found, held)
 
 
@@ -66,6 +66,22 @@ def _search(density: Density, point: Array, given: Mask, held: Mask) -> Found:
     if not np.isfinite(found.state.cost[0]):
         raise ValueError(_why_no_start(density, point))
     return found
+
+
+def _search_with(
+    density: Density, transforms: Mapping[str, Any], point: Array, given: Mask, held: Mask
+) -> tuple[Density, Found]:
+    other = density.with_transforms(transforms)
+    point = other.coordinates(density.parameters(point[None]))[0]
+    # A point against a wall is infinitely far out in the new coordinate.
+    point = np.where(held | (np.isfinite(point) & (point > -15) | ~other.logarithmic), point, 0.0)
+    return other, _search(other, point, given, held)
+
+
+def _no_worse(density: Density, found: Found, again: Found) -> bool:
+    if density.target == "posterior":
+        return True  # its costs include a Jacobian, and any smooth mode will do for whitening
+    return bool(again.state.cost[0] <= found.state.cost[0] + 1e-6 + 8 * again.state.noise[0])
 
 
 def _classify(density: Density, found: Found, held: Mask) -> Optimum:
@@ -83,7 +99,7 @@ def _classify(density: Density, found: Found, held: Mask) -> Optimum:
     return Optimum(density, found, state, edges, flats, held, ~held & ~flats.pinned, kinked)
 
 
-def _untransform_fixed(density: Density, fixed: Named) -> Density:
+def untransform_fixed(density: Density, fixed: Named) -> Density:
     """A fixed variable whose bounds move with other parameters cannot be held by a coordinate."""
     names = {name.partition("[")[0] for name in fixed or {}}
     plain = {
@@ -103,15 +119,16 @@ def _untransform_fixed(density: Density, fixed: Named) -> Density:
 
 def _stands_alone(density: Density, rv: Any, own: Any) -> bool:
     inputs = density.graphs.mapped([rv]).values.inputs
-    return all(coordinate is own or coordinate not in inputs for coordinate in density.graphs.coordinates)
+    return all(
+        coordinate is own or coordinate not in inputs for coordinate in density.graphs.coordinates
+    )
 
 
-def _straight_transforms(density: Density, state: State) -> dict[str, Any]:
-    """No transform for variables that a transform has bent into a thin, curved valley."""
-    thin = (state.sd * state.sharpness)[0] > 1e3
-    inner = thin & density.logarithmic & (state.sd[0] < 100)
-    if state.regular[0] and state.roughness.max() < 1e-2:
-        inner &= state.sd[0] ** 2 * state.sharpness[0] > 1
+def _straight_transforms(density: Density, found: Found) -> dict[str, Any]:
+    """No transform for variables whose thin, straight valley a transform has bent."""
+    inner = found.thin & density.logarithmic
+    if not inner.any() or is_parabolic(density, found.state):
+        return {}
     transforms = density.graphs.transforms
     owners = [density.graphs.free[owner] for owner in np.unique(density.owners[inner])]
     return {rv.name: None for rv in owners if is_elementwise(transforms[rv])}

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
-from pytensor.gradient import NullTypeGradError, pullback, pushforward
+from pytensor.gradient import NullTypeGradError, pushforward
 from pytensor.graph.rewriting.utils import rewrite_graph
+from pytensor.graph.traversal import ancestors
 
 from bothways.inference.evaluator import Evaluator
 from bothways.inference.structure import COMPILING, Variable
@@ -20,11 +21,18 @@ def as_tensor(variable: Variable) -> Variable:
     return pt.as_tensor(variable, allow_xtensor_conversion=True)
 
 
+def lowered(outputs: Sequence[Variable]) -> list[Variable]:
+    """The same graph in plain tensors, if it has the named dimensions of `pymc.dims`."""
+    if any(hasattr(variable.type, "dims") for variable in ancestors(outputs)):
+        return list(rewrite_graph(list(outputs), include=["lower_xtensor"], clone=True))
+    return list(outputs)
+
+
 class Mapped:
     def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> None:
         self.inputs = list(inputs)
         self.is_identity = list(outputs) == self.inputs
-        self.outputs = rewrite_graph(list(outputs), include=["lower_xtensor"], clone=True) if outputs else []
+        self.outputs = lowered(outputs)
         self.values = Evaluator(self.outputs)
         self.tangents = [variable.type() for variable in self.inputs]
         self.cotangents = [variable.astype("float64").type() for variable in self.outputs]
@@ -39,10 +47,9 @@ class Mapped:
     def pulled(self) -> Evaluator:
         """The gradient of Σ cotangents·outputs."""
         with COMPILING:
-            outputs = [output.astype("float64") for output in self.outputs]
-            return Evaluator(
-                pullback(outputs, self.inputs, self.cotangents, disconnected_inputs="ignore")
-            )
+            pairs = zip(self.cotangents, self.outputs, strict=True)
+            total = pt.add(*((weight * output).sum() for weight, output in pairs), 0.0)
+            return Evaluator(pt.grad(total, self.inputs, disconnected_inputs="ignore"))
 
     def _push(self, output: Variable) -> Variable:
         unknown = pt.full_like(output, np.nan, dtype="float64")

@@ -29,7 +29,9 @@ def _call_kernel(context: Any, kernel: Any, point: Any, gradient: Any, out: Any,
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         shape = ir.FunctionType(ir.IntType(64), [cgutils.voidptr_t] * 4)
         function = builder.inttoptr(arguments[0], shape.as_pointer())
-        return builder.call(function, [builder.inttoptr(a, cgutils.voidptr_t) for a in arguments[1:]])
+        return builder.call(
+            function, [builder.inttoptr(a, cgutils.voidptr_t) for a in arguments[1:]]
+        )
 
     return types.int64(kernel, point, gradient, out, table), generate
 

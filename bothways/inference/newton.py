@@ -119,7 +119,11 @@ def _line_search(objective: Objective, state: State, step: Array, logarithmic: M
         enough = start_cost[trying] + 1e-4 * t * rate[trying] + slack[trying]
         good = np.where(accepted[trying], cost < state.cost[trying] - 1e-10, cost <= enough)
         took = trying[good]
-        state.point[took], state.cost[took], state.slope[took] = points[good], cost[good], slope[good]
+        state.point[took], state.cost[took], state.slope[took] = (
+            points[good],
+            cost[good],
+            slope[good],
+        )
         steep = (slope * step[trying]).sum(axis=1) < 0.2 * rate[trying]
         further = good & steep & ~shortened[trying] & (t < longest[trying])
         back = ~good & ~accepted[trying] & (points != origin[trying]).any(axis=1)

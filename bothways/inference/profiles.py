@@ -45,16 +45,22 @@ def profile_intervals(
             weights[np.arange(len(part)), element[part]] = side[part]
             easy = peak.regular[problem[part]]
             if easy.any():
-                ends[part[easy]] = _by_steps(peak, view, problem[part[easy]], weights[easy], z, precision)
+                ends[part[easy]] = _by_steps(
+                    peak, view, problem[part[easy]], weights[easy], z, precision
+                )
             hard = np.isnan(ends[part])
             if hard.any():
                 rest = part[hard]
                 origin = side[rest] * values[problem[rest], element[rest]]
-                ends[rest] = _by_refits(peak, view, problem[rest], weights[hard], origin, z, precision)
+                ends[rest] = _by_refits(
+                    peak, view, problem[rest], weights[hard], origin, z, precision
+                )
     return np.asarray((ends * side + 0.0).reshape(count, len(which), 2))
 
 
-def _by_steps(peak: Peak, view: View, problem: Rows, weights: Array, z: float, precision: float) -> Array:
+def _by_steps(
+    peak: Peak, view: View, problem: Rows, weights: Array, z: float, precision: float
+) -> Array:
     """Solve for the end and the other parameters together, trusting the optimum's curvature.
 
     This is the idea of Venzon and Moolgavkar (1988). It gives NaN where it does not settle.
@@ -72,7 +78,9 @@ def _by_steps(peak: Peak, view: View, problem: Rows, weights: Array, z: float, p
     last_step, last_across = np.zeros((2, *points.shape))
     damping, done = np.ones(len(problem)), np.zeros(len(problem), dtype=bool)
     for _ in range(30):
-        found, slope = evaluate(peak.density, points[active], state.rows[active], state.free[active])
+        found, slope = evaluate(
+            peak.density, points[active], state.rows[active], state.free[active]
+        )
         slope = np.einsum("bi,bic->bc", slope, state.basis[active])
         normal = direction(points[active])
         outward = (slope * normal).sum(axis=1)
@@ -82,13 +90,20 @@ def _by_steps(peak: Peak, view: View, problem: Rows, weights: Array, z: float, p
         learnt = (last_step[active] * change).sum(axis=1) / np.square(change).sum(axis=1)
         damping[active] = np.where((learnt > 0.1) & (learnt < 10), learnt, 1.0)
         sideways = -damping[active, None] * across
-        root = np.sqrt(2 * np.maximum(found - cost[active] + (across * sideways).sum(axis=1) / 2, 1e-2 * z * z))
+        root = np.sqrt(
+            2 * np.maximum(found - cost[active] + (across * sideways).sum(axis=1) / 2, 1e-2 * z * z)
+        )
         forward = np.clip((z - root) * root / outward, -z / 2, z)
-        step = sideways / np.maximum(norm(sideways, axis=1) / z, 1)[:, None] + forward[:, None] * normal
+        step = (
+            sideways / np.maximum(norm(sideways, axis=1) / z, 1)[:, None]
+            + forward[:, None] * normal
+        )
         last_step[active], last_across[active] = step, across
         points[active] += along(state.basis[active], step)
         usable = np.isfinite(step).all(axis=1) & np.isfinite(found) & (outward > 0)
-        done[active] = usable & (np.maximum(norm(step, axis=1), norm(across, axis=1)) < tolerance[active])
+        done[active] = usable & (
+            np.maximum(norm(step, axis=1), norm(across, axis=1)) < tolerance[active]
+        )
         active = active[usable & ~done[active]]
         if not len(active):
             break
@@ -109,24 +124,31 @@ def _by_refits(
     outer, outer_root = np.full((2, count), np.inf)
     reach, growth, last_side = first.copy(), np.full(count, 2.0), np.zeros(count)
     inner_pull, outer_pull = np.ones((2, count))
-    active = np.flatnonzero(first > 0)
+    active, resume = np.flatnonzero(first > 0), state[np.arange(count)]
     for _ in range(80):
         if not len(active):
             break
         a = active
-        held = Held(peak.density, view, state.rows[a], weights[a, None], (origin + reach)[a, None], TETHER * reach[a, None])
-        refit = held.fit(state[a])
+        held = Held(
+            peak.density,
+            view,
+            state.rows[a],
+            weights[a, None],
+            (origin + reach)[a, None],
+            TETHER * reach[a, None],
+        )
+        refit = held.fit(resume[a])
         moved = _weighted(view, refit.point, weights[a], state.rows[a]) - origin[a]
         rise = peak.density(refit.point, state.rows[a])[0] - cost[a]
         root = np.sqrt(2 * np.maximum(np.where(np.isfinite(rise), rise, 1e6), 0))
         below = root < z
         stopped = below & (moved < 0.9 * reach[a]) & np.isinf(outer[a])
         if stopped.any():
-            edges = find_edges(held, refit[stopped], peak.density.logarithmic)
-            limit = refit.point[stopped] + ALL_THE_WAY * edges.side
-            at_limit = _weighted(view, limit, weights[a[stopped]], state.rows[a[stopped]])
-            reached = (origin[a] + moved)[stopped]
-            ends[a[stopped]] = np.where(np.isfinite(at_limit), at_limit, reached)
+            ends[a[stopped]] = _where_stopped(held, refit[stopped])
+        # Go on from the last point inside the interval, unless it has slid onto a bound.
+        sliding = (peak.density.logarithmic & (refit.sd > 100)).any(axis=1)
+        onward = below & refit.converged & ~sliding
+        resume[a[onward]] = refit[onward]
         moved = np.where(below | (moved > inner[a]), moved, reach[a])
         # The Illinois rule: an end of the bracket that keeps its place counts for less.
         again = last_side[a] == np.where(below, -1, 1)
@@ -143,12 +165,24 @@ def _by_refits(
         share = short * inner_pull[a] / (short * inner_pull[a] + over * outer_pull[a])
         aim = inner[a] + gap * np.where(over > 10 * z, 0.3, share)
         widen = np.clip(1.2 * z / root, 1.2, growth[a]) if growth[a].max() < 64 else growth[a]
-        reach[a] = np.where(np.isfinite(gap), aim * np.clip(reach[a] / moved, 1, 1.1), reach[a] * widen)
+        reach[a] = np.where(
+            np.isfinite(gap), aim * np.clip(reach[a] / moved, 1, 1.1), reach[a] * widen
+        )
         growth[a] *= 2
         is_open = np.isinf(gap) & (reach[a] > OPEN_BEYOND * first[a]) & ~stopped
         ends[a[is_open]] = np.inf
-        active = a[np.isnan(ends[a])]
+        active = a[np.isnan(ends[a]) & ~stopped]
     return ends
+
+
+def _where_stopped(held: "Held", state: State) -> Array:
+    """The bound that kept each quantity from its target, or NaN if the refit simply failed."""
+    edges = find_edges(held, state, held.density.logarithmic)
+    reached = held.quantities(state.point, state.rows)[:, 0]
+    limit = held.quantities(state.point + ALL_THE_WAY * edges.side, state.rows)[:, 0]
+    onward = state.point - 1e-3 * along(state.basis, state.whitened_slope)
+    blocked = edges.reached.any(axis=1) | np.isposinf(held(onward, state.rows)[0])
+    return np.where(blocked, np.where(np.isfinite(limit), limit, reached), np.nan)
 
 
 def first_reach(peak: Peak, view: View, problem: Rows, weights: Array, origin: Array) -> Array:
@@ -183,7 +217,9 @@ class Held:
         cost, slope = self.density(points, rows)
         strain = (self.quantities(points, which) - self.targets[which]) / widths
         pull = np.einsum("bq,bqe->be", strain / widths, weights)
-        return cost + np.square(strain).sum(axis=1) / 2, slope + self.view.gradient(points, pull, rows)
+        return cost + np.square(strain).sum(axis=1) / 2, slope + self.view.gradient(
+            points, pull, rows
+        )
 
     def quantities(self, points: Array, which: Rows) -> Array:
         weights = self.weights[which]

@@ -16,15 +16,20 @@ FINALISTS = 24
 # In data values touched by one round of gradients. It keeps a search to about a second.
 BUDGET = 4e6
 SAME_COST = 1e-7
+THIN = 300
 
 
 @dataclass
 class Found:
-    """`rivals` is true if other optima were met; `unbounded` if the cost fell without end."""
+    """`rivals` are the other optima met. `unbounded` is true if the cost fell without end.
+
+    `thin` marks the coordinates that lay along a very narrow valley, seen from the start.
+    """
 
     state: State
+    thin: Mask
     quadratic: bool = False
-    rivals: bool = False
+    rivals: State | None = None
     unbounded: bool = False
 
 
@@ -32,19 +37,20 @@ def search(density: Density, start: Array, free: Mask, roam: Mask) -> Found:
     """`roam` marks the coordinates that may be searched far from `start`."""
     logarithmic = density.logarithmic
     first = minimise(density, _begin(density, start[None], free), logarithmic)
+    thin = first.sd[0] * first.sharpness[0] > THIN
     if is_quadratic(density, first):
-        return Found(first, quadratic=True)
+        return Found(first, thin, quadratic=True)
     if not np.isfinite(first.cost[0]):
         roam = free
     affordable = int(BUDGET / ((density.observations + 20 * density.size) * 2 * density.size))
     if not roam.any() or (affordable < 2 and first.regular[0]):
-        return Found(first)
+        return Found(first, thin)
     candidates = _candidates(density, start, first, roam)
     scouts = _run(density, candidates[: np.clip(affordable, 2, SCOUTS)], free, 40)
     everyone = _stack(first, scouts)
     costs = everyone.cost[everyone.converged]
-    rivals = len(costs) > 0 and np.ptp(costs) > SAME_COST + 8 * everyone.noise[0]
-    if rivals or not len(costs):
+    several = len(costs) > 0 and np.ptp(costs) > SAME_COST + 8 * everyone.noise[0]
+    if several or not len(costs):
         crowd = _begin(density, candidates[SCOUTS : max(4 * affordable, 4 * SCOUTS)], free)
         minimise(density, crowd, logarithmic, iterations=3)
         finalists = crowd[np.argsort(crowd.cost)[: np.clip(affordable, 2, FINALISTS)]]
@@ -53,7 +59,7 @@ def search(density: Density, start: Array, free: Mask, roam: Mask) -> Found:
     if lowest and not everyone.converged[lowest]:
         everyone[[lowest]] = minimise(density, everyone[[lowest]], logarithmic)
     if not everyone.converged.any():
-        return Found(everyone[[lowest]])
+        return Found(everyone[[lowest]], thin)
     cost = np.where(everyone.converged, everyone.cost, np.inf)
     margin = SAME_COST + 8 * everyone.noise[np.argmin(cost)] + 64 * EPSILON * abs(cost.min())
     # Among equals, the regular optimum nearest the start.
@@ -61,8 +67,19 @@ def search(density: Density, start: Array, free: Mask, roam: Mask) -> Found:
     distance = np.abs(everyone.point[equals] - start).sum(axis=1) * (equals > 0)
     best = int(equals[np.lexsort((distance, ~everyone.regular[equals]))[0]])
     unbounded = bool(everyone.cost[lowest] < cost[best] - 1e-3)
-    rivals = bool(np.ptp(everyone.cost[everyone.regular]) > margin) if everyone.regular.any() else False
-    return Found(everyone[[best]], rivals=rivals, unbounded=unbounded)
+    return Found(everyone[[best]], thin, rivals=_rivals(everyone, best), unbounded=unbounded)
+
+
+def _rivals(everyone: State, best: int) -> State | None:
+    """The other regular optima, best first, each once."""
+    kept = [best]
+    for i in np.argsort(everyone.cost):
+        apart = np.einsum(
+            "bci,bi->bc", everyone.inverse[kept], everyone.point[i] - everyone.point[kept]
+        )
+        if everyone.regular[i] and (np.abs(apart).max(axis=1) > 0.1).all():
+            kept.append(int(i))
+    return everyone[kept[1:]] if kept[1:] and everyone.regular[best] else None
 
 
 def is_quadratic(density: Density, state: State) -> bool:
@@ -119,7 +136,9 @@ def _candidates(density: Density, start: Array, first: State, roam: Mask) -> Arr
 
 def _magnitudes(density: Density, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
     """Values that a parameter might take: a datum, a difference of two, or the inverse of one."""
-    arrays = [np.ravel(array) for array in density.data_arrays if np.size(array) > 1] or [np.ones(1)]
+    arrays = [np.ravel(array) for array in density.data_arrays if np.size(array) > 1] or [
+        np.ones(1)
+    ]
     source = rng.integers(len(arrays), size=shape)
     datum, other = np.ones((2, *shape))
     for i, array in enumerate(arrays):

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from pytensor.graph.basic import Constant
-from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import graph_inputs, toposort
+from pytensor.tensor.type import TensorType
 
 type Variable = Any
 
@@ -30,6 +30,34 @@ def inputs_of(outputs: Sequence[Variable]) -> list[Variable]:
     return [root for root in graph_inputs(outputs) if is_input(root)]
 
 
+def data_terms(parameters: Sequence[Variable], outputs: Sequence[Variable]) -> list[Variable]:
+    """The largest arrays in the graph that depend on data and on no parameter."""
+    moving, from_data = set(parameters), set()
+    terms: dict[Variable, None] = {}
+
+    def is_data(variable: Variable) -> bool:
+        is_root = variable.owner is None and variable not in moving
+        return variable in from_data or (is_root and is_input(variable))
+
+    def collect(variable: Variable) -> None:
+        if isinstance(variable.type, TensorType):
+            terms[variable] = None
+        elif variable.owner is None:
+            raise ValueError("the model's log density is random, as with a minibatch or simulator")
+        else:
+            for parent in filter(is_data, variable.owner.inputs):
+                collect(parent)
+
+    for node in toposort(outputs):
+        if not moving.isdisjoint(node.inputs):
+            moving.update(node.outputs)
+            for variable in filter(is_data, node.inputs):
+                collect(variable)
+        elif any(map(is_data, node.inputs)):
+            from_data.update(node.outputs)
+    return list(terms)
+
+
 def fingerprint(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Hashable:
     """Equal for two graphs that compute the same function of their inputs."""
     places: dict[Variable, Hashable] = {variable: i for i, variable in enumerate(inputs)}
@@ -50,7 +78,12 @@ def detach(
 ) -> tuple[list[Variable], list[Variable]]:
     """A copy of the graph on new inputs, which holds none of the model's data."""
     fresh = [variable.type() for variable in inputs]
-    return fresh, clone_replace(list(outputs), dict(zip(inputs, fresh, strict=True)))
+    copies = dict(zip(inputs, fresh, strict=True))
+    for node in toposort(outputs, blockers=inputs):
+        copy = node.clone_with_new_inputs([copies.get(v, v) for v in node.inputs])
+        for old, new in zip(node.outputs, copy.outputs, strict=True):
+            copies.setdefault(old, new)
+    return fresh, [copies.get(output, output) for output in outputs]
 
 
 def compile_once[T](key: Hashable, build: Callable[[], T]) -> T:

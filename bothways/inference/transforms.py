@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import pytensor
+import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Interval
 from pymc.logprob.transforms import (
@@ -48,6 +48,6 @@ def is_elementwise(transform: Any) -> bool:
 
 
 def between(low: Array, high: Array) -> Any:
-    """Bounds, possibly infinite, that are data: other values need no new compilation."""
-    limits = pytensor.shared(low), pytensor.shared(high)
-    return Interval(bounds_fn=lambda *inputs: limits)
+    """Bounds, possibly infinite, kept in one array, which is data: other values need no new compilation."""
+    limits = pt.constant(np.stack([low, high]))
+    return Interval(bounds_fn=lambda *inputs: (limits[0], limits[1]))

@@ -77,6 +77,11 @@ class Estimate(Shown):
         return np.sqrt(np.diag(self.cov))
 
     @property
+    def absent(self) -> bool:
+        """Whether there is no value and no interval at all."""
+        return bool(np.isnan(self.value).all() and np.isnan(self.interval()).all())
+
+    @property
     def correlation(self) -> Array:
         with np.errstate(invalid="ignore", divide="ignore"):
             return np.asarray(self.cov / self.sd / self.sd[:, None])

@@ -111,11 +111,14 @@ class Solution(Answers):
         """What repeating this experiment should give, if that is known."""
         return None
 
+    def description(self) -> str:
+        count = f"{self.n:,} observation{'s' * (self.n != 1)}"
+        return f"{count}. Prior: {self.prior}. Exact posterior: {self.method}."
+
     def extras(self) -> list[Block]:
         """What this problem gives besides the three estimates."""
         return []
 
     def blocks(self) -> list[Block]:
         least_squares = [] if self.least_squares is None else self.least_squares.blocks()
-        about = f"{self.n} observations. Prior: {self.prior}. Posterior by {self.method}."
-        return [about, *least_squares, *super().blocks(), *self.extras()]
+        return [self.description(), *least_squares, *super().blocks(), *self.extras()]

@@ -1,0 +1,1 @@
+"""Repeated experiments: simulate, fit, and see what each error bar means."""

@@ -117,3 +117,7 @@ def covariance(name: str, given: Any, size: int) -> Array:
             "a negative variance"
         ) from None
     return (matrix + matrix.T) / 2
+
+
+def random_generator(seed: int | None) -> np.random.Generator:
+    return np.random.default_rng(None if seed is None else whole("seed", seed))

@@ -1,0 +1,51 @@
+"""An exact posterior for a user's own model, from its log density and with no sampling."""
+
+import numpy as np
+from scipy import stats
+
+from bothways.inference.fit import Fit
+from bothways.inference.locate import locate
+from bothways.inference.points import log_posterior, parameter_ranges
+from bothways.quadrature import integrate
+from bothways.results import Array, Posterior
+
+GAUSSIAN = "a Gaussian, since the log density is exactly quadratic"
+QUADRATURE = "quadrature of the model's log density"
+
+
+def find_reference(mode: Fit) -> tuple[Posterior, str] | None:
+    """The posterior and its method, from the model's MAP. Quadrature may raise its own error."""
+    density = mode.optimum.density
+    if mode.optimum.found.quadratic and not density.graphs.is_transformed:
+        return _gaussian(mode), GAUSSIAN
+    if density.size > 2 or density.size != len(mode.names):
+        return None
+    # With the transforms' Jacobian there is a mode even where the MAP is on a bound, or missing.
+    inner = locate(density.of("posterior"))
+    rivals = [] if inner.found.rivals is None else [inner.found.rivals.point]
+    starts = inner.density.parameters(np.vstack([inner.state.point, *rivals]))
+    posterior = integrate(
+        lambda values: log_posterior(density, values),
+        mode.names,
+        parameter_ranges(density),
+        starts=starts[np.isfinite(starts).all(axis=1)],
+    )
+    return posterior, QUADRATURE
+
+
+def _gaussian(mode: Fit) -> Posterior:
+    state = mode.optimum.state
+    factor, inverse = state.basis[0], state.inverse[0]
+
+    def log_density(points: Array) -> Array:
+        return np.asarray(-np.square((points - mode.value) @ inverse.T).sum(axis=1) / 2)
+
+    return Posterior(
+        names=mode.names,
+        value=mode.value,
+        cov=mode.cov,
+        factor=factor,
+        marginal=lambda i: stats.norm(mode.value[i], mode.sd[i]),
+        generate=lambda n, rng: mode.value + rng.standard_normal((n, len(factor))) @ factor.T,
+        log_density=log_density,
+    )

@@ -1,0 +1,122 @@
+"""Choosing coordinates for NUTS from the model's own mode, and running it with due care."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bothways.inference.assignments import assign
+from bothways.inference.density import Density
+from bothways.inference.locate import Named, Optimum, locate
+from bothways.inference.nuts import Run, Whitening, run_nuts
+from bothways.inference.propriety import ImproperPosteriorError, find_plateau
+from bothways.inference.state import State
+
+# Past this, a Hessian costs more than the sampling that it would save.
+MOST_WHITENED = 500
+GAUSSIAN_TUNING, FULL_TUNING = 100, 400
+ACCEPTANCES = (0.85, 0.95, 0.99)
+NEGLIGIBLE_MASS = 1e-4
+
+
+@dataclass(frozen=True)
+class Setup:
+    density: Density
+    whitening: Whitening
+    gaussian: bool = False
+    notes: tuple[str, ...] = ()
+
+
+def set_up(density: Density, start: Named, rng: np.random.Generator) -> Setup:
+    """Whiten at the mode if there is one. Otherwise start as `pm.sample` does."""
+    if density.size > MOST_WHITENED:
+        return _unwhitened(density, start)
+    return set_up_at(locate(density, start), start, rng)
+
+
+def set_up_at(optimum: Optimum, start: Named, rng: np.random.Generator) -> Setup:
+    notes: tuple[str, ...] = ()
+    if plateau := find_plateau(optimum):
+        if plateau.reachable:
+            raise ImproperPosteriorError(str(plateau))
+        notes = (f"Strictly, {plateau}. These draws describe the peak alone.",)
+    state = optimum.state
+    if not state.converged[0] or not state.free.all():
+        return replace(_unwhitened(optimum.density, start), notes=notes)
+    whitening = Whitening(state.point[0], state.basis[0])
+    if optimum.found.quadratic:
+        return Setup(optimum.density, whitening, gaussian=True)
+    if (others := _weighty_rivals(optimum)) is not None:
+        starts = (np.vstack([state.point, others.point]) - state.point) @ state.inverse[0].T
+        several = (
+            f"The posterior has at least {len(starts)} separate modes. Chains start in different "
+            "ones, and unless they cross between them the draws do not weigh the modes rightly."
+        )
+        return Setup(optimum.density, replace(whitening, starts=starts), notes=(*notes, several))
+    return Setup(optimum.density, _better_of(optimum.density, state, rng), notes=notes)
+
+
+def run_chains(
+    setup: Setup, rng: np.random.Generator, draws: int, chains: int, row: int = 0
+) -> Run:
+    """Sample, and sample again with shorter steps for as long as that cures divergences."""
+    if setup.gaussian:
+        return run_nuts(
+            setup.density,
+            setup.whitening,
+            rng,
+            draws=draws,
+            chains=chains,
+            tune=GAUSSIAN_TUNING,
+            row=row,
+        )
+    for acceptance in ACCEPTANCES:
+        run = run_nuts(
+            setup.density,
+            setup.whitening,
+            rng,
+            draws=draws,
+            chains=chains,
+            tune=FULL_TUNING,
+            row=row,
+            target_accept=acceptance,
+        )
+        # Shorter steps cost more of them, so a run that is already long is the last.
+        if run.statistics["diverging"].mean() <= 1e-3 or run.statistics["n_steps"].mean() > 100:
+            break
+    return run
+
+
+def _unwhitened(density: Density, start: Named) -> Setup:
+    return Setup(density, Whitening(assign(density, start or {}, {})[0], np.ones(density.size)))
+
+
+def _weighty_rivals(optimum: Optimum) -> State | None:
+    if (rivals := optimum.found.rivals) is None:
+        return None
+    own, others = (np.linalg.slogdet(s.basis)[1] - s.cost for s in (optimum.state, rivals))
+    weighty = others - own > np.log(NEGLIGIBLE_MASS)
+    return rivals[weighty] if weighty.any() else None
+
+
+def _better_of(density: Density, state: State, rng: np.random.Generator) -> Whitening:
+    """Turn the axes to the mode's correlations, unless a short trial does better without.
+
+    Where the density is far from Gaussian, as in a hierarchical model, the correlations at the
+    mode need not hold in the bulk.
+    """
+    centre, basis, sd = state.point[0], state.basis[0], state.sd[0]
+    turned, straight = Whitening(centre, basis), Whitening(centre, sd)
+    z = rng.standard_normal((64, density.size))
+    with np.errstate(all="ignore"):
+        surprise = density(turned.points(z))[0] - np.square(z).sum(axis=1) / 2
+        low, high = np.quantile(surprise, [0.16, 0.84])
+        if high - low < 1 or np.linalg.cond(basis / sd[:, None]) > 100:
+            return turned
+
+    def effort(whitening: Whitening) -> float:
+        trial = run_nuts(density, whitening, rng, draws=100, chains=2, tune=100, maxdepth=7)
+        return float(
+            trial.statistics["n_steps"].mean() * (1 + 20 * trial.statistics["diverging"].mean())
+        )
+
+    return min(turned, straight, key=effort)

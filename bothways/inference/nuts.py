@@ -1,0 +1,129 @@
+"""nutpie's NUTS on a compiled kernel, in the coordinates z of point = centre + basis·z."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import nutpie
+from nutpie.compile_pymc import CompiledPyMCModel
+
+from bothways.inference.density import Density
+from bothways.inference.native import sampler_callbacks
+from bothways.inference.structure import COMPILING
+from bothways.results import Array
+
+STATISTICS = (
+    "depth",
+    "diverging",
+    "energy",
+    "energy_error",
+    "logp",
+    "maxdepth_reached",
+    "mean_tree_accept",
+    "n_steps",
+    "step_size",
+)
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """`basis` is a matrix, or the diagonal of one. Chains start near one of `starts`, in z."""
+
+    centre: Array
+    basis: Array
+    starts: Array | None = None
+
+    def points(self, z: Array) -> Array:
+        return self.centre + (z @ self.basis.T if self.basis.ndim == 2 else z * self.basis)
+
+
+@dataclass(frozen=True)
+class Run:
+    """`points` is (chain, draw, coordinate), and each statistic (chain, draw)."""
+
+    points: Array
+    statistics: dict[str, Any]
+    tune: int
+
+
+def run_nuts(
+    density: Density,
+    whitening: Whitening,
+    rng: np.random.Generator,
+    *,
+    draws: int,
+    chains: int,
+    tune: int,
+    row: int = 0,
+    **settings: Any,
+) -> Run:
+    centre, basis = (
+        np.ascontiguousarray(a, dtype=float) for a in (whitening.centre, whitening.basis)
+    )
+    table = density.tables[row]
+    addresses = (array.ctypes.data for array in (table, centre, basis))
+    context = np.array([density.graphs.kernel.address, *addresses, basis.ndim == 2], dtype=np.int64)
+
+    def run(start: Array, chains: int) -> Any:
+        model = _as_nutpie_model(context, start)
+        sampler = nutpie.sample(
+            model,
+            draws=draws,
+            tune=tune,
+            chains=chains,
+            cores=min(chains, os.cpu_count() or 1),
+            seed=int(rng.integers(2**63)),
+            progress_bar=False,
+            return_raw_trace=True,
+            blocking=False,
+            **settings,
+        )
+        try:
+            return zip(*sampler.wait().get_arrow_trace(), strict=True)
+        except RuntimeError as error:
+            raise ValueError(f"the sampler could not start or go on: {error}") from None
+        except KeyboardInterrupt:
+            sampler.cancel()
+            raise
+
+    starts = np.zeros((1, density.size)) if whitening.starts is None else whitening.starts[:chains]
+    shares = map(len, np.array_split(np.arange(chains), len(starts)))
+    traces = [
+        trace for start, share in zip(starts, shares, strict=True) for trace in run(start, share)
+    ]
+    z = np.array([_column(kept, "z").reshape(-1, density.size)[tune:] for kept, _ in traces])
+    statistics = {
+        name: np.array([_column(recorded, name)[tune:] for _, recorded in traces])
+        for name in STATISTICS
+    }
+    return Run(whitening.points(z), statistics, tune)
+
+
+def _as_nutpie_model(context: Any, start: Array) -> Any:
+    with COMPILING:
+        log_density, keep = sampler_callbacks()
+    size = len(start)
+    return CompiledPyMCModel(
+        dims={},
+        compiled_logp_func=log_density,
+        compiled_expand_func=keep,
+        initial_point_func=lambda seed: start + np.random.default_rng(seed).uniform(-1, 1, size),
+        shared_data={},
+        shared_var_keys={},
+        user_data=context,
+        n_expanded=size,
+        shape_info=(["z"], [slice(0, size)], [(size,)]),
+        logp_func=None,
+        expand_func=None,
+        _n_dim=size,
+        _shapes={"z": (size,)},
+        _coords={},
+    )
+
+
+def _column(batch: Any, name: str) -> Any:
+    import pyarrow
+
+    column = pyarrow.array(batch.column(name))
+    return (column.flatten() if hasattr(column, "flatten") else column).to_numpy(False)

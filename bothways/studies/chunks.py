@@ -1,0 +1,116 @@
+"""Cutting a study into chunks, and running them here or on any executor."""
+
+import os
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from functools import lru_cache
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from bothways.inference.density import Density, Rows
+from bothways.inference.locate import Optimum
+from bothways.progress import progress
+from bothways.results import Array
+from bothways.studies.fits import fit_all, locate_alone
+from bothways.studies.job import Job
+from bothways.studies.outcomes import Outcomes
+from bothways.studies.posteriors import sample_all
+from bothways.studies.source import simulate
+
+TRUTHS, PILOT, CHUNK = range(3)
+MOST_IN_A_CHUNK, FEW = 250, 10
+NUMBERS_IN_A_CHUNK = 1e6
+PILOTS_FROM_THE_PRIOR = 3
+# A rival optimum this far behind, in ln L, could win in about one experiment in 5,000.
+SAFE_LEAD = 25.0
+
+
+def take_pilot(job: Job, truths: Array) -> None:
+    """Search a few extra experiments thoroughly, to see whether the rest may start at their truths."""
+    truths = truths[:PILOTS_FROM_THE_PRIOR]
+    density = job.on(simulate(job.source, job.source_part(truths), len(truths), job.generator(PILOT)))
+    starts, held = job.starts(density, job.fitted_part(truths))
+    optima = [locate_alone(job, density, row, start, held) for row, start in enumerate(starts)]
+    if all(optimum is not None and _is_typical(optimum, density) for optimum in optima):
+        found = [optimum for optimum in optima if optimum is not None]
+        job.template = found[0].state
+        job.gaussian = all(optimum.found.quadratic for optimum in found)
+
+
+def _is_typical(optimum: Optimum, density: Density) -> bool:
+    rivals = optimum.found.rivals
+    lead = np.inf if rivals is None else rivals.cost - optimum.state.cost
+    # Optima that fit exactly as well are mirror images, such as swapped labels.
+    contested = np.any((lead > 1e-6) & (lead < SAFE_LEAD))
+    ridge = optimum.flats.pinned.any() and not optimum.flats.escapes
+    return optimum.density.graphs is density.graphs and not (contested or ridge or optimum.kinked)
+
+
+def run_chunks(job: Job, truths: Array, n: int, executor: Executor | None) -> Outcomes:
+    """`truths` has one row, or `n`. The chunks depend on the job alone, never on the workers."""
+    size = _chunk_size(job)
+    pool = executor or ThreadPoolExecutor(_cores())
+    parcel = job if executor is None else cloudpickle.dumps(job)
+    futures: dict[Future[Outcomes], int] = {}
+    try:
+        with progress("Repeating the experiment", n) as advance:
+            for number, first in enumerate(range(0, n, size)):
+                count = min(size, n - first)
+                mine = truths if len(truths) == 1 else truths[first : first + count]
+                futures[pool.submit(run_chunk, parcel, number, count, mine)] = count
+            for future in as_completed(futures):
+                future.result()
+                advance(futures[future])
+        return Outcomes.joined([future.result() for future in futures])
+    finally:
+        job.stop.set()
+        for future in futures:
+            future.cancel()
+        if executor is None:
+            pool.shutdown(wait=False)
+
+
+def run_chunk(parcel: Job | bytes, number: int, count: int, truths: Array) -> Outcomes:
+    job = _unpack(parcel) if isinstance(parcel, bytes) else parcel
+    rng = job.generator(CHUNK, number)
+    observed = simulate(job.source, job.source_part(truths), count, rng)
+    truths = job.fitted_part(truths)
+    with np.errstate(all="ignore"):
+        if job.target == "posterior":
+            outcomes = sample_all(job, job.on(observed), truths, rng)
+        else:
+            first, copies = _distinct(observed)
+            unique = observed if len(first) == count else {k: v[first] for k, v in observed.items()}
+            own = truths if len(truths) == 1 else truths[first]
+            outcomes = fit_all(job, job.on(unique), own).take(copies)
+    outcomes.data = observed if job.keep_data else {}
+    return outcomes
+
+
+def _distinct(observed: dict[str, Any]) -> tuple[Rows, Rows]:
+    """Small counts repeat, and equal data sets need one fit. Gives each one's first, and each's place."""
+    stacks = [stack.reshape(len(stack), -1) for stack in observed.values()]
+    if all(stack.dtype.kind in "iub" and stack.shape[1] <= 16 for stack in stacks):
+        _, first, copies = np.unique(np.hstack(stacks), axis=0, return_index=True, return_inverse=True)
+        if len(first) < len(copies):
+            return first, copies
+    every = np.arange(len(stacks[0]))
+    return every, every
+
+
+def _chunk_size(job: Job) -> int:
+    if job.template is None or job.target == "posterior":
+        return FEW
+    each = job.fitted.observations + 8 * job.fitted.size**2
+    return int(np.clip(NUMBERS_IN_A_CHUNK / each, 1, MOST_IN_A_CHUNK))
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@lru_cache(maxsize=2)
+def _unpack(parcel: bytes) -> Job:
+    job: Job = cloudpickle.loads(parcel)
+    return job

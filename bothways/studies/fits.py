@@ -1,0 +1,106 @@
+"""The MLE or MAP of many data sets, fitted together."""
+
+import numpy as np
+
+from bothways.inference.density import Density, Mask, Rows
+from bothways.inference.edges import Edges, leaning, settle_on_edges, values_at_edges
+from bothways.inference.fit import fit_of, peak_of
+from bothways.inference.locate import Optimum, locate_from
+from bothways.inference.newton import approach, minimise
+from bothways.inference.profiles import profile_intervals
+from bothways.inference.state import State, begin, norm
+from bothways.results import Array
+from bothways.results.estimate import normal_quantile
+from bothways.studies.job import Job
+from bothways.studies.outcomes import Outcomes
+
+# The last Newton step, in sd. The error that it leaves is of the order of its square.
+LAST_STEP = 0.02
+INTERVAL_PRECISION = 1e-3
+
+
+def fit_all(job: Job, density: Density, truths: Array) -> Outcomes:
+    """Together from their starts where that is safe; any that is not plain sailing, alone."""
+    starts, held = job.starts(density, truths)
+    outcomes = Outcomes.empty(density.count, len(job.view(density).names))
+    left = np.arange(density.count)
+    if job.template is not None:
+        state = optimise_all(job.template, density, starts, held)
+        edges = settle_on_edges(density, state)
+        values, bounded = values_at_edges(density, state, edges)
+        plain = state.regular & np.isfinite(values).all(axis=1)
+        done, left = left[plain], left[~plain]
+        if len(done):
+            values, bounded = values[done], bounded[done]
+            _record(job, outcomes, done, density, state[done], edges[done], values, bounded, ~held)
+    for row in left:
+        if not job.stop.is_set() and (optimum := locate_alone(job, density, row, starts[row], held)):
+            fit = fit_of("mle", optimum)
+            bounded = np.isnan(fit.sd) & np.isfinite(fit.value)
+            if "not_converged" not in fit.raised:
+                state, edges, rows = optimum.state, optimum.edges, np.array([row])
+                _record(job, outcomes, rows, optimum.density, state, edges, fit.value[None], bounded[None], optimum.movable)
+                _forget_unfixed(job, outcomes, row, optimum)
+    return outcomes
+
+
+def optimise_all(template: State, density: Density, starts: Array, held: Mask) -> State:
+    logarithmic = density.logarithmic
+    state = begin(density, starts, np.arange(density.count), ~held, np.where(logarithmic, 1.0, 1 / template.sharpness))
+    if template.regular[0] and (template.free[0] == ~held).all():
+        state.basis[:], state.inverse[:] = template.basis, template.inverse
+        approach(density, state, logarithmic, LAST_STEP)
+    return minimise(density, state, logarithmic, iterations=100, good_enough=LAST_STEP)
+
+
+def locate_alone(job: Job, density: Density, row: int, start: Array, held: Mask) -> Optimum | None:
+    """The full search that `bw.mle` makes. None if the data are impossible under the model."""
+    try:
+        return locate_from(density.single(row), start, np.full(len(start), job.start is not None), held)
+    except ValueError:
+        return None
+
+
+def _record(
+    job: Job,
+    outcomes: Outcomes,
+    rows: Rows,
+    density: Density,
+    state: State,
+    edges: Edges,
+    values: Array,
+    bounded: Mask,
+    movable: Mask,
+) -> None:
+    view, z = job.view(density), normal_quantile(job.level)
+    own = slice(values.shape[1])
+    factor = view.factor(state.point, state.basis, state.rows)
+    errors = norm(factor, axis=2)
+    if job.followed:
+        values = np.hstack([values, view(state.point, state.rows)[:, own.stop :]])
+        bounded = np.hstack([bounded, leaning(view, state, edges)[:, own.stop :]])
+    if job.intervals == "slice":
+        errors = _with_others_held(factor, own)
+    errors[bounded] = np.nan
+    intervals = values[..., None] + z * errors[..., None] * np.array([-1, 1])
+    varies = np.flatnonzero((np.isfinite(values) & (errors != 0)).any(axis=0))
+    if job.intervals == "profile" and len(varies):
+        peak = peak_of(density, state, edges, movable)
+        intervals[:, varies] = profile_intervals(peak, view, values, z, varies, INTERVAL_PRECISION)
+    outcomes.estimates[rows], outcomes.errors[rows] = values, errors
+    outcomes.intervals[rows], outcomes.bounded[rows] = intervals, bounded.any(axis=1)
+
+
+def _with_others_held(factor: Array, own: slice) -> Array:
+    """Each parameter's error with all the others held at their estimates: a common mistake."""
+    errors = np.full(factor.shape[:2], np.nan)
+    sd = norm(factor[:, own], axis=2)
+    scaled = factor[:, own] / np.where(sd > 0, sd, 1)[..., None]
+    errors[:, own] = np.where(sd > 0, sd / norm(np.linalg.pinv(scaled), axis=1), 0)
+    return errors
+
+
+def _forget_unfixed(job: Job, outcomes: Outcomes, row: int, optimum: Optimum) -> None:
+    unfixed = optimum.flats.unfixed(job.view(optimum.density), optimum.state, outcomes.errors[row])
+    for array in (outcomes.estimates, outcomes.errors, outcomes.intervals):
+        array[row, unfixed] = np.nan

@@ -1,0 +1,114 @@
+"""A study's whole description, from which any worker can run any chunk of it."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pytensor.graph.replace import graph_replace
+
+from bothways.inference.assignments import assign
+from bothways.inference.density import Density, Mask, Target, View
+from bothways.inference.graphs import graphs_of
+from bothways.inference.locate import Named, untransform_fixed
+from bothways.inference.mapping import as_tensor, join, split
+from bothways.inference.evaluator import Evaluator
+from bothways.inference.state import State
+from bothways.inference.structure import Variable
+from bothways.results import Array
+from bothways.results.rounding import listed
+
+type Follow = str | Sequence[str] | Mapping[str, Callable[[Any], Any]]
+
+
+@dataclass
+class Job:
+    """`template` is a typical optimum, or None if each experiment needs a search of its own."""
+
+    model: Any
+    source_model: Any
+    target: Target
+    intervals: str
+    level: float
+    start: Named
+    fixed: Named
+    potentials: Mapping[str, str] | None
+    followed: list[Variable]
+    entropy: int
+    keep_data: bool = False
+    rank_among: int = 0
+    template: State | None = None
+    gaussian: bool = False
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "stop"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, stop=threading.Event())
+
+    @cached_property
+    def fitted(self) -> Density:
+        graphs = graphs_of(self.model, self.potentials, declared=True)
+        return untransform_fixed(Density(graphs, self.target), self.fixed)
+
+    @cached_property
+    def source(self) -> Density:
+        own = {term.name for term in getattr(self.source_model, "potentials", ())}
+        roles = {name: role for name, role in (self.potentials or {}).items() if name in own}
+        return Density(graphs_of(self.source_model, roles, declared=True), "prior")
+
+    def generator(self, *purpose: int) -> np.random.Generator:
+        """A stream that depends on the seed and the purpose alone, never on the worker."""
+        return np.random.default_rng(np.random.SeedSequence(self.entropy, spawn_key=purpose))
+
+    def on(self, observed: Mapping[str, Any]) -> Density:
+        """The fitted model on a stack of data sets."""
+        graphs = self.fitted.graphs
+        stacks = {v: observed[rv.name].astype(v.dtype, copy=False) for rv, v in graphs.observed.items()}
+        return Density(graphs, self.target, self.fitted.data, stacks)
+
+    def view(self, density: Density) -> View:
+        return density.view([*density.graphs.free, *self.followed])
+
+    def source_part(self, truths: Array) -> Array:
+        """A row of truths holds the source's parameters, then the fitted model's."""
+        return truths[:, : len(self.source.parameters.names)]
+
+    def fitted_part(self, truths: Array) -> Array:
+        return truths[:, len(self.source.parameters.names) :]
+
+    def starts(self, density: Density, truths: Array) -> tuple[Array, Mask]:
+        """Each experiment's start, which is its truth unless the user chose one, and what to hold."""
+        point, _, held = assign(self.fitted, self.start or {}, self.fixed or {})
+        rows = np.arange(density.count)
+        at_truth = density.coordinates(np.broadcast_to(truths, (len(rows), truths.shape[1])), rows)
+        usable = np.isfinite(at_truth) & ~held & (self.start is None)
+        return np.where(usable, at_truth, point), held
+
+    def true_values(self, truths: Array) -> Array:
+        """The truths, with the followed quantities' beside them."""
+        if not self.followed:
+            return truths
+        free, view = self.fitted.graphs.free, self.fitted.view(self.followed)
+        inputs = [rv.type() for rv in free]
+        outputs = graph_replace([v.copy() for v in self.followed], dict(zip(free, inputs, strict=True)), strict=False)
+        given = split(inputs, self.fitted.parameters.shapes, truths)
+        values = Evaluator(outputs)(self.fitted.data, given)
+        return np.hstack([truths, join(values, view.shapes, len(truths))])
+
+
+def followed_by(model: Any, follow: Follow) -> list[Variable]:
+    """The model's Deterministics of those names, or expressions made by the functions given."""
+    if isinstance(follow, Mapping):
+        return [as_tensor(make(model.named_vars)).copy(name=label) for label, make in follow.items()]
+    known = {variable.name: variable for variable in model.deterministics}
+    names = [follow] if isinstance(follow, str) else list(follow)
+    if unknown := [name for name in names if name not in known]:
+        raise ValueError(
+            f"follow names {listed(unknown)}, but the model's Deterministics are: "
+            f"{', '.join(known) or 'none'}"
+        )
+    return [known[name] for name in names]

@@ -1,0 +1,43 @@
+"""What a chunk of experiments gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+
+from bothways.inference.density import Mask, Rows
+from bothways.results import Array
+
+
+@dataclass
+class Outcomes:
+    """A row an experiment, NaN until it is filled in. `doubtful` marks chains that mixed badly."""
+
+    estimates: Array
+    errors: Array
+    intervals: Array
+    ranks: Array
+    bounded: Mask
+    doubtful: Mask
+    data: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def empty(cls, count: int, width: int) -> Self:
+        estimates, errors = np.full((2, count, width), np.nan)
+        intervals, ranks = np.full((count, width, 2), np.nan), np.full((count, width + 1), np.nan)
+        bounded, doubtful = np.zeros((2, count), dtype=bool)
+        return cls(estimates, errors, intervals, ranks, bounded, doubtful)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Outcomes"]) -> Self:
+        arrays = [np.concatenate(stack) for stack in zip(*(p.arrays for p in parts), strict=True)]
+        data = {name: np.concatenate([part.data[name] for part in parts]) for name in parts[0].data}
+        return cls(*arrays, data=data)  # type: ignore[misc]
+
+    @property
+    def arrays(self) -> list[Any]:
+        return [getattr(self, own.name) for own in fields(self) if own.name != "data"]
+
+    def take(self, rows: Rows) -> "Outcomes":
+        return Outcomes(*(array[rows] for array in self.arrays))

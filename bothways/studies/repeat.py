@@ -1,0 +1,136 @@
+"""`bw.repeat`: simulate an experiment many times, and fit each."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from typing import Any, Literal
+
+import numpy as np
+
+from bothways.inference.assignments import flatten
+from bothways.inference.density import Target
+from bothways.inference.graphs import require_model
+from bothways.inference.locate import Named
+from bothways.results import DEFAULT_LEVEL, Array, Study
+from bothways.results.estimate import normal_quantile
+from bothways.results.rounding import listed
+from bothways.studies.chunks import TRUTHS, run_chunks, take_pilot
+from bothways.studies.job import Follow, Job, followed_by
+from bothways.studies.outcomes import Outcomes
+from bothways.studies.source import fixed_truth, prior_truths, require_repeatable
+from bothways.validate.arrays import random_generator, whole
+
+type Truth = Mapping[str, Any] | Literal["prior"]
+
+INTERVALS = {
+    "mle": ("profile", "wald", "slice"),
+    "map": ("profile", "wald", "slice"),
+    "posterior": ("credible", "wald"),
+}
+MOST_EXPERIMENTS = 10_000_000
+MOST_DATA_KEPT = 5e6
+
+
+def repeat(
+    model: Any,
+    truth: Truth,
+    *,
+    n: int = 1000,
+    seed: int | None = None,
+    estimator: Literal["mle", "map", "posterior"] = "mle",
+    intervals: str = "profile",
+    level: float = DEFAULT_LEVEL,
+    executor: Executor | None = None,
+    start: Named = None,
+    potentials: Mapping[str, str] | None = None,
+    fixed: Named = None,
+    source: Any = None,
+    follow: Follow = (),
+) -> Study:
+    """Make `n` data sets at `truth`, or at truths drawn from the prior, and estimate from each.
+
+    `source` is another model to make the truths and data. `follow` names Deterministics to study
+    too, or maps labels to functions of the model's variables. The posterior's intervals are
+    credible ones unless "wald" is asked for. "slice" holds the other parameters at their estimates.
+    """
+    if estimator not in INTERVALS:
+        raise ValueError(f"estimator must be one of {', '.join(INTERVALS)}, not {estimator!r}")
+    intervals = "credible" if (estimator, intervals) == ("posterior", "profile") else intervals
+    if intervals not in INTERVALS[estimator]:
+        known = ", ".join(INTERVALS[estimator])
+        raise ValueError(f"intervals for the {estimator} must be one of {known}, not {intervals!r}")
+    if fixed and estimator == "posterior":
+        raise ValueError("fixed is for the mle and map; to sample, put the value in the model")
+    normal_quantile(level)
+    job = make_job(model, source, estimator, intervals, level, start, fixed, potentials, follow, seed)
+    truths, outcomes = run(job, truth, n, executor)
+    doubtful = f"In {outcomes.doubtful.sum():,} experiments the chains diverged or mixed badly."
+    return Study(
+        names=job.view(job.fitted).names,
+        estimator=estimator,
+        interval_kind=intervals.replace("wald", "Wald"),
+        level=level,
+        from_prior=isinstance(truth, str),
+        truths=np.broadcast_to(job.true_values(truths), outcomes.estimates.shape).copy(),
+        estimates=outcomes.estimates,
+        errors=outcomes.errors,
+        intervals=outcomes.intervals,
+        bounded=outcomes.bounded,
+        data=outcomes.data,
+        notes=(doubtful,) if outcomes.doubtful.any() else (),
+    )
+
+
+def make_job(
+    model: Any,
+    source: Any,
+    target: Target,
+    intervals: str,
+    level: float,
+    start: Named,
+    fixed: Named,
+    potentials: Mapping[str, str] | None,
+    follow: Follow,
+    seed: int | None,
+) -> Job:
+    require_model(model)
+    entropy = int(random_generator(seed).integers(2**63))
+    source = model if source is None else source
+    followed = followed_by(model, follow)
+    job = Job(model, source, target, intervals, level, start, fixed, potentials, followed, entropy)
+    require_repeatable(job.fitted, job.source)
+    return job
+
+
+def run(job: Job, truth: Truth, n: int, executor: Executor | None) -> tuple[Array, Outcomes]:
+    """The truths of the fitted model's parameters, in one row or `n`, and what came of them."""
+    if (n := whole("n", n, least=1)) > MOST_EXPERIMENTS:
+        raise ValueError(f"n must be at most {MOST_EXPERIMENTS:,}, but it is {n:,}")
+    if not isinstance(executor, Executor | None):
+        raise ValueError("executor must be a concurrent.futures.Executor, such as client.get_executor()")
+    truths = _truths(job, truth, n)
+    job.keep_data = n * job.fitted.observations <= MOST_DATA_KEPT
+    take_pilot(job, truths)
+    return job.fitted_part(truths), run_chunks(job, truths, n, executor)
+
+
+def _truths(job: Job, truth: Truth, n: int) -> Array:
+    """The source's parameters, then the fitted model's. Those of one name have one value."""
+    made, fitted = job.source.parameters.names, job.fitted.parameters.names
+    extra = np.full(len(fitted), np.nan)
+    if isinstance(truth, str) and truth == "prior":
+        values = prior_truths(job.source, n, job.generator(TRUTHS))
+    elif isinstance(truth, Mapping):
+        own = {rv.name for rv in job.fitted.graphs.free} - {rv.name for rv in job.source.graphs.free}
+        others = {name: value for name, value in truth.items() if str(name).partition("[")[0] in own}
+        extra = flatten(job.fitted, "truth", others)
+        values = fixed_truth(job.source, {k: v for k, v in truth.items() if k not in others})[None]
+    else:
+        raise ValueError(f'truth must map names to values, or be "prior", but it is {truth!r}')
+    place = {name: i for i, name in enumerate(made)}
+    if unknown := [name for name, x in zip(fitted, extra, strict=True) if name not in place and np.isnan(x)]:
+        raise ValueError(f"source has no {listed(unknown)}, so give a fixed truth that includes it")
+    columns = [
+        values[:, place[name]] if name in place else np.full(len(values), value)
+        for name, value in zip(fitted, extra, strict=True)
+    ]
+    return np.column_stack([values, *columns])

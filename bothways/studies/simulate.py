@@ -1,0 +1,70 @@
+"""Drawing variables from a model, one experiment at a time, as PyMC's own forward sampling does."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+from pytensor.graph.replace import graph_replace
+from pytensor.graph.traversal import graph_inputs
+from pytensor.tensor.random.type import RandomType
+
+from bothways.inference.evaluator import NUMPY_MODE, Evaluator, Values
+from bothways.inference.mapping import as_tensor, lowered
+from bothways.inference.structure import Variable, compile_once, data_terms, detach, fingerprint
+
+
+class Simulator:
+    """Draws `variables` when the variables `given` are known. The model's own RNGs are not used."""
+
+    def __init__(self, variables: Sequence[Variable], given: Sequence[Variable]) -> None:
+        self.inputs = [variable.type() for variable in given]
+        known = dict(zip(given, self.inputs, strict=True))
+        outputs = graph_replace([as_tensor(v).copy() for v in variables], known, strict=False)
+        outputs = lowered(outputs)
+        generators = [v for v in graph_inputs(outputs) if isinstance(v.type, RandomType)]
+        # All that is not random is worked out for the whole batch at once.
+        self.terms = Evaluator(data_terms(generators, outputs))
+        leaves = [*generators, *self.terms.outputs]
+        key = "simulate", len(generators), fingerprint(leaves, outputs)
+        self._draw, self._generators, self._lock = compile_once(
+            key, lambda: _compile(leaves, len(generators), outputs)
+        )
+
+    def __call__(
+        self, data: Values, given: Sequence[Any], count: int, rng: np.random.Generator
+    ) -> list[Any]:
+        """Each of `given` has a leading axis, of length `count` or 1. So has each result."""
+        terms = [
+            np.broadcast_to(np.asarray(value, term.dtype), (count, *np.shape(value)[np.ndim(value) - term.ndim :]))
+            for term, value in zip(
+                self.terms.outputs,
+                self.terms(data, dict(zip(self.inputs, given, strict=True))),
+                strict=True,
+            )
+        ]
+        with self._lock:
+            for generator in self._generators:
+                generator.set_value(rng, borrow=True)
+            try:
+                drawn = [self._draw(*(term[i, ...] for term in terms)) for i in range(count)]
+            except (NotImplementedError, ValueError) as error:
+                cause = str(error).splitlines()[0]
+                raise ValueError(f"the model cannot be simulated: {cause}") from None
+        return [np.array(stack) for stack in zip(*drawn, strict=True)]
+
+
+def _compile(
+    leaves: list[Variable], random: int, outputs: list[Variable]
+) -> tuple[Any, list[Variable], threading.Lock]:
+    inputs, outputs = detach(leaves, outputs)
+    # Separate streams only for PyTensor's sake: each call gives all of them one generator.
+    generators = [pytensor.shared(np.random.default_rng(0)) for _ in range(random)]
+    outputs = graph_replace(outputs, dict(zip(inputs, generators, strict=False)), strict=False)
+    with pytensor.config.change_flags(cxx=""):
+        function = pm.pytensorf.compile(
+            inputs[random:], outputs, mode=NUMPY_MODE, on_unused_input="ignore", trust_input=True
+        )
+    return function, generators, threading.Lock()

@@ -1,0 +1,123 @@
+"""The model that makes the truths and the data of a study."""
+
+from collections.abc import Mapping
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from pymc.distributions.continuous import FlatRV, HalfFlatRV
+from pytensor.graph.traversal import ancestors
+from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.shape import Shape, Shape_i
+
+from bothways.inference.assignments import flatten, require_allowed
+from bothways.inference.density import Density
+from bothways.inference.graphs import Graphs
+from bothways.inference.mapping import join, split
+from bothways.inference.structure import Variable
+from bothways.results import Array
+from bothways.results.rounding import listed
+from bothways.studies.simulate import Simulator
+
+SMALLEST_POOL = 4000
+LEAST_ACCEPTANCE = 0.005
+
+_simulators: WeakKeyDictionary[Graphs, Simulator] = WeakKeyDictionary()
+
+
+def fixed_truth(source: Density, truth: Mapping[str, Any]) -> Array:
+    names = source.parameters.names
+    values = flatten(source, "truth", truth)
+    if missing := [name for name, value in zip(names, values, strict=True) if np.isnan(value)]:
+        raise ValueError(f"truth needs a value for every free parameter, and lacks {listed(missing)}")
+    graphs = source.graphs
+    # A bound that follows the data, as for the top of a uniform range, is no bound on a truth.
+    if set(graphs.observed.values()).isdisjoint(source.parameters.mapped.values.inputs):
+        require_allowed(source, "truth", values)
+    return values
+
+
+def prior_truths(source: Density, count: int, rng: np.random.Generator) -> Array:
+    """Ancestral draws, thinned to obey the prior's Potentials and constraints such as an order."""
+    graphs, view = source.graphs, source.parameters
+    if flat := [rv.name for rv in graphs.free if isinstance(rv.owner.op, FlatRV | HalfFlatRV)]:
+        raise ValueError(
+            f"truths cannot be drawn from the prior, since that of {listed(flat)} is improper "
+            "(flat): give a proper prior, or a fixed truth"
+        )
+    simulator = Simulator([*graphs.free, *graphs.parts.priors], [])
+    pool = max(count, SMALLEST_POOL) if graphs.parts.priors else count
+    kept: list[Array] = []
+    ceiling, tried = None, 0
+    while sum(map(len, kept)) < count:
+        if tried >= SMALLEST_POOL and sum(map(len, kept)) < LEAST_ACCEPTANCE * tried:
+            raise ValueError(
+                "truths cannot be drawn from the prior: its Potentials or constraints reject "
+                "almost every draw. Give a fixed truth"
+            )
+        try:
+            drawn = simulator(source.data, [], pool, rng)
+        except ValueError as error:
+            raise ValueError(
+                f"truths cannot be drawn from the prior, which may be improper ({error})"
+            ) from None
+        values = join(drawn[: len(graphs.free)], view.shapes, pool)
+        weight = np.zeros(pool)
+        for term in drawn[len(graphs.free) :]:
+            weight += term.reshape(pool, -1).sum(axis=1)
+        ceiling = weight.max() if ceiling is None else max(ceiling, weight.max())
+        allowed = ~np.isnan(source.coordinates(values)).any(axis=1)
+        kept.append(values[allowed & (np.log(rng.random(pool)) < weight - ceiling)])
+        tried += pool
+    return np.concatenate(kept)[:count]
+
+
+def simulate(source: Density, truths: Array, count: int, rng: np.random.Generator) -> dict[str, Any]:
+    """Each observed variable, for `count` experiments at `truths`: one row, or a row each."""
+    graphs = source.graphs
+    if graphs not in _simulators:
+        _simulators[graphs] = Simulator(list(graphs.observed), graphs.free)
+    given = split(graphs.free, source.parameters.shapes, truths)
+    typed = [values.astype(rv.dtype) for rv, values in given.items()]
+    drawn = _simulators[graphs](source.data, typed, count, rng)
+    return {rv.name: stack for rv, stack in zip(graphs.observed, drawn, strict=True)}
+
+
+def require_repeatable(fitted: Density, source: Density) -> None:
+    """Refuse models in which new data could not take the place of the old everywhere."""
+    shapes = [
+        {rv.name: np.shape(own.data[value]) for rv, value in own.graphs.observed.items()}
+        for own in (fitted, source)
+    ]
+    for own in (fitted, source):
+        if terms := [term.name for term in own.graphs.parts.likelihoods]:
+            raise ValueError(
+                f"the Potential {listed(terms)} counts as data, and cannot be simulated: write it "
+                "as an observed variable, with pm.CustomDist(logp=, random=) if need be"
+            )
+    if not shapes[0]:
+        raise ValueError("the model has no observed variable to simulate")
+    if any(shapes[1].get(name) != shape for name, shape in shapes[0].items()):
+        raise ValueError(
+            f"source must observe what the model does, {shapes[0]}, but it observes {shapes[1]}"
+        )
+    graphs = source.graphs
+    containers = {_container(value) for value in graphs.parts.observed.values()}
+    for rv in graphs.observed:
+        if used := containers & _read_by(rv.owner.inputs, graphs):
+            raise ValueError(
+                f"the distribution of {rv.name} is computed from the observed values "
+                f"({listed([str(v) for v in used])}), so new data cannot be drawn from it"
+            )
+
+
+def _container(value: Variable) -> Variable:
+    is_cast = value.owner and isinstance(value.owner.op, Elemwise) and len(value.owner.inputs) == 1
+    return _container(value.owner.inputs[0]) if is_cast else value
+
+
+def _read_by(variables: list[Variable], graphs: Graphs) -> set[Variable]:
+    """What the variables are computed from, other than through a shape or a parameter."""
+    every = list(ancestors(variables))
+    shapes = [v for v in every if v.owner and isinstance(v.owner.op, Shape | Shape_i)]
+    return set(ancestors(variables, blockers=[*shapes, *graphs.free, *graphs.observed]))

@@ -62,7 +62,9 @@ def assign(
     return point, is_given | chosen[density.owners], is_held
 
 
-def require_allowed(density: Density, argument: str, values: Array, among: Mask | bool = True) -> None:
+def require_allowed(
+    density: Density, argument: str, values: Array, among: Mask | bool = True
+) -> None:
     """Refuse parameter values that are beyond a bound, or break a constraint such as a sum."""
     point = density.coordinates(values[None])[0]
     on_bound = np.where(np.isinf(point), np.sign(point) * ON_THE_BOUND, point)
@@ -73,7 +75,9 @@ def require_allowed(density: Density, argument: str, values: Array, among: Mask 
     for owner, (given, again) in enumerate(pairs):
         own = (density.owners == owner) & among
         constrained = shapes[owner] != density.shapes[owner]
-        broken = not np.allclose(given, again, atol=1e-6) if constrained else np.isnan(point[own]).any()
+        broken = (
+            not np.allclose(given, again, atol=1e-6) if constrained else np.isnan(point[own]).any()
+        )
         if own.any() and broken:
             name = density.graphs.free[owner].name
             raise ValueError(f"{argument} puts {name} outside the range that the model allows")

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
-from pytensor.gradient import NullTypeGradError, pushforward
+from pytensor.gradient import NullTypeGradError
+from pytensor.graph.replace import graph_replace
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import ancestors
 
@@ -47,18 +48,28 @@ class Mapped:
     def pulled(self) -> Evaluator:
         """The gradient of Σ cotangents·outputs."""
         with COMPILING:
-            pairs = zip(self.cotangents, self.outputs, strict=True)
-            total = pt.add(*((weight * output).sum() for weight, output in pairs), 0.0)
-            return Evaluator(pt.grad(total, self.inputs, disconnected_inputs="ignore"))
+            return Evaluator(_weighted_gradient(self.outputs, self.cotangents, self.inputs))
 
     def _push(self, output: Variable) -> Variable:
         unknown = pt.full_like(output, np.nan, dtype="float64")
         if not output.dtype.startswith("float"):
             return unknown
         try:
-            return pushforward(output, self.inputs, self.tangents, disconnected_outputs="ignore")
+            # The gradient is linear in the weight, and its derivative by the weight is the change.
+            weight = output.astype("float64").type()
+            pulled = _weighted_gradient([output], [weight], self.inputs)
+            (pushed,) = _weighted_gradient(pulled, self.tangents, [weight])
+            return graph_replace(pushed, {weight: pt.zeros_like(output, "float64")}, strict=False)
         except (NotImplementedError, NullTypeGradError):
             return unknown
+
+
+def _weighted_gradient(
+    outputs: Sequence[Variable], weights: Sequence[Variable], inputs: Sequence[Variable]
+) -> list[Variable]:
+    # PyTensor's own pullback and pushforward lose terms when one output feeds another.
+    total = pt.add(*((w * output).sum() for w, output in zip(weights, outputs, strict=True)), 0.0)
+    return list(pt.grad(total, list(inputs), disconnected_inputs="ignore"))
 
 
 def split(variables: Sequence[Variable], shapes: Shapes, flat: Array) -> dict[Variable, Array]:

@@ -1,11 +1,8 @@
 """A model's log posterior at points given in its own parameters."""
 
-from typing import Any
-
 import numpy as np
 
 from bothways.inference.density import Density
-from bothways.inference.graphs import graphs_of
 from bothways.results import Array
 
 
@@ -24,9 +21,5 @@ def parameter_ranges(density: Density) -> Array:
     )
     with np.errstate(all="ignore"):
         values = density.parameters(corners * np.where(density.logarithmic, 800, 1e300))
-    values = np.where(np.abs(values) >= 1e299, values * np.inf, values)
+    values = np.where(np.abs(values) >= 1e299, np.copysign(np.inf, values), values)
     return np.column_stack([np.nanmin(values, axis=0), np.nanmax(values, axis=0)])
-
-
-def posterior_density(model: Any) -> Density:
-    return Density(graphs_of(model), "map")

@@ -184,6 +184,27 @@ class Study(Shown):
             "notes": list(self.notes),
         }
 
+    def as_frame(self) -> Any:
+        """A pandas DataFrame with a row for each experiment."""
+        import pandas
+
+        parts = {
+            "truth": self.truths,
+            "estimate": self.estimates,
+            "sd": self.errors,
+            "low": self.intervals[..., 0],
+            "high": self.intervals[..., 1],
+            "covered": self.covered,
+        }
+        columns = {
+            f"{part} {name}": values[:, i]
+            for i, name in enumerate(self.names)
+            for part, values in parts.items()
+        }
+        counted = {"experiment": np.arange(1, self.n + 1)}
+        failed = np.isnan(self.estimates).any(axis=1)
+        return pandas.DataFrame(counted | columns | {"at_bound": self.bounded, "failed": failed})
+
     def blocks(self) -> list[Block]:
         def shown(values: Array, errors: Array) -> list[str]:
             return [with_error(v, e, digits=2) for v, e in zip(values, errors, strict=True)]

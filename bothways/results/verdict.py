@@ -76,7 +76,7 @@ def evidence_table(rows: Iterable[Row]) -> Table:
         (
             row.statistic,
             row.parameter,
-            f"{plain(row.distance, 2)} {row.unit}".strip(),
+            f"{plain(row.distance, 3 if abs(row.distance) >= 10 else 2)} {row.unit}".strip(),
             plain(row.limit, 2),
             "ok" if row.passed else "FAILED",
             row.detectable,

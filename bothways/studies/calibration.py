@@ -32,7 +32,9 @@ def calibrate(
     potentials: Mapping[str, str] | None = None,
 ) -> Calibration:
     """Draw `n` truths and data sets from `source` (by default the model), and sample each."""
-    job = make_job(model, source, "posterior", "credible", DEFAULT_LEVEL, start, None, potentials, (), seed)
+    job = make_job(
+        model, source, "posterior", "credible", DEFAULT_LEVEL, start, None, potentials, (), seed
+    )
     job.rank_among = RANK_AMONG
     _, outcomes = run(job, "prior", n, executor)
     ranks = outcomes.ranks[np.isfinite(outcomes.ranks).all(axis=1)].astype(np.int64)
@@ -88,7 +90,9 @@ def _moment_rows(name: str, ranks: Any, limit: float) -> list[Row]:
     return rows
 
 
-def _row(statistic: str, name: str, found: float, expected: float, distance: float, limit: float) -> Row:
+def _row(
+    statistic: str, name: str, found: float, expected: float, distance: float, limit: float
+) -> Row:
     return Row(
         statistic=statistic,
         parameter=name,

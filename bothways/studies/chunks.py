@@ -29,7 +29,9 @@ SAFE_LEAD = 25.0
 def take_pilot(job: Job, truths: Array) -> None:
     """Search a few extra experiments thoroughly, to see whether the rest may start at their truths."""
     truths = truths[:PILOTS_FROM_THE_PRIOR]
-    density = job.on(simulate(job.source, job.source_part(truths), len(truths), job.generator(PILOT)))
+    density = job.on(
+        simulate(job.source, job.source_part(truths), len(truths), job.generator(PILOT))
+    )
     starts, held = job.starts(density, job.fitted_part(truths))
     optima = [locate_alone(job, density, row, start, held) for row, start in enumerate(starts)]
     if all(optimum is not None and _is_typical(optimum, density) for optimum in optima):
@@ -92,7 +94,9 @@ def _distinct(observed: dict[str, Any]) -> tuple[Rows, Rows]:
     """Small counts repeat, and equal data sets need one fit. Gives each one's first, and each's place."""
     stacks = [stack.reshape(len(stack), -1) for stack in observed.values()]
     if all(stack.dtype.kind in "iub" and stack.shape[1] <= 16 for stack in stacks):
-        _, first, copies = np.unique(np.hstack(stacks), axis=0, return_index=True, return_inverse=True)
+        _, first, copies = np.unique(
+            np.hstack(stacks), axis=0, return_index=True, return_inverse=True
+        )
         if len(first) < len(copies):
             return first, copies
     every = np.arange(len(stacks[0]))

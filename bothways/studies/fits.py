@@ -34,19 +34,37 @@ def fit_all(job: Job, density: Density, truths: Array) -> Outcomes:
             values, bounded = values[done], bounded[done]
             _record(job, outcomes, done, density, state[done], edges[done], values, bounded, ~held)
     for row in left:
-        if not job.stop.is_set() and (optimum := locate_alone(job, density, row, starts[row], held)):
+        if not job.stop.is_set() and (
+            optimum := locate_alone(job, density, row, starts[row], held)
+        ):
             fit = fit_of("mle", optimum)
             bounded = np.isnan(fit.sd) & np.isfinite(fit.value)
             if "not_converged" not in fit.raised:
                 state, edges, rows = optimum.state, optimum.edges, np.array([row])
-                _record(job, outcomes, rows, optimum.density, state, edges, fit.value[None], bounded[None], optimum.movable)
+                _record(
+                    job,
+                    outcomes,
+                    rows,
+                    optimum.density,
+                    state,
+                    edges,
+                    fit.value[None],
+                    bounded[None],
+                    optimum.movable,
+                )
                 _forget_unfixed(job, outcomes, row, optimum)
     return outcomes
 
 
 def optimise_all(template: State, density: Density, starts: Array, held: Mask) -> State:
     logarithmic = density.logarithmic
-    state = begin(density, starts, np.arange(density.count), ~held, np.where(logarithmic, 1.0, 1 / template.sharpness))
+    state = begin(
+        density,
+        starts,
+        np.arange(density.count),
+        ~held,
+        np.where(logarithmic, 1.0, 1 / template.sharpness),
+    )
     if template.regular[0] and (template.free[0] == ~held).all():
         state.basis[:], state.inverse[:] = template.basis, template.inverse
         approach(density, state, logarithmic, LAST_STEP)
@@ -56,7 +74,9 @@ def optimise_all(template: State, density: Density, starts: Array, held: Mask) -
 def locate_alone(job: Job, density: Density, row: int, start: Array, held: Mask) -> Optimum | None:
     """The full search that `bw.mle` makes. None if the data are impossible under the model."""
     try:
-        return locate_from(density.single(row), start, np.full(len(start), job.start is not None), held)
+        return locate_from(
+            density.single(row), start, np.full(len(start), job.start is not None), held
+        )
     except ValueError:
         return None
 

@@ -11,10 +11,10 @@ from pytensor.graph.replace import graph_replace
 
 from bothways.inference.assignments import assign
 from bothways.inference.density import Density, Mask, Target, View
+from bothways.inference.evaluator import Evaluator
 from bothways.inference.graphs import graphs_of
 from bothways.inference.locate import Named, untransform_fixed
 from bothways.inference.mapping import as_tensor, join, split
-from bothways.inference.evaluator import Evaluator
 from bothways.inference.state import State
 from bothways.inference.structure import Variable
 from bothways.results import Array
@@ -67,7 +67,9 @@ class Job:
     def on(self, observed: Mapping[str, Any]) -> Density:
         """The fitted model on a stack of data sets."""
         graphs = self.fitted.graphs
-        stacks = {v: observed[rv.name].astype(v.dtype, copy=False) for rv, v in graphs.observed.items()}
+        stacks = {
+            v: observed[rv.name].astype(v.dtype, copy=False) for rv, v in graphs.observed.items()
+        }
         return Density(graphs, self.target, self.fitted.data, stacks)
 
     def view(self, density: Density) -> View:
@@ -94,7 +96,9 @@ class Job:
             return truths
         free, view = self.fitted.graphs.free, self.fitted.view(self.followed)
         inputs = [rv.type() for rv in free]
-        outputs = graph_replace([v.copy() for v in self.followed], dict(zip(free, inputs, strict=True)), strict=False)
+        outputs = graph_replace(
+            [v.copy() for v in self.followed], dict(zip(free, inputs, strict=True)), strict=False
+        )
         given = split(inputs, self.fitted.parameters.shapes, truths)
         values = Evaluator(outputs)(self.fitted.data, given)
         return np.hstack([truths, join(values, view.shapes, len(truths))])
@@ -103,7 +107,9 @@ class Job:
 def followed_by(model: Any, follow: Follow) -> list[Variable]:
     """The model's Deterministics of those names, or expressions made by the functions given."""
     if isinstance(follow, Mapping):
-        return [as_tensor(make(model.named_vars)).copy(name=label) for label, make in follow.items()]
+        return [
+            as_tensor(make(model.named_vars)).copy(name=label) for label, make in follow.items()
+        ]
     known = {variable.name: variable for variable in model.deterministics}
     names = [follow] if isinstance(follow, str) else list(follow)
     if unknown := [name for name in names if name not in known]:

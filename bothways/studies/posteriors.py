@@ -40,7 +40,9 @@ def sample_all(job: Job, density: Density, truths: Array, rng: np.random.Generat
     return outcomes
 
 
-def _record(job: Job, outcomes: Outcomes, row: int, density: Density, run: Run, truth: Array) -> None:
+def _record(
+    job: Job, outcomes: Outcomes, row: int, density: Density, run: Run, truth: Array
+) -> None:
     points = run.points.reshape(CHAINS * DRAWS, -1)
     values = job.view(density)(points)
     mean = values[0] + (values - values[0]).mean(axis=0)

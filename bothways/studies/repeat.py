@@ -61,7 +61,9 @@ def repeat(
     if fixed and estimator == "posterior":
         raise ValueError("fixed is for the mle and map; to sample, put the value in the model")
     normal_quantile(level)
-    job = make_job(model, source, estimator, intervals, level, start, fixed, potentials, follow, seed)
+    job = make_job(
+        model, source, estimator, intervals, level, start, fixed, potentials, follow, seed
+    )
     truths, outcomes = run(job, truth, n, executor)
     doubtful = f"In {outcomes.doubtful.sum():,} experiments the chains diverged or mixed badly."
     return Study(
@@ -106,7 +108,9 @@ def run(job: Job, truth: Truth, n: int, executor: Executor | None) -> tuple[Arra
     if (n := whole("n", n, least=1)) > MOST_EXPERIMENTS:
         raise ValueError(f"n must be at most {MOST_EXPERIMENTS:,}, but it is {n:,}")
     if not isinstance(executor, Executor | None):
-        raise ValueError("executor must be a concurrent.futures.Executor, such as client.get_executor()")
+        raise ValueError(
+            "executor must be a concurrent.futures.Executor, such as client.get_executor()"
+        )
     truths = _truths(job, truth, n)
     job.keep_data = n * job.fitted.observations <= MOST_DATA_KEPT
     take_pilot(job, truths)
@@ -120,14 +124,20 @@ def _truths(job: Job, truth: Truth, n: int) -> Array:
     if isinstance(truth, str) and truth == "prior":
         values = prior_truths(job.source, n, job.generator(TRUTHS))
     elif isinstance(truth, Mapping):
-        own = {rv.name for rv in job.fitted.graphs.free} - {rv.name for rv in job.source.graphs.free}
-        others = {name: value for name, value in truth.items() if str(name).partition("[")[0] in own}
+        own = {rv.name for rv in job.fitted.graphs.free} - {
+            rv.name for rv in job.source.graphs.free
+        }
+        others = {
+            name: value for name, value in truth.items() if str(name).partition("[")[0] in own
+        }
         extra = flatten(job.fitted, "truth", others)
         values = fixed_truth(job.source, {k: v for k, v in truth.items() if k not in others})[None]
     else:
         raise ValueError(f'truth must map names to values, or be "prior", but it is {truth!r}')
     place = {name: i for i, name in enumerate(made)}
-    if unknown := [name for name, x in zip(fitted, extra, strict=True) if name not in place and np.isnan(x)]:
+    if unknown := [
+        name for name, x in zip(fitted, extra, strict=True) if name not in place and np.isnan(x)
+    ]:
         raise ValueError(f"source has no {listed(unknown)}, so give a fixed truth that includes it")
     columns = [
         values[:, place[name]] if name in place else np.full(len(values), value)

@@ -31,6 +31,8 @@ def scan(
         for value, own in zip(grid, seeds, strict=True)
     )
     names = studies[0].names
-    if name not in names and [flat for flat in names if flat.startswith(f"{name}[")] != [f"{name}[0]"]:
+    if name not in names and [flat for flat in names if flat.startswith(f"{name}[")] != [
+        f"{name}[0]"
+    ]:
         raise ValueError(f"name must be one of {', '.join(names)}, not {name!r}")
     return Scan(name if name in names else f"{name}[0]", grid, studies)

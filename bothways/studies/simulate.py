@@ -38,7 +38,10 @@ class Simulator:
     ) -> list[Any]:
         """Each of `given` has a leading axis, of length `count` or 1. So has each result."""
         terms = [
-            np.broadcast_to(np.asarray(value, term.dtype), (count, *np.shape(value)[np.ndim(value) - term.ndim :]))
+            np.broadcast_to(
+                np.asarray(value, term.dtype),
+                (count, *np.shape(value)[np.ndim(value) - term.ndim :]),
+            )
             for term, value in zip(
                 self.terms.outputs,
                 self.terms(data, dict(zip(self.inputs, given, strict=True))),

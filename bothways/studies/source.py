@@ -29,7 +29,9 @@ def fixed_truth(source: Density, truth: Mapping[str, Any]) -> Array:
     names = source.parameters.names
     values = flatten(source, "truth", truth)
     if missing := [name for name, value in zip(names, values, strict=True) if np.isnan(value)]:
-        raise ValueError(f"truth needs a value for every free parameter, and lacks {listed(missing)}")
+        raise ValueError(
+            f"truth needs a value for every free parameter, and lacks {listed(missing)}"
+        )
     graphs = source.graphs
     # A bound that follows the data, as for the top of a uniform range, is no bound on a truth.
     if set(graphs.observed.values()).isdisjoint(source.parameters.mapped.values.inputs):
@@ -72,7 +74,9 @@ def prior_truths(source: Density, count: int, rng: np.random.Generator) -> Array
     return np.concatenate(kept)[:count]
 
 
-def simulate(source: Density, truths: Array, count: int, rng: np.random.Generator) -> dict[str, Any]:
+def simulate(
+    source: Density, truths: Array, count: int, rng: np.random.Generator
+) -> dict[str, Any]:
     """Each observed variable, for `count` experiments at `truths`: one row, or a row each."""
     graphs = source.graphs
     if graphs not in _simulators:

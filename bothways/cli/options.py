@@ -1,0 +1,32 @@
+"""Options that several commands share."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
+Seed = Annotated[int | None, typer.Option(min=0, metavar="N", help="Makes the run repeatable.")]
+Plots = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the figures here.")]
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(result, indent=2, allow_nan=False))
+
+
+def require_folder(folder: Path | None) -> None:
+    """Refuse a folder for figures that cannot be written, before any long work."""
+    from bothways.report.files import require_writable
+
+    if folder is not None:
+        require_writable([("--plots", folder / "figure.png", True)], [])
+
+
+def save_figures(folder: Path, prefix: str, figures: Mapping[str, Any]) -> None:
+    from bothways.report.files import written
+
+    for stem, figure in figures.items():
+        with written(folder / f"{prefix}-{stem}.png") as draft:
+            figure.savefig(draft, format="png", dpi=150)

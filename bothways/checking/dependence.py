@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bothways.checking.draws import Draws
 from bothways.checking.evidence import Expectation, Statistic, Terms, weigh
-from bothways.checking.mixing import batches
 from bothways.checking.reference import Reference, knots_of, to_scores
+from bothways.diagnostics.draws import Draws
+from bothways.diagnostics.mixing import batches
 from bothways.results import Array, Row
 
 PAIRS_WEIGHED = 10

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bothways.checking.diagnostics import some_of
 from bothways.checking.judge import failure_reasons
+from bothways.diagnostics.chains import some_of
 from bothways.results import Array, Check, Estimate, Row, Verdict
 
 VALUE_TOLERANCE = 1e-6

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from bothways.checking.mixing import autocorrelation_time, batches, halves
+from bothways.diagnostics.mixing import autocorrelation_time, batches, halves
 from bothways.results import Array, Row
 
 # A tenth of the promised rate: the rest is room for chains that are worse than they look.

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from bothways.checking.dependence import dependence_rows
-from bothways.checking.diagnostics import diagnose, some_of
-from bothways.checking.draws import Draws, read_draws
 from bothways.checking.evidence import Terms
 from bothways.checking.marginals import marginal_rows, tail_times
-from bothways.checking.mixing import SHORTEST_CHAIN
 from bothways.checking.reference import Reference, log_density_at, make_reference
+from bothways.diagnostics.chains import diagnose, some_of
+from bothways.diagnostics.draws import Draws, read_draws
+from bothways.diagnostics.mixing import SHORTEST_CHAIN
 from bothways.results import Array, Check, Posterior, Row, Solution, Verdict
 from bothways.results.rounding import plain
 

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 from scipy.special import ndtri
 
-from bothways.checking.draws import Draws
 from bothways.checking.evidence import Expectation, Statistic, Terms, weigh
 from bothways.checking.reference import Reference
+from bothways.diagnostics.draws import Draws
 from bothways.results import Array, Posterior, Row
 
 TAIL = 0.025

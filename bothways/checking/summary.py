@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bothways.checking.diagnostics import diagnose
-from bothways.checking.draws import read_draws
+from bothways.diagnostics.chains import diagnose
+from bothways.diagnostics.draws import read_draws
 from bothways.results import Array, Estimate
 
 

@@ -12,7 +12,7 @@ import pymc as pm
 import xarray as xr
 from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constants
 
-from bothways.checking import diagnose
+from bothways.diagnostics import diagnose
 from bothways.inference.chains import run_chains, set_up
 from bothways.inference.density import Density
 from bothways.inference.graphs import discrete_names, graphs_of, require_model

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from bothways.checking.draws import Draws, read_draws
+from bothways.diagnostics.draws import Draws, read_draws
 from bothways.plots.canvas import BAYESIAN, GREY, INK, Panels, label, legend, panels, some_names
 from bothways.plots.ranges import PROBABILITIES, enclosing, histogram, limits_from, limits_of
 from bothways.plots.regions import dots, exact_draws, posterior_regions

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.interpolate import PchipInterpolator
 
-from bothways.checking.draws import read_draws
+from bothways.diagnostics.draws import read_draws
 from bothways.plots.canvas import (
     BAYESIAN,
     CENTRES,

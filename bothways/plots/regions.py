@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.ndimage import gaussian_filter
 
-from bothways.checking.draws import read_draws
+from bothways.diagnostics.draws import read_draws
 from bothways.plots.canvas import (
     BAYESIAN,
     CENTRES,

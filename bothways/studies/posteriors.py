@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bothways.checking import diagnose
+from bothways.diagnostics import diagnose
 from bothways.inference.chains import Setup, run_chains, set_up_at
 from bothways.inference.density import Density
 from bothways.inference.nuts import Run, Whitening

@@ -3,7 +3,7 @@ import pytest
 import xarray as xr
 
 from bothways.checking import check
-from bothways.checking.draws import read_draws
+from bothways.diagnostics.draws import read_draws
 
 MATRIX = np.arange(4 * 10 * 6).reshape(4, 10, 2, 3)
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from bothways.checking.draws import Draws, read_draws
-from bothways.checking.mixing import SHORTEST_CHAIN, autocorrelation_time, batches, halves, r_hat
+from bothways.diagnostics.draws import Draws, read_draws
+from bothways.diagnostics.mixing import SHORTEST_CHAIN, autocorrelation_time, batches, halves, r_hat
 from bothways.results import Array, Block, Heading, Shown, Table
 from bothways.results.rounding import plain, to_error
 

@@ -1,0 +1,102 @@
+"""Any sampler's output as one array."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bothways.results import Array, flat_names
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """`values` has shape (parameter, chain, draw), and follows the flat `names`."""
+
+    names: list[str]
+    values: Array
+    divergences: int
+
+    @property
+    def count(self) -> int:
+        return int(self.values[0].size)
+
+    @property
+    def points(self) -> Array:
+        """Shape (count, parameter), one chain after another."""
+        return self.values.reshape(len(self.names), -1).T
+
+
+def read_draws(draws: Any, names: Sequence[str] | None = None, *, strict: bool = False) -> Draws:
+    """Take `names`, whole variables or elements of them; by default the free variables.
+
+    With `strict`, a variable must have just the elements that are named.
+    """
+    posterior = _group(draws, "posterior")
+    variables = draws if posterior is None else posterior
+    variables = getattr(variables, "data_vars", variables)
+    if not isinstance(variables, Mapping):
+        raise ValueError(
+            "draws must be a DataTree, or a mapping from variable name to an array of shape "
+            f"(chain, draw, …), but it is of type {type(draws).__name__}"
+        )
+    if names is None:
+        listed = getattr(draws if posterior is None else posterior, "attrs", {}).get(
+            "free_variables"
+        )
+        names = list(variables) if listed is None else json.loads(listed)
+    names = [names] if isinstance(names, str) else list(names)
+    if not names:
+        raise ValueError("draws has no posterior variables")
+
+    wanted: dict[str, list[str]] = {}
+    for name in names:
+        wanted.setdefault(name if name in variables else name.rsplit("[", 1)[0], []).append(name)
+    found: dict[str, dict[str, Array]] = {}
+    for variable, own in wanted.items():
+        array = _array(variables, variable)
+        series = np.moveaxis(array.reshape(*array.shape[:2], -1), -1, 0)
+        elements = dict(zip(flat_names(variable, array.shape[2:]), series, strict=True))
+        whole = set() if strict else {variable}
+        if set(own) - whole - set(elements) or (strict and len(own) != len(elements)):
+            needed = own[0] if len(own) == 1 else f"{own[0]} to {own[-1]}"
+            raise ValueError(
+                f"draws of {variable} have shape {array.shape}, which after (chain, draw) does "
+                f"not match the parameters {needed}"
+            )
+        found |= {name: elements if name == variable else {name: elements[name]} for name in own}
+
+    columns = {flat: series for name in names for flat, series in found[name].items()}
+    shapes = {series.shape: name for name, series in columns.items()}
+    if len(shapes) > 1:
+        sizes = " and ".join(f"{name} has {shape}" for shape, name in shapes.items())
+        raise ValueError(f"draws must all have the same (chain, draw) shape, but {sizes}")
+    statistics = _group(draws, "sample_stats") or {}
+    divergences = int(np.sum(statistics["diverging"])) if "diverging" in statistics else 0
+    return Draws(list(columns), np.stack(list(columns.values())), divergences)
+
+
+def _group(draws: Any, name: str) -> Any:
+    groups = getattr(draws, "children", draws)
+    group = groups.get(name) if isinstance(groups, Mapping) else None
+    return group if isinstance(group, Mapping) else None
+
+
+def _array(variables: Mapping[Any, Any], name: str) -> Array:
+    if name not in variables:
+        others = ", ".join(map(str, variables)) or "none"
+        raise ValueError(f"draws has no variable {name!r}; it has {others}")
+    given = variables[name]
+    if {"chain", "draw"} <= set(getattr(given, "dims", ())):
+        given = given.transpose("chain", "draw", ...)
+    try:
+        array = np.asarray(given).astype(float, casting="same_kind", copy=False)
+    except (TypeError, ValueError):
+        raise ValueError(f"draws of {name} must be a rectangular array of real numbers") from None
+    if array.ndim < 2 or array.size == 0:
+        raise ValueError(
+            f"draws of {name} must have shape (chain, draw, …) and not be empty, but they have "
+            f"shape {array.shape}; give one chain as shape (1, draws, …)"
+        )
+    return array

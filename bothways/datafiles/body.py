@@ -43,7 +43,7 @@ def table_of(name: str, grid: Grid, layout: Layout, notes: list[str]) -> DataTab
 
     # Empty columns on either side of the table are margins, not columns.
     names = [*layout.names, *[""] * layout.width]
-    last = min(reach[rows].max(), len(layout.names) or layout.width)
+    last = min(int(reach[rows].max()), len(layout.names) or layout.width)
     last = max([last, *(place + 1 for place, name in enumerate(names) if name)])
     first = 0
     while not names[first] and not arrow.lengths(grid.column(first, rows)).any():

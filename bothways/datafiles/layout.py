@@ -160,5 +160,9 @@ def _fits(names: Row, numeric: tuple[int, ...]) -> bool:
     if len(names) <= numeric[-1] or _all_missing(names, numeric):
         return False
     cells = [names[place] for place in numeric if names[place]]
-    enough = len(cells) >= min(2, len(numeric)) or not names[numeric[0]]  # an unnamed index
+    unnamed_index = not names[numeric[0]] and not any(map(is_value, names))
+    enough = len(cells) >= min(2, len(numeric)) or unnamed_index
+    if any(map(spelling.is_garbled, cells)):  # a spoilt row of data, unless there is a real name
+        words = (cell for cell in cells if not has_numbers([cell]))
+        enough = enough and any(c.isalpha() and c not in "Ol" for word in words for c in word)
     return enough and not any(map(is_value, cells)) and not all(map(is_meant_as_value, cells))

@@ -60,11 +60,18 @@ def is_meant_as_value(cell: str) -> bool:
     return bool(is_value(cell) or _spoilt(cell))
 
 
+def is_garbled(cell: str) -> bool:
+    """Digits with stray marks, O for 0, l for 1 or one other letter. Not O2, x10 or 1/T."""
+    letters = [c for c in cell if c.isalpha() and c not in "Ol"]
+    like_a_name = re.fullmatch(r"[^\W\d][\w ]*|[^\W\dOl].*|.*/ ?[^\W\dOl].*|[(\[].*[)\]]", cell)
+    return any(map(str.isdigit, cell)) and len(letters) < 2 and not like_a_name
+
+
 def has_numbers(row: list[str]) -> bool:
     """Also true of numbers that a wrong separator has left in one cell."""
     text = "".join(row)
     digits, letters = sum(map(str.isdigit, text)), sum(map(str.isalpha, text))
-    return digits > 2 * letters or any(map(is_meant_as_value, row))
+    return digits > 2 * letters or any(is_meant_as_value(c) or is_garbled(c) for c in row)
 
 
 _UNIT = (

@@ -40,7 +40,7 @@ def lines_of(content: bytes) -> Texts:
         )
     within("rows", text.count("\n") + 1)
     lines = pc.split_pattern(arrow.texts([text]), "\n").flatten()
-    within("characters in a row", arrow.lengths(lines).max())
+    within("characters in a row", int(arrow.lengths(lines).max()))
     return lines
 
 
@@ -104,6 +104,8 @@ def _unquoted(lines: Texts, comments: Mask, separator: str, trial: bool) -> tupl
     try:
         for cells in reader:
             if not trial and any(_swallows_rows(cell, separator) for cell in cells if "\n" in cell):
+                raise csv.Error
+            if not trial and reader.line_num == len(lines) and "".join(cells).endswith("\n"):
                 raise csv.Error
             records.append(_BOUNDARY.join(cells))
             numbers.append(number)

@@ -12,6 +12,11 @@ BODY = "0.5,-1.5\n2,4\n3.25,7.75\n"
 REFUSED = {
     "typo in the first row": ("t,U\nO.1,2\n" + BODY, 'row 2 of column "t" is "O.1"'),
     "two typos in the first row": ("t,U\nO.1,2.O\n" + BODY, 'row 2 of column "t"'),
+    "a garbled first row": ("t,U\nO,-0.4l2-\n" + BODY, 'row 2 of column "t"'),
+    "a shifted first row": ("\tx\t-0.4\n1\t2\n3\t4\n", 'row 1 .* is "x"'),
+    "a garbled last row": ("t,U\n" + BODY + "2l0.l02\n", 'row 5 of column "t"'),
+    "one column, garbled first": ("t\n0/\n2\n3\n", 'row 2 of column "t"'),
+    "open quote at the end": ('t\n1\n2\n"', "row 4 opens a quote"),
     "units in the first row": ("t,U\n1 s,2 V\n" + BODY, "row 2 .*unit belongs in the header"),
     "typo in the first row, no header": ("l,2\n" + BODY, 'row 1 of column "col1"'),
     "two typos, no header": ("O.1,2.O\n" + BODY, 'row 1 of column "col1"'),

@@ -10,6 +10,7 @@ from bothways.analytic._likelihood import Likelihood
 from bothways.analytic._linear_marginals import NoiseScale, Normal, Student
 from bothways.results import Array, Estimate, Kind, LeastSquares, Marginal, Posterior
 from bothways.results.estimate import normal_quantile
+from bothways.results.rounding import listed
 
 PERFECT = "The fit is perfect: no residual is left from which to estimate the noise"
 
@@ -157,7 +158,7 @@ def _fixed_part(fit: Likelihood, scale: float) -> tuple[Array, Array]:
 
 def _unfixed(fit: Likelihood, names: list[str]) -> tuple[frozenset[str], tuple[str, ...]]:
     if loose := [names[i] for i in np.flatnonzero(~fit.fixed)]:
-        return frozenset({"not_identifiable"}), (f"The data do not fix {', '.join(loose)}.",)
+        return frozenset({"not_identifiable"}), (f"The data do not fix {listed(loose)}.",)
     return frozenset(), ()
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bothways.results import Array
 from bothways.validate.angular import coefficients, largest_a1
-from bothways.validate.arrays import positive, whole
+from bothways.validate.arrays import positive, random_generator, whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ def accept_reject(
 ) -> Trials:
     """Every trial up to the one that gives the nth event. A point under the density is kept."""
     n, (a1, a2) = whole("n", n, least=1), coefficients(a1, a2)
-    rng = np.random.default_rng(seed)
+    rng = seed if isinstance(seed, np.random.Generator) else random_generator(seed)
     vertex = -a1 / (2 * a2) if a2 else 0.0
     ceiling = float(pdf([-1, 1, vertex], a1, a2).max())
     points = np.empty((0, 2))

@@ -15,7 +15,6 @@ type Surface = Callable[[Array], Array]
 
 GROUP = 16  # events whose densities are multiplied before one logarithm is taken
 BLOCK = 4096  # events at a time
-MANY = 10_000
 BINS, ORDER = 256, 7
 
 
@@ -30,10 +29,10 @@ def log_likelihood(x: Array) -> Surface:
     powers = np.vander(np.pad(x, (0, -len(x) % GROUP)), 3, increasing=True)
 
     def sum_of_logs(terms: Array) -> Array:
-        total = np.zeros(len(terms))
+        total, q = np.zeros(len(terms)), np.empty((min(len(powers), BLOCK), len(terms)))
         for first in range(0, len(powers), BLOCK):
-            q = powers[first : first + BLOCK] @ terms.T
-            total += np.log(np.abs(q.reshape(GROUP, -1, len(terms)).prod(axis=0))).sum(axis=0)
+            some = np.matmul(block := powers[first : first + BLOCK], terms.T, out=q[: len(block)])
+            total += np.log(np.abs(some.reshape(GROUP, -1, len(terms)).prod(axis=0))).sum(axis=0)
         return total
 
     return partial(_normalised, sum_of_logs, len(x), min(len(x), BLOCK))
@@ -46,7 +45,7 @@ def for_quadrature(x: Array, best: Array) -> Surface:
     a few weighted nodes stand for all of the bin's events.
     """
     exact = log_likelihood(x)
-    if len(x) < MANY:
+    if len(x) <= BLOCK:
         return exact
     place = (x + 1) / 2 * BINS
     which, local = np.minimum(place.astype(int), BINS - 1), chebyshev.chebpts1(ORDER)

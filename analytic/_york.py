@@ -72,7 +72,7 @@ def _optima(misfit: Misfit) -> Array:
     found = found[np.argsort(misfit.at_slopes(found)[2], kind="stable")]
     # Near the vertical, rounding alone makes the derivative change sign.
     finite = (np.abs(found) < 1e-4 * VERTICAL * unit) | misfit.prior_rows.any()
-    return found[finite] if finite[0] else found[:0]
+    return np.asarray(found[finite & finite[0]])
 
 
 def _line(misfit: Misfit, slope: float, linearised: bool) -> tuple[Twofold, Twofold]:

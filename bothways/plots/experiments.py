@@ -69,7 +69,7 @@ def estimates(
     mean, spread = study.expected("mean")[i], study.expected("spread")[i]
     if density is not None:
         ax.plot(x, density(x), color=colour, label="theory")
-    elif np.isfinite([mean, spread]).all() and spread > 0:
+    elif np.isfinite([mean, spread]).all() and spread > 0 and not _lumpy(values):
         ax.plot(
             x, gaussian(x, mean, spread), color=colour, label="Gaussian of theory's mean and sd"
         )
@@ -162,6 +162,11 @@ def readings(study: Study, name: str | int = 0, *, ax: Axes | None = None) -> Ax
 def paired_readings(study: Study) -> Array | None:
     kept = [np.reshape(values, (len(values), -1)) for values in study.data.values()]
     return np.hstack(kept) if sum(values.shape[1] for values in kept) == 2 else None
+
+
+def _lumpy(values: Array) -> bool:
+    """Estimates that pile up on a bound, or on a few values, are nothing like a Gaussian."""
+    return bool(len(np.unique(values, equal_nan=False)) < 0.95 * len(values))
 
 
 def _missing(values: Array) -> str:

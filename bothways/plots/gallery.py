@@ -81,7 +81,7 @@ def _particular(name: str, solution: Solution) -> Iterator[tuple[str, Any]]:
         case EventSolution():
             yield "events", problems.events(solution, truth=_data_truth(name, solution))
         case Proportion():
-            methods = "wald", "wilson", "clopper_pearson", "credible"
+            methods = "wald", "clopper_pearson", "credible"
             yield (
                 "coverage",
                 coverage(solution, np.linspace(0, 1, POINTS)[1:-1], methods, level=0.95),

@@ -155,6 +155,14 @@ def test_a_ladder_marks_every_miss(study, truth):
     assert "(1 gave none)" in " ".join(key(plots.estimates(made)))
 
 
+def test_estimates_from_counts_get_a_bar_each_and_no_gaussian(study):
+    made = study(["p"], 0.1, estimates=np.repeat([0, 0.1, 0.2, 0.3], [140, 160, 80, 20])[:, None])
+    ax = plots.estimates(made)
+    heights, edges, _ = ax.patches[0].get_data()
+    assert heights * np.diff(edges) == pytest.approx([0.35, 0.4, 0.2, 0.05])
+    assert not any("Gaussian" in words for words in key(ax))
+
+
 def test_a_study_with_no_estimates_still_draws(study):
     nothing = np.full((400, 2), np.nan)
     made = study(estimates=nothing, intervals=np.dstack([nothing] * 2), theory=None)

@@ -78,7 +78,7 @@ def sinusoid(t: ArrayLike, y: ArrayLike, sigma: ArrayLike, band: ArrayLike) -> "
             return table.tables[0]
         # The narrower the parts are beside their sum, the more of them make it smooth.
         narrowness = math.sqrt(cov[i, i]) / (weights @ fits.amplitude(i - 1)[1])
-        places, shares = table.tables[0].rule(fineness=min(2 * narrowness, MOST_FINENESS))
+        places, shares = table.tables[0].rule(fineness=min(2 * float(narrowness), MOST_FINENESS))
         parts = waves.fits(places[shares > LEAST_WEIGHT]).amplitude(i - 1)
         return NormalMixture(shares[shares > LEAST_WEIGHT], Normal(*parts))
 

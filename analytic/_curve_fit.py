@@ -6,6 +6,7 @@ deviance residuals, and their errors use the fitted mean as the variance.
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 from scipy import linalg, special
@@ -24,6 +25,7 @@ from bothways.formula.problem import Curve
 from bothways.formula.tree import Call, walk
 from bothways.results import Array, LeastSquares
 from bothways.results.estimate import normal_quantile
+from bothways.results.rounding import listed
 
 STEPS = 2000
 # An optimum is one from which a full step would move less than this many sd.
@@ -34,22 +36,28 @@ STATIONARY = 1e-3
 def least_squares(curve: Curve, start: Mapping[str, float]) -> LeastSquares:
     whiten = _whitener(curve)
 
-    def residuals(point: Array) -> tuple[Array, Array]:
+    def residuals(point: Array, fewest: float = 0.0) -> tuple[Array, Array]:
         mean, jacobian = curve.linearise(point)
         if curve.poisson:
-            residual, slope = _deviance_residuals(mean, curve.y)
+            residual, slope = _deviance_residuals(mean, np.maximum(curve.y, fewest))
             return residual, jacobian * slope[:, None]
         return whiten(mean - curve.y), whiten(jacobian)
 
-    first = _projected_polish(curve, dict(start))
+    point = first = _projected_polish(curve, dict(start))
     # Steps are few where each is dear; the start is already close.
     steps = int(np.clip(1e8 / len(curve.y) / len(first), 30, STEPS))
     end = descend(residuals, first, curve.bounds, 1e-18, steps)
     if not np.isfinite(end.cost):
-        return LeastSquares.missing(
-            "least_squares", curve.names, "not_converged", "The curve overflows at the best fit."
-        )
-    return _summary(curve, _polish(residuals, end.point, curve.bounds), residuals, whiten)
+        why = "The curve overflows near the best fit."
+        return LeastSquares.missing("least_squares", curve.names, "not_converged", why)
+    fit = _summary(curve, _polish(residuals, end.point, curve.bounds), residuals, whiten)
+    if not (curve.poisson and np.isnan(fit.sd).all() and curve.y.min() == 0):
+        return fit
+    # The descent may have stalled where a mean reached zero. A fraction of a count in the empty
+    # rows keeps it off that wall, as a logarithmic barrier would, and is then taken away.
+    for fewest in 10.0 ** np.arange(-1, -11, -1):
+        point = descend(partial(residuals, fewest=fewest), point, curve.bounds, 1e-14, steps).point
+    return _summary(curve, np.where(abs(point) > 1e-8 * abs(first), point, 0), residuals, whiten)
 
 
 def _projected_polish(curve: Curve, start: dict[str, float]) -> Array:
@@ -126,7 +134,8 @@ def _summary(
     flags, notes = set(), []
     unit = 1.0 if curve.noise is None else np.sqrt(chi2 / dof)
     reach = _full_step(residuals, point, curve.bounds)[1]
-    if curve.poisson and _mean_held_at_zero(mean, weighted @ factor, curve.y):
+    if curve.poisson and (_mean_held_at_zero(mean, weighted @ factor, curve.y) or not mean.any()):
+        unfixed &= ~jacobian.any(axis=0)
         on_bound[:] = True
         notes.append(
             "The best fit takes the mean down to zero in a row with no counts, where errors from "
@@ -138,20 +147,29 @@ def _summary(
             f"The fit was still improving at {place}. The formula may not suit these data, or "
             "may need a --start, a --fix or a bounded --prior."
         )
-        return LeastSquares.missing("least_squares", curve.names, "not_converged", why)
+        return LeastSquares.missing(
+            "least_squares", curve.names, "not_converged", why + _far(curve)
+        )
     elif curve.noise is not None and np.sqrt(chi2) <= noise_floor:
-        unit = 0.0
+        unit, unfixed = 0.0, unfixed | unfixed.any()
         notes.append("A perfect fit: there is no residual, so there is no noise to estimate.")
     elif curve.noise is not None:
         s = unit * (np.abs(curve.y).max() or 1.0)
         notes.append(
             f"The noise is estimated from the residuals: s = {s:.5g}, on {dof} degrees of freedom."
         )
+    if unfixed.any() or not np.all(np.abs(factor * unit) < 1e150):
+        notes += [_far(curve).strip()] * bool(_far(curve))
     if on_bound.any():
         flags.add("at_bound")
+    if on_bound.any() and not on_bound.all():
+        notes.append(
+            f"These errors hold {_named(curve, on_bound)} on the bound. The maximum-likelihood "
+            "profile intervals, which come from PyMC, do not."
+        )
     if unfixed.any():
         flags.add("not_identifiable")
-        notes.append(f"The data do not fix {', '.join(np.array(curve.names)[unfixed])}.")
+        notes.append(f"The data do not fix {_named(curve, unfixed)}.")
     if curve.poisson:
         notes.append("Counts are fitted by their Poisson likelihood; χ² is Pearson's.")
     factor = np.where((unfixed | on_bound)[:, None], np.nan, factor * unit)
@@ -177,6 +195,19 @@ def _summary(
         raised=frozenset(flags),
         notes=tuple(notes),
     )
+
+
+def _far(curve: Curve) -> str:
+    """Advice for a column whose origin is so far off that an amplitude there may overflow."""
+    for name, values in curve.columns.items():
+        if abs(values.min()) > 30 * np.ptp(values) > 0:
+            origin = f"({name} {'-' if values.min() > 0 else '+'} {abs(values.min()):.15g})"
+            return f" {name} is far from zero, so it may help to write {origin} in its place."
+    return ""
+
+
+def _named(curve: Curve, which: Mask) -> str:
+    return listed([name for name, chosen in zip(curve.names, which, strict=True) if chosen], 50)
 
 
 def _covariance_factor(jacobian: Array, free: Mask) -> tuple[Array, Mask]:

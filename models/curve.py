@@ -74,12 +74,12 @@ def curve(
     return model
 
 
-def _power(base: Any, exponent: Any) -> Any:
+def power(base: Any, exponent: Any) -> Any:
     """base ** exponent, with derivatives that stay finite in rows where the base is zero."""
     if isinstance(exponent, float) and exponent.is_integer():
         return base**exponent
     zero = pt.eq(base, 0)
-    at_zero = pt.switch(exponent > 0, 0.0, pt.switch(exponent < 0, np.inf, 1.0))
+    at_zero = pt.switch(pt.gt(exponent, 0), 0.0, pt.switch(pt.lt(exponent, 0), np.inf, 1.0))
     return pt.switch(zero, at_zero, pt.switch(zero, 1.0, base) ** exponent)
 
 
@@ -93,6 +93,6 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     for name, operation in {
         **{name: getattr(pt, name) for name in FUNCTIONS},
         **{"+": pt.add, "-": pt.sub, "*": pt.mul, "/": pt.true_div, "neg": pt.neg},
-        **{"**": _power, "sqrt": lambda x: _power(x, 0.5)},
+        **{"**": power, "sqrt": lambda x: power(x, 0.5)},
     }.items()
 }

@@ -43,6 +43,16 @@ def why_not_sampled(suggestions: dict[str, str]) -> str:
     )
 
 
+def why_no_pymc(curve: Curve | None, fit: Estimate, noise_known: bool) -> str | None:
+    if not noise_known and not np.any(fit.sd):
+        return "with no residual the likelihood has no maximum. Give --sigma"
+    if curve is not None and curve.poisson and "at_bound" in fit.raised:
+        inside = (fit.value[:, None] != curve.bounds).all(axis=1)
+        if np.isnan(fit.sd[inside]).any():
+            return "it needs that bound as a prior"
+    return None
+
+
 def different_optima(fit: Estimate, mle: Estimate) -> list[str]:
     """Least squares and PyMC maximise one likelihood, so their values should be the same."""
     theirs = mle.value[[mle.index(name) for name in fit.names]]

@@ -67,6 +67,8 @@ def choose_columns(table: DataTable, options: Options) -> Columns:
     elif wants_x:
         inputs["x"] = xs[0]
     _require_distinct(y, xs, inputs, errors)
+    if inputs and xs and xs[0] not in inputs.values():
+        raise ValueError(f"--x is {quoted(xs[0])}, but the formula uses neither that nor x")
 
     selection = table.select(dict.fromkeys([*xs, *inputs.values(), y, *errors.values()]))
     for name, column in errors.items():

@@ -105,7 +105,7 @@ def read_errors(options: Options, columns: Columns) -> Errors:
 
 
 def with_remark_on_chi2(fit: LeastSquares) -> LeastSquares:
-    if fit.chi2 is None or fit.p_value is None or not fit.dof or math.isnan(fit.p_value):
+    if fit.chi2 is None or fit.p_value is None or not fit.dof or np.isnan(fit.value + fit.sd).all():
         return fit
     ratio = plain(math.sqrt(fit.chi2 / fit.dof), 2)
     if fit.chi2 < 1e-18 * fit.dof:
@@ -146,4 +146,6 @@ def _covariance(source: Any, kept: Any) -> Array:
     matrix = read_matrix(source) if is_file else arrays.numbers("--cov", source)
     if matrix.shape == (len(kept), len(kept)):
         matrix = matrix[np.ix_(kept, kept)]
+    if matrix.ndim == 2 and len(matrix) != kept.sum():
+        raise ValueError(f"--cov has {len(matrix):,} rows, but the fit uses {kept.sum():,} points")
     return arrays.covariance("--cov", matrix, int(kept.sum()))

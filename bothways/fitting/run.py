@@ -119,9 +119,8 @@ def _exact_side(options: Options, source: Any, name: str | None) -> FitResult:
 def _pymc_side(result: FitResult) -> FitResult:
     options, problem, solved = result.options, result.problem, result.solved
     curve, fit = problem.curve, result.least_squares
-    if not result.errors.known and not np.any(fit.sd):
-        skipped = "PyMC was not run: with no residual the likelihood has no maximum. Give --sigma."
-        return replace(result, notes=(skipped,))
+    if why := advice.why_no_pymc(curve, fit, result.errors.known):
+        return replace(result, notes=(f"PyMC was not run: {why}.",))
     arguments = problem.arguments
     if solved.start:
         # This is the rough guess from the raw data, so that the search need not be run again.

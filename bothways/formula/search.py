@@ -178,7 +178,7 @@ def _positive_mean(surface: Surface, point: Array) -> Array:
         mean = value_of(
             surface.tree, surface.columns | dict(zip(surface.names, point, strict=True))
         )
-        if np.all((mean > 0) | (mean == 0) & (surface.y == 0)) and mean.any():
+        if np.all((mean > 0) | (mean == 0) & (surface.y == 0)) and mean.max() > 1e-6:
             return point
         point = replace(surface, y=surface.y + lift).descend(point).point
     raise ValueError("counts need a positive mean, but the formula was never positive in every row")

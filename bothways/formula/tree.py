@@ -89,8 +89,9 @@ def as_python(tree: Tree, spelling: Mapping[str, str], module: str, binding: int
         return spelling[tree]
     if not isinstance(tree, Call):
         return f"({tree!r})" if tree < 0 else repr(tree).removesuffix(".0")
-    if tree.op in FUNCTIONS:
-        return f"{module}.{tree.op}({as_python(tree.args[0], spelling, module)})"
+    if tree.op not in BINDING:
+        function = f"{module}.{tree.op}" if tree.op in FUNCTIONS else tree.op
+        return f"{function}({', '.join(as_python(arg, spelling, module) for arg in tree.args)})"
     own = BINDING[tree.op]
     if tree.op == "neg":
         text = "-" + as_python(tree.args[0], spelling, module, own)

@@ -6,18 +6,17 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
-
+from bothways.formula.numeric import value_of
 from bothways.formula.priors import FLAT, Prior
 from bothways.formula.search import inside
-from bothways.formula.tree import as_python
+from bothways.formula.tree import Call, Tree, as_python
 from bothways.results import Array
 
 if TYPE_CHECKING:
     from bothways.fitting import FitResult
 
 MAX_NUMBERS_WRITTEN_OUT = 20_000
-RESERVED = ("np", "pm", "pt", "bw", "data", "model", "mean", "print")
+RESERVED = ("np", "pm", "pt", "bw", "data", "model", "mean", "print", "power")
 HEAD = """\
 import numpy as np
 import pymc as pm
@@ -25,11 +24,18 @@ import pytensor.tensor as pt
 
 import bothways as bw
 """
+POWER = "from bothways.models.curve import power  # ** with a finite gradient where its base is 0\n"
 
 
 def script_of(result: "FitResult") -> str:
     body = textwrap.indent("\n".join(_model(result)), "    ")
-    parts = [HEAD, _data(result), f"with pm.Model() as model:\n{body}\n", *_answers(result)]
+    guarded = _guarded(result) != result.problem.tree
+    parts = [
+        HEAD + POWER * guarded,
+        _data(result),
+        f"with pm.Model() as model:\n{body}\n",
+        *_answers(result),
+    ]
     return "\n".join(parts) + "\n"
 
 
@@ -88,7 +94,7 @@ def _model(result: "FitResult") -> Iterator[str]:
         x, spelling["x"] = spelling["x"], "x_true"
         yield f"x_true = pm.Flat('x_true', shape={result.n}, initval=data['x:x'])"
         yield f"pm.Normal('observed_x', x_true, {held['x_sigma']}, observed={x})"
-    mean = as_python(result.problem.tree, spelling, "pt")
+    mean = as_python(_guarded(result), spelling, "pt")
     yield f"mean = {mean}" if result.columns.inputs else f"mean = ({mean}) * pt.ones({result.n})"
     if noise is not None:
         yield declared(noise, priors.get(noise, Prior("HalfFlat", {})))
@@ -101,6 +107,21 @@ def _model(result: "FitResult") -> Iterator[str]:
         yield f"pm.MvNormal({observed}, mean, {held['noise_cov']}, {y})"
     else:
         yield f"pm.Normal({observed}, mean, {python[noise] if noise else held['sigma']}, {y})"
+
+
+def _guarded(result: "FitResult") -> Tree:
+    """The mean, with `power` for each root or power whose base is zero in some row."""
+    values = result.columns.data | result.solved.start
+
+    def guard(tree: Tree) -> Tree:
+        if not isinstance(tree, Call):
+            return tree
+        args = tuple(map(guard, tree.args))
+        if tree.op in ("**", "sqrt") and not value_of(tree.args[0], values).all():
+            return Call("power", (*args, 0.5)[:2])
+        return Call(tree.op, args)
+
+    return guard(result.problem.tree) if result.solved.start else result.problem.tree
 
 
 def _answers(result: "FitResult") -> Iterator[str]:
@@ -127,7 +148,7 @@ def _namer(taken: set[str]) -> Callable[[str], str]:
     def fresh(wanted: str) -> str:
         name = unicodedata.normalize("NFKC", wanted).rstrip("_")
         stem = name = name if name.isidentifier() else "column"
-        for number in np.arange(1, len(taken) + 3):
+        for number in range(1, len(taken) + 3):
             if name not in taken and _is_plain(name):
                 break
             name = f"{stem}_{number}"

@@ -148,7 +148,7 @@ def _summary(
             "may need a --start, a --fix or a bounded --prior."
         )
         return LeastSquares.missing(
-            "least_squares", curve.names, "not_converged", why + _far(curve)
+            "least_squares", curve.names, "not_converged", why, *curve.origin_advice
         )
     elif curve.noise is not None and np.sqrt(chi2) <= noise_floor:
         unit, unfixed = 0.0, unfixed | unfixed.any()
@@ -159,7 +159,7 @@ def _summary(
             f"The noise is estimated from the residuals: s = {s:.5g}, on {dof} degrees of freedom."
         )
     if unfixed.any() or not np.all(np.abs(factor * unit) < 1e150):
-        notes += [_far(curve).strip()] * bool(_far(curve))
+        notes += curve.origin_advice
     if on_bound.any():
         flags.add("at_bound")
     if on_bound.any() and not on_bound.all():
@@ -180,7 +180,7 @@ def _summary(
 
     def ends(level: float) -> Array:
         z = normal_quantile(level) if known else -special.stdtrit(dof, (1 - level) / 2)
-        return value[:, None] + float(z) * np.outer(sd, [-1.0, 1.0])
+        return np.asarray(value[:, None] + z * np.outer(sd, [-1.0, 1.0]))
 
     return LeastSquares(
         names=curve.names,
@@ -195,15 +195,6 @@ def _summary(
         raised=frozenset(flags),
         notes=tuple(notes),
     )
-
-
-def _far(curve: Curve) -> str:
-    """Advice for a column whose origin is so far off that an amplitude there may overflow."""
-    for name, values in curve.columns.items():
-        if abs(values.min()) > 30 * np.ptp(values) > 0:
-            origin = f"({name} {'-' if values.min() > 0 else '+'} {abs(values.min()):.15g})"
-            return f" {name} is far from zero, so it may help to write {origin} in its place."
-    return ""
 
 
 def _named(curve: Curve, which: Mask) -> str:

@@ -1,16 +1,19 @@
 """Sentences on what a fit could not do, and what to try."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from bothways.formula import roles
 from bothways.formula.problem import Curve
-from bothways.results import Estimate
+from bothways.results import Answers, Estimate
 from bothways.results.rounding import listed, to_error
 
 # Two optimisers that end further apart than this many sd have found different optima.
 APART = 0.01
+# The ratio beyond which the full Hessian's errors and the linearised ones contradict each other.
+UNLIKE = 3
 
 
 @np.errstate(all="ignore")
@@ -53,14 +56,24 @@ def why_no_pymc(curve: Curve | None, fit: Estimate, noise_known: bool) -> str | 
     return None
 
 
-def different_optima(fit: Estimate, mle: Estimate) -> list[str]:
-    """Least squares and PyMC maximise one likelihood, so their values should be the same."""
-    theirs = mle.value[[mle.index(name) for name in fit.names]]
-    allowed = APART * fit.sd + 1e-12 * np.abs(fit.value)
-    apart = [name for name, far in zip(fit.names, abs(theirs - fit.value) > allowed) if far]  # noqa: B905
-    if not apart:
-        return []
-    return [
-        f"Least squares and PyMC ended at different optima, with different {listed(apart)}. "
-        "Confine the fit to the one you mean with a Uniform --prior."
-    ]
+def discrepancies(curve: Curve, fit: Estimate, pymc: Answers) -> list[str]:
+    """Least squares and PyMC maximise one likelihood: the same values, and like errors."""
+    order = [pymc.mle.index(name) for name in fit.names]
+    value, sd = pymc.mle.value[order], pymc.mle.sd[order]
+
+    def among(marked: Any) -> str:
+        return listed([name for name, mark in zip(fit.names, marked, strict=True) if mark])
+
+    if apart := among(np.abs(value - fit.value) > APART * fit.sd + 1e-12 * np.abs(fit.value)):
+        return [
+            f"Least squares and PyMC ended at different optima, with different {apart}. "
+            "Confine the fit to the one you mean with a Uniform --prior."
+        ]
+    lost = np.isfinite(fit.sd) & ~np.isfinite(sd)
+    if unlike := among(lost | (sd > UNLIKE * fit.sd) | (fit.sd > UNLIKE * sd)):
+        return [
+            f"PyMC's errors on {unlike} are far from those of least squares: the likelihood is "
+            "too curved in these parameters for PyMC's to be trusted.",
+            *curve.origin_advice,
+        ]
+    return []

@@ -111,7 +111,7 @@ def predict(
 
 @np.errstate(all="ignore")
 def _from_draws(places: Places, problem: Problem, fit: Estimate, draws: Any) -> Predicted:
-    from bothways.checking.draws import read_draws
+    from bothways.diagnostics import read_draws
 
     read = read_draws(draws, fit.names)
     values = dict(zip(read.names, read.points.T[:, :, None], strict=True))

@@ -130,10 +130,19 @@ def _pymc_side(result: FitResult) -> FitResult:
     seed = secrets.randbelow(2**31) if options.seed is None else options.seed
     with progress("Fitting with PyMC"):
         model = getattr(bw.models, problem.function)(**arguments)
-    comparison = bw.compare(model, solved.exact, seed=seed, sampler=sampler)
+    try:
+        comparison = bw.compare(model, solved.exact, seed=seed, sampler=sampler)
+    except ValueError as error:
+        if solved.exact is not None:
+            raise
+        why = (
+            f"PyMC could not fit this curve: {error}. One cause is a row where part of the formula "
+            "is infinite, as K/x is at x = 0."
+        )
+        return replace(result, notes=(why,))
     notes = []
-    if solved.exact is None:
-        notes = advice.different_optima(fit, comparison.pymc.mle)
+    if curve is not None and solved.exact is None:
+        notes = advice.discrepancies(curve, fit, comparison.pymc)
         if to_paste and "open_interval" in comparison.pymc.mle.flags:
             notes.append(
                 "The likelihood levels off, so with a flat prior the posterior is improper."

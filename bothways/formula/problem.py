@@ -61,6 +61,20 @@ class Curve:
         return "its noise has a prior of its own" if self.noise in self.priors else None
 
     @property
+    def origin_advice(self) -> list[str]:
+        """For when a fit is in trouble, and its amplitudes refer to a far-off origin."""
+        far = {
+            name: float(values.min())
+            for name, values in self.columns.items()
+            if abs(values.min()) > 2 * np.ptp(values) > 0
+        }
+        return [
+            f"{name} is far from zero, so it may help to write "
+            f"({name} {'-' if first > 0 else '+'} {abs(first):.15g}) in its place."
+            for name, first in far.items()
+        ]
+
+    @property
     def places(self) -> Array:
         """The one column that the curve depends on, or a matrix of them."""
         table = np.reshape(list(self.columns.values()), (-1, len(self.y))).T

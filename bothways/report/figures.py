@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bothways import plots
-from bothways.checking.draws import read_draws
+from bothways.diagnostics import read_draws
 from bothways.plots.canvas import label, legend
 from bothways.plots.curves import draw_points
 from bothways.plots.regions import LEVELS, dots

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,8 @@ import pytest
 from scipy import optimize, stats
 
 import bothways as bw
+from bothways.fitting.advice import discrepancies
+from bothways.results import Answers
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -201,3 +204,28 @@ def test_limits_on_rows():
         exact("line", table, sigma=1, offset_error=1)
     with pytest.raises(ValueError, match="add --exact-only"):
         bw.fit("line", table, sigma=1, x_sigma=1)
+
+
+def test_a_second_opinion_that_differs_is_pointed_out():
+    result = exact("curve", DECAY.assign(t=T + 200), formula="A*exp(-t/tau)+c")
+    fit = result.least_squares
+
+    def said(**changes):
+        other = replace(fit, **changes)
+        pymc = Answers(mle=other, map=other, posterior=None)
+        return " ".join(discrepancies(result.problem.curve, fit, pymc))
+
+    assert not said(cov=1.2 * fit.cov)
+    assert "different tau" in said(value=fit.value + np.array([0, 0.1, 0]) * fit.sd)
+    assert "(t - 200)" in said(cov=fit.cov / 100)
+
+
+def test_every_form_of_file_gives_the_same_line(shared):
+    for path in (shared / "files/read").iterdir():
+        names = ["col1", "col2", "col3"] if path.stem == "no-header" else ["t", "U", "dU"]
+        result = exact("line", path, **dict(zip(["x", "y", "sigma"], names, strict=True)))
+        found = [result.n, *result.least_squares.value, *result.least_squares.sd]
+        assert found == pytest.approx([8, -0.414891, 0.468339, 0.013525, 0.007539], abs=1e-6), path
+    for path in (shared / "files/refuse").iterdir():
+        with pytest.raises(ValueError, match=r"row|column|empty|point"):
+            exact("line", path, x="t", y="U", sigma="dU")

@@ -85,3 +85,11 @@ def test_no_estimate_is_status_1():
     found = fit(table, "curve --formula (a+b)*x --sigma 0.1 --exact-only", 1)["least_squares"]
     assert (found["flags"], found["value"]) == (["not_identifiable"], [None, None])
     assert any("a, b" in note or "a and b" in note for note in found["notes"])
+
+
+def test_a_decay_is_sampled_once_its_lifetime_has_a_prior():
+    table = "t,y\n1,1.83\n2,1.09\n3,0.68\n5,0.24\n"
+    result = fit(table, "curve --formula A*exp(-t/tau) --sigma 0.01 --prior tau=LogNormal(0,1)")
+    posterior, quoted = result["pymc"]["posterior"], result["least_squares"]
+    assert posterior["value"] == pytest.approx(quoted["value"], abs=0.01)
+    assert posterior["sd"] == pytest.approx(quoted["sd"], rel=0.15)

@@ -6,6 +6,7 @@ import typer
 
 from bothways.cli.check import check
 from bothways.cli.fit import fit
+from bothways.cli.learn import learn
 from bothways.cli.listing import list_examples
 from bothways.cli.study import study
 from bothways.results.display import printable
@@ -20,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("list")(list_examples)
-for command in (check, fit, study):
+for command in (check, fit, study, learn):
     app.command()(command)
 
 

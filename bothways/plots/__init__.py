@@ -16,11 +16,14 @@ from bothways.plots.problems import (
     weights,
 )
 from bothways.plots.promises import calibration, coverage, scan
+from bothways.plots.quick import quick_png
 from bothways.plots.regions import contours, outlines
+from bothways.plots.teaching import accept_reject, intervals, limit, sampler, sweep
 
 __all__ = [
     "BAYESIAN",
     "FREQUENTIST",
+    "accept_reject",
     "band",
     "both_ways",
     "calibration",
@@ -32,21 +35,26 @@ __all__ = [
     "events",
     "example_figures",
     "fit",
+    "intervals",
     "ladder",
+    "limit",
     "marginal",
     "new_axes",
     "outlines",
     "periodogram",
     "profile",
     "pulls",
+    "quick_png",
     "readings",
     "residuals",
     "running_mean",
     "runs",
+    "sampler",
     "scan",
     "shrinkage",
     "smoother",
     "study_figures",
+    "sweep",
     "traces",
     "weights",
 ]

@@ -1,0 +1,56 @@
+"""Drawing a figure quickly enough to follow a slider."""
+
+import io
+from typing import Any, cast
+
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.image import imsave
+from matplotlib.ticker import AutoLocator, MaxNLocator
+
+from bothways.plots.canvas import legend
+
+# In inches: room for tick labels and an axis label, for an axis label alone, and for nothing.
+LABELLED, BARE, EDGE = 0.75, 0.35, 0.15
+
+
+def quick_png(axes: Any, dpi: int = 150) -> bytes:
+    """The figure of `axes`, with one key, in half the time that `savefig` takes.
+
+    Fixed margins replace the search for a layout, which also keeps the axes still from one
+    drawing to the next. They leave no room for a colour bar or for very long tick labels.
+    """
+    figure = axes.figure
+    panels, (width, height) = figure.axes, figure.get_size_inches()
+    figure.set_layout_engine(None)
+    figure.set_dpi(dpi)
+    legend(panels)
+    canvas = cast(FigureCanvasAgg, figure.canvas)
+    renderer = cast(Any, canvas).get_renderer()
+    key = sum(own.get_window_extent(renderer).height / dpi + 0.08 for own in figure.legends)
+    rows, columns = panels[0].get_gridspec().get_geometry()
+    left, gap = (
+        LABELLED if any(len(ax.get_yticks()) for ax in own) else BARE
+        for own in (panels[::columns], panels[1:])
+    )
+    top = BARE if any(ax.get_title() for ax in panels) else EDGE
+    across = (width - left - EDGE - gap * (columns - 1)) / columns
+    figure.subplots_adjust(
+        left=left / width,
+        right=1 - EDGE / width,
+        bottom=(key + 0.55) / height,
+        top=1 - top / height,
+        wspace=(gap + EDGE) / across,
+        hspace=0.06 * rows,
+    )
+    for ax in panels:
+        # Matplotlib would measure every tick label again to place each label.
+        ax.xaxis.set_label_coords(0.5, -0.32 / (ax.get_position().height * height))
+        beside = 0.55 if len(ax.get_yticks()) else 0.08
+        ax.yaxis.set_label_coords(-beside / (ax.get_position().width * width), 0.5)
+        if columns > 1 and isinstance(ax.xaxis.get_major_locator(), AutoLocator):
+            ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    cast(Any, canvas).draw()
+    buffer = io.BytesIO()
+    pixels = cast(Any, canvas).buffer_rgba()
+    imsave(buffer, pixels, format="png", origin="upper", pil_kwargs={"compress_level": 1})
+    return buffer.getvalue()

@@ -1,0 +1,147 @@
+"""Figures that follow a slider."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
+from numpy.typing import ArrayLike
+
+from bothways.diagnostics.draws import read_draws
+from bothways.plots.canvas import (
+    BAYESIAN,
+    FREQUENTIST,
+    GREY,
+    INK,
+    Panels,
+    label,
+    legend,
+    new_axes,
+    panels,
+)
+from bothways.plots.chains import traces
+from bothways.plots.promises import promised
+from bothways.plots.ranges import enclosing, histogram
+from bothways.plots.regions import dots
+from bothways.results import Posterior
+from bothways.results.rounding import percent
+
+if TYPE_CHECKING:
+    from bothways.analytic._quadratic_events import Trials
+
+MOST_TRIALS = 3000
+POINTS = 200
+STEPS_TRACED = 200
+
+
+def sweep(
+    x: ArrayLike,
+    curves: Mapping[str, tuple[ArrayLike, str]],
+    *,
+    at: float | None = None,
+    level: float | None = None,
+    log: bool = False,
+    x_label: str = "x",
+    y_label: str = "y",
+    ax: Axes | None = None,
+) -> Axes:
+    """`curves` maps a label to values at `x` and a colour. `at` marks the present setting.
+
+    With `level` the values are coverages, and the level is drawn as the promise.
+    """
+    ax, x = ax or new_axes(), np.asarray(x, dtype=float)
+    dashes = {colour: cycle(["-", "--", "-."]) for _, colour in curves.values()}
+    for words, (values, colour) in curves.items():
+        y = np.broadcast_to(np.asarray(values, dtype=float), x.shape)
+        ax.plot(x, y, color=colour, linestyle=next(dashes[colour]), label=words)
+        if at is not None:
+            ax.plot(at, np.interp(at, x, y), "o", color=colour, mfc="white", clip_on=False)
+    if at is not None:
+        ax.axvline(at, color=GREY, linewidth=0.8, zorder=1, label="your setting")
+    if level is not None:
+        promised(ax, level)
+    if log:
+        ax.set_xscale("log")
+        ax.xaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
+    ax.set_xlim(x.min(), x.max())
+    label(ax, x_label, y_label)
+    legend(ax)
+    return ax
+
+
+def intervals(
+    confidence: Mapping[str, ArrayLike],
+    credible: Mapping[str, ArrayLike],
+    *,
+    x_label: str = "x",
+    ax: Axes | None = None,
+) -> Axes:
+    """Named intervals (low, high) for one quantity, each as a bar under its name."""
+    ax = ax or new_axes()
+    rows = [(*row, FREQUENTIST) for row in confidence.items()]
+    rows += [(*row, BAYESIAN) for row in credible.items()]
+    for place, (words, ends, colour) in enumerate(rows):
+        ax.plot(ends, [place, place], "|-", color=colour, lw=3, ms=9, mew=2, solid_capstyle="butt")
+        where = ax.get_yaxis_transform()
+        ax.text(0.02, place - 0.2, words, fontsize=9, transform=where, parse_math=False)
+    ax.axvline(0, color=GREY, linewidth=0.6, linestyle=":", zorder=1)
+    ax.set(ylim=(len(rows) - 0.6, -0.7), yticks=[])
+    ax.spines["left"].set_visible(False)
+    label(ax, x_label)
+    return ax
+
+
+def limit(
+    posterior: Posterior,
+    reach: float,
+    *,
+    name: str | int = 0,
+    level: float = 0.9,
+    ax: Axes | None = None,
+) -> Axes:
+    """The posterior of a positive parameter from 0 to `reach`, shaded up to its upper limit."""
+    ax, x = ax or new_axes(), np.linspace(0, reach, POINTS)
+    below = np.linspace(0, posterior.quantile(name, level), POINTS)
+    ax.plot(x, posterior.pdf(name, x), color=BAYESIAN, label="exact posterior")
+    shade: dict[str, Any] = {"color": BAYESIAN, "alpha": 0.25, "linewidth": 0}
+    words = f"its lowest {percent(level)}"
+    ax.fill_between(below, posterior.pdf(name, below), label=words, **shade)
+    ax.set(xlim=(0, reach), ylim=(0, None), yticks=[])
+    label(ax, posterior.names[posterior.index(name)], "density")
+    legend(ax)
+    return ax
+
+
+def sampler(draws: Any, exact: Posterior, name: str, *, against: str, axes: Any = None) -> Panels:
+    """Three views of one parameter's draws: the chains' starts, a histogram, and a scatter."""
+    grid, read = panels(axes, 1, 3), read_draws(draws, [name, against])
+    x = np.linspace(*enclosing(exact.quantile(name, [1e-4, 1 - 1e-4]), read.values[0]), POINTS)
+    traces({name: read.values[0][:, :STEPS_TRACED]}, axes=grid[:1])
+    grid[0].set_ylim(x[0], x[-1])
+    histogram(grid[1], read.points[:, 0], (x[0], x[-1]), color=BAYESIAN, label="all draws")
+    grid[1].plot(x, exact.pdf(name, x), color=INK, linewidth=1.2, label="exact posterior")
+    grid[1].set(xlim=(x[0], x[-1]), yticks=[])
+    label(grid[1], name, "density")
+    others = exact.draw(MOST_TRIALS // 3, seed=0)[:, [exact.index(name), exact.index(against)]]
+    grid[2].plot(*others.T, ".", color=GREY, markersize=3, zorder=0, label="exact draws")
+    dots(grid[2], read.points)
+    label(grid[2], name, against)
+    legend(grid)
+    return grid
+
+
+def accept_reject(trials: Trials, *, ax: Axes | None = None) -> Axes:
+    """The first points thrown into the box. Those under the density are kept as events."""
+    ax, shown = ax or new_axes(), slice(MOST_TRIALS)
+    x, height, kept = trials.x[shown], trials.height[shown], trials.accepted[shown]
+    size = float(np.clip(100 / np.sqrt(len(x)), 2.5, 6))
+    ax.plot(x[kept], height[kept], ".", color=INK, ms=size, label="kept")
+    ax.plot(x[~kept], height[~kept], ".", color=GREY, alpha=0.4, ms=size, label="rejected")
+    ax.set(xlim=(-1, 1), ylim=(0, trials.ceiling))
+    label(ax, "x", "random height")
+    legend(ax)
+    return ax

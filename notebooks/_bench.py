@@ -1,0 +1,80 @@
+"""Slow work behind a button, whose result stays on the page and goes stale."""
+
+import secrets
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import marimo as mo
+
+import bothways as bw
+from bothways.notebooks import _page as page
+from bothways.results import Solution
+from bothways.results.display import as_html
+
+FIRST_TIME = "The first press loads PyMC and compiles the model, which can take half a minute."
+
+# Every open page is a thread of one process, and they share the compiled models.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def button(label: str = "Sample with PyMC") -> mo.ui.run_button:
+    return mo.ui.run_button(label=label, kind="success")
+
+
+def new_seed() -> int:
+    """Each press gives new draws, so that a student sees what varies from run to run."""
+    return secrets.randbelow(2**31)
+
+
+@dataclass
+class Bench:
+    """What the last press showed, and the settings that it was made with."""
+
+    shown: mo.Html | None = None
+    settings: Any = None
+
+    def show(self, pressed: bool, settings: Any, work: Callable[[], Sequence[Any]]) -> mo.Html:
+        if pressed:
+            self.shown, self.settings = _run(work), settings
+        if self.shown is None:
+            return page.note("waiting", "Nothing has been run yet.", FIRST_TIME)
+        if settings == self.settings:
+            return self.shown
+        why = "The settings have changed since this was run. Press the button again."
+        faded = mo.Html(f'<div class="lesson-stale">{self.shown.text}</div>')
+        return mo.vstack([page.note("stale", "Stale.", why), faded])
+
+
+def compared(
+    problem: str, arguments: dict[str, Any], draw: Callable[[Solution, Any], Any], **options: Any
+) -> list[mo.Html]:
+    """Solve `problem` both ways. `draw` makes axes from the exact solution and PyMC's draws."""
+    exact = getattr(bw.analytic, problem)(**arguments)
+    model = getattr(bw.models, problem)(**arguments)
+    return reported(bw.compare(model, exact, seed=new_seed(), **options), draw)
+
+
+def reported(comparison: Any, draw: Callable[[Solution, Any], Any]) -> list[mo.Html]:
+    """The verdict and the figure, with both sides' tables and the evidence folded away."""
+    drawn = draw(comparison.analytic, comparison.draws)
+    details = {
+        "Both answers, number by number": mo.Html(as_html(comparison.answers())),
+        "The evidence for the verdict": mo.Html(as_html(comparison.check.blocks())),
+    }
+    picture = page.picture(drawn, "PyMC's draws under the exact posterior")
+    return [page.verdict(comparison.check), picture, mo.accordion(details, multiple=True)]
+
+
+def _run(work: Callable[[], Sequence[Any]]) -> mo.Html:
+    began, hint = time.perf_counter(), None if "pymc" in sys.modules else FIRST_TIME
+    with mo.status.spinner("PyMC is working…", hint), _ONE_AT_A_TIME:
+        try:
+            parts = work()
+        except ValueError as error:
+            return page.note("refusal", "That could not be run:", f"{error}.")
+    took = mo.Html(f"<small>This run took {time.perf_counter() - began:.1f} s.</small>")
+    return mo.vstack([*parts, took])

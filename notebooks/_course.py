@@ -1,0 +1,92 @@
+"""The lessons, in order."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+CONTENTS = FOLDER / "contents.py"
+
+
+@dataclass(frozen=True)
+class Lesson:
+    number: int
+    name: str
+    title: str
+    question: str
+
+    @property
+    def path(self) -> Path:
+        return FOLDER / f"lesson_{self.number:02}_{self.name}.py"
+
+
+LESSONS = (
+    Lesson(
+        1,
+        "line",
+        "A line and its errors",
+        "You have fitted a line. How well does it predict a place that you never measured?",
+    ),
+    Lesson(
+        2,
+        "likelihood",
+        "Maximum likelihood",
+        "Ten readings scatter, and nobody told you by how much. Where does an error bar come from?",
+    ),
+    Lesson(
+        3,
+        "distribution",
+        "Fitting a distribution",
+        "You have a list of events and no error bars. How do you fit a shape to them?",
+    ),
+    Lesson(
+        4,
+        "prior",
+        "Adding a prior",
+        "You knew something before you measured. How far should two readings change your mind?",
+    ),
+    Lesson(
+        5,
+        "unknowns",
+        "More unknowns than data",
+        "Can two observations tell you three numbers?",
+    ),
+    Lesson(
+        6,
+        "coverage",
+        "Confidence or credibility",
+        "Two intervals both say 68%. What exactly has each one promised?",
+    ),
+    Lesson(
+        7,
+        "sampler",
+        "Can the sampler be trusted?",
+        "A sampler always hands you numbers. How would you know if they were wrong?",
+    ),
+    Lesson(
+        8,
+        "counts",
+        "Small counts and limits",
+        "You counted three, or none at all. What can you honestly claim?",
+    ),
+    Lesson(
+        9,
+        "shrinkage",
+        "Shrinkage",
+        "The best of eight schools gained 28 points. Should you believe that it is that good?",
+    ),
+    Lesson(
+        10,
+        "data",
+        "Fit your own data",
+        "You have a file from the lab and a formula. Does the formula fit, and with what errors?",
+    ),
+)
+
+
+def find(wanted: str) -> Lesson:
+    """The lesson with this number or name."""
+    for lesson in LESSONS:
+        if wanted.strip().lower().lstrip("0") in (str(lesson.number), lesson.name):
+            return lesson
+    known = ", ".join(f"{lesson.number} {lesson.name}" for lesson in LESSONS)
+    raise ValueError(f"there is no lesson {wanted!r}; give a number or a name: {known}")

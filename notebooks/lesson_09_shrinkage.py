@@ -1,0 +1,252 @@
+# mypy: allow-untyped-defs
+
+import marimo
+
+__generated_with = "0.26.1"
+app = marimo.App(width="medium", app_title="Shrinkage")
+
+with app.setup:
+    import marimo as mo
+    import numpy as np
+
+    import bothways as bw
+    from bothways.analytic._experiments import performance
+    from bothways.notebooks import _bench as bench
+    from bothways.notebooks import _page as page
+    from bothways.results.rounding import with_error
+
+    SCHOOLS = bw.examples.get("random-effects")
+    EXACT = SCHOOLS.exact()
+    Y, SIGMA = EXACT.groups.y, EXACT.groups.sigma
+
+
+@app.cell
+def _():
+    page.opening("shrinkage")
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    Eight schools each tried a coaching course, and measured the gain in test scores as
+    $y_i \pm \sigma_i$ (Rubin, 1981). You could take each result alone, or assume that all the
+    courses are the same and average them. A **hierarchical model** lies between: the true gains
+    $\theta_i$ differ, but come from one population, with mean $\mu$ and sd $\tau$.
+
+    $$y_i \sim N(\theta_i,\, \sigma_i^2), \qquad \theta_i \sim N(\mu,\, \tau^2).$$
+
+    For each school that is lesson 4 again, with the population as the prior. Given $\mu$ and
+    $\tau$,
+
+    $$\hat\theta_i = y_i - B_i\,(y_i - \mu), \qquad B_i = \frac{\sigma_i^2}{\sigma_i^2 + \tau^2}.$$
+
+    Each result is *shrunk* by the fraction $B_i$ towards the mean, and the noisiest are shrunk
+    most. What is new is that the prior is learnt from the other schools: $\mu$ is their average
+    with weights $1/(\sigma_i^2 + \tau^2)$, together with a prior of its own, here $0 \pm 5$.
+
+    ## If you knew how much schools differ
+
+    At $\tau = 0$ they are all the same. At large $\tau$ each stands alone.
+    """)
+
+
+@app.cell
+def _():
+    pooling = page.controls(tau=page.slider("sd between schools, τ", 0, 40, 1, 10))
+    pooling
+    return (pooling,)
+
+
+@app.cell
+def _(pooling):
+    _tau = pooling.value["tau"]
+    _pooled, _pull = EXACT.given_tau(_tau), EXACT.shrinkage(_tau)
+    _ax = bw.plots.shrinkage(EXACT, tau=_tau, ax=page.axes())
+    _ax.set(xlabel="school", ylabel="gain θ, in points", ylim=(-22, 46))
+    mo.vstack(
+        [
+            page.picture(_ax, "Each school's result alone, and pulled towards the mean"),
+            page.table(
+                ("school", *map(str, range(8))),
+                ("alone", *(f"{y:.0f} ± {sd:.0f}" for y, sd in zip(Y, SIGMA, strict=True))),
+                ("shrunk by", *(f"{share:.0%}" for share in _pull)),
+                ("pooled", *(f"{value:.1f}" for value in _pooled.value[2:])),
+            ),
+        ]
+    )
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    ## Does it help?
+
+    Pulling a result towards other schools biases it. But the highest of eight noisy results is
+    probably high partly by luck, and shrinking takes the luck out. Here is the exact mean squared
+    error (MSE), averaged over the eight schools, when their true gains scatter about 5 points by
+    the amount on the horizontal axis and you shrink with a $\tau$ that may be wrong.
+    """)
+
+
+@app.cell
+def _():
+    assumed = page.controls(tau=page.slider("the τ that you assume", 1, 40, 1, 10))
+    assumed
+    return (assumed,)
+
+
+@app.cell
+def _(assumed):
+    _tau, _scatters = assumed.value["tau"], np.linspace(0, 40, 41)
+    _prior = _tau**2 * np.eye(8) + 5**2  # each school's own part, and the shared mean
+    _rule = bw.analytic.linear_gaussian(np.eye(8), Y, sigma=SIGMA, prior_cov=_prior)
+    _shrunk = [performance(_rule, np.full(8, 5), scatter).mse.mean() for scatter in _scatters]
+    _alone = np.mean(SIGMA**2)
+    _curves = {"each alone": (_alone, bw.plots.FREQUENTIST), "shrunk": (_shrunk, bw.plots.BAYESIAN)}
+    _ax = bw.plots.sweep(
+        _scatters,
+        _curves,
+        at=_tau,
+        x_label="true sd between schools",
+        y_label="MSE, in points²",
+        ax=page.axes(height=3),
+    )
+    _ax.set_ylim(0, 400)
+    mo.vstack(
+        [
+            page.picture(_ax, "The mean squared error with and without shrinkage"),
+            page.table(
+                ("", "each alone", "shrunk"),
+                ("MSE if your τ is right", f"{_alone:.0f}", f"{_shrunk[int(_tau)]:.0f}"),
+            ),
+        ]
+    )
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    ## Letting the data choose τ
+
+    With $\theta_i$ integrated out, each $y_i$ is Gaussian about $\mu$ with variance
+    $\sigma_i^2 + \tau^2$. So $\tau$ shows itself as scatter beyond what the error bars explain. A
+    frequentist maximises this *marginal* likelihood. A Bayesian gives $\tau$ a prior, here a
+    half-Cauchy of scale 5, and averages over it. The real results scatter no more than their errors
+    do. Shrink the errors, as if the schools had tested more pupils, and see $\tau$ come away from
+    zero.
+    """)
+
+
+@app.cell
+def _():
+    precision = page.controls(
+        factor=page.steps("multiply every error σᵢ by", [0.2, 0.3, 0.4, 0.5, 0.7, 1, 1.5], 1)
+    )
+    precision
+    return (precision,)
+
+
+@app.cell
+def _(precision):
+    data = {"y": Y, "sigma": precision.value["factor"] * SIGMA}
+    _exact, _axes = (
+        bw.analytic.random_effects(**data),
+        page.axes(2, height=3.7, width_ratios=(2, 3)),
+    )
+    _best, _posterior = _exact.marginal_mle, _exact.posterior
+    bw.plots.limit(_posterior, 25, name="tau", level=0.9, ax=_axes[0])
+    bw.plots.shrinkage(_exact, ax=_axes[1]).set(xlabel="school", ylabel="gain θ", ylim=(-28, 52))
+    mo.vstack(
+        [
+            page.picture(_axes, "The posterior of tau, and the schools' gains averaged over it"),
+            page.table(
+                ("", "μ", "τ", "gain of school 0"),
+                ("marginal MLE", *map(with_error, _best.value, _best.sd), ""),
+                ("posterior mean", *map(with_error, _posterior.value[:3], _posterior.sd[:3])),
+            ),
+        ]
+    )
+    return (data,)
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    ## The same problem in PyMC
+
+    The model is four lines. The class below it changes only how the sampler moves. When $\tau$ is
+    small all the $\theta_i$ must crowd together, in a funnel too narrow to step into, so the
+    sampler works with $(\theta_i - \mu)/\tau$ instead. The button uses the errors of the last
+    figure.
+    """)
+
+
+@app.cell
+def _():
+    page.source("random_effects")
+
+
+@app.cell
+def _():
+    sample, kept = bench.button(), bench.Bench()
+    sample
+    return kept, sample
+
+
+@app.cell
+def _(data, kept, precision, sample):
+    def _draw(solution, draws):
+        names = ["mu", "tau", "theta[0]"]
+        return bw.plots.both_ways(solution, draws, names=names, axes=page.axes(3))
+
+    kept.show(sample.value, precision.value, lambda: bench.compared("random_effects", data, _draw))
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    ## What each school claims
+
+    **The frequentist** shrinks too. Stein showed that for three or more Gaussian means, a suitable
+    shrinkage lowers the *total* squared error whatever the truths are. It does not promise to help
+    every group: one that really is exceptional is pulled the wrong way. And putting the estimate of
+    $\tau$ into the formula treats it as known, which makes the errors too small.
+
+    **The Bayesian** carries the doubt about $\tau$ into every school's interval. That assumes that
+    you had no reason beforehand to tell the schools apart. With only eight of them, the answer also
+    leans on the priors for $\tau$ and $\mu$.
+
+    ## Exercises
+
+    **1.** At $\tau = 10$, which school is shrunk by the largest fraction? Which moves furthest?
+
+    /// details | Answer
+    School 7, which has the largest error: $B = 18^2/(18^2 + 10^2) = 76\%$. But school 0 moves
+    furthest. Its $B$ is 69%, and it starts much further from the mean.
+    ///
+
+    **2.** For the real results the marginal MLE of $\tau$ is 0. Are the schools then all the same?
+
+    /// details | Answer
+    That is the best fit, but it is not established. Errors of 9 to 18 points would hide differences
+    of several points, and the likelihood falls only slowly from 0. The posterior mean of $\tau$ is
+    3.6.
+    ///
+
+    **3.** So what should you expect of school 0, which measured $28 \pm 15$?
+
+    /// details | Answer
+    Under this model and these priors, $6.2 \pm 5.6$ points, little above the mean of 4.4. If all
+    eight true gains were 8, noise alone would give a best result of 28 or more about two times in
+    five.
+    ///
+    """)
+
+
+@app.cell
+def _():
+    page.links("shrinkage")
+
+
+if __name__ == "__main__":
+    app.run()

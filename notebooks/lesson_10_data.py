@@ -1,0 +1,183 @@
+# mypy: allow-untyped-defs
+
+import marimo
+
+__generated_with = "0.26.1"
+app = marimo.App(width="medium", app_title="Fit your own data")
+
+with app.setup:
+    import marimo as mo
+
+    from bothways.notebooks import _bench as bench
+    from bothways.notebooks import _own_data as own
+    from bothways.notebooks import _page as page
+
+
+@app.cell
+def _():
+    page.opening("data")
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    For any curve $f(x; \theta)$ with Gaussian errors $\sigma_i$, the likelihood is highest where
+
+    $$\chi^2 = \sum_i \frac{\left(y_i - f(x_i; \theta)\right)^2}{\sigma_i^2}$$
+
+    is lowest. Near that minimum the curve is almost linear in its parameters, with slopes
+    $J_{ij} = \sigma_i^{-1}\,\partial f(x_i)/\partial\theta_j$, and the errors follow as in lesson
+    1:
+
+    $$\operatorname{Cov}\hat\theta \approx (J^\mathsf{T} J)^{-1}, \qquad
+    \chi^2_\text{min} \approx (n - k) \pm \sqrt{2\,(n - k)}.$$
+
+    The second relation, for $n$ points and $k$ parameters, tests the fit. A much larger $\chi^2$
+    means that the formula is wrong or the errors are too small. If you give no errors, one common
+    $\sigma$ is estimated from the residuals, and that test is lost.
+
+    ## Your file
+
+    Give a table with a column for each quantity: CSV, text separated by tabs or spaces, or `.xlsx`.
+    It stays on this computer. Until you do, the page uses a simulated decay, whose truth is
+    $A = 5$, $\tau = 2$ and $c = 0.5$.
+    """)
+
+
+@app.cell
+def _():
+    upload = mo.ui.file(kind="area", label="Drop a file here, or click to choose one")
+    upload
+    return (upload,)
+
+
+@app.cell
+def _(upload):
+    file = own.opened(upload.name(), upload.contents())
+    own.preview(file)
+    return (file,)
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    ## Your formula
+
+    A name in the formula that is a column of the file, in the same letter case, is data, and `x`
+    stands for the x column. Every other name is a parameter to fit. You can use `+ - * / ^`, `pi`,
+    and functions such as `exp`, `log`, `sqrt` and `sin`. Press Enter to fit.
+    """)
+
+
+@app.cell
+def _(file):
+    choices = own.controls(file)
+    choices
+    return (choices,)
+
+
+@app.cell
+def _(choices, file):
+    result, _shown = own.fitted(file, choices.value)
+    _shown
+    return (result,)
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    Look at the lower panel first. The residuals should scatter about zero by the size of their
+    error bars, with no pattern. The p-value is how often a right formula, with right errors, would
+    give a $\chi^2$ at least this large.
+
+    ## The same problem in PyMC
+
+    For a posterior, each parameter that enters the formula nonlinearly needs a prior of finite
+    area. With a flat one, a decay so slow that it looks constant would fit about equally well for
+    every $\tau$ out to infinity. The box starts with a suggestion that is scaled to the fit.
+    Replace it with what you knew *before* you measured.
+    """)
+
+
+@app.cell
+def _(result):
+    priors = own.priors(result)
+    priors
+    return (priors,)
+
+
+@app.cell
+def _():
+    sample, kept = bench.button(), bench.Bench()
+    sample
+    return kept, sample
+
+
+@app.cell
+def _(choices, file, kept, priors, sample):
+    _settings = file, choices.value, priors.value
+    kept.show(sample.value, _settings, lambda: own.sampled(*_settings))
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    After sampling you can download a report to hand in, with a PyMC script for your own fit. The
+    library builds the model from your formula like this:
+    """)
+
+
+@app.cell
+def _():
+    page.source("curve")
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    ## What each school claims
+
+    **The frequentist:** if the formula and the errors are right, and the curve is nearly linear in
+    its parameters over the range of their errors, each interval covers about 68% of the time. A
+    good p-value does not prove the formula, and it is not the probability that the formula is true.
+
+    **The Bayesian:** given the formula and the priors, the posterior holds with no linear
+    approximation, and may be lopsided. It takes the formula for granted, so a narrow posterior is
+    no sign of a good fit. For that, both schools look at the residuals.
+
+    ## Exercises
+
+    These use the simulated decay. Reload the page to get it back.
+
+    **1.** Leave out the background: fit `A*exp(-x/tau)`. What happens to $\tau$, and what warns
+    you?
+
+    /// details | Answer
+    @@1
+    ///
+
+    **2.** Keep that formula, and set the errors to "unknown". Is the warning still there?
+
+    /// details | Answer
+    There is no $\chi^2$ test any more. The misfit is taken for noise, and the error bars grow to
+    absorb it, though not enough to reach the true $\tau$. Only the wave in the residuals is left to
+    warn you.
+    ///
+
+    **3.** Try `A*B*exp(-x/tau)+c`. Why are there no values for `A` and `B`?
+
+    /// details | Answer
+    Only their product affects the curve, so doubling one and halving the other fits just as well.
+    The likelihood has a level ridge, as in lesson 5, and more data would not help. Remove one of
+    them.
+    ///
+    """)
+
+
+@app.cell
+def _():
+    page.links("data")
+
+
+if __name__ == "__main__":
+    app.run()

@@ -47,6 +47,9 @@ def check_estimate(found: Estimate, expected: Estimate) -> Check:
     if "not_converged" in flags & exact_flags:
         reason = f"Neither side finds a finite {label}, so there is none to compare."
         return Check(verdict="agree", rows=(), reasons=(reason,))
+    if "not_converged" in exact_flags and "local_optimum" in found.raised:
+        reason = f"Both sides find the density unbounded, so the local {label} is not compared."
+        return Check(verdict="agree", rows=(), reasons=(reason,))
     if flags != exact_flags:
         words = [", ".join(sorted(own)) or "no flag" for own in (flags, exact_flags)]
         reason = f"The {label} has {words[0]}, but the exact one has {words[1]}."

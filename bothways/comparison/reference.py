@@ -1,16 +1,21 @@
 """An exact posterior for a user's own model, from its log density and with no sampling."""
 
+from functools import partial
+
 import numpy as np
 from scipy import stats
 
 from bothways.inference.fit import Fit
 from bothways.inference.locate import locate
 from bothways.inference.points import log_posterior, parameter_ranges
+from bothways.inference.propriety import OUT_OF_REACH, find_plateau
+from bothways.inference.state import norm
 from bothways.quadrature import integrate
 from bothways.results import Array, Posterior
 
 GAUSSIAN = "a Gaussian, since the log density is exactly quadratic"
 QUADRATURE = "quadrature of the model's log density"
+PEAK = "quadrature of the peak alone (far from it, at a negligible density, the integral diverges)"
 
 
 def find_reference(mode: Fit) -> tuple[Posterior, str] | None:
@@ -24,13 +29,24 @@ def find_reference(mode: Fit) -> tuple[Posterior, str] | None:
     inner = locate(density.of("posterior"))
     rivals = [] if inner.found.rivals is None else [inner.found.rivals.point]
     starts = inner.density.parameters(np.vstack([inner.state.point, *rivals]))
-    posterior = integrate(
-        lambda values: log_posterior(density, values),
-        mode.names,
-        parameter_ranges(density),
-        starts=starts[np.isfinite(starts).all(axis=1)],
-    )
-    return posterior, QUADRATURE
+    ranges, starts = parameter_ranges(density), starts[np.isfinite(starts).all(axis=1)]
+    whole = integrate(partial(log_posterior, density), mode.names, ranges, starts=starts)
+    if (
+        whole.proper
+        or not inner.state.regular[0]
+        or ((plateau := find_plateau(inner)) and plateau.reachable)
+    ):
+        return whole, QUADRATURE
+    floor = log_posterior(density, starts[:1])[0] - OUT_OF_REACH
+
+    def near_peak(values: Array) -> Array:
+        height = log_posterior(density, values)
+        return np.where(height > floor, height, -np.inf)
+
+    peak = integrate(near_peak, mode.names, ranges, starts=starts)
+    width = norm(inner.density.parameters.factor(inner.state.point, inner.state.basis)[0], axis=1)
+    # A tail that falls too slowly is cut off too, but so far out that it swamps the peak.
+    return (peak, PEAK) if peak.proper and (peak.sd < 10 * width).all() else (whole, QUADRATURE)
 
 
 def _gaussian(mode: Fit) -> Posterior:

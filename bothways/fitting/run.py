@@ -1,6 +1,5 @@
 """From a table to a result, step by step."""
 
-import json
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +8,6 @@ from typing import Any
 import numpy as np
 
 import bothways as bw
-from bothways.comparison import Comparison
 from bothways.datafiles import read_table
 from bothways.fitting import advice
 from bothways.fitting.columns import choose_columns
@@ -149,33 +147,9 @@ def _pymc_side(result: FitResult) -> FitResult:
             notes.append(
                 "The likelihood levels off, so with a flat prior the posterior is improper."
             )
-        if comparison.analytic is not None and not comparison.analytic.posterior.proper:
-            comparison = _peak_alone(model, comparison, seed)
         if comparison.analytic is not None:
             reference = replace(comparison.analytic, least_squares=fit, prior=result.prior)
             comparison = replace(comparison, analytic=reference)
     return replace(
         result, comparison=comparison, seed=seed, priors_to_paste=to_paste, notes=tuple(notes)
     )
-
-
-def _peak_alone(model: Any, comparison: Comparison, seed: int) -> Comparison:
-    """A flat amplitude can grow without limit where the curve's shape vanishes, so the integral
-    diverges, though at a density far below the peak's. The sampler refuses if it is not far below.
-    """
-    from bothways.comparison.drawing import draw
-    from bothways.inference.propriety import ImproperPosteriorError
-
-    try:
-        draws = draw("bothways", model, 1000, 4, seed, None)
-    except ImproperPosteriorError:
-        return comparison
-    summary = bw.summarise(draws)
-    said = json.loads(draws["posterior"].attrs.get("warnings", "[]"))
-    summary = replace(summary, notes=tuple(dict.fromkeys([*summary.notes, *said])))
-    note = (
-        "There is no exact reference: far from the peak, the integral diverges, so the draws "
-        "describe the peak alone."
-    )
-    pymc = replace(comparison.pymc, posterior=summary)
-    return replace(comparison, analytic=None, pymc=pymc, draws=draws, notes=(note,))

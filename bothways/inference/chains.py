@@ -1,9 +1,11 @@
 """Choosing coordinates for NUTS from the model's own mode, and running it with due care."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from bothways.diagnostics import diagnose
 from bothways.inference.assignments import assign
 from bothways.inference.density import Density
 from bothways.inference.locate import Named, Optimum, locate
@@ -16,6 +18,11 @@ MOST_WHITENED = 500
 GAUSSIAN_TUNING, FULL_TUNING = 100, 400
 ACCEPTANCES = (0.85, 0.95, 0.99)
 NEGLIGIBLE_MASS = 1e-4
+FEW_DIVERGENCES = 1e-3
+MOST_STEPS = 100
+# Effective draws for each draw kept. Below it, R-hat passes 1.01 by chance too often.
+WELL_MIXED = 0.3
+MOST_THINNING = 6
 
 
 @dataclass(frozen=True)
@@ -55,35 +62,26 @@ def set_up_at(optimum: Optimum, start: Named, rng: np.random.Generator) -> Setup
     return Setup(optimum.density, _better_of(optimum.density, state, rng), notes=notes)
 
 
-def run_chains(
-    setup: Setup, rng: np.random.Generator, draws: int, chains: int, row: int = 0
-) -> Run:
-    """Sample, and sample again with shorter steps for as long as that cures divergences."""
+def run_chains(setup: Setup, rng: np.random.Generator, draws: int, chains: int) -> Run:
+    """Sample; again with shorter steps if draws diverge, and for longer if they mix slowly."""
+    run_with = partial(run_nuts, setup.density, setup.whitening, rng, chains=chains)
     if setup.gaussian:
-        return run_nuts(
-            setup.density,
-            setup.whitening,
-            rng,
-            draws=draws,
-            chains=chains,
-            tune=GAUSSIAN_TUNING,
-            row=row,
-        )
+        return run_with(draws=draws, tune=GAUSSIAN_TUNING)
     for acceptance in ACCEPTANCES:
-        run = run_nuts(
-            setup.density,
-            setup.whitening,
-            rng,
-            draws=draws,
-            chains=chains,
-            tune=FULL_TUNING,
-            row=row,
-            target_accept=acceptance,
-        )
-        # Shorter steps cost more of them, so a run that is already long is the last.
-        if run.statistics["diverging"].mean() <= 1e-3 or run.statistics["n_steps"].mean() > 100:
+        run = run_with(draws=draws, tune=FULL_TUNING, target_accept=acceptance)
+        # Both cures cost more steps, so a run that is already long is the last.
+        if run.statistics["n_steps"].mean() > MOST_STEPS:
+            return run
+        if run.statistics["diverging"].mean() <= FEW_DIVERGENCES:
             break
-    return run
+    if setup.whitening.starts is not None:
+        return run
+    mixing = diagnose({"point": run.points})
+    worst = np.minimum(mixing.ess_bulk, mixing.ess_tail).min() / (draws * chains)
+    if not worst < WELL_MIXED:
+        return run
+    thin = int(min(np.ceil(1.5 * WELL_MIXED / worst), MOST_THINNING))
+    return run_with(draws=draws * thin, tune=FULL_TUNING, target_accept=acceptance).thinned(thin)
 
 
 def _unwhitened(density: Density, start: Named) -> Setup:
@@ -94,7 +92,7 @@ def _weighty_rivals(optimum: Optimum) -> State | None:
     if (rivals := optimum.found.rivals) is None:
         return None
     own, others = (np.linalg.slogdet(s.basis)[1] - s.cost for s in (optimum.state, rivals))
-    weighty = others - own > np.log(NEGLIGIBLE_MASS)
+    weighty = rivals.regular & (others - own > np.log(NEGLIGIBLE_MASS))
     return rivals[weighty] if weighty.any() else None
 
 

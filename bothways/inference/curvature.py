@@ -8,24 +8,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bothways.inference.density import Mask
+from bothways.inference.density import Mask, Rows
 from bothways.inference.state import EPSILON, Objective, State, evaluate, norm
 from bothways.results import Array
 
-STEP = 1e-2
 LOGARITHMIC_STEP = 2e-2
 RESCALE_LIMIT = 1e4
 # A valley longer than this, in widths, is lost in rounding and counts as flat.
 LEVERAGE_LIMIT = 1e12
-PRECISE = 1e-8
+LONGEST = 1e150
+# A logarithmic coordinate with an sd above this is on its way to a bound, or is not fixed at all.
+SLIDING = 100.0
 
 
 @dataclass
 class Curvature:
-    """`matrix[b, :, c]` is the Hessian times column c, in the basis, measured over ±`step`."""
+    """`matrix[b, :, c]` is the Hessian times column c, in the basis, weighted by how sure it is."""
 
     matrix: Array
-    step: Array
+    weight: Array
     roughness: Array
     blocked: Mask
 
@@ -34,9 +35,9 @@ class Curvature:
         return np.asarray(np.einsum("bcc->bc", self.matrix))
 
 
-def steps(state: State, logarithmic: Mask, wanted: Array | float = STEP) -> Array:
+def steps(state: State, logarithmic: Mask, least: Array | float = 0.0) -> Array:
     """Probe lengths that stand clear of rounding, and stay short in logarithmic coordinates."""
-    step = np.maximum(wanted, np.minimum(1e3 * state.noise, 1e3))[:, None]
+    step = np.maximum(np.maximum(state.step, least), np.minimum(1e3 * state.noise, 1e3))[:, None]
     reach = np.abs(state.basis[:, logarithmic]).max(axis=1, initial=1e-300)
     return np.asarray(np.minimum(step, LOGARITHMIC_STEP / reach))
 
@@ -64,18 +65,18 @@ def measure(objective: Objective, state: State, step: Array) -> Curvature:
     return Curvature(np.where(blocked[:, None, :], 0.0, matrix), step, roughness, blocked)
 
 
-def whiten(state: State, curvature: Curvature, trust: Array | None = None) -> tuple[Mask, Array]:
-    """Give the basis unit curvature, in place. Returns where it could be measured, and any way down.
+def whiten(state: State, curvature: Curvature, logarithmic: Mask) -> tuple[Mask, Array]:
+    """Give the basis unit curvature, in place.
 
-    The second result is a direction of negative curvature, or zero.
+    Returns where that could be measured, and a direction of negative curvature, or zero.
     """
     k = state.point.shape[1]
-    weight = np.square(curvature.step if trust is None else trust)[:, None, :] + 1e-300
+    weight = np.square(curvature.weight)[:, None, :] + 1e-300
     weighted = curvature.matrix * weight
     matrix = (weighted + weighted.swapaxes(1, 2)) / (weight + weight.swapaxes(1, 2))
     bend = np.where(curvature.blocked, np.inf, np.abs(curvature.diagonal))
     sharpness = state.sharpness
-    least = np.maximum(state.leverage / LEVERAGE_LIMIT, 1 / RESCALE_LIMIT)
+    least = _least_root(state.leverage, state.basis)
     scale = np.where(state.free, np.clip(np.sqrt(bend), least, RESCALE_LIMIT), 1.0)
     overshot = (bend > RESCALE_LIMIT**2) & state.free
     matrix = matrix / scale[:, :, None] / scale[:, None, :]
@@ -84,49 +85,40 @@ def whiten(state: State, curvature: Curvature, trust: Array | None = None) -> tu
     values, vectors = np.linalg.eigh(np.clip(np.nan_to_num(matrix), -1e6, 1e6))
     turned = (state.basis / scale[:, None, :]) @ vectors
     leverage = np.einsum("bi,bic->bc", sharpness, np.abs(turned))
-    least = np.maximum(leverage / LEVERAGE_LIMIT, 1 / RESCALE_LIMIT)
-    root = np.maximum(np.sqrt(np.abs(values)), least)
+    root = np.maximum(np.sqrt(np.abs(values)), _least_root(leverage, turned))
     basis = turned / root[:, None, :]
     inverse = (vectors * root[:, None, :]).swapaxes(1, 2) @ (state.inverse * scale[:, :, None])
     down = np.where(values[:, :1] < -0.1, basis[:, :, 0], 0.0)
-    # Turning back keeps uncorrelated parameters on their own axes. A direction that is nearly
-    # flat must keep a column to itself, or it would swamp the others.
+    # Turning back keeps uncorrelated parameters on their own axes.
+    state.basis, state.inverse = basis @ vectors.swapaxes(1, 2), vectors @ inverse
     flat = np.abs(values).min(axis=1) < 1e-2
-    back = np.where(flat[:, None, None], _to_free_slots(vectors, state.free), vectors)
-    state.basis = (basis @ back.swapaxes(1, 2)) * state.free[:, None, :]
-    state.inverse = (back @ inverse) * state.free[:, :, None]
+    sliding = logarithmic & (norm(basis, axis=2) > SLIDING)
+    if (apart := flat | sliding.any(axis=1)).any():
+        # A direction that is nearly flat must keep a column to itself, or it swamps the others.
+        length = norm(basis, axis=2) * np.where(sliding, LEVERAGE_LIMIT, sharpness)
+        order = np.argsort(np.where(state.free, -length, np.inf)[apart], axis=1)
+        state.basis[apart], state.inverse[apart] = _triangular(basis[apart], inverse[apart], order)
+    state.basis *= state.free[:, None, :]
+    state.inverse *= state.free[:, :, None]
     unsettled = (np.abs(np.log(bend + 1e-300)) > np.log(100)) & state.free
-    state.roughness = np.where(unsettled | flat[:, None], np.inf, curvature.roughness)
+    state.roughness = np.where(
+        unsettled | flat[:, None], np.inf, curvature.roughness / np.minimum(scale, 1)
+    )
     return ~overshot.any(axis=1), down
 
 
-def _to_free_slots(vectors: Array, free: Mask) -> Array:
-    """An orthogonal matrix that moves the eigenvectors of the free coordinates into their slots."""
-    k = free.shape[1]
-    if free.all():
-        return np.eye(k)
-    # Pinned slots have eigenvalue 1, so only eigenvectors near 1 can be mixed with them.
-    share = np.einsum("bi,bic->bc", free.astype(float), np.square(vectors))
-    order = np.argsort(-share, axis=1, kind="stable")
-    slots = np.argsort(~free, axis=1, kind="stable")
-    moves = np.zeros_like(vectors)
-    moves[np.arange(len(free))[:, None], slots, order] = 1.0
-    return moves
+def _least_root(leverage: Array, basis: Array) -> Array:
+    """Limits how far each column may grow: in one go, against rounding, and against overflow."""
+    least = np.maximum(leverage / LEVERAGE_LIMIT, np.abs(basis).max(axis=1) / LONGEST)
+    return np.asarray(np.maximum(least, 1 / RESCALE_LIMIT))
 
 
-def refine(objective: Objective, state: State, logarithmic: Mask) -> None:
-    """Bring the basis of one regular optimum to full precision, by Richardson's extrapolation."""
-    for powers in (range(3), range(-6, 20), range(-6, 20)):
-        base = steps(state, logarithmic)
-        columns, error = _extrapolate(objective, state, [base * 2.0**power for power in powers])
-        if error.max() > 0.1:
-            continue
-        none = np.zeros_like(state.free)
-        whiten(state, Curvature(columns, base, state.roughness, none), 1 / (error + EPSILON))
-        state.point -= state.basis[0] @ state.whitened_slope[0]
-        state.cost, state.slope = evaluate(objective, state.point, state.rows, state.free)
-        if error.max() < PRECISE:
-            return
+def _triangular(basis: Array, inverse: Array, order: Rows) -> tuple[Array, Array]:
+    """Turn the basis so that no column moves a coordinate that comes before its own in `order`."""
+    each, back = np.arange(len(order))[:, None], np.argsort(order, axis=1)
+    turn, triangle = np.linalg.qr(basis[each, order].swapaxes(1, 2))
+    turned = triangle[each, back].swapaxes(1, 2)[each, back]
+    return turned, (turn.swapaxes(1, 2) @ inverse)[each, back]
 
 
 def is_parabolic(objective: Objective, state: State) -> bool:
@@ -141,23 +133,3 @@ def is_parabolic(objective: Objective, state: State) -> bool:
     points = state.point + step * np.vstack([columns, -columns])
     rise = (objective(points, np.repeat(state.rows, len(points)))[0] - state.cost[0]) / step**2
     return bool((np.abs(rise - 0.5) < 0.3).all())
-
-
-def _extrapolate(objective: Objective, state: State, ladder: list[Array]) -> tuple[Array, Array]:
-    """For each column, the best estimate from steps that double, and its relative error."""
-    best = np.zeros_like(state.basis)
-    least = np.where(state.free, np.inf, 0.0)
-    finer = earlier = None
-    for step in ladder:
-        probe = measure(objective, state, step)
-        matrix = np.where(np.isfinite(probe.roughness)[:, None, :], probe.matrix, np.nan)
-        estimate = None if finer is None else (4 * finer - matrix) / 3
-        if earlier is not None and estimate is not None:
-            size = np.abs(np.einsum("bcc->bc", earlier))
-            # The earlier estimate's own error is a fifteenth of the change, unless it is noise.
-            error = norm(estimate - earlier, axis=1) / size + state.noise[:, None] / step
-            better = (error < least) & (size > 0.2)
-            best = np.where(better[:, None, :], earlier, best)
-            least = np.where(better, error, least)
-        finer, earlier = matrix, estimate
-    return best, least

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bothways.inference.curvature import SLIDING
 from bothways.inference.density import Density, Mask, View
 from bothways.inference.newton import minimise
 from bothways.inference.state import EPSILON, Objective, State
@@ -12,6 +13,7 @@ from bothways.results import Array
 PUSHES = 2.0 ** np.arange(8)
 # exp(−800) is zero and exp(800) infinite, so this push gives a parameter's exact limit.
 ALL_THE_WAY = 800.0
+FAR_OUT = 15.0
 
 
 @dataclass
@@ -29,10 +31,16 @@ class Edges:
         return Edges(self.side[which], self.inside[which])
 
 
+def sliding(state: State, logarithmic: Mask) -> Mask:
+    """The coordinates that may have run off to a bound."""
+    far = (state.sd > SLIDING) | (np.abs(state.point) > FAR_OUT)
+    return np.asarray(logarithmic & state.free & far)
+
+
 def find_edges(objective: Objective, state: State, logarithmic: Mask) -> Edges:
     """Coordinates along which the cost is level for ever on one side, and rises on the other."""
     edges = Edges(np.zeros_like(state.point), state.point.copy())
-    suspect = logarithmic & state.free & ((state.sd > 100) | (np.abs(state.point) > 15))
+    suspect = sliding(state, logarithmic)
     problem, axis = np.nonzero(suspect & np.isfinite(state.cost)[:, None])
     if not len(problem):
         return edges
@@ -76,6 +84,16 @@ def settle_on_edges(density: Density, state: State) -> Edges:
         pinned = part.freed(density, part.free & ~edges.reached[on_edge])
         state[on_edge] = minimise(density, pinned, density.logarithmic)
     return edges
+
+
+def falls_for_ever(density: Density, state: State) -> bool:
+    """Whether the cost falls without limit along a logarithmic axis, as when a width goes to 0."""
+    axes = np.eye(density.size)[density.logarithmic & state.free[0]]
+    if not len(axes) or density.target == "posterior":
+        return False
+    pushes = np.multiply.outer([60.0, 120.0, 180.0], np.vstack([axes, -axes]))
+    near, middle, far = density(state.point + np.vstack(pushes))[0].reshape(3, -1)
+    return bool(((near - middle > 1) & (middle - far > 0.9 * (near - middle))).any())
 
 
 def leaning(view: View, state: State, edges: Edges) -> Mask:

@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bothways.inference.curvature import measure, steps, whiten
 from bothways.inference.curves import contour_points, profile_deviance
-from bothways.inference.density import Density, Mask, View
-from bothways.inference.edges import Edges, leaning, values_at_edges
+from bothways.inference.density import Mask, View
+from bothways.inference.edges import leaning, values_at_edges
 from bothways.inference.locate import Optimum
-from bothways.inference.profiles import Peak, profile_intervals
-from bothways.inference.state import EPSILON, State
+from bothways.inference.peaks import intervals_of, peak_of
+from bothways.inference.profiles import Peak
+from bothways.inference.state import EPSILON, norm
 from bothways.results import DEFAULT_LEVEL, Array, Estimate, Kind, Profile
 from bothways.results.estimate import normal_quantile
 from bothways.results.rounding import listed
@@ -22,6 +22,8 @@ from bothways.validate.arrays import vector, whole
 
 # In ln L: a rival this close would lie inside a 3 sd interval.
 NEARLY_AS_GOOD = 4.5
+# Beyond this a variance overflows.
+LARGEST = 1e150
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -46,7 +48,7 @@ class Fit(Estimate):
             return Estimate.missing(self.kind, view.names, "not_converged")
         value = view(optimum.state.point)[0]
         factor = view.factor(optimum.state.point, optimum.state.basis)[0]
-        sd = np.sqrt(np.square(factor).sum(axis=1))
+        sd = norm(factor, axis=1)
         unfixed = optimum.flats.unfixed(view, optimum.state, sd)
         factor[unfixed | leaning(view, optimum.state, optimum.edges)[0]] = np.nan
         factor[sd < 4 * EPSILON * np.abs(value)] = 0.0
@@ -80,6 +82,14 @@ class Fit(Estimate):
         count = whole("points", points, least=4)
         return contour_points(self._peak, self._view, pair, centre, factor, radius, count)
 
+    def remarks(self) -> list[str]:
+        lost = np.isnan(self.interval()).any(axis=1) & np.isfinite(self.value)
+        sentence = (
+            "An interval's end could not be found, as happens against a slanting boundary: state "
+            "the boundary as a bound on one parameter."
+        )
+        return [*super().remarks(), *[sentence] * bool(lost.any())]
+
     def _profiled(self, name: str | int) -> int:
         i = self.index(name)
         if np.isnan(self.value[i]) or self.sd[i] == 0:
@@ -106,21 +116,8 @@ class Fit(Estimate):
         varies = np.isfinite(self.value[keep]) & (self.sd[keep] != 0)
         if varies.any():
             z, which = normal_quantile(level), np.array(keep)[varies]
-            ends[varies] = profile_intervals(self._peak, self._view, self.value[None], z, which)[0]
+            ends[varies] = intervals_of(self.optimum, self._view, self.value, z, which)
         return ends
-
-
-def peak_of(density: Density, state: State, edges: Edges, movable: Mask) -> Peak:
-    """Optima ready to be profiled: those on a bound are moved just inside it, and freed."""
-    on_edge = edges.reached.any(axis=1)
-    inner = state[np.arange(len(state))]
-    if on_edge.any():
-        points = np.where(edges.reached, edges.inside, state.point)[on_edge]
-        freed = state[on_edge].freed(density, movable, points)
-        with np.errstate(all="ignore"):
-            whiten(freed, measure(density, freed, steps(freed, density.logarithmic)))
-        inner[on_edge] = freed
-    return Peak(density, inner, state.cost, state.regular & ~on_edge)
 
 
 def fit_of(kind: Kind, optimum: Optimum) -> Fit:
@@ -130,26 +127,30 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
     with np.errstate(all="ignore"):
         (value,), (bounded,) = values_at_edges(density, state, optimum.edges)
         factor = view.factor(state.point, state.basis)[0]
-        unfixed = flats.unfixed(view, state, np.sqrt(np.square(factor).sum(axis=1)))
+        unfixed = flats.unfixed(view, state, norm(factor, axis=1))
     flags, notes = set(), []
 
     def among(marked: Mask) -> str:
         return listed([name for name, mark in zip(names, marked, strict=True) if mark])
 
-    if flats.escapes or not np.isfinite(value).all():
-        leaving = unfixed if flats.escapes else ~np.isfinite(value)
+    if flats.escapes or not (np.abs(value) < LARGEST).all():
+        leaving = unfixed if flats.escapes else ~(np.abs(value) < LARGEST)
         flags.add("not_converged")
         notes.append(f"The fit is as good or better on the way to infinity in {among(leaving)}.")
     elif not state.converged[0]:
         flags.add("not_converged")
         notes.append(
             "The density grows without limit, as when a width can shrink to zero, or the search "
-            "ended against a slanting boundary that no transform describes."
+            "ended against a slanting boundary or in a valley too bent to follow."
         )
     if flags:
         value[:], factor[:] = np.nan, np.nan
     else:
-        bounded &= ~unfixed
+        # In a corner, one parameter's bound leaves another no room at all.
+        idle = ~state.free[0] & optimum.movable & ~optimum.edges.reached[0]
+        bounded = (bounded | (idle.any() & ~factor.any(axis=1))) & ~unfixed
+        if optimum.found.unbounded:
+            flags.add("local_optimum")
         if unfixed.any():
             flags.add("not_identifiable")
             notes.append(f"The data do not fix {among(unfixed)}.")
@@ -158,11 +159,15 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
             notes.append(f"On a bound: {among(bounded)}.")
         value[unfixed], factor[unfixed | bounded] = np.nan, np.nan
         notes += _cautions(optimum)
+        if optimum.kinked:
+            _widen_to_profile(optimum, value, factor)
+    with np.errstate(over="ignore", invalid="ignore"):
+        cov = factor @ factor.T
     return Fit(
         kind=kind,
         names=names,
         value=value,
-        cov=factor @ factor.T,
+        cov=cov,
         factor=factor,
         raised=frozenset(flags),
         notes=tuple(notes),
@@ -171,16 +176,21 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
     )
 
 
+def _widen_to_profile(optimum: Optimum, value: Array, factor: Array) -> None:
+    sd = norm(factor, axis=1)
+    which = np.flatnonzero(sd > 0)
+    ends = intervals_of(optimum, optimum.density.parameters, value, 1.0, which)
+    half = np.diff(ends, axis=1) / 2
+    factor[which] *= np.where(np.isfinite(half), half, np.nan) / sd[which, None]
+
+
 def _cautions(optimum: Optimum) -> Sequence[str]:
     rivals = optimum.found.rivals
     cautions = {
-        "The density is not a parabola at its peak, so sd is its width over ±1 sd; read the "
-        "interval.": optimum.kinked,
-        "Another optimum fits nearly as well; the errors and intervals describe only the best.": (
+        "The density is not a parabola at its peak, so sd is half the profile interval, and the "
+        "correlations are rough.": optimum.kinked,
+        "Another optimum fits nearly as well, and sd describes only this one.": (
             rivals is not None and rivals.cost[0] < optimum.state.cost[0] + NEARLY_AS_GOOD
-        ),
-        "This is a local optimum: elsewhere the density grows without limit.": (
-            optimum.found.unbounded
         ),
     }
     return [sentence for sentence, applies in cautions.items() if applies]

@@ -6,7 +6,7 @@ import numpy as np
 
 from bothways.inference.curvature import is_parabolic
 from bothways.inference.density import Density, Mask, View
-from bothways.inference.edges import Edges
+from bothways.inference.edges import ALL_THE_WAY, Edges
 from bothways.inference.newton import minimise
 from bothways.inference.state import EPSILON, State
 from bothways.results import Array
@@ -17,24 +17,32 @@ LOGARITHMIC_SHIFT = 10.0
 
 @dataclass
 class Flats:
-    """`pinned` coordinates were held to remove the flat directions. `equals` fit just as well."""
+    """`pinned` coordinates were held to remove the flat directions. `equals` fit just as well.
+
+    `push` takes the optimum all the way to the bounds that it is on, as it has the `equals`.
+    """
 
     pinned: Mask
+    push: Array
     equals: list[Array] = field(default_factory=list)
     escapes: bool = False
+
+    @classmethod
+    def none(cls, size: int, edges: Edges) -> "Flats":
+        return cls(np.zeros(size, dtype=bool), ALL_THE_WAY * edges.side[0])
 
     def unfixed(self, view: View, state: State, sd: Array) -> Mask:
         """The elements of `view` that can move, by more than a trace of their `sd`, at no cost."""
         if not self.equals:
             return np.zeros(len(sd), dtype=bool)
-        here, there = view(state.point), view(np.array(self.equals))
-        trace = 1e-2 * np.nan_to_num(sd) + 1e-9 * np.abs(here)
-        return np.asarray((~(np.abs(there - here) <= trace)).any(axis=0))
+        here, there = view(state.point + self.push), view(np.array(self.equals))
+        trace = 1e-2 * np.nan_to_num(sd) + 1e-13 * np.abs(here)
+        return np.asarray((np.abs(there - here) > trace).any(axis=0))
 
 
 def pin_flats(density: Density, state: State, edges: Edges) -> tuple[State, Flats]:
     """Hold one coordinate of each flat direction, until the optimum is regular."""
-    flats = Flats(np.zeros(density.size, dtype=bool))
+    flats, parameters = Flats.none(density.size, edges), density.parameters
     while state.free.any() and not is_parabolic(density, state):
         axes = _suspects(state)
         sd, size = state.sd[0, axes], np.abs(state.point[0, axes])
@@ -46,16 +54,21 @@ def pin_flats(density: Density, state: State, edges: Edges) -> tuple[State, Flat
         if not level.any():
             break
         i = int(np.argmax(down & up if (down & up).any() else down | up))
-        # A ridge may end on a bound, so a logarithmic coordinate that can only fall is on one.
-        flats.escapes |= bool(down[i] != up[i] and (up[i] or not density.logarithmic[axes[i]]))
-        flats.equals += list(trials.point[level & (both == axes[i])])
-        flats.pinned[axes[i]] = True
-        held = state.freed(density, state.free & ~flats.pinned)
+        equals = trials.point[level & (both == axes[i])] + flats.push
+        # Where a range has shrunk to a point, its coordinate moves nothing and is no ridge.
+        if (parameters(equals) != parameters(state.point + flats.push)).any():
+            # A ridge may end on a bound. Only a way that is open at one end leads to infinity.
+            endless = not density.logarithmic[axes[i]] or (up[i] and density.grain[axes[i]] == 0)
+            flats.escapes |= bool(down[i] != up[i] and endless)
+            flats.equals += list(equals)
+            flats.pinned[axes[i]] = True
+        held = state.freed(density, state.free & (np.arange(density.size) != axes[i]))
         state = minimise(density, held, density.logarithmic)
     axes = np.flatnonzero(edges.reached[0])[:SUSPECTS]
     if len(axes):
         trials, level = _refit(density, state, axes, (edges.inside - state.point)[0, axes])
-        flats.equals += list(trials.point[level])
+        others = flats.push * ~np.eye(density.size, dtype=bool)[axes]
+        flats.equals += list((trials.point + others)[level])
     return state, flats
 
 

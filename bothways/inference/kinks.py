@@ -1,14 +1,30 @@
-"""Optima where the cost has a corner, as with Laplace errors, so that Newton's method stalls."""
+"""Optima where the cost is no parabola: in a sharply bent valley, or at a corner."""
 
 import numpy as np
 
-from bothways.inference.curvature import measure, whiten
+from bothways.inference.curvature import measure, steps, whiten
 from bothways.inference.density import Density
+from bothways.inference.newton import minimise
 from bothways.inference.state import State
 from bothways.results import Array
 
 MOST_PARAMETERS = 12
 RESTARTS = 12
+SHORTER_STEPS = (1e-3, 1e-4, 1e-5)
+
+
+def sharpen(density: Density, state: State) -> State:
+    """Measure over ever shorter steps, in case the cost is smooth but its valley sharply bent."""
+    trial = state[[0]]
+    for step in SHORTER_STEPS:
+        trial.step[:], trial.converged[:] = step, False
+        minimise(density, trial, density.logarithmic, iterations=200)
+        # A corner, or an endless slope, looks different at each length of step.
+        if trial.regular[0]:
+            finer = measure(density, trial, steps(trial, density.logarithmic) / 3)
+            if np.abs(finer.diagonal - 1)[trial.free].max(initial=0) < 0.05:
+                return trial
+    return state
 
 
 def polish(density: Density, state: State) -> tuple[State, bool]:
@@ -48,7 +64,7 @@ def _widen(density: Density, state: State) -> bool:
         bend = np.where(state.free, curvature.diagonal, 1.0)
         # The cost may be a straight line on this scale, so only half the change is taken.
         curvature.matrix = (curvature.matrix + np.eye(density.size)) / 2
-        whiten(state, curvature)
+        whiten(state, curvature, density.logarithmic)
         if np.abs(bend - 1).max() < 0.05:
             break
     columns = state.basis[0].T[state.free[0]]

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from bothways.inference.assignments import assign
-from bothways.inference.curvature import is_parabolic, refine
+from bothways.inference.curvature import is_parabolic
 from bothways.inference.density import Density, Mask
-from bothways.inference.edges import Edges, settle_on_edges
+from bothways.inference.edges import Edges, falls_for_ever, settle_on_edges
 from bothways.inference.flats import Flats, pin_flats
-from bothways.inference.kinks import polish
+from bothways.inference.kinks import polish, sharpen
+from bothways.inference.refine import refine
 from bothways.inference.search import Found, search
 from bothways.inference.state import State
 from bothways.inference.transforms import is_elementwise
@@ -86,16 +87,19 @@ def _no_worse(density: Density, found: Found, again: Found) -> bool:
 
 def _classify(density: Density, found: Found, held: Mask) -> Optimum:
     state, kinked = found.state, False
-    if not state.converged[0]:
-        state, kinked = polish(density, state)
-    edges = settle_on_edges(density, state) if not kinked else Edges(0 * state.point, state.point)
-    flats = Flats(np.zeros(density.size, dtype=bool))
-    if state.converged[0] and not kinked:
+    if not state.converged[0] and density.target != "posterior" and state.noise[0] < 1e-2:
+        state = sharpen(density, state)
+    edges = settle_on_edges(density, state)
+    flats = Flats.none(density.size, edges)
+    if state.converged[0]:
         state, flats = pin_flats(density, state, edges)
-        if state.regular[0]:
-            refine(density, state, density.logarithmic)
-        elif not flats.escapes:
-            state, kinked = polish(density, state)
+        if not state.regular[0] and not flats.escapes:
+            state = sharpen(density, state)
+    if state.regular[0]:
+        refine(density, state, density.logarithmic)
+        found.unbounded |= falls_for_ever(density, state)
+    elif not flats.escapes:
+        state, kinked = polish(density, state)
     return Optimum(density, found, state, edges, flats, held, ~held & ~flats.pinned, kinked)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bothways.inference.curvature import LOGARITHMIC_STEP, STEP, measure, steps, whiten
+from bothways.inference.curvature import LOGARITHMIC_STEP, SLIDING, measure, steps, whiten
 from bothways.inference.density import Mask
 from bothways.inference.state import EPSILON, SMOOTH, Objective, State, along, evaluate, norm
 from bothways.results import Array
@@ -29,20 +29,31 @@ def minimise(
     """
     quiet, stuck, escapes = np.zeros((3, len(state)), dtype=int)
     active = np.flatnonzero(np.isfinite(state.cost) & ~state.converged)
+    first_sd = state.sd
     with np.errstate(all="ignore"):
         for _ in range(iterations):
             if not len(active):
                 break
             now = state[active]
-            wanted = np.maximum(STEP, 1e-4 * norm(now.whitened_slope, axis=1))
-            wanted = np.where(np.isfinite(now.roughness).all(axis=1), wanted, STEP)
-            measured, down = whiten(now, measure(objective, now, steps(now, logarithmic, wanted)))
+            # Far from the optimum the gradient is large, and hides the change over a short probe.
+            far = 1e-2 * now.step * norm(now.whitened_slope, axis=1)
+            wanted = np.where(np.isfinite(now.roughness).all(axis=1), far, 0.0)
+            measured, down = whiten(
+                now, measure(objective, now, steps(now, logarithmic, wanted)), logarithmic
+            )
             z = now.whitened_slope
-            length, step = norm(z, axis=1), -along(now.basis, z)
+            # A coordinate sliding to its bound must not hold the others back.
+            reach = np.abs(now.basis[:, logarithmic]).max(axis=1, initial=0)
+            most = np.where(reach > SLIDING, LOGARITHMIC_STRIDE / reach, np.inf)
+            length, step = norm(z, axis=1), -along(now.basis, np.clip(z, -most, most))
             noise = now.noise + EPSILON * now.leverage.max(axis=1) * length
             short = np.abs(step[:, logarithmic]).max(axis=1, initial=0) < LOGARITHMIC_STEP
             smooth = (now.roughness < SMOOTH).all(axis=1)
-            tolerance = np.maximum(np.where(short & smooth, good_enough, TOLERANCE), 4 * noise)
+            # On a slope that levels off towards infinity the steps are short too, but only
+            # because the errors have grown.
+            plain = short & (now.roughness < SMOOTH / 5).all(axis=1)
+            plain &= (now.sd <= 4 * first_sd[active]).all(axis=1)
+            tolerance = np.maximum(np.where(plain, good_enough, TOLERANCE), 4 * noise)
             escaping = down.any(axis=1) & (length < 0.1) & (escapes[active] < ESCAPES)
             level = measured & (length < tolerance) & ~escaping
             quiet[active] = np.where(level, quiet[active] + 1, quiet[active] * ~measured)

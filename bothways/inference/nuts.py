@@ -46,6 +46,10 @@ class Run:
     statistics: dict[str, Any]
     tune: int
 
+    def thinned(self, by: int) -> "Run":
+        kept = {name: values[:, ::by] for name, values in self.statistics.items()}
+        return Run(self.points[:, ::by], kept, self.tune)
+
 
 def run_nuts(
     density: Density,
@@ -55,13 +59,12 @@ def run_nuts(
     draws: int,
     chains: int,
     tune: int,
-    row: int = 0,
     **settings: Any,
 ) -> Run:
     centre, basis = (
         np.ascontiguousarray(a, dtype=float) for a in (whitening.centre, whitening.basis)
     )
-    table = density.tables[row]
+    table = density.tables[0]
     addresses = (array.ctypes.data for array in (table, centre, basis))
     context = np.array([density.graphs.kernel.address, *addresses, basis.ndim == 2], dtype=np.int64)
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bothways.inference.curvature import SLIDING
 from bothways.inference.density import Density, Mask, Rows, View
-from bothways.inference.edges import ALL_THE_WAY, find_edges
+from bothways.inference.edges import ALL_THE_WAY, sliding
 from bothways.inference.newton import minimise
 from bothways.inference.state import State, along, evaluate, norm
 from bothways.results import Array
@@ -115,7 +116,7 @@ def _by_steps(
 def _by_refits(
     peak: Peak, view: View, problem: Rows, weights: Array, origin: Array, z: float, precision: float
 ) -> Array:
-    """Step outwards, refitting with the quantity held, until the rise is bracketed; then close in."""
+    """Step outwards, refitting with the quantity held, to bracket the rise; then close in."""
     state, cost = peak.state[problem], peak.cost[problem]
     count = len(problem)
     first = first_reach(peak, view, problem, weights, origin) * max(z, 1)
@@ -124,6 +125,7 @@ def _by_refits(
     outer, outer_root = np.full((2, count), np.inf)
     reach, growth, last_side = first.copy(), np.full(count, 2.0), np.zeros(count)
     inner_pull, outer_pull = np.ones((2, count))
+    walled = np.zeros(count, dtype=bool)
     active, resume = np.flatnonzero(first > 0), state[np.arange(count)]
     for _ in range(80):
         if not len(active):
@@ -146,9 +148,10 @@ def _by_refits(
         if stopped.any():
             ends[a[stopped]] = _where_stopped(held, refit[stopped])
         # Go on from the last point inside the interval, unless it has slid onto a bound.
-        sliding = (peak.density.logarithmic & (refit.sd > 100)).any(axis=1)
-        onward = below & refit.converged & ~sliding
+        slid = (peak.density.logarithmic & (refit.sd > SLIDING)).any(axis=1)
+        onward = below & refit.converged & ~slid
         resume[a[onward]] = refit[onward]
+        walled[a] = _against_wall(held, refit)
         moved = np.where(below | (moved > inner[a]), moved, reach[a])
         # The Illinois rule: an end of the bracket that keeps its place counts for less.
         again = last_side[a] == np.where(below, -1, 1)
@@ -172,17 +175,30 @@ def _by_refits(
         is_open = np.isinf(gap) & (reach[a] > OPEN_BEYOND * first[a]) & ~stopped
         ends[a[is_open]] = np.inf
         active = a[np.isnan(ends[a]) & ~stopped]
-    return ends
+    return np.where(walled, np.nan, ends)
+
+
+def _against_wall(held: "Held", state: State) -> Mask:
+    """Refits that a slanting boundary stopped short, so that they say nothing of the profile."""
+    if state.converged.all():
+        return ~state.converged
+    onward = state.point - 1e-3 * along(state.basis, state.whitened_slope)
+    return np.asarray(~state.converged & ~np.isfinite(held(onward, state.rows)[0]))
 
 
 def _where_stopped(held: "Held", state: State) -> Array:
     """The bound that kept each quantity from its target, or NaN if the refit simply failed."""
-    edges = find_edges(held, state, held.density.logarithmic)
-    reached = held.quantities(state.point, state.rows)[:, 0]
-    limit = held.quantities(state.point + ALL_THE_WAY * edges.side, state.rows)[:, 0]
-    onward = state.point - 1e-3 * along(state.basis, state.whitened_slope)
-    blocked = edges.reached.any(axis=1) | np.isposinf(held(onward, state.rows)[0])
-    return np.where(blocked, np.where(np.isfinite(limit), limit, reached), np.nan)
+    which = state.rows
+    reached = held.quantities(state.point, which)[:, 0]
+    gone = sliding(state, held.density.logarithmic)
+    gradient = held.view.gradient(state.point, held.weights[which, 0], held.rows[which])
+    outward = np.sign(gradient) * gone
+    limit = held.quantities(state.point + ALL_THE_WAY * outward, which)[:, 0]
+    on_bound = gone.any(axis=1) & (np.abs(limit - reached) < 0.1 * held.widths[which, 0])
+    spent = (
+        norm(np.einsum("bi,bic->bc", gradient, state.basis), axis=1) < 0.1 * held.widths[which, 0]
+    )
+    return np.where(on_bound, limit, np.where(spent & gone.any(axis=1), reached, np.nan))
 
 
 def first_reach(peak: Peak, view: View, problem: Rows, weights: Array, origin: Array) -> Array:

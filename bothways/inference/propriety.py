@@ -47,7 +47,10 @@ def find_plateau(optimum: Optimum) -> Plateau | None:
         return [variables[owner].name for owner in np.unique(density.owners[axes])]
 
     if optimum.flats.equals:
-        moved = (np.abs(np.array(optimum.flats.equals) - state.point) > 1e-2 * state.sd).any(axis=0)
+        moved = (
+            np.abs(np.array(optimum.flats.equals) - optimum.flats.push - state.point)
+            > 1e-2 * state.sd
+        ).any(axis=0)
         if (moved & flat).any():
             return Plateau(named(moved & flat), reachable=True)
     axes = np.flatnonzero(flat)

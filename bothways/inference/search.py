@@ -17,6 +17,8 @@ FINALISTS = 24
 BUDGET = 4e6
 SAME_COST = 1e-7
 THIN = 300
+# Optima whose costs differ by less than this are mirror images, such as swapped labels.
+MIRRORED = 1e-6
 
 
 @dataclass
@@ -71,15 +73,17 @@ def search(density: Density, start: Array, free: Mask, roam: Mask) -> Found:
 
 
 def _rivals(everyone: State, best: int) -> State | None:
-    """The other regular optima, best first, each once."""
+    """The other optima, best first, each once. Those on a bound differ only in their cost."""
     kept = [best]
     for i in np.argsort(everyone.cost):
         apart = np.einsum(
             "bci,bi->bc", everyone.inverse[kept], everyone.point[i] - everyone.point[kept]
         )
-        if everyone.regular[i] and (np.abs(apart).max(axis=1) > 0.1).all():
+        elsewhere = everyone.regular[i] & everyone.regular[kept] & (np.abs(apart).max(axis=1) > 0.1)
+        unequal = np.abs(everyone.cost[kept] - everyone.cost[i]) > MIRRORED + 8 * everyone.noise[i]
+        if everyone.converged[i] and (elsewhere | unequal).all():
             kept.append(int(i))
-    return everyone[kept[1:]] if kept[1:] and everyone.regular[best] else None
+    return everyone[kept[1:]] if kept[1:] else None
 
 
 def is_quadratic(density: Density, state: State) -> bool:
@@ -128,7 +132,7 @@ def _candidates(density: Density, start: Array, first: State, roam: Mask) -> Arr
     with np.errstate(all="ignore"):
         linear = np.where(choice < 0.5, start + spread * logistic / 2, magnitudes)
         half_bounded = np.where(choice < 0.5, start + 2 * logistic, np.log(np.abs(magnitudes)))
-    logarithmic = np.where(_two_sided(density), logistic, half_bounded)
+    logarithmic = np.where(density.grain > 0, logistic, half_bounded)
     points = np.where(density.logarithmic, logarithmic, linear)
     anchor = first.point[0] if first.regular[0] else start
     return np.asarray(np.where(roam & np.isfinite(points), points, anchor))
@@ -157,10 +161,3 @@ def _prior_sd(density: Density, start: Array) -> Array:
     with np.errstate(all="ignore"):
         bend = measure(prior, state, steps(state, density.logarithmic)).diagonal[0]
         return np.asarray(1 / np.sqrt(np.maximum(bend, 0)))
-
-
-def _two_sided(density: Density) -> Mask:
-    if not density.logarithmic.any():
-        return density.logarithmic
-    far = density.parameters(800 * np.eye(density.size))
-    return np.asarray(np.isfinite(far).all(axis=1))

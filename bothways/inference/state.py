@@ -5,13 +5,14 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from bothways.inference.density import Mask, Rows
+from bothways.inference.density import Density, Mask, Rows
 from bothways.results import Array
 
 type Objective = Callable[[Array, Rows], tuple[Array, Array]]
 
 EPSILON = float(np.finfo(float).eps)
 SMOOTH = 0.1
+STEP = 1e-2
 
 
 @dataclass
@@ -20,7 +21,7 @@ class State:
 
     The columns of `basis` have unit curvature, so basis·basisᵀ is the covariance; `inverse`
     undoes it. Coordinates that are not `free` have zero rows and columns in both. `roughness`
-    says, for each column, how far from a parabola the cost was found to be.
+    says, for each column, how far from a parabola the cost was found to be, over ±`step` sd.
     """
 
     rows: Rows
@@ -32,6 +33,8 @@ class State:
     free: Mask
     converged: Mask
     roughness: Array
+    step: Array
+    grain: Array
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -60,7 +63,9 @@ class State:
     @property
     def noise(self) -> Array:
         """The rounding error of the point, in sd."""
-        return EPSILON * np.asarray((np.abs(self.point) * self.sharpness).sum(axis=1))
+        return EPSILON * np.asarray(
+            ((np.abs(self.point) + self.grain) * self.sharpness).sum(axis=1)
+        )
 
     @property
     def whitened_slope(self) -> Array:
@@ -79,7 +84,7 @@ class State:
         other.converged[:] = False
         return other
 
-    def freed(self, objective: Objective, free: Mask, points: Array | None = None) -> "State":
+    def freed(self, objective: Density, free: Mask, points: Array | None = None) -> "State":
         """A new start with another set of free coordinates, at the scales found so far."""
         points = self.point if points is None else points
         with np.errstate(divide="ignore"):
@@ -88,7 +93,7 @@ class State:
 
 
 def begin(
-    objective: Objective,
+    objective: Density,
     points: Array,
     rows: Rows | None = None,
     free: Mask | None = None,
@@ -102,11 +107,13 @@ def begin(
     cost, slope = evaluate(objective, points, rows, free)
     basis, inverse = (np.eye(k) * (free * s)[:, None, :] for s in (scale, 1 / scale))
     unknown = np.full((count, k), np.inf)
-    return State(rows, points, cost, slope, basis, inverse, free, np.zeros(count, bool), unknown)
+    converged, step = np.zeros(count, dtype=bool), np.full(count, STEP)
+    grain = np.tile(objective.grain, (count, 1))
+    return State(rows, points, cost, slope, basis, inverse, free, converged, unknown, step, grain)
 
 
 def evaluate(objective: Objective, points: Array, rows: Rows, free: Mask) -> tuple[Array, Array]:
-    """The cost, +inf wherever it or its gradient is not finite, and the free part of the gradient."""
+    """The cost, +inf wherever it or its gradient is not finite, and the free gradient."""
     cost, slope = objective(points, rows)
     slope = np.where(free, slope, 0.0)
     usable = np.isfinite(cost) & np.isfinite(slope).all(axis=1)

@@ -38,7 +38,26 @@ class StickBreaking(_Transform):  # type: ignore[misc]
         return pt.sum(left - pt.softplus(-value), axis=-1)
 
 
+class NearerEnd(IntervalTransform):  # type: ignore[misc]
+    """PyMC's interval, measured from the nearer bound, so that rounding never crosses either."""
+
+    def backward(self, value: Variable, *inputs: Variable) -> Variable:
+        low, high, has_low, has_high = self.get_a_and_b(inputs)
+        if not (has_low and has_high):
+            return super().backward(value, *inputs)
+        no_low, no_high = pt.isinf(low), pt.isinf(high)
+        both, neither = ~(no_low | no_high), no_low & no_high
+        from_low = pt.switch(both, value < 0, no_high)
+        # A branch that is not taken gets harmless numbers, or its gradient would be NaN.
+        share = pt.sigmoid(pt.switch(from_low, value, -value))
+        unlimited = pt.exp(pt.switch(both | neither, 0.0, value))
+        gap = pt.switch(both, pt.switch(both, high - low, 1.0) * share, unlimited)
+        return pt.switch(neither, value, pt.switch(from_low, low + gap, high - gap))
+
+
 def axis_aligned(transform: Any) -> Any:
+    if type(transform) in (IntervalTransform, Interval):
+        return NearerEnd(transform.args_fn)
     return StickBreaking() if type(transform) is SimplexTransform else transform
 
 
@@ -48,6 +67,6 @@ def is_elementwise(transform: Any) -> bool:
 
 
 def between(low: Array, high: Array) -> Any:
-    """Bounds, possibly infinite, kept in one array, which is data: other values need no new compilation."""
+    """Bounds, possibly infinite. As one array they are data, and need no compiling of their own."""
     limits = pt.constant(np.stack([low, high]))
-    return Interval(bounds_fn=lambda *inputs: (limits[0], limits[1]))
+    return NearerEnd(lambda *inputs: (limits[0], limits[1]))

@@ -10,6 +10,7 @@ from bothways.inference.transforms import between, is_elementwise
 from bothways.results import Array
 
 REACH = 12.0
+NUDGES = (1e-3, 0.1, 1.0)
 # Beyond this the density has faded away by itself, or overflowed, and the wall cannot matter.
 HIGHEST_COST = 1e100
 
@@ -33,11 +34,12 @@ def wall_transforms(density: Density, state: State) -> dict[str, Any]:
         axes, shifts = axes[blocked], shifts[blocked]
         inside, outside = _bisect(density, np.tile(point, (len(axes), 1)), point + shifts)
         real = density(inside)[0] - state.cost[0] < HIGHEST_COST
-        # A wall square to its axis stays put when the other coordinates move, either way.
-        nudge = 1e-2 * np.minimum(reach, 1 / state.sharpness[0]) * (1 - np.eye(density.size)[axes])
-        nudge *= np.random.default_rng(0).uniform(0.5, 1, nudge.shape)
-        for sign in (-1, 1):
-            real &= np.isposinf(density(outside + sign * np.nan_to_num(nudge))[0])
+        # A wall square to its axis stays put, however the other coordinates move.
+        rng, others = np.random.default_rng(0), 1 - np.eye(density.size)[axes]
+        for scale in (reach, np.where(logarithmic, 3.0, np.abs(point) + 1e-3 * reach)):
+            for share in np.repeat(NUDGES, 8):
+                nudge = share * scale * others * rng.uniform(-1, 1, others.shape)
+                real &= ~np.isfinite(density(outside + nudge)[0])
     found: dict[str, Any] = {}
     for owner in np.unique(density.owners[axes[real]]):
         rv, own = density.graphs.free[owner], np.flatnonzero(density.owners == owner)

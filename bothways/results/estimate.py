@@ -30,6 +30,8 @@ FLAG_MEANINGS = {
     "not_identifiable": "the data do not fix every parameter: other values fit equally well",
     "not_converged": "no finite optimum was found",
     "open_interval": "the likelihood never falls far enough on one side, so that end is infinite",
+    "local_optimum": "this is the best finite optimum, but elsewhere the density grows without "
+    "limit, as when a width shrinks to zero",
     "improper": "the posterior has no finite integral, so it has no mean and no intervals: "
     "give a proper prior",
 }

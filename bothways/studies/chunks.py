@@ -10,6 +10,7 @@ import numpy as np
 
 from bothways.inference.density import Density, Rows
 from bothways.inference.locate import Optimum
+from bothways.inference.search import MIRRORED
 from bothways.progress import progress
 from bothways.results import Array
 from bothways.studies.fits import fit_all, locate_alone
@@ -21,31 +22,36 @@ from bothways.studies.source import simulate
 TRUTHS, PILOT, CHUNK = range(3)
 MOST_IN_A_CHUNK, FEW = 250, 10
 NUMBERS_IN_A_CHUNK = 1e6
-PILOTS_FROM_THE_PRIOR = 3
+PILOTS_FROM_THE_PRIOR, MOST_PILOTS = 3, 8
 # A rival optimum this far behind, in ln L, could win in about one experiment in 5,000.
 SAFE_LEAD = 25.0
 
 
 def take_pilot(job: Job, truths: Array) -> None:
-    """Search a few extra experiments thoroughly, to see whether the rest may start at their truths."""
-    truths = truths[:PILOTS_FROM_THE_PRIOR]
-    density = job.on(
-        simulate(job.source, job.source_part(truths), len(truths), job.generator(PILOT))
-    )
-    starts, held = job.starts(density, job.fitted_part(truths))
-    optima = [locate_alone(job, density, row, start, held) for row, start in enumerate(starts)]
-    if all(optimum is not None and _is_typical(optimum, density) for optimum in optima):
-        found = [optimum for optimum in optima if optimum is not None]
-        job.template = found[0].state
-        job.gaussian = all(optimum.found.quadratic for optimum in found)
+    """Search a few extra experiments thoroughly, to see if the rest may start at their truths."""
+    wanted = 1 if len(truths) == 1 else PILOTS_FROM_THE_PRIOR
+    rng, optima = job.generator(PILOT), []
+    for attempt in range(MOST_PILOTS):
+        truth = truths[[attempt % len(truths)]]
+        density = job.on(simulate(job.source, job.source_part(truth), 1, rng))
+        (start,), held = job.starts(density, job.fitted_part(truth))
+        optimum = locate_alone(job, density, 0, start, held)
+        if optimum is None or optimum.flats.escapes or not optimum.state.converged[0]:
+            continue
+        if not _is_typical(optimum, density):
+            return
+        optima.append(optimum)
+        if len(optima) == wanted:
+            job.template = optima[0].state
+            job.gaussian = all(optimum.found.quadratic for optimum in optima)
+            return
 
 
 def _is_typical(optimum: Optimum, density: Density) -> bool:
     rivals = optimum.found.rivals
     lead = np.inf if rivals is None else rivals.cost - optimum.state.cost
-    # Optima that fit exactly as well are mirror images, such as swapped labels.
-    contested = np.any((lead > 1e-6) & (lead < SAFE_LEAD))
-    ridge = optimum.flats.pinned.any() and not optimum.flats.escapes
+    contested = np.any((lead > MIRRORED) & (lead < SAFE_LEAD))
+    ridge = optimum.flats.pinned.any()
     return optimum.density.graphs is density.graphs and not (contested or ridge or optimum.kinked)
 
 
@@ -91,7 +97,7 @@ def run_chunk(parcel: Job | bytes, number: int, count: int, truths: Array) -> Ou
 
 
 def _distinct(observed: dict[str, Any]) -> tuple[Rows, Rows]:
-    """Small counts repeat, and equal data sets need one fit. Gives each one's first, and each's place."""
+    """Small counts repeat, and equal data sets need one fit. Gives the firsts and the copies."""
     stacks = [stack.reshape(len(stack), -1) for stack in observed.values()]
     if all(stack.dtype.kind in "iub" and stack.shape[1] <= 16 for stack in stacks):
         _, first, copies = np.unique(

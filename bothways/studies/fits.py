@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from bothways.inference.density import Density, Mask, Rows
+from bothways.inference.density import Density, Mask, Rows, View
 from bothways.inference.edges import Edges, leaning, settle_on_edges, values_at_edges
-from bothways.inference.fit import fit_of, peak_of
+from bothways.inference.fit import fit_of
 from bothways.inference.locate import Optimum, locate_from
 from bothways.inference.newton import approach, minimise
+from bothways.inference.peaks import intervals_of, peak_of
 from bothways.inference.profiles import profile_intervals
 from bothways.inference.state import State, begin, norm
 from bothways.results import Array
@@ -25,34 +26,14 @@ def fit_all(job: Job, density: Density, truths: Array) -> Outcomes:
     outcomes = Outcomes.empty(density.count, len(job.view(density).names))
     left = np.arange(density.count)
     if job.template is not None:
-        state = optimise_all(job.template, density, starts, held)
-        edges = settle_on_edges(density, state)
-        values, bounded = values_at_edges(density, state, edges)
-        plain = state.regular & np.isfinite(values).all(axis=1)
-        done, left = left[plain], left[~plain]
-        if len(done):
-            values, bounded = values[done], bounded[done]
-            _record(job, outcomes, done, density, state[done], edges[done], values, bounded, ~held)
+        left = _fit_together(
+            job, outcomes, density, optimise_all(job.template, density, starts, held), ~held
+        )
     for row in left:
         if not job.stop.is_set() and (
             optimum := locate_alone(job, density, row, starts[row], held)
         ):
-            fit = fit_of("mle", optimum)
-            bounded = np.isnan(fit.sd) & np.isfinite(fit.value)
-            if "not_converged" not in fit.raised:
-                state, edges, rows = optimum.state, optimum.edges, np.array([row])
-                _record(
-                    job,
-                    outcomes,
-                    rows,
-                    optimum.density,
-                    state,
-                    edges,
-                    fit.value[None],
-                    bounded[None],
-                    optimum.movable,
-                )
-                _forget_unfixed(job, outcomes, row, optimum)
+            _record_alone(job, outcomes, row, optimum)
     return outcomes
 
 
@@ -81,34 +62,70 @@ def locate_alone(job: Job, density: Density, row: int, start: Array, held: Mask)
         return None
 
 
+def _fit_together(
+    job: Job, outcomes: Outcomes, density: Density, state: State, movable: Mask
+) -> Rows:
+    """Record the regular optima, on a bound or not. Returns the rows that are left."""
+    edges = settle_on_edges(density, state)
+    values, bounded = values_at_edges(density, state, edges)
+    plain = state.regular & np.isfinite(values).all(axis=1)
+    if plain.any():
+        rows, state, edges = np.flatnonzero(plain), state[plain], edges[plain]
+        view = job.view(density)
+        varies = _record(job, outcomes, rows, view, state, edges, values[plain], bounded[plain])
+        if job.intervals == "profile" and len(varies):
+            peak, z = peak_of(density, state, edges, movable), normal_quantile(job.level)
+            ends = profile_intervals(
+                peak, view, outcomes.estimates[rows], z, varies, INTERVAL_PRECISION
+            )
+            outcomes.intervals[rows[:, None], varies] = ends
+    return np.flatnonzero(~plain)
+
+
+def _record_alone(job: Job, outcomes: Outcomes, row: int, optimum: Optimum) -> None:
+    fit, view = fit_of("mle", optimum), job.view(optimum.density)
+    if "not_converged" in fit.raised:
+        return
+    bounded = np.isnan(fit.sd) & np.isfinite(fit.value)
+    state, rows = optimum.state, np.array([row])
+    varies = _record(
+        job, outcomes, rows, view, state, optimum.edges, fit.value[None], bounded[None]
+    )
+    unfixed = optimum.flats.unfixed(view, state, outcomes.errors[row])
+    if job.intervals == "profile" and len(varies := varies[~unfixed[varies]]):
+        z = normal_quantile(job.level)
+        outcomes.intervals[row, varies] = intervals_of(
+            optimum, view, outcomes.estimates[row], z, varies
+        )
+    for array in (outcomes.estimates, outcomes.errors, outcomes.intervals):
+        array[row, unfixed] = np.nan
+
+
 def _record(
     job: Job,
     outcomes: Outcomes,
     rows: Rows,
-    density: Density,
+    view: View,
     state: State,
     edges: Edges,
     values: Array,
     bounded: Mask,
-    movable: Mask,
-) -> None:
-    view, z = job.view(density), normal_quantile(job.level)
+) -> Rows:
+    """Fill in estimates, errors and value ± z·error. Returns the quantities that can vary."""
     own = slice(values.shape[1])
     factor = view.factor(state.point, state.basis, state.rows)
-    errors = norm(factor, axis=2)
+    errors = _with_others_held(factor, own) if job.intervals == "slice" else norm(factor, axis=2)
     if job.followed:
         values = np.hstack([values, view(state.point, state.rows)[:, own.stop :]])
         bounded = np.hstack([bounded, leaning(view, state, edges)[:, own.stop :]])
-    if job.intervals == "slice":
-        errors = _with_others_held(factor, own)
     errors[bounded] = np.nan
-    intervals = values[..., None] + z * errors[..., None] * np.array([-1, 1])
-    varies = np.flatnonzero((np.isfinite(values) & (errors != 0)).any(axis=0))
-    if job.intervals == "profile" and len(varies):
-        peak = peak_of(density, state, edges, movable)
-        intervals[:, varies] = profile_intervals(peak, view, values, z, varies, INTERVAL_PRECISION)
+    reach = normal_quantile(job.level) * errors[..., None] * np.array([-1, 1])
     outcomes.estimates[rows], outcomes.errors[rows] = values, errors
-    outcomes.intervals[rows], outcomes.bounded[rows] = intervals, bounded.any(axis=1)
+    outcomes.intervals[rows], outcomes.bounded[rows] = (
+        values[..., None] + reach,
+        bounded.any(axis=1),
+    )
+    return np.flatnonzero((np.isfinite(values) & (errors != 0)).any(axis=0))
 
 
 def _with_others_held(factor: Array, own: slice) -> Array:
@@ -118,9 +135,3 @@ def _with_others_held(factor: Array, own: slice) -> Array:
     scaled = factor[:, own] / np.where(sd > 0, sd, 1)[..., None]
     errors[:, own] = np.where(sd > 0, sd / norm(np.linalg.pinv(scaled), axis=1), 0)
     return errors
-
-
-def _forget_unfixed(job: Job, outcomes: Outcomes, row: int, optimum: Optimum) -> None:
-    unfixed = optimum.flats.unfixed(job.view(optimum.density), optimum.state, outcomes.errors[row])
-    for array in (outcomes.estimates, outcomes.errors, outcomes.intervals):
-        array[row, unfixed] = np.nan

@@ -83,7 +83,7 @@ class Job:
         return truths[:, len(self.source.parameters.names) :]
 
     def starts(self, density: Density, truths: Array) -> tuple[Array, Mask]:
-        """Each experiment's start, which is its truth unless the user chose one, and what to hold."""
+        """Each experiment's start, its truth unless the user chose one, and what to hold."""
         point, _, held = assign(self.fitted, self.start or {}, self.fixed or {})
         rows = np.arange(density.count)
         at_truth = density.coordinates(np.broadcast_to(truths, (len(rows), truths.shape[1])), rows)

@@ -8,12 +8,15 @@ import numpy as np
 import pymc as pm
 import pytensor
 from pytensor.graph.replace import graph_replace
-from pytensor.graph.traversal import graph_inputs
+from pytensor.graph.traversal import graph_inputs, toposort
+from pytensor.tensor.random.basic import BinomialRV, MultinomialRV
 from pytensor.tensor.random.type import RandomType
 
 from bothways.inference.evaluator import NUMPY_MODE, Evaluator, Values
 from bothways.inference.mapping import as_tensor, lowered
 from bothways.inference.structure import Variable, compile_once, data_terms, detach, fingerprint
+
+COUNTED = BinomialRV, MultinomialRV
 
 
 class Simulator:
@@ -23,7 +26,7 @@ class Simulator:
         self.inputs = [variable.type() for variable in given]
         known = dict(zip(given, self.inputs, strict=True))
         outputs = graph_replace([as_tensor(v).copy() for v in variables], known, strict=False)
-        outputs = lowered(outputs)
+        outputs = _with_whole_trials(lowered(outputs))
         generators = [v for v in graph_inputs(outputs) if isinstance(v.type, RandomType)]
         # All that is not random is worked out for the whole batch at once.
         self.terms = Evaluator(data_terms(generators, outputs))
@@ -57,6 +60,17 @@ class Simulator:
                 cause = str(error).splitlines()[0]
                 raise ValueError(f"the model cannot be simulated: {cause}") from None
         return [np.array(stack) for stack in zip(*drawn, strict=True)]
+
+
+def _with_whole_trials(outputs: list[Variable]) -> list[Variable]:
+    """NumPy wants a number of trials as an integer, where PyMC takes a float as well."""
+    for node in toposort(outputs):
+        if isinstance(node.op, COUNTED) and node.inputs[2].dtype.startswith("float"):
+            rng, size, trials, chances = node.inputs
+            whole = node.op.make_node(rng, size, trials.round().astype("int64"), chances)
+            swap = dict(zip(node.outputs, whole.outputs, strict=True))
+            return _with_whole_trials(graph_replace(outputs, swap, strict=False))
+    return outputs
 
 
 def _compile(

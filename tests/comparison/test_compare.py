@@ -1,0 +1,99 @@
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import bothways as bw
+
+LINE, SENSORS = bw.examples.get("straight-line"), bw.examples.get("two-sensors")
+
+
+@pytest.mark.parametrize(
+    ("example", "fault"),
+    [
+        (LINE, {"sigma": 0.301}),
+        (SENSORS, {"prior_cov": [[1.01]]}),
+        (SENSORS, {"prior_mean": [0.01]}),
+        (SENSORS, {"noise_cov": np.eye(2)}),
+    ],
+)
+def test_a_wrong_model_disagrees(example, fault):
+    comparison = bw.compare(example.model(**fault), example.exact(), seed=1)
+    assert comparison.verdict == "disagree"
+    assert "density identity" in {row.statistic for row in comparison.check.failures}
+    assert "FAILED" in repr(comparison)
+
+
+def test_the_table_labels_both_schools_and_rounds_to_the_errors():
+    comparison = bw.compare(LINE.model(), LINE.exact(), seed=1)
+    for shown in (repr(comparison), comparison._repr_html_()):
+        for text in ("(frequentist)", "(Bayesian)", "0.799 ± 0.286", "68.27%", "flat", "agree"):
+            assert text in shown
+
+
+def test_a_quadratic_model_is_its_own_reference():
+    comparison = bw.compare(LINE.model(), seed=1)
+    assert (comparison.verdict, comparison.n) == ("agree", 11)
+    assert "exactly quadratic" in repr(comparison)
+    assert "checks the sampler and not the model" in " ".join(comparison.notes)
+    assert_allclose(comparison.analytic.posterior.cov, LINE.exact().posterior.cov, rtol=1e-9)
+
+
+def test_two_parameters_get_quadrature():
+    example = bw.examples.get("gaussian-sample")
+    comparison = bw.compare(example.model(), seed=1)
+    assert comparison.verdict == "agree"
+    assert "quadrature" in comparison.analytic.method
+    assert_allclose(comparison.analytic.posterior.value, [5, 0.828546430], rtol=1e-6)
+
+
+def test_three_parameters_get_answers_and_no_verdict():
+    comparison = bw.compare(LINE.model(sigma=None), seed=1)
+    assert (comparison.verdict, comparison.analytic) == (None, None)
+    assert comparison.pymc.posterior.names == ["intercept", "slope", "sigma"]
+    assert "No verdict" in repr(comparison)
+
+
+def test_a_nearly_quadratic_model_is_not_taken_for_a_gaussian():
+    with pm.Model() as model:
+        mu = pm.Normal("mu", 0, 2, shape=3)
+        pm.Normal("y", mu + 1e-3 * pt.sin(mu), 1, observed=[0.3, -1.2, 2.2])
+    assert bw.compare(model, seed=1).verdict is None
+
+
+def test_a_moment_that_does_not_exist_is_never_a_samples_value():
+    y = [4.1, 5.3, 4.8]
+    posterior = bw.compare(bw.models.gaussian(y), bw.analytic.gaussian(y), seed=1).pymc.posterior
+    assert np.isnan(posterior.sd).all()
+    assert np.isfinite(posterior.interval()).all()
+
+
+def test_a_solution_of_another_problem_is_refused():
+    with pytest.raises(ValueError, match="exact has alpha"):
+        bw.compare(LINE.model(), SENSORS.exact())
+
+
+def test_the_bench_takes_any_function_and_splits_independent_draws():
+    def by_hand(model):
+        return {"alpha": stats.norm(0.6, (3 / 7) ** 0.5).rvs((4000, 1), random_state=1)}
+
+    def too_sure(model):
+        return {"alpha": 0.6 + 0.8 * (by_hand(model)["alpha"] - 0.6)}
+
+    result = bw.bench(by_hand, "two-sensors", seed=1)
+    assert result.passed
+    assert result.trials[0].draws["alpha"].shape == (4, 1000, 1)
+    assert bw.bench(too_sure, "two-sensors", seed=1).verdicts == {"two-sensors": "disagree"}
+
+
+def test_a_sampler_that_cannot_run_is_shown_as_such():
+    result = bw.bench("smc", ["straight-line"], seed=1)
+    assert result.verdicts == {"straight-line": "cannot run"}
+    assert not result.passed
+    assert "Cannot run" in repr(result)
+
+
+def test_mean_field_advi_disagrees_on_the_line():
+    assert bw.bench("advi", "straight-line", seed=1).verdicts == {"straight-line": "disagree"}

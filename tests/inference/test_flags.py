@@ -1,0 +1,142 @@
+"""Each flag is raised when it should be, and only then."""
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import bothways as bw
+
+ONE_SD = 0.682689492
+X, Y = np.arange(4.0), np.array([1.1, 2.9, 4.9, 7.1])
+NEGATIVE = np.array([-0.8, -0.2, -0.6, -0.4])
+
+
+def positive_mean(readings):
+    with pm.Model() as model:
+        pm.Normal("y", pm.HalfFlat("mu"), 1, observed=pm.Data("readings", readings))
+    return model
+
+
+def test_an_optimum_on_a_bound():
+    fit = bw.mle(positive_mean(NEGATIVE))
+    assert fit.flags == {"at_bound"}
+    assert fit.value[0] == 0
+    assert np.isnan([fit.sd[0], *fit.wald_interval()[0]]).all()
+    assert_allclose(fit.interval(ONE_SD), [[0, 0.20711]], atol=1e-5)
+    assert_allclose(fit.profile("mu", [-0.1, 0.5]).deviance, [np.inf, 3], rtol=1e-5)
+    exact = bw.compare(positive_mean(NEGATIVE), seed=1).analytic.posterior
+    assert_allclose([exact.value[0], exact.quantile("mu", 0.95)], [0.26257, 0.70600], atol=1e-5)
+
+
+@pytest.mark.parametrize("mean", [1e-3, 0.3])
+def test_an_optimum_near_a_bound_is_not_on_it(mean):
+    fit = bw.mle(positive_mean(NEGATIVE + 0.5 + mean))
+    assert fit.flags == set()
+    assert_allclose([fit.value[0], fit.sd[0]], [mean, 0.5], rtol=1e-5)
+    assert_allclose(fit.interval(ONE_SD), [[0, mean + 0.5]], atol=1e-6)
+
+
+def test_a_hypothesis_on_a_bound_halves_the_p_value():
+    test = bw.likelihood_ratio(positive_mean(NEGATIVE + 1.5), {"mu": 0})
+    assert (test.statistic, test.p_value) == pytest.approx((4, stats.norm.sf(2)))
+
+
+def test_a_bound_stated_by_a_potential():
+    with pm.Model() as model:
+        mu = pm.Flat("mu")
+        pm.Potential("prior_positive", pt.switch(mu >= 0, 0, -np.inf))
+        pm.Normal("y", mu, 1, observed=NEGATIVE)
+    fit = bw.mle(model)
+    assert (fit.flags, fit.value[0]) == ({"at_bound"}, 0)
+    assert_allclose(fit.interval(ONE_SD), [[0, 0.20711]], atol=1e-5)
+
+
+def test_a_bound_set_by_the_data():
+    with pm.Model() as model:
+        pm.Uniform("x", 0, pm.HalfFlat("top"), observed=[1.0, 3, 2.5])
+    fit = bw.mle(model)
+    assert fit.flags == {"at_bound"}
+    assert_allclose(fit.interval(ONE_SD), [[3, 3 * np.exp(1 / 6)]], rtol=1e-6)
+
+
+def test_ordered_values_that_meet():
+    with pm.Model() as model:
+        ordered = pm.distributions.transforms.ordered
+        levels = pm.Normal("m", 0, 10, shape=3, transform=ordered, initval=[-1, 0, 1])
+        pm.Normal("y", levels, 1, observed=pm.Data("seen", [1.0, 3, 2]))
+    fit = bw.mle(model)
+    assert fit.flags == {"at_bound"}
+    assert_allclose([fit.value, fit.sd], [[1, 2.5, 2.5], [1, np.nan, np.nan]], atol=1e-6)
+    pm.set_data({"seen": [1.0, 5, 9]}, model=model)
+    assert_allclose(bw.mle(model).interval(ONE_SD), [[0, 2], [4, 6], [8, 10]], atol=1e-6)
+
+
+@pytest.mark.parametrize("prior", [pm.Flat, pm.HalfFlat])
+def test_an_open_interval_and_its_improper_posterior(prior):
+    with pm.Model() as model:
+        pm.Normal("y", pt.exp(-prior("k") * np.array([1.0, 2])), 0.2, observed=[0.1, 0])
+    fit = bw.mle(model)
+    assert fit.flags == {"open_interval"}
+    assert_allclose([fit.value[0], *fit.interval()[0]], [2.3217, 1.2608, np.inf], atol=1e-4)
+    with pytest.raises(ValueError, match="improper"):
+        bw.sample(model)
+    comparison = bw.compare(model)
+    assert (comparison.verdict, comparison.draws) == (None, None)
+    assert "improper" in repr(comparison)
+
+
+RIDGES = {
+    "sum": lambda: pm.Flat("a") + pm.Flat("b"),
+    "product": lambda: pm.Flat("a") * pm.Flat("b"),
+    "sum of positives": lambda: pm.HalfNormal("a", 1) + pm.HalfNormal("b", 30),
+}
+
+
+@pytest.mark.parametrize("ridge", RIDGES)
+def test_a_ridge_spoils_only_the_parameters_on_it(ridge):
+    with pm.Model() as model:
+        slope = pm.Deterministic("slope", RIDGES[ridge]())
+        pm.Normal("y", slope * X + pm.Flat("c"), 0.5, observed=Y)
+    fit = bw.mle(model)
+    assert fit.flags == {"not_identifiable"}
+    assert "do not fix a and b" in repr(fit)
+    assert_allclose(
+        [fit.value, fit.sd], [[np.nan, np.nan, 1], [np.nan, np.nan, 0.175**0.5]], rtol=1e-6
+    )
+    assert_allclose([fit.derived.value[0], fit.derived.sd[0]], [2, 0.05**0.5], rtol=1e-6)
+    assert bw.mle(model, fixed={"b": 0.5}).flags == set()
+
+
+def test_a_ridge_under_flat_priors_is_not_sampled():
+    with pm.Model() as model:
+        pm.Normal("y", RIDGES["sum"]() * X + pm.Flat("c"), 0.5, observed=Y)
+    with pytest.raises(ValueError, match=r"improper.*a and b"):
+        bw.sample(model)
+
+
+@pytest.mark.parametrize("x", [[-2.0, -1, 1, 2], [-2.0, 1, 1, 2]])
+def test_separated_data_have_a_map_but_no_mle(x):
+    with pm.Model() as model:
+        odds = pm.Normal("a", 0, 3) + pm.Normal("b", 0, 3) * np.array(x)
+        pm.Bernoulli("y", logit_p=odds, observed=[0, 0, 1, 1])
+    fit = bw.mle(model)
+    assert fit.flags == {"not_converged"}
+    assert np.isnan(fit.value).all()
+    assert bw.map_estimate(model).flags == set()
+
+
+def test_a_perfect_fit_has_no_finite_optimum():
+    assert bw.mle(bw.models.line(X, 1 + 2 * X)).flags == {"not_converged"}
+
+
+def test_a_discrete_parameter_is_refused_by_the_optimisers_and_sampled_by_pymc():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Bernoulli("state", 0.5), 1, observed=1.5)
+    for estimator in (bw.mle, bw.map_estimate):
+        with pytest.raises(ValueError, match="state is discrete"):
+            estimator(model)
+    drawn = bw.sample(model, chains=2, seed=1).posterior["state"]
+    assert float(drawn.mean()) == pytest.approx(1 / (1 + np.exp(-1)), abs=0.06)

@@ -42,27 +42,30 @@ def steps(state: State, logarithmic: Mask, least: Array | float = 0.0) -> Array:
     return np.asarray(np.minimum(step, LOGARITHMIC_STEP / reach))
 
 
-def measure(objective: Objective, state: State, step: Array) -> Curvature:
+def measure(objective: Objective, state: State, step: Array, both_sides: bool = True) -> Curvature:
+    """One side costs half as much, and is off by about the roughness rather than its square."""
     count, k = state.point.shape
-    shifts = (state.basis * step[:, None, :]).swapaxes(1, 2)
-    probes = state.point[:, None, :] + np.concatenate([shifts, -shifts], axis=1)
-    rows, free = np.repeat(state.rows, 2 * k), np.repeat(state.free, 2 * k, axis=0)
+    signs = np.array([1.0, -1.0][: 1 + both_sides])[:, None]
+    reach = signs * step[:, None, :]
+    probes = state.point[:, None, None, :] + reach[..., None] * state.basis.swapaxes(1, 2)[:, None]
+    rows, free = (np.repeat(own, len(signs) * k, axis=0) for own in (state.rows, state.free))
     cost, slope = evaluate(objective, probes.reshape(-1, k), rows, free)
-    rise = cost.reshape(count, 2, k) - state.cost[:, None, None]
-    change = (slope.reshape(count, 2 * k, k) - state.slope[:, None, :]) @ state.basis
+    rise = cost.reshape(reach.shape) - state.cost[:, None, None]
+    change = (slope.reshape(count, -1, k) - state.slope[:, None, :]) @ state.basis
     usable = np.isfinite(rise)
-    change = np.where(usable[..., None], change.reshape(count, 2, k, k), 0.0)
+    each = np.where(usable[..., None], change.reshape(probes.shape) / reach[..., None], 0.0)
     sides = usable.sum(axis=1)
-    ahead, behind = change[:, 0], change[:, 1]
-    matrix = ((ahead - behind) / (np.maximum(sides, 1) * step)[..., None]).swapaxes(1, 2)
-    bend = np.abs(np.einsum("bcc->bc", matrix))
-    lopsided = np.abs(np.einsum("bcc->bc", ahead + behind)) / (2 * step)
+    matrix = (each.sum(axis=1) / np.maximum(sides, 1)[..., None]).swapaxes(1, 2)
+    # On a parabola the rise follows from the slopes at its two ends; a cubic term departs from it.
+    expected = reach * (state.whitened_slope[:, None] + reach * np.einsum("bscc->bsc", each) / 2)
     rounding = (64 * EPSILON * np.abs(state.cost) + 8 * state.noise)[:, None]
-    mismatch = np.maximum(np.abs(rise.sum(axis=1) - bend * step**2) - rounding, 0) / step**2
-    roughness = np.where(sides == 2, np.maximum(lopsided, mismatch) / bend, np.inf)
-    roughness = np.where(state.free, np.where(np.isnan(roughness), np.inf, roughness), 0.0)
+    mismatch = 6 * np.maximum(np.abs(rise - expected).max(axis=1) - rounding, 0) / step**2
+    lopsided = np.ptp(np.einsum("bscc->bsc", each), axis=1) / 2
+    roughness = np.maximum(lopsided, mismatch) / np.abs(np.einsum("bcc->bc", matrix))
+    roughness = np.where((sides < len(signs)) | np.isnan(roughness), np.inf, roughness)
     blocked = (sides == 0) | ~np.isfinite(matrix).all(axis=1)
-    return Curvature(np.where(blocked[:, None, :], 0.0, matrix), step, roughness, blocked)
+    matrix = np.where(blocked[:, None, :], 0.0, matrix)
+    return Curvature(matrix, step, np.where(state.free, roughness, 0.0), blocked)
 
 
 def whiten(state: State, curvature: Curvature, logarithmic: Mask) -> tuple[Mask, Array]:
@@ -87,19 +90,18 @@ def whiten(state: State, curvature: Curvature, logarithmic: Mask) -> tuple[Mask,
     leverage = np.einsum("bi,bic->bc", sharpness, np.abs(turned))
     root = np.maximum(np.sqrt(np.abs(values)), _least_root(leverage, turned))
     basis = turned / root[:, None, :]
-    inverse = (vectors * root[:, None, :]).swapaxes(1, 2) @ (state.inverse * scale[:, :, None])
     down = np.where(values[:, :1] < -0.1, basis[:, :, 0], 0.0)
     # Turning back keeps uncorrelated parameters on their own axes.
-    state.basis, state.inverse = basis @ vectors.swapaxes(1, 2), vectors @ inverse
+    state.basis = basis @ vectors.swapaxes(1, 2)
     flat = np.abs(values).min(axis=1) < 1e-2
     sliding = logarithmic & (norm(basis, axis=2) > SLIDING)
     if (apart := flat | sliding.any(axis=1)).any():
         # A direction that is nearly flat must keep a column to itself, or it swamps the others.
         length = norm(basis, axis=2) * np.where(sliding, LEVERAGE_LIMIT, sharpness)
         order = np.argsort(np.where(state.free, -length, np.inf)[apart], axis=1)
-        state.basis[apart], state.inverse[apart] = _triangular(basis[apart], inverse[apart], order)
+        state.basis[apart] = _triangular(basis[apart], order)
     state.basis *= state.free[:, None, :]
-    state.inverse *= state.free[:, :, None]
+    state.inverse = _invert(state.basis, state.free)
     unsettled = (np.abs(np.log(bend + 1e-300)) > np.log(100)) & state.free
     state.roughness = np.where(
         unsettled | flat[:, None], np.inf, curvature.roughness / np.minimum(scale, 1)
@@ -113,12 +115,22 @@ def _least_root(leverage: Array, basis: Array) -> Array:
     return np.asarray(np.maximum(least, 1 / RESCALE_LIMIT))
 
 
-def _triangular(basis: Array, inverse: Array, order: Rows) -> tuple[Array, Array]:
+def _triangular(basis: Array, order: Rows) -> Array:
     """Turn the basis so that no column moves a coordinate that comes before its own in `order`."""
     each, back = np.arange(len(order))[:, None], np.argsort(order, axis=1)
-    turn, triangle = np.linalg.qr(basis[each, order].swapaxes(1, 2))
-    turned = triangle[each, back].swapaxes(1, 2)[each, back]
-    return turned, (turn.swapaxes(1, 2) @ inverse)[each, back]
+    triangle = np.linalg.qr(basis[each, order].swapaxes(1, 2), mode="r")
+    return np.asarray(triangle[each, back].swapaxes(1, 2)[each, back])
+
+
+def _invert(basis: Array, free: Mask) -> Array:
+    """With the rows scaled first, since the coordinates may differ in size by any factor."""
+    size = np.where(free, np.abs(basis).max(axis=2), 1.0)
+    scaled = np.nan_to_num(basis / size[:, :, None]) + np.eye(free.shape[1]) * ~free[:, None, :]
+    try:
+        inverse = np.linalg.inv(scaled)
+    except np.linalg.LinAlgError:
+        inverse = np.linalg.pinv(scaled)
+    return np.asarray(inverse * (free / size)[:, None, :])
 
 
 def is_parabolic(objective: Objective, state: State) -> bool:

@@ -47,7 +47,10 @@ class Evaluator:
         if stacked:
             outputs = vectorize_graph(outputs, stacked)
         inputs = [stacked.get(variable, variable) for variable in inputs]
-        return numpy_function(inputs, outputs), threading.Lock()
+        # No caller writes to a result, so PyTensor need not copy one that is a view of an input.
+        borrowed = [pytensor.In(variable, borrow=True, mutable=False) for variable in inputs]
+        lent = [pytensor.Out(variable, borrow=variable in inputs) for variable in outputs]
+        return numpy_function(borrowed, lent), threading.Lock()
 
 
 def numpy_function(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Any:

@@ -12,7 +12,7 @@ from bothways.inference.state import EPSILON, State
 from bothways.results import Array
 
 SUSPECTS = 12
-LOGARITHMIC_SHIFT = 10.0
+LOGARITHMIC_SHIFTS = 0.5, 10.0
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Flats:
         if not self.equals:
             return np.zeros(len(sd), dtype=bool)
         here, there = view(state.point + self.push), view(np.array(self.equals))
-        trace = 1e-2 * np.nan_to_num(sd) + 1e-13 * np.abs(here)
+        trace = (1e-4 + 10 * state.noise[0]) * np.nan_to_num(sd) + 1e-13 * np.abs(here)
         return np.asarray((np.abs(there - here) > trace).any(axis=0))
 
 
@@ -47,19 +47,29 @@ def pin_flats(density: Density, state: State, edges: Edges) -> tuple[State, Flat
         axes = _suspects(state)
         sd, size = state.sd[0, axes], np.abs(state.point[0, axes])
         shift = np.maximum(np.minimum(sd, 0.9 * size), 1e-3 * sd)
-        shift = np.where(density.logarithmic[axes], LOGARITHMIC_SHIFT, shift)
-        both = np.tile(axes, 2)
-        trials, level = _refit(density, state, both, np.concatenate([-shift, shift]))
-        down, up = np.split(level, 2)
+        # A ridge may be short, and a plateau wide, so each axis tries a near and a far shift.
+        logarithmic = density.logarithmic[axes]
+        near = np.where(logarithmic, LOGARITHMIC_SHIFTS[0], shift)
+        far = np.where(logarithmic, LOGARITHMIC_SHIFTS[1], np.maximum(shift, 0.9 * size))
+        outward = np.where(logarithmic | (state.point[0, axes] >= 0), 1.0, -1.0)
+        tried = np.tile(axes, 4)
+        shifts = np.concatenate([-near, near, -far, far]) * np.tile(outward, 4)
+        trials, level = _refit(density, state, tried, shifts)
         if not level.any():
             break
-        i = int(np.argmax(down & up if (down & up).any() else down | up))
-        equals = trials.point[level & (both == axes[i])] + flats.push
+        near_in, near_out, far_in, far_out = level.reshape(4, -1)
+        rose = ~far_in & (trials.converged | np.isinf(trials.cost)).reshape(4, -1)[2]
+        # Only a way that is open at one end leads to infinity: a ridge may end on a bound.
+        escaping = np.where(
+            logarithmic,
+            far_out & ~far_in & (density.grain[axes] == 0),
+            (near_in != near_out) | (far_out & rose),
+        )
+        i = int(np.argmax(4 * escaping + level.reshape(4, -1).sum(axis=0)))
+        equals = trials.point[level & (tried == axes[i])] + flats.push
         # Where a range has shrunk to a point, its coordinate moves nothing and is no ridge.
         if (parameters(equals) != parameters(state.point + flats.push)).any():
-            # A ridge may end on a bound. Only a way that is open at one end leads to infinity.
-            endless = not density.logarithmic[axes[i]] or (up[i] and density.grain[axes[i]] == 0)
-            flats.escapes |= bool(down[i] != up[i] and endless)
+            flats.escapes |= bool(escaping[i])
             flats.equals += list(equals)
             flats.pinned[axes[i]] = True
         held = state.freed(density, state.free & (np.arange(density.size) != axes[i]))

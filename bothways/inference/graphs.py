@@ -73,7 +73,7 @@ class Graphs:
         _, with_jacobian = self._terms(jacobian=True) if self.is_transformed else (None, prior)
         total = self.weights[2] * likelihood + self.weights[0] * prior
         total += self.weights[1] * with_jacobian
-        return Kernel(self.coordinates, pt.switch(pt.isinf(prior), -np.inf, total))
+        return Kernel(self.coordinates, total, pt.isinf(prior))
 
     @cached_property
     def is_transformed(self) -> bool:

@@ -24,15 +24,18 @@ from bothways.inference.structure import Variable, compile_once, data_terms, det
 class Kernel:
     """`prepare` computes, once for a data set, whatever does not depend on the parameters."""
 
-    def __init__(self, parameters: Sequence[Variable], log_density: Variable) -> None:
-        log_density = rewrite_graph(
-            log_density, include=[], custom_rewrite=MergeOptimizer(), clone=True
+    def __init__(
+        self, parameters: Sequence[Variable], log_density: Variable, outside: Variable
+    ) -> None:
+        """Where `outside` is true the log density is −inf, and its gradient means nothing."""
+        outputs = rewrite_graph(
+            [log_density, outside], include=[], custom_rewrite=MergeOptimizer(), clone=True
         )
-        data = data_terms(parameters, [log_density])
+        data = data_terms(parameters, outputs)
         self.prepare = Evaluator(data)
         inputs = [*parameters, *data]
-        key = "kernel", len(parameters), fingerprint(inputs, [log_density])
-        self._function = compile_once(key, lambda: _compile(inputs, len(parameters), log_density))
+        key = "kernel", len(parameters), fingerprint(inputs, outputs)
+        self._function = compile_once(key, lambda: _compile(inputs, len(parameters), outputs))
         self.address: int = self._function.address
 
     def tables(
@@ -58,13 +61,14 @@ class Kernel:
         return tables, kept
 
 
-def _compile(inputs: list[Variable], parameters: int, log_density: Variable) -> Any:
-    inputs, (log_density,) = detach(inputs, [log_density])
-    log_density = rewrite_pregrad(log_density)
+def _compile(inputs: list[Variable], parameters: int, outputs: list[Variable]) -> Any:
+    inputs, outputs = detach(inputs, outputs)
+    log_density, outside = rewrite_pregrad(outputs)
     try:
         gradients = pt.grad(log_density, inputs[:parameters], disconnected_inputs="ignore")
     except (NotImplementedError, pytensor.gradient.NullTypeGradError) as error:
         raise NoGradientError(f"the model's log density has no gradient: {error}") from None
+    log_density = pt.switch(outside, -np.inf, log_density)
     mode = get_mode("NUMBA").including("local_check_parameter_to_ninf_switch")
     graph = pytensor.function(
         inputs, [log_density, *gradients], mode=mode, on_unused_input="ignore"

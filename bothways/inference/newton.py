@@ -7,7 +7,7 @@ from bothways.inference.density import Mask
 from bothways.inference.state import EPSILON, SMOOTH, Objective, State, along, evaluate, norm
 from bothways.results import Array
 
-TOLERANCE = 1e-6
+TOLERANCE, LOOSE = 1e-6, 1e-3
 LOGARITHMIC_STRIDE = 8.0
 # Steps with no measurable slope or curvature; the scale searched grows 10,000-fold with each.
 PATIENCE = 14
@@ -31,16 +31,16 @@ def minimise(
     active = np.flatnonzero(np.isfinite(state.cost) & ~state.converged)
     first_sd = state.sd
     with np.errstate(all="ignore"):
-        for _ in range(iterations):
+        for iteration in range(iterations):
             if not len(active):
                 break
             now = state[active]
             # Far from the optimum the gradient is large, and hides the change over a short probe.
             far = 1e-2 * now.step * norm(now.whitened_slope, axis=1)
             wanted = np.where(np.isfinite(now.roughness).all(axis=1), far, 0.0)
-            measured, down = whiten(
-                now, measure(objective, now, steps(now, logarithmic, wanted)), logarithmic
-            )
+            hurried = good_enough > LOOSE and iteration == 0
+            probes = measure(objective, now, steps(now, logarithmic, wanted), not hurried)
+            measured, down = whiten(now, probes, logarithmic)
             z = now.whitened_slope
             # A coordinate sliding to its bound must not hold the others back.
             reach = np.abs(now.basis[:, logarithmic]).max(axis=1, initial=0)

@@ -12,7 +12,7 @@ from bothways.results import Array
 
 SCOUTS = 24
 MOST_CANDIDATES = 4096
-FINALISTS = 24
+FINALISTS = 48
 # In data values touched by one round of gradients. It keeps a search to about a second.
 BUDGET = 4e6
 SAME_COST = 1e-7
@@ -54,8 +54,8 @@ def search(density: Density, start: Array, free: Mask, roam: Mask) -> Found:
     several = len(costs) > 0 and np.ptp(costs) > SAME_COST + 8 * everyone.noise[0]
     if several or not len(costs):
         crowd = _begin(density, candidates[SCOUTS : max(4 * affordable, 4 * SCOUTS)], free)
-        minimise(density, crowd, logarithmic, iterations=3)
-        finalists = crowd[np.argsort(crowd.cost)[: np.clip(affordable, 2, FINALISTS)]]
+        minimise(density, crowd, logarithmic, iterations=4)
+        finalists = crowd[_best_apart(crowd, int(np.clip(affordable, 2, FINALISTS)))]
         everyone = _stack(everyone, minimise(density, finalists, logarithmic, iterations=60))
     lowest = int(np.argmin(everyone.cost))
     if lowest and not everyone.converged[lowest]:
@@ -70,6 +70,18 @@ def search(density: Density, start: Array, free: Mask, roam: Mask) -> Found:
     best = int(equals[np.lexsort((distance, ~everyone.regular[equals]))[0]])
     unbounded = bool(everyone.cost[lowest] < cost[best] - 1e-3)
     return Found(everyone[[best]], thin, rivals=_rivals(everyone, best), unbounded=unbounded)
+
+
+def _best_apart(crowd: State, count: int) -> list[int]:
+    """The best points, leaving out those within 1 sd of a better one."""
+    cost, kept = crowd.cost.copy(), [int(np.argmin(crowd.cost))]
+    while len(kept) < count:
+        offsets = (crowd.point - crowd.point[kept[-1]]) @ crowd.inverse[kept[-1]].T
+        cost[np.abs(offsets).max(axis=1) < 1] = np.inf
+        if np.isinf(cost).all():
+            break
+        kept.append(int(np.argmin(cost)))
+    return kept
 
 
 def _rivals(everyone: State, best: int) -> State | None:

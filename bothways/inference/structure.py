@@ -55,6 +55,8 @@ def data_terms(parameters: Sequence[Variable], outputs: Sequence[Variable]) -> l
                 collect(variable)
         elif any(map(is_data, node.inputs)):
             from_data.update(node.outputs)
+    for variable in filter(is_data, outputs):
+        collect(variable)
     return list(terms)
 
 

@@ -40,26 +40,25 @@ class Simulator:
         self, data: Values, given: Sequence[Any], count: int, rng: np.random.Generator
     ) -> list[Any]:
         """Each of `given` has a leading axis, of length `count` or 1. So has each result."""
-        terms = [
-            np.broadcast_to(
-                np.asarray(value, term.dtype),
-                (count, *np.shape(value)[np.ndim(value) - term.ndim :]),
-            )
-            for term, value in zip(
-                self.terms.outputs,
-                self.terms(data, dict(zip(self.inputs, given, strict=True))),
-                strict=True,
-            )
-        ]
+        values = self.terms(data, dict(zip(self.inputs, given, strict=True)))
+        terms = []
+        for term, value in zip(self.terms.outputs, values, strict=True):
+            shape = np.shape(value)[np.ndim(value) - term.ndim :]
+            terms.append(np.broadcast_to(np.asarray(value, term.dtype), (count, *shape)))
+        stacks: list[Any] = []
         with self._lock:
             for generator in self._generators:
                 generator.set_value(rng, borrow=True)
-            try:
-                drawn = [self._draw(*(term[i, ...] for term in terms)) for i in range(count)]
-            except (NotImplementedError, ValueError) as error:
-                cause = str(error).splitlines()[0]
-                raise ValueError(f"the model cannot be simulated: {cause}") from None
-        return [np.array(stack) for stack in zip(*drawn, strict=True)]
+            for i in range(count):
+                try:
+                    drawn = self._draw(*(term[i, ...] for term in terms))
+                except (NotImplementedError, ValueError) as error:
+                    cause = str(error).splitlines()[0]
+                    raise ValueError(f"the model cannot be simulated: {cause}") from None
+                stacks = stacks or [np.empty((count, *one.shape), one.dtype) for one in drawn]
+                for stack, one in zip(stacks, drawn, strict=True):
+                    stack[i] = one
+        return stacks
 
 
 def _with_whole_trials(outputs: list[Variable]) -> list[Variable]:

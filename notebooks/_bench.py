@@ -13,7 +13,6 @@ import marimo as mo
 import bothways as bw
 from bothways.notebooks import _page as page
 from bothways.results import Solution
-from bothways.results.display import as_html
 
 FIRST_TIME = "The first press loads PyMC and compiles the model, which can take half a minute."
 
@@ -61,12 +60,12 @@ def compared(
 def reported(comparison: Any, draw: Callable[[Solution, Any], Any]) -> list[mo.Html]:
     """The verdict and the figure, with both sides' tables and the evidence folded away."""
     drawn = draw(comparison.analytic, comparison.draws)
-    details = {
-        "Both answers, number by number": mo.Html(as_html(comparison.answers())),
-        "The evidence for the verdict": mo.Html(as_html(comparison.check.blocks())),
-    }
-    picture = page.picture(drawn, "PyMC's draws under the exact posterior")
-    return [page.verdict(comparison.check), picture, mo.accordion(details, multiple=True)]
+    return [
+        page.verdict(comparison.check),
+        page.careful_picture(drawn, "PyMC's draws under the exact posterior"),
+        page.folded("Both answers, number by number", page.shown(comparison.answers())),
+        page.folded("The evidence for the verdict", page.shown(comparison.check.blocks())),
+    ]
 
 
 def _run(work: Callable[[], Sequence[Any]]) -> mo.Html:

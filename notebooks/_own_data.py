@@ -1,6 +1,5 @@
 """The widgets and the output of the lesson on a student's own file."""
 
-import io
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,16 +7,14 @@ import marimo as mo
 import numpy as np
 
 import bothways as bw
-from bothways import plots
 from bothways.datafiles import read_table
 from bothways.fitting import FitResult, advice
 from bothways.notebooks import _bench as bench
 from bothways.notebooks import _page as page
-from bothways.results import Block
-from bothways.results.display import as_html
 from bothways.results.rounding import listed
 
 SIMULATED = "simulated-decay.csv"
+NO_REFERENCE = "This curve has no exact posterior to check the draws against."
 ERROR_WORDS = ("err", "sigma", "σ", "uncert", "±")
 
 
@@ -75,8 +72,10 @@ def fitted(file: File, choices: dict[str, Any]) -> tuple[FitResult | None, mo.Ht
         result = _fit(file, choices, exact_only=True)
     except ValueError as error:
         return None, page.note("refusal", "That cannot be fitted:", f"{error}.")
-    picture = page.picture(result.figures["fit"], "The data, the fitted curve and the residuals")
-    return result, mo.vstack([picture, _text([*result.least_squares.blocks(), *result.about])])
+    picture = page.careful_picture(
+        result.figures["fit"], "The data, the fitted curve and the residuals"
+    )
+    return result, mo.vstack([picture, page.shown([*result.least_squares.blocks(), *result.about])])
 
 
 def priors(result: FitResult | None) -> mo.ui.text:
@@ -92,27 +91,25 @@ def sampled(file: File, choices: dict[str, Any], prior: str) -> list[Any]:
     result = _fit(file, choices, prior=prior.strip() or None, seed=bench.new_seed())
     check = None if result.comparison is None else result.comparison.check
     parts = [] if check is None else [page.verdict(check)]
+    if check is None and result.draws is not None:
+        parts.append(page.note("remark", "No verdict.", NO_REFERENCE))
     if result.priors_to_paste:
         wanted = ", ".join(f"{name}={text}" for name, text in result.priors_to_paste.items())
         parts.append(page.note("refusal", "Not sampled.", f"Add to the priors, say, {wanted}"))
     if result.draws is not None:
-        figure, png = plots.corner(result.draws, result.analytic).figure, io.BytesIO()
-        figure.savefig(png, format="png", dpi=130)
-        parts.append(page.image(png.getvalue(), figure.get_size_inches(), "The posterior's draws"))
+        parts.append(page.careful_picture(result.figures["posterior"], "The posterior's draws"))
     report = mo.download(
         lambda: result.html().encode(), "report.html", "text/html", label="Download the report"
     )
-    return [*parts, _text([*result.answers(), *result.evidence(), *result.notes]), report]
+    if evidence := result.evidence():
+        parts.append(page.folded("What was checked", page.shown(evidence)))
+    return [*parts, page.shown([*result.answers(), *result.notes]), report]
 
 
 def _fit(file: File, choices: dict[str, Any], **options: Any) -> FitResult:
     columns = {name: choices[name] for name in ("x", "y", "formula")} | choices["errors"]
     result: FitResult = bw.fit("curve", file.content, name=file.name, **columns, **options)
     return result
-
-
-def _text(blocks: list[Block]) -> mo.Html:
-    return mo.Html(as_html(blocks))
 
 
 def _decay() -> bytes:

@@ -1,6 +1,7 @@
 """The parts that every lesson's page is made of."""
 
 import base64
+import io
 import re
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -11,10 +12,16 @@ import marimo as mo
 
 from bothways import plots
 from bothways.notebooks._course import FOLDER, LESSONS, find
-from bothways.results import Check, Table
+from bothways.results import Block, Check, Table
 from bothways.results.display import as_html
 
 WIDTH = 8.4
+# Widgets are drawn in a shadow tree, which the page's stylesheet does not reach.
+CONTROLS = (
+    "display:grid; grid-template-columns:repeat(auto-fit, minmax(135px, 1fr)); gap:0.5rem 1.6rem;"
+    "padding:0.6rem 1rem; border-radius:8px; border:1px solid #8884;"
+    "--text-xs:0.95rem; --muted-foreground:var(--foreground)"
+)
 
 
 def styled(content: mo.Html) -> mo.Html:
@@ -59,8 +66,15 @@ def choice(label: str, options: dict[str, Any], value: str | None = None) -> mo.
 
 def controls(**widgets: Any) -> mo.ui.batch:
     """Widgets in a row. Its `value` maps their names to their values."""
-    places = "".join(f'<div data-control="{name}">{{{name}}}</div>' for name in widgets)
-    return mo.Html(f'<div class="lesson-controls">{places}</div>').batch(**widgets)
+    places = "".join(
+        f'<div data-control="{name}" style="{_room(widget)}">{{{name}}}</div>'
+        for name, widget in widgets.items()
+    )
+    return mo.Html(f'<div style="{CONTROLS}">{places}</div>').batch(**widgets)
+
+
+def _room(widget: Any) -> str:
+    return "grid-column:1 / -1" if isinstance(widget, mo.ui.text) else "max-width:26rem"
 
 
 def axes(columns: int = 1, rows: int = 1, height: float = 3.5, **options: Any) -> Any:
@@ -69,10 +83,18 @@ def axes(columns: int = 1, rows: int = 1, height: float = 3.5, **options: Any) -
 
 
 def picture(drawn: Any, description: str) -> mo.Html:
-    return image(plots.quick_png(drawn), drawn.figure.get_size_inches(), description)
+    """For a figure that follows a slider."""
+    return _image(plots.quick_png(drawn), drawn.figure.get_size_inches(), description)
 
 
-def image(png: bytes, inches: Any, description: str) -> mo.Html:
+def careful_picture(drawn: Any, description: str) -> mo.Html:
+    """Slower, but makes room for whatever labels the figure turns out to have."""
+    png = io.BytesIO()
+    drawn.figure.savefig(png, format="png", dpi=150)
+    return _image(png.getvalue(), drawn.figure.get_size_inches(), description)
+
+
+def _image(png: bytes, inches: Any, description: str) -> mo.Html:
     # With its size stated and its pixels inline, a new picture neither flickers nor moves the page.
     width, height = (round(105 * side) for side in inches)
     return mo.Html(
@@ -83,12 +105,21 @@ def image(png: bytes, inches: Any, description: str) -> mo.Html:
 
 
 def table(header: Sequence[str], *rows: Sequence[str]) -> mo.Html:
-    return mo.Html(as_html([Table(header, rows)]))
+    return shown([Table(header, rows)])
 
 
 def intervals(title: str, named: Mapping[str, Any]) -> mo.Html:
     rows = [(name, f"[{low:.3f}, {high:.3f}]") for name, (low, high) in named.items()]
     return table(("method", title), *rows)
+
+
+def shown(blocks: Sequence[Block]) -> mo.Html:
+    return mo.Html(as_html(blocks))
+
+
+def folded(title: str, content: mo.Html) -> mo.Html:
+    summary = f"<summary>{escape(title)}</summary>"
+    return mo.Html(f'<details class="lesson-fold">{summary}{content.text}</details>')
 
 
 def note(kind: str, lead: str, *sentences: str) -> mo.Html:

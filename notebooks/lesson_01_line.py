@@ -45,9 +45,11 @@ def _():
 
     ## Move the data, and watch the band
 
-    The shaded band is $\hat y$ ± one sd. To test it, we make 2,000 new data sets from the fitted
+    The shaded band is $\hat y$ ± one sd, which holds 68.27% of a Gaussian. The dashed band is what
+    you get by forgetting the covariance. To test it, we make 2,000 new data sets from the fitted
     line and refit each. Thirty of those fits are drawn in grey, and the histogram has all their
-    predictions.
+    predictions. (The keys say MLE, for maximum likelihood estimate. Here that is the same thing as
+    least squares.)
     """)
 
 
@@ -149,7 +151,7 @@ def _():
 @app.cell
 def _(data, experiment, kept, sample):
     def _draw(solution, draws):
-        return bw.plots.contours(solution, of="posterior", draws=draws, ax=page.axes())
+        return bw.plots.both_ways(solution, draws, axes=page.axes(2))
 
     _settings = {name: value for name, value in experiment.value.items() if name != "at"}
     kept.show(sample.value, _settings, lambda: bench.compared("line", data, _draw))

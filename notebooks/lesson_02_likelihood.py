@@ -151,8 +151,10 @@ def _():
     \qquad t = \frac{\mu - \bar y}{\sqrt{S/(n(n - 1))}}.$$
 
     That is Student's $t$ on $n - 1$ degrees of freedom. A frequentist holds $\mu$ fixed, lets the
-    data vary, and finds that the same $t$ has the same distribution. For one data set the two
-    intervals for $\mu$ are therefore identical. The truth here is $\mu = 5$ and $\sigma = 0.75$.
+    data vary, and finds that the same $t$ has the same distribution. So for any data set the two
+    intervals for $\mu$, the bars under the curve, are identical. The profile likelihood happens to
+    have the same shape too, and is drawn on top of the posterior. The truth here is $\mu = 5$ and
+    $\sigma = 0.75$.
     """)
 
 

@@ -89,9 +89,10 @@ def _():
     \frac{\partial f}{\partial a_k}\,dx, \qquad
     \operatorname{sd}(\hat a_1) = \sqrt{(I^{-1})_{11}} \;\ge\; 1/\sqrt{I_{11}}.$$
 
-    The two sides of that inequality are two ways to read an error off the contours. The **profile**
-    refits $a_2$ at each $a_1$, and so spans the whole width of the dotted contour. The **slice**
-    holds $a_2$ fixed, as if it were known, and cuts across the tilted contour too soon.
+    The left figure has contours of $\Delta$, the rise in $-2\ln L$ above its minimum. The two sides
+    of that inequality are two ways to read an error off them. The **profile** refits $a_2$ at each
+    $a_1$, and so spans the whole width of the dotted contour. The **slice** holds $a_2$ fixed, as
+    if it were known, and cuts across the tilted contour too soon.
     """)
 
 
@@ -155,15 +156,16 @@ def _():
 
     ## Which error is right?
 
-    Repeat the experiment and count. This button makes 1,000 new samples at the settings above, and
-    fits the PyMC model to every one. An honest 68.27% interval should hold the truth in about 683
-    of them, give or take 15.
+    Repeat the experiment and count. This button makes 1,000 new data sets at the settings above,
+    and fits the PyMC model to every one. An honest 68.27% interval should hold the truth in about
+    683 of them, give or take 15. (With few events and a truth near the edge, the fits can take half
+    a minute.)
     """)
 
 
 @app.cell
 def _():
-    repeat, kept_fits = bench.button("Fit 1,000 samples"), bench.Bench()
+    repeat, kept_fits = bench.button("Fit 1,000 data sets"), bench.Bench()
     repeat
     return kept_fits, repeat
 
@@ -199,9 +201,9 @@ def _():
     ## The same problem in PyMC
 
     PyMC has no such distribution, so `pm.CustomDist` is given its log density, `_logp`, and a way
-    to make events, `_random`. The prior is uniform wherever $f$ is nowhere negative, up to
-    $a_2 = 10$. It needs that limit: as $a_2$ grows the likelihood levels off, and a flat prior out
-    to infinity would leave a posterior with infinite area.
+    to make events, `_random`. The prior is uniform over the allowed region, up to $a_2 = 10$. It
+    needs that limit: as $a_2$ grows the likelihood levels off, and a flat prior out to infinity
+    would leave a posterior with infinite area.
     """)
 
 
@@ -246,7 +248,8 @@ def _():
       place of 0.0506 and 0.1029. Those intervals cover 63%, not 68%.
     - **Losing a logarithm.** The denominator depends on $a_2$, so it must stay in $\ln L$, as
       $-n\ln(2 + 2a_2/3)$. Write $-n\,(2 + 2a_2/3)$ and the fit still converges, but to
-      $(0.194, -0.626)$ when the truth is $(0.5, 0.5)$. Only fitting data of known truth shows it.
+      $(0.194, -0.626)$ when the truth is $(0.5, 0.5)$. A fit to events of known truth catches that
+      at once.
 
     ## Exercises
 

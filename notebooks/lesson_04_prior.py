@@ -26,8 +26,8 @@ def _():
 def _():
     mo.md(r"""
     Two sensors read the same quantity $\alpha$. Each has noise of sd $\sigma = 1$, and since they
-    share a power supply their noise has a correlation $\rho$. By symmetry the MLE is the plain
-    average:
+    share a power supply their noise has a correlation $\rho$. By symmetry the MLE, which is also
+    the least-squares estimate, is the plain average:
 
     $$\bar y = \frac{y_1 + y_2}{2}, \qquad \text{with variance} \quad
     v = \frac{\sigma^2 (1 + \rho)}{2}.$$
@@ -58,8 +58,8 @@ def _():
 @app.cell
 def _():
     experiment = page.controls(
-        width=page.steps("prior sd s", [0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10], 1),
-        mean=page.slider("prior mean m", -3, 3, 0.1, 0),
+        width=page.steps("prior sd, s", [0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10], 1),
+        mean=page.slider("prior mean, m", -3, 3, 0.1, 0),
         rho=page.slider("correlation ρ", -0.9, 0.9, 0.1, 0.5),
         first=page.slider("reading y₁", -3, 3, 0.1, 1.2),
         second=page.slider("reading y₂", -3, 3, 0.1, 0.9),
@@ -95,7 +95,13 @@ def _(exact, experiment):
         "prior mean": (_mean, "grey"),
     }
     bw.plots.sweep(
-        _widths, _curves, at=_width, log=True, x_label="prior sd s", y_label="estimate", ax=_axes[1]
+        _widths,
+        _curves,
+        at=_width,
+        log=True,
+        x_label="prior sd, s",
+        y_label="estimate",
+        ax=_axes[1],
     )
     mo.vstack(
         [

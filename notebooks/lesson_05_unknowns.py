@@ -63,8 +63,8 @@ def _():
     experiment = page.controls(
         first=page.slider("observation y₁", -4, 4, 0.5, 2),
         second=page.slider("observation y₂", -4, 4, 0.5, 1),
-        mean=page.slider("prior mean m of α₁", -3, 3, 0.5, 1),
-        width=page.steps("prior scale s", WIDTHS, 1),
+        mean=page.slider("prior mean of α₁, m", -3, 3, 0.5, 1),
+        width=page.steps("prior scale, s", WIDTHS, 1),
     )
     experiment
     return (experiment,)
@@ -152,7 +152,7 @@ def _():
             "the truth is",
             {"drawn from the prior": "prior", "fixed at (2, −1, 1)": {"alpha": [2, -1, 1]}},
         ),
-        width=page.steps("prior scale s", WIDTHS, 1),
+        width=page.steps("prior scale, s", WIDTHS, 1),
     )
     repeats
     return (repeats,)
@@ -161,7 +161,7 @@ def _():
 @app.cell
 def _(repeats):
     _exact = EXAMPLE.exact(prior_cov=repeats.value["width"] ** 2 * SHAPE)
-    _study = linear_study(_exact, repeats.value["truth"], n=10_000, seed=1)
+    _study = linear_study(_exact, repeats.value["truth"], n=10_000, seed=0)
     _axes = bw.plots.runs(_study, axes=page.axes(rows=3, height=4.2, sharex=True))
     for _ax, _label in zip(_axes, LABELS, strict=True):
         _ax.set_ylabel(_label)
@@ -188,6 +188,9 @@ def _(repeats):
 @app.cell(hide_code=True)
 def _():
     mo.md(r"""
+    The simulated figures carry noise of their own, about 1% on a spread or an MSE. So they land on
+    either side of theory, and sometimes a little under the bound.
+
     ## A mistake
 
     It is tempting to read the diagonal of $P$ as a floor on the MAP's spread. With the starting

@@ -38,7 +38,7 @@ def _():
     whatever $\alpha$ is. The MAP's error has two parts:
 
     $$w\,\bar y - \alpha = \underbrace{-(1 - w)\,\alpha}_{\text{bias}}
-    \;+\; \underbrace{w\,(\bar y - \alpha)}_{\text{less noise}}.$$
+    \;+\; \underbrace{w\,(\bar y - \alpha)}_{\text{reduced noise}}.$$
 
     So its coverage depends on $\alpha$. But if $\alpha$ is itself drawn from the prior each time,
     the error has mean 0 and variance $(1 - w)^2 s^2 + w^2 v = w v$, just what the credible interval
@@ -46,10 +46,10 @@ def _():
 
     ## Two ladders
 
-    Each rung is one experiment, and both ladders use the same readings. A black rung misses the
-    truth. Start with the fixed truth, and move it towards the prior's mean and away again. Then let
-    the truth be drawn anew each time: with $c = 0$ and $s = 1$ the prior is *right*, and otherwise
-    it is wrong.
+    Each rung is the interval from one experiment, and both ladders use the same readings. A black
+    rung misses the truth. Start with the fixed truth, and move it towards the prior's mean and away
+    again. Then let the truth be drawn anew each time: with $c = 0$ and $s = 1$ the prior is
+    *right*, and otherwise it is wrong.
     """)
 
 
@@ -57,8 +57,8 @@ def _():
 def _():
     experiment = page.controls(
         scatter=page.choice("the truth is", {"fixed at c": 0, "drawn from c ± 1 each time": 1}),
-        centre=page.slider("c", -3, 3, 0.25, 2),
-        width=page.steps("prior sd s (its mean is 0)", WIDTHS, 1),
+        centre=page.slider("the truth's centre, c", -3, 3, 0.25, 2),
+        width=page.steps("prior sd, s", WIDTHS, 1),
     )
     experiment
     return (experiment,)
@@ -81,6 +81,8 @@ def _(experiment):
             ylim=(-5.5, 5.5), ylabel="α − truth" if _set["scatter"] else "α", xlabel="experiment"
         )
         _ax.set_title(_name, y=1)
+        for _line, _words in zip(_ax.lines, [f"{_name} covers", "misses", "truth"], strict=True):
+            _line.set_label(_words)
         _exact = performance(_solution, _set["centre"], _set["scatter"])
         _shares = f"{_study.coverage[0]:.1%}", f"{_exact.coverage.item():.1%}"
         _errors = _solution.map.sd, _exact.bias, _exact.mse
@@ -111,7 +113,7 @@ def _():
 
 @app.cell
 def _():
-    bet = page.controls(width=page.steps("prior sd s (its mean is 0)", WIDTHS, 1))
+    bet = page.controls(width=page.steps("prior sd, s", WIDTHS, 1))
     bet
     return (bet,)
 

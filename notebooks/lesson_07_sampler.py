@@ -41,7 +41,8 @@ def _():
     the line of lesson 1 we do have one, so we can go further, and give one of three verdicts:
 
     - **inconclusive**: $\hat R$ is above 1.01, $N_\text{eff}$ is below 400, or over 0.5% of the
-      steps broke down. The Monte Carlo errors themselves cannot then be trusted.
+      steps broke down numerically (*diverged*). The Monte Carlo errors themselves cannot then be
+      trusted.
     - **disagree**: the chains look healthy, but some mean, width, quantile or correlation is
       further from the exact one than its Monte Carlo error allows.
     - **agree**: the chains look healthy, and every comparison passes.
@@ -86,12 +87,12 @@ def _(planted):
                 _axes, "The chains, their histogram under the exact density, and their pairs"
             ),
             page.table(
-                ("slope, from the draws", "exact", "R-hat", "effective sample size"),
+                ("slope, from the draws", "exact", "R-hat", "estimated effective sample size"),
                 (
                     with_error(_draws["slope"].mean(), _draws["slope"].std(ddof=1)),
                     with_error(_exact.posterior.value[1], _exact.posterior.sd[1]),
                     f"{_health.r_hat[1]:.3f}",
-                    f"{_health.ess_bulk[1]:,.0f} of {_draws['slope'].size:,}",
+                    f"{_health.ess_bulk[1]:,.0f}",
                 ),
             ),
         ]
@@ -209,10 +210,11 @@ def _():
     **3.** Run ADVI on $x$ as measured. Why is it wrong, and what mends it?
 
     /// details | Answer
-    A Gaussian with no correlation can only fit inside the ridge, so at best its sd is that of a
-    slice (lesson 3): $0.286\sqrt{1 - 0.992^2} = 0.036$, eight times too small. Centring $x$ removes
-    the correlation, and the width comes out about right, though the check may still see the noise
-    left by ADVI's own optimiser. Centring helps Metropolis for the same reason.
+    A Gaussian with no correlation can only fit inside the ridge, so its sd is about that of a slice
+    (lesson 3): $0.286\sqrt{1 - 0.992^2} = 0.036$, eight times too small. Centring $x$ removes the
+    correlation, and the width comes out within about 10%. The verdict may still be *disagree*,
+    because 4,000 draws can see an error of that size. Centring helps Metropolis for the same
+    reason.
     ///
     """)
 

@@ -12,6 +12,7 @@ with app.setup:
     import bothways as bw
     from bothways.notebooks import _bench as bench
     from bothways.notebooks import _page as page
+    from bothways.results.estimate import normal_quantile
 
 
 @app.cell
@@ -22,9 +23,10 @@ def _():
 @app.cell(hide_code=True)
 def _():
     mo.md(r"""
-    So far the two schools have mostly given the same numbers. With few counts, or near a physical
-    limit, the likelihood is nothing like a Gaussian. "Estimate ± error" then fails, and the schools
-    part. Following custom, this lesson uses 95% intervals for counts and 90% for limits.
+    With Gaussian errors and a flat prior, the two schools give the same numbers. With few counts,
+    or near a physical limit, the likelihood is nothing like a Gaussian. "Estimate ± error" then
+    fails, and the schools part. Following custom, this lesson uses 95% intervals for counts and 90%
+    for limits.
 
     ## A proportion
 
@@ -38,7 +40,8 @@ def _():
     Wald uses the error at the estimate, which is zero when $k = 0$. **Clopper–Pearson** makes no
     approximation, and keeps every $p$ for which neither tail of the binomial, from $k$ outwards, is
     below 2.5%. A Bayesian with **Jeffreys'** prior, $1/\sqrt{p\,(1 - p)}$, gets the posterior
-    $\text{Beta}(k + \frac12,\, n - k + \frac12)$.
+    $\text{Beta}(k + \frac12,\, n - k + \frac12)$, whose central interval is by custom extended to 0
+    when $k = 0$.
 
     On the right is each method's coverage, summed exactly over every $k$. It is jagged because
     counts are whole numbers. Take the successes down to 0.
@@ -59,20 +62,24 @@ def _():
 def _(trials):
     _exact = bw.analytic.binomial(trials.value["successes"], sum(trials.value.values()))
     _axes = page.axes(2, height=3.4)
+    _naive = {"Wald": _exact.wald(0.95)}
     _confidence = {
-        "Wald": _exact.wald(0.95),
         "Wilson": _exact.wilson(0.95),
         "Clopper–Pearson": _exact.clopper_pearson(0.95),
     }
     _credible = {"Jeffreys": _exact.jeffreys(0.95)}
-    bw.plots.intervals(_confidence, _credible, x_label="p", ax=_axes[0]).set_xlim(-0.02, 1.02)
+    bw.plots.intervals(_confidence, _credible, naive=_naive, x_label="p", ax=_axes[0])
+    _axes[0].set_xlim(-0.02, 1.02)
     _methods = ["wald", "wilson", "clopper_pearson", "jeffreys"]
     bw.plots.coverage(_exact, np.linspace(0.002, 0.998, 400), _methods, level=0.95, ax=_axes[1])
     _axes[1].set_ylim(0.6, 1.01)
+    _axes[1].yaxis.set_major_formatter("{x:.0%}")
     mo.vstack(
         [
             page.picture(_axes, "Four intervals for a proportion, and their exact coverage"),
-            page.intervals(f"95%, from {_exact.successes} of {_exact.n}", _confidence | _credible),
+            page.intervals(
+                f"95%, from {_exact.successes} of {_exact.n}", _naive | _confidence | _credible
+            ),
         ]
     )
 
@@ -85,7 +92,9 @@ def _():
     A count $N$ with mean $\lambda$ has the Poisson likelihood $\lambda^N e^{-\lambda}$. The
     familiar $N \pm z\sqrt N$ is Wald's interval again, and says that a count of zero has no error.
     **Garwood's** is the exact one, built from the two tails. With a flat prior the posterior is the
-    likelihood itself, rescaled: a Gamma distribution of shape $N + 1$.
+    likelihood itself, rescaled: a Gamma distribution of shape $N + 1$. The right panel will not
+    move with the slider, because coverage belongs to a method and not to the count that you
+    happened to get.
     """)
 
 
@@ -99,16 +108,20 @@ def _():
 @app.cell
 def _(counted):
     _exact, _axes = bw.analytic.poisson([counted.value["count"]]), page.axes(2, height=3.2)
-    _confidence = {"Wald": _exact.wald(0.95), "Garwood": _exact.garwood(0.95)}
+    _naive, _confidence = {"Wald": _exact.wald(0.95)}, {"Garwood": _exact.garwood(0.95)}
     _credible = {"credible, flat prior": _exact.posterior.interval(0.95)[0]}
-    bw.plots.intervals(_confidence, _credible, x_label="rate", ax=_axes[0]).set_xlim(-0.6, 32)
+    bw.plots.intervals(_confidence, _credible, naive=_naive, x_label="rate", ax=_axes[0])
+    _axes[0].set_xlim(-0.6, 32)
     _methods = ["wald", "garwood", "credible"]
     bw.plots.coverage(_exact, np.linspace(0.03, 15, 400), _methods, level=0.95, ax=_axes[1])
     _axes[1].set_ylim(0.6, 1.01)
+    _axes[1].yaxis.set_major_formatter("{x:.0%}")
     mo.vstack(
         [
             page.picture(_axes, "Three intervals for a rate, and their exact coverage"),
-            page.intervals(f"95%, from a count of {_exact.total}", _confidence | _credible),
+            page.intervals(
+                f"95%, from a count of {_exact.total}", _naive | _confidence | _credible
+            ),
         ]
     )
 
@@ -124,12 +137,12 @@ def _():
 
     $$p(s \mid N) \propto (s + b)^N e^{-s} \quad \text{for } s \ge 0.$$
 
-    **Feldman and Cousins** give the frequentist answer. For each $s$, accept counts in order of the
-    ratio $L(s)/L(\hat s)$, where $\hat s = \max(N - b, 0)$, until they hold 90% of the probability.
-    The interval is every $s$ that accepts your count. It turns from an upper limit into a two-sided
-    interval by itself; choosing between those *after* seeing the data would spoil the coverage. We
-    give their published values, whose upper ends are lifted so as never to rise with the
-    background.
+    **Feldman and Cousins** give the frequentist answer. For each $s$, accept counts, starting from
+    the highest ratio $L(s)/L(\hat s)$, where $\hat s = \max(N - b, 0)$, until they hold 90% of the
+    probability. The interval is every $s$ that accepts your count. It turns from an upper limit
+    into a two-sided interval by itself; choosing between those *after* seeing the data would spoil
+    the coverage. We give their published values, whose upper ends are lifted so as never to rise
+    with the background.
     """)
 
 
@@ -163,15 +176,15 @@ def _():
     ## A mean that cannot be negative
 
     The same thing happens without counts. A mass $\mu$ cannot be negative, but a reading of it with
-    Gaussian noise, here of sd 1, can. Drag the reading below zero. The usual interval ends up
-    wholly among impossible values. It still covers 90% of the time, but you know that this is not
-    one of those times.
+    Gaussian noise, here of sd 1, can. Below a reading of −1.64, the usual interval lies wholly
+    among impossible values. It still covers 90% of the time, but you know that this is not one of
+    those times.
     """)
 
 
 @app.cell
 def _():
-    weighed = page.controls(reading=page.slider("reading", -3, 4, 0.1, -1))
+    weighed = page.controls(reading=page.slider("reading", -3, 4, 0.1, -2))
     weighed
     return (weighed,)
 
@@ -182,19 +195,18 @@ def _(weighed):
         bw.analytic.bounded_mean([weighed.value["reading"]], 1),
         page.axes(2, height=3.2),
     )
-    _confidence = {
-        "ignoring the bound": bw.analytic.combine([_exact.unbounded], [[1]]).mle.interval(0.9)[0],
-        "Feldman–Cousins": _exact.feldman_cousins(0.9),
-    }
+    _naive = {"ignoring the bound": _exact.unbounded + normal_quantile(0.9) * np.array([-1, 1])}
+    _confidence = {"Feldman–Cousins": _exact.feldman_cousins(0.9)}
     _credible = {"Bayesian upper limit": [0, _exact.upper_limit(0.9)]}
-    bw.plots.intervals(_confidence, _credible, x_label="mu", ax=_axes[0]).set_xlim(-5, 6)
+    bw.plots.intervals(_confidence, _credible, naive=_naive, x_label="mu", ax=_axes[0])
+    _axes[0].set_xlim(-5, 6)
     bw.plots.limit(_exact.posterior, 7, level=0.9, ax=_axes[1])
     mo.vstack(
         [
             page.picture(
                 _axes, "Three intervals for a mean that cannot be negative; its posterior"
             ),
-            page.intervals("90%", _confidence | _credible),
+            page.intervals("90%", _naive | _confidence | _credible),
         ]
     )
 
@@ -252,12 +264,13 @@ def _():
 
     ## Exercises
 
-    **1.** None of 20 components fails a test. What can you say about the chance $p$ of a failure?
+    **1.** You plant 20 seeds and none comes up. What can you say about the chance $p$ that such a
+    seed grows?
 
     /// details | Answer
-    Count a failed component as a "success", and set 0 and 20. Wald gives $[0, 0]$, which is absurd.
-    Clopper–Pearson gives $[0, 0.168]$: if $p$ were 0.168, you would still see none in
-    $(1 - 0.168)^{20} = 2.5\%$ of such tests.
+    Set 0 successes and 20 failures. Wald gives $[0, 0]$, which is absurd. Clopper–Pearson gives
+    $[0, 0.168]$: if $p$ were 0.168, you would still see none in $(1 - 0.168)^{20} = 2.5\%$ of such
+    trials.
     ///
 
     **2.** Set the signal search's count to 0, and raise the background from 0 to 3. What happens to

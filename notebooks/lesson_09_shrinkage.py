@@ -35,8 +35,8 @@ def _():
 
     $$y_i \sim N(\theta_i,\, \sigma_i^2), \qquad \theta_i \sim N(\mu,\, \tau^2).$$
 
-    For each school that is lesson 4 again, with the population as the prior. Given $\mu$ and
-    $\tau$,
+    Read $\sim N$ as "is drawn from a Gaussian of this mean and variance". For each school that is
+    lesson 4 again, with the population as the prior. Given $\mu$ and $\tau$,
 
     $$\hat\theta_i = y_i - B_i\,(y_i - \mu), \qquad B_i = \frac{\sigma_i^2}{\sigma_i^2 + \tau^2}.$$
 
@@ -82,9 +82,10 @@ def _():
     ## Does it help?
 
     Pulling a result towards other schools biases it. But the highest of eight noisy results is
-    probably high partly by luck, and shrinking takes the luck out. Here is the exact mean squared
-    error (MSE), averaged over the eight schools, when their true gains scatter about 5 points by
-    the amount on the horizontal axis and you shrink with a $\tau$ that may be wrong.
+    probably high partly by luck, and shrinking takes the luck out. Suppose that the true gains have
+    a mean of 5 points, and the sd on the horizontal axis. Here is the exact mean squared error
+    (MSE), averaged over the schools, if you shrink with the slider's $\tau$. You gain unless the
+    schools differ far more than you assumed.
     """)
 
 
@@ -132,7 +133,7 @@ def _():
     $\sigma_i^2 + \tau^2$. So $\tau$ shows itself as scatter beyond what the error bars explain. A
     frequentist maximises this *marginal* likelihood. A Bayesian gives $\tau$ a prior, here a
     half-Cauchy of scale 5, and averages over it. The real results scatter no more than their errors
-    do. Shrink the errors, as if the schools had tested more pupils, and see $\tau$ come away from
+    do. Reduce the errors, as if the schools had tested more pupils, and see $\tau$ come away from
     zero.
     """)
 
@@ -177,7 +178,8 @@ def _():
     The model is four lines. The class below it changes only how the sampler moves. When $\tau$ is
     small all the $\theta_i$ must crowd together, in a funnel too narrow to step into, so the
     sampler works with $(\theta_i - \mu)/\tau$ instead. The button uses the errors of the last
-    figure.
+    figure. Its figure says "no MLE" for $\mu$ and $\tau$, because they enter the likelihood only
+    once the $\theta_i$ are integrated out, as in the marginal MLE above.
     """)
 
 
@@ -195,11 +197,19 @@ def _():
 
 @app.cell
 def _(data, kept, precision, sample):
-    def _draw(solution, draws):
-        names = ["mu", "tau", "theta[0]"]
-        return bw.plots.both_ways(solution, draws, names=names, axes=page.axes(3))
+    def _work():
+        exact = bw.analytic.random_effects(**data)
+        draws = bw.sample(bw.models.random_effects(**data), seed=bench.new_seed())
+        names, check = ["mu", "tau", "theta[0]"], bw.check(draws, exact)
+        axes = bw.plots.both_ways(exact, draws, names=names, axes=page.axes(3))
+        return [
+            page.verdict(check),
+            page.careful_picture(axes, "PyMC's draws under the exact posterior"),
+            page.folded("The draws, number by number", page.shown(bw.summarise(draws).blocks())),
+            page.folded("The evidence for the verdict", page.shown(check.blocks())),
+        ]
 
-    kept.show(sample.value, precision.value, lambda: bench.compared("random_effects", data, _draw))
+    kept.show(sample.value, precision.value, _work)
 
 
 @app.cell(hide_code=True)

@@ -93,9 +93,9 @@ def _():
     ## The same problem in PyMC
 
     For a posterior, each parameter that enters the formula nonlinearly needs a prior of finite
-    area. With a flat one, a decay so slow that it looks constant would fit about equally well for
-    every $\tau$ out to infinity. The box starts with a suggestion that is scaled to the fit.
-    Replace it with what you knew *before* you measured.
+    area. All decays that are too slow to see fit equally well, out to $\tau = \infty$, so a flat
+    prior would leave a posterior of infinite area. The box starts with a suggestion that is scaled
+    to the fit. Replace it with what you knew *before* you measured.
     """)
 
 
@@ -122,14 +122,13 @@ def _(choices, file, kept, priors, sample):
 @app.cell(hide_code=True)
 def _():
     mo.md(r"""
-    After sampling you can download a report to hand in, with a PyMC script for your own fit. The
-    library builds the model from your formula like this:
+    After sampling you can download a report to hand in, with a PyMC script for your own fit.
     """)
 
 
 @app.cell
 def _():
-    page.source("curve")
+    page.folded("How the library builds a model from a formula", page.source("curve"))
 
 
 @app.cell(hide_code=True)
@@ -153,7 +152,9 @@ def _():
     you?
 
     /// details | Answer
-    @@1
+    It rises from $2.14 \pm 0.08$ to $2.88 \pm 0.06$: further from the truth, with a *smaller*
+    error. The warnings are $\chi^2 = 81$ for 19 degrees of freedom, and a wave in the residuals. An
+    error bar means nothing if the formula is wrong.
     ///
 
     **2.** Keep that formula, and set the errors to "unknown". Is the warning still there?

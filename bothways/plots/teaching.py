@@ -77,17 +77,19 @@ def intervals(
     confidence: Mapping[str, ArrayLike],
     credible: Mapping[str, ArrayLike],
     *,
+    naive: Mapping[str, ArrayLike] | None = None,
     x_label: str = "x",
     ax: Axes | None = None,
 ) -> Axes:
-    """Named intervals (low, high) for one quantity, each as a bar under its name."""
+    """Named intervals (low, high) for one quantity, each under its name. `naive` ones are grey."""
     ax = ax or new_axes()
-    rows = [(*row, FREQUENTIST) for row in confidence.items()]
+    rows = [(*row, GREY) for row in (naive or {}).items()]
+    rows += [(*row, FREQUENTIST) for row in confidence.items()]
     rows += [(*row, BAYESIAN) for row in credible.items()]
     for place, (words, ends, colour) in enumerate(rows):
         ax.plot(ends, [place, place], "|-", color=colour, lw=3, ms=9, mew=2, solid_capstyle="butt")
         where = ax.get_yaxis_transform()
-        ax.text(0.02, place - 0.2, words, fontsize=9, transform=where, parse_math=False)
+        ax.text(0.03, place - 0.2, words, fontsize=9, transform=where, parse_math=False)
     ax.axvline(0, color=GREY, linewidth=0.6, linestyle=":", zorder=1)
     ax.set(ylim=(len(rows) - 0.6, -0.7), yticks=[])
     ax.spines["left"].set_visible(False)
@@ -122,6 +124,7 @@ def sampler(draws: Any, exact: Posterior, name: str, *, against: str, axes: Any 
     x = np.linspace(*enclosing(exact.quantile(name, [1e-4, 1 - 1e-4]), read.values[0]), POINTS)
     traces({name: read.values[0][:, :STEPS_TRACED]}, axes=grid[:1])
     grid[0].set_ylim(x[0], x[-1])
+    label(grid[0], "draw" + f" (the first {STEPS_TRACED})" * (read.values.shape[2] > STEPS_TRACED))
     histogram(grid[1], read.points[:, 0], (x[0], x[-1]), color=BAYESIAN, label="all draws")
     grid[1].plot(x, exact.pdf(name, x), color=INK, linewidth=1.2, label="exact posterior")
     grid[1].set(xlim=(x[0], x[-1]), yticks=[])

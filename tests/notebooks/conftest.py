@@ -1,0 +1,79 @@
+"""Running a lesson with no server, and reading what it shows."""
+
+import html
+import re
+from dataclasses import dataclass
+from importlib import import_module
+from types import SimpleNamespace
+
+import marimo as mo
+import pytest
+
+from bothways.notebooks import _bench
+from bothways.notebooks._course import find
+
+
+def words(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+@dataclass
+class Page:
+    markup: str
+    names: dict
+
+    @property
+    def text(self):
+        return words(self.markup)
+
+    @property
+    def rows(self):
+        rows = re.findall(r"<tr>(.*?)</tr>", self.markup, re.DOTALL)
+        return [[words(cell) for cell in re.findall(r"<t[dh].*?</t[dh]>", row)] for row in rows]
+
+    def row(self, first, which=0):
+        """The cells after `first`, in the first or a later table row that starts with it."""
+        return [row[1:] for row in self.rows if row[:1] == [first]][which]
+
+    def numbers(self, first, which=0):
+        cells = " ".join(self.row(first, which))
+        return [float(number) for number in re.findall(r"-?\d+\.?\d*", cells)]
+
+    @property
+    def verdicts(self):
+        return re.findall(r"<strong>Verdict: (\w+)", self.markup)
+
+    def of_type(self, kind):
+        return {name: value for name, value in self.names.items() if isinstance(value, kind)}
+
+
+@pytest.fixture(scope="session")
+def opened():
+    """Lessons as they first appear, each run once."""
+    return {}
+
+
+@pytest.fixture
+def lesson(opened, monkeypatch):
+    """`lesson("line", experiment={"sigma": 1}, press=True)` runs it with those settings."""
+    monkeypatch.setattr(_bench, "new_seed", lambda: 1)
+
+    def run(name, given=None):
+        app = import_module(f"bothways.notebooks.{find(name).path.stem}").app
+        outputs, names = app.run(defs=given)
+        return Page("".join(getattr(output, "text", "") for output in outputs), dict(names))
+
+    def changed(name, press=False, given=None, **settings):
+        if name not in opened:
+            opened[name] = run(name)
+        first = opened[name]
+        given = (given or {}) | {
+            group: SimpleNamespace(value=first.names[group].value | values)
+            for group, values in settings.items()
+        }
+        if press:
+            pressed = dict.fromkeys(first.of_type(mo.ui.run_button), SimpleNamespace(value=True))
+            given |= pressed | {bench: _bench.Bench() for bench in first.of_type(_bench.Bench)}
+        return run(name, given) if given else first
+
+    return changed

@@ -67,21 +67,23 @@ def run_chains(setup: Setup, rng: np.random.Generator, draws: int, chains: int) 
     run_with = partial(run_nuts, setup.density, setup.whitening, rng, chains=chains)
     if setup.gaussian:
         return run_with(draws=draws, tune=GAUSSIAN_TUNING)
+    thin = 1
     for acceptance in ACCEPTANCES:
-        run = run_with(draws=draws, tune=FULL_TUNING, target_accept=acceptance)
+        run = run_with(draws=draws * thin, tune=FULL_TUNING, target_accept=acceptance).thinned(thin)
         # Both cures cost more steps, so a run that is already long is the last.
-        if run.statistics["n_steps"].mean() > MOST_STEPS:
-            return run
-        if run.statistics["diverging"].mean() <= FEW_DIVERGENCES:
+        if thin * run.statistics["n_steps"].mean() > MOST_STEPS:
             break
-    if setup.whitening.starts is not None:
-        return run
+        needed = thin if thin > 1 or setup.whitening.starts is not None else _thinning(run)
+        if needed == thin and run.statistics["diverging"].mean() <= FEW_DIVERGENCES:
+            break
+        thin = needed
+    return run
+
+
+def _thinning(run: Run) -> int:
     mixing = diagnose({"point": run.points})
-    worst = np.minimum(mixing.ess_bulk, mixing.ess_tail).min() / (draws * chains)
-    if not worst < WELL_MIXED:
-        return run
-    thin = int(min(np.ceil(1.5 * WELL_MIXED / worst), MOST_THINNING))
-    return run_with(draws=draws * thin, tune=FULL_TUNING, target_accept=acceptance).thinned(thin)
+    worst = np.minimum(mixing.ess_bulk, mixing.ess_tail).min() / run.statistics["diverging"].size
+    return int(min(np.ceil(1.5 * WELL_MIXED / worst), MOST_THINNING)) if worst < WELL_MIXED else 1
 
 
 def _unwhitened(density: Density, start: Named) -> Setup:

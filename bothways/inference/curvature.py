@@ -48,8 +48,8 @@ def measure(objective: Objective, state: State, step: Array, both_sides: bool = 
     signs = np.array([1.0, -1.0][: 1 + both_sides])[:, None]
     reach = signs * step[:, None, :]
     probes = state.point[:, None, None, :] + reach[..., None] * state.basis.swapaxes(1, 2)[:, None]
-    rows, free = (np.repeat(own, len(signs) * k, axis=0) for own in (state.rows, state.free))
-    cost, slope = evaluate(objective, probes.reshape(-1, k), rows, free)
+    owner = np.repeat(np.arange(count), len(signs) * k)
+    cost, slope = evaluate(objective, probes.reshape(-1, k), state.rows[owner], state.free[owner])
     rise = cost.reshape(reach.shape) - state.cost[:, None, None]
     change = (slope.reshape(count, -1, k) - state.slope[:, None, :]) @ state.basis
     usable = np.isfinite(rise)

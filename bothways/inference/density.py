@@ -165,7 +165,7 @@ class View:
         return join(self.arrays(points, rows), self.shapes, len(points))
 
     def arrays(self, points: Array, rows: Rows | None = None) -> list[Any]:
-        return self._run(self.mapped.values, points, {}, rows)
+        return list(self._run(self.mapped.values, points, {}, rows))
 
     def factor(self, points: Array, bases: Array, rows: Rows | None = None) -> Array:
         """Jacobian·basis at each point, of shape (m, outputs, k)."""

@@ -10,7 +10,7 @@ from bothways.inference.newton import minimise
 from bothways.inference.state import EPSILON, Objective, State
 from bothways.results import Array
 
-PUSHES = 2.0 ** np.arange(8)
+PUSHES: Array = np.exp2(np.arange(8.0))
 # exp(−800) is zero and exp(800) infinite, so this push gives a parameter's exact limit.
 ALL_THE_WAY = 800.0
 FAR_OUT = 15.0

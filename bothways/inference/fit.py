@@ -59,9 +59,10 @@ class Fit(Estimate):
         """Δ(−2 ln L) along one parameter, the others refitted; by default over about ±3 sd."""
         i = self._profiled(name)
         if values is None:
-            near, wide = (self._some_intervals([i], level)[0] for level in (DEFAULT_LEVEL, 0.9973))
+            wide = self._some_intervals([i], 0.9973)[0]
             fallback = self.value[i] + np.array([-8, 8]) * self._scale(i)
-            values = np.linspace(*np.where(np.isfinite(wide + near), wide, fallback), 61)
+            low, high = np.where(np.isfinite(wide), wide, fallback)
+            values = np.linspace(low, high, 61)
         grid = vector("values", values)
         deviance = profile_deviance(self._peak, self._view, i, grid, self._scale(i))
         return Profile(self.names[i], self.kind, grid, deviance)

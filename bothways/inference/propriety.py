@@ -60,7 +60,9 @@ def find_plateau(optimum: Optimum) -> Plateau | None:
     if np.isneginf(height).all():
         return None
     reachable = height > -OUT_OF_REACH
-    return Plateau(named(axes[reachable if reachable.any() else height > -np.inf]), reachable.any())
+    return Plateau(
+        named(axes[reachable if reachable.any() else height > -np.inf]), bool(reachable.any())
+    )
 
 
 def _plateau_heights(density: Density, state: State, free: Mask, axes: np.ndarray) -> Array:

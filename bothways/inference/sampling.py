@@ -98,12 +98,12 @@ def _with_nuts(
         for variable, array, shape in zip(view.variables, arrays, view.shapes, strict=True)
     }
     observed = {rv.name: density.data[value] for rv, value in graphs.observed.items()}
-    labels = coords_and_dims_for_inferencedata(model)
+    coords, dims = coords_and_dims_for_inferencedata(model)
     groups = {
-        "posterior": _dataset(posterior, *labels, leading=("chain", "draw")),
+        "posterior": _dataset(posterior, coords, dims, leading=("chain", "draw")),
         "sample_stats": _dataset(run.statistics, {}, {}, leading=("chain", "draw")),
-        "observed_data": _dataset(observed, *labels),
-        "constant_data": _dataset(find_constants(model), *labels),
+        "observed_data": _dataset(observed, coords, dims),
+        "constant_data": _dataset(find_constants(model), coords, dims),
     }
     groups["posterior"].attrs.update(inference_library="nutpie", tuning_steps=run.tune)
     return xr.DataTree.from_dict(groups), list(setup.notes)
@@ -116,7 +116,8 @@ def _dataset(
     leading: tuple[str, ...] = (),
 ) -> xr.Dataset:
     """As ArviZ would make it, and several times faster."""
-    variables, sizes = {}, {}
+    variables = {}
+    sizes: dict[str, int] = {}
     for name, array in arrays.items():
         own = list(dims.get(name, ())) or [None] * (np.ndim(array) - len(leading))
         axes = (*leading, *(dim or f"{name}_dim_{i}" for i, dim in enumerate(own)))
@@ -136,6 +137,6 @@ def _runaways(tree: xr.DataTree, names: Sequence[str]) -> list[str]:
         return bool(grew.any() or not (np.abs(values) < 1e150).all())
 
     with np.errstate(all="ignore"):
-        gone = [name for name in names if ran_off(tree["posterior"][name].values.astype(float))]
+        gone = [name for name in names if ran_off(np.asarray(tree["posterior"][name], float))]
     sentence = f"Chains ran off towards infinity in {listed(gone)}: the posterior may be improper."
     return [sentence] if gone else []

@@ -29,7 +29,7 @@ def fit_all(job: Job, density: Density, truths: Array) -> Outcomes:
         left = _fit_together(
             job, outcomes, density, optimise_all(job.template, density, starts, held), ~held
         )
-    for row in left:
+    for row in left.tolist():
         if not job.stop.is_set() and (
             optimum := locate_alone(job, density, row, starts[row], held)
         ):

@@ -31,9 +31,9 @@ class Outcomes:
 
     @classmethod
     def joined(cls, parts: Sequence["Outcomes"]) -> Self:
-        arrays = [np.concatenate(stack) for stack in zip(*(p.arrays for p in parts), strict=True)]
-        data = {name: np.concatenate([part.data[name] for part in parts]) for name in parts[0].data}
-        return cls(*arrays, data=data)  # type: ignore[misc]
+        whole = cls(*map(np.concatenate, zip(*(part.arrays for part in parts), strict=True)))  # type: ignore[arg-type]
+        whole.data = {name: np.concatenate([p.data[name] for p in parts]) for name in parts[0].data}
+        return whole
 
     @property
     def arrays(self) -> list[Any]:

@@ -72,7 +72,7 @@ def linear_study(
     normals = rng.standard_normal((whole("n", n, least=1), given.k + solution.n))
     if not isinstance(truth, str) or truth != "prior":
         truths = truth_vector(truth, names) + scatter * normals[:, : given.k]
-    elif given.prior_cov is None:
+    elif given.prior_mean is None or given.prior_cov is None:
         raise ValueError("truths cannot be drawn from a flat prior")
     else:
         truths = given.prior_mean + normals[:, : given.k] @ np.linalg.cholesky(given.prior_cov).T

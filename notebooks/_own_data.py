@@ -98,9 +98,9 @@ def sampled(file: File, choices: dict[str, Any], prior: str) -> list[Any]:
         parts.append(page.note("refusal", "Not sampled.", f"Add to the priors, say, {wanted}"))
     if result.draws is not None:
         parts.append(page.careful_picture(result.figures["posterior"], "The posterior's draws"))
-    report = mo.download(
-        lambda: result.html().encode(), "report.html", "text/html", label="Download the report"
-    )
+    # marimo only saves files of a type that the browser would not run.
+    kind, label = "application/octet-stream", "Download the report"
+    report = mo.download(lambda: result.html().encode(), "report.html", kind, label=label)
     if evidence := result.evidence():
         parts.append(page.folded("What was checked", page.shown(evidence)))
     return [*parts, page.shown([*result.answers(), *result.notes]), report]

@@ -25,7 +25,9 @@ def serve(lesson: Lesson | None, port: int | None, browser: bool) -> None:
 
         # Pages run as threads of this process, so each finds these already loaded.
         import_module("bothways.notebooks._bench")
-        pages = marimo.create_asgi_app(quiet=True).with_app(path="", root=str(CONTENTS))
+        # With one address for marimo's scripts, the browser loads them once for all the lessons.
+        pages = marimo.create_asgi_app(quiet=True, asset_url="/.")
+        pages = pages.with_app(path="", root=str(CONTENTS))
         for own in LESSONS:
             pages = pages.with_app(path=f"/{own.name}", root=str(own.path))
         config = uvicorn.Config(
@@ -37,6 +39,8 @@ def serve(lesson: Lesson | None, port: int | None, browser: bool) -> None:
         if browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         uvicorn.Server(config).run([listener])
+    # Python would wait for the pages' threads, which marimo never stops and which may be sampling.
+    os._exit(0)
 
 
 def edit(lesson: Lesson, port: int | None, browser: bool) -> None:

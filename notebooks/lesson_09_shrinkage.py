@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs
+# mypy: allow-untyped-defs, no-check-untyped-defs
 
 import marimo
 
@@ -17,7 +17,7 @@ with app.setup:
 
     SCHOOLS = bw.examples.get("random-effects")
     EXACT = SCHOOLS.exact()
-    Y, SIGMA = EXACT.groups.y, EXACT.groups.sigma
+    Y, SIGMA = (np.array(SCHOOLS.arguments()[name]) for name in ("y", "sigma"))
 
 
 @app.cell

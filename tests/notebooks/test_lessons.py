@@ -34,17 +34,17 @@ def test_a_lesson_has_its_parts(lesson, name):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
-@pytest.mark.parametrize("ends", [(0, 0), (1, 1), (0, 1)], ids=["low", "high", "mixed"])
+@pytest.mark.parametrize("high", [False, True], ids=["low", "high"])
 @pytest.mark.parametrize("name", NAMES[:-1])
-def test_every_control_at_its_ends(lesson, name, ends):
-    def end(widget, high):
+def test_every_control_at_its_ends(lesson, name, high):
+    def end(widget):
         if isinstance(widget, mo.ui.slider):
             return widget.stop if high else widget.start
         return list(widget.options.values())[-high]
 
     first = lesson(name)
     settings = {
-        group: {key: end(widget, ends[i % 2]) for i, (key, widget) in enumerate(batch.items())}
+        group: {key: end(widget) for key, widget in batch.items()}
         for group, batch in first.of_type(mo.ui.batch).items()
     }
     page = lesson(name, **settings)

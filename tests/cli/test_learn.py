@@ -1,0 +1,208 @@
+"""`bothways learn` as a student meets it: a real server, and a real browser."""
+
+import http.client
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+
+from bothways.notebooks._course import FOLDER, LESSONS, find
+
+COMMAND = [sys.executable, "-m", "bothways", "learn"]
+QUIET = [
+    "--disable-gpu",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+]
+PATIENCE = 90_000  # ms: the first press may have to compile the model
+
+
+@contextmanager
+def serving(folder, *arguments):
+    """Yields the process and its address, then presses Ctrl-C and sees that it ends cleanly."""
+    environment = os.environ | {f"XDG_{kind}_HOME": str(folder) for kind in ("CONFIG", "STATE")}
+    process = psutil.Popen(
+        [*COMMAND, *arguments, "--no-browser", "--port", "0"],
+        cwd=folder,
+        env=environment | {"PYTHONUNBUFFERED": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    )
+    try:
+        addresses = (re.search(r"http://[\w.:/?=-]+", line) for line in process.stdout)
+        address = next(filter(None, addresses))[0]
+        while not listening(process):  # marimo's editor prints its address first
+            assert process.poll() is None
+            time.sleep(0.1)
+        yield process, address
+        children = process.children(recursive=True)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=30)[0]
+        assert process.returncode == 0
+        left = psutil.wait_procs(children, timeout=10)[1]
+        assert [child for child in left if child.status() != psutil.STATUS_ZOMBIE] == []
+    finally:
+        if process.poll() is None:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    def installed():
+        return {path for path in FOLDER.rglob("*") if "__pycache__" not in path.parts}
+
+    before = installed()
+    with serving(tmp_path_factory.mktemp("student"), "4") as started:
+        yield started
+    assert installed() == before
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        why = "needs Chromium on PATH, to drive the lessons in a browser"
+        (pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip)(why)
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield chromium.new_context(viewport={"width": 1280, "height": 800})
+
+
+@pytest.fixture
+def tab(browser):
+    """A page that must ask nothing of any other host."""
+    page, asked = browser.new_page(), []
+    page.set_default_timeout(PATIENCE)
+    page.on("request", lambda request: asked.append(request.url))
+    page.on("websocket", lambda connection: asked.append(connection.url))
+    yield page
+    page.close()
+    hosts = {urlsplit(url).hostname for url in asked if not url.startswith(("data:", "blob:"))}
+    assert hosts in ({"127.0.0.1"}, {"localhost"})
+
+
+def status(address, path="/", **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", urlsplit(address).port, timeout=30)
+    connection.request("GET", path, headers=headers)
+    return connection.getresponse().status
+
+
+def listening(process):
+    sockets = process.net_connections()
+    return {own.laddr.ip for own in sockets if own.status == psutil.CONN_LISTEN}
+
+
+@pytest.mark.parametrize("wanted", ["4", "04", "prior", " Prior "])
+def test_a_lesson_is_a_number_or_a_name(wanted):
+    assert find(wanted).title == "Adding a prior"
+
+
+def test_refusals_are_one_line(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        for arguments, cause in [
+            (["11"], "no lesson '11'"),
+            (["--edit"], "needs a lesson"),
+            (["--port", port], f"cannot listen on port {port}"),
+            (["1", "--edit", "--port", port], f"cannot listen on port {port}"),
+        ]:
+            done = subprocess.run([*COMMAND, *arguments], cwd=tmp_path, capture_output=True)
+            assert done.returncode == 2
+            assert len(done.stderr.splitlines()) == 1
+            assert cause in done.stderr.decode()
+    assert not list(tmp_path.iterdir())
+
+
+def test_it_serves_this_computer_alone(server):
+    process, address = server
+    assert address.endswith("/prior/")
+    assert status(address) == status(address, "/prior/") == 200
+    assert listening(process) == {"127.0.0.1"}
+    assert status(address, Host="elsewhere.invalid") == 403
+    assert status(address, Origin="http://elsewhere.invalid") == 403
+
+
+def test_a_slider_changes_a_number_and_the_button_gives_a_verdict(server, tab):
+    tab.goto(server[1])
+    tab.get_by_role("cell", name="0.600 ± 0.655").wait_for()
+    tab.get_by_role("button", name="Sample with PyMC").click()
+    tab.get_by_text("PyMC is working").wait_for()
+    assert tab.locator(".lesson-note", has_text="Verdict").inner_text().startswith("Verdict: agree")
+    tab.locator("[data-control=width]").get_by_role("slider").press("End")
+    tab.get_by_role("cell", name="1.042 ± 0.863").wait_for()  # 1.05·w and √(0.75·w), at s = 10
+    tab.get_by_text("Stale.").wait_for()
+
+
+def test_every_lesson_is_linked_and_typeset_with_no_error(server, tab):
+    tab.goto(server[1].removesuffix("prior/"))
+    for lesson in LESSONS:
+        tab.get_by_role("link", name=lesson.title).first.click()
+        tab.get_by_role("heading", name=f"{lesson.number}. {lesson.title}").wait_for()
+        tab.get_by_text("Nothing has been run yet").last.wait_for()
+        tab.get_by_role("link", name="Contents").nth(1).wait_for()
+        tab.wait_for_function(
+            "[...document.querySelectorAll('marimo-tex')]"
+            ".every(maths => maths.shadowRoot?.querySelector('.katex, .katex-error'))"
+        )
+        assert tab.locator(".katex").count() > 10
+        assert tab.locator(".katex-error, .katex [style*='#cc0000']").count() == 0
+        tab.evaluate("document.querySelectorAll('details').forEach(own => own.open = true)")
+        assert not re.search(r"\$|\\[a-z]{2}|///|\|\||\*\*[A-Z]", tab.inner_text("#App"))
+        assert tab.get_by_text(re.compile("internal error|Traceback|ancestor", re.I)).count() == 0
+        assert tab.locator(".lesson-picture").first.evaluate("image => image.naturalWidth") > 500
+
+
+def test_a_student_uploads_a_file_types_a_formula_and_gets_a_report(server, tab, tmp_path):
+    file = tmp_path / "lab.csv"
+    file.write_text("t,y,dy\n0,1.1,0.5\n1,2.9,0.5\n2,4.9,0.5\n3,7.1,0.5\n")
+    tab.goto(server[1].replace("prior", "data"))
+    tab.locator("input[type=file]").set_input_files(file)
+    tab.get_by_role("cell", name="2.000 ± 0.224").wait_for()
+    formula = tab.locator("[data-control=formula] input")
+    formula.fill("start + speed*t")
+    formula.press("Enter")
+    tab.get_by_role("cell", name="speed").wait_for()
+    tab.get_by_role("button", name="Sample with PyMC").click()
+    with tab.expect_download() as download:
+        tab.get_by_text("Download the report").click()
+    assert "start + speed*t" in download.value.path().read_text(encoding="utf-8")
+
+
+def test_edit_runs_a_copy_behind_a_token(tab, tmp_path):
+    with serving(tmp_path, "line", "--edit") as (process, address):
+        assert "access_token=" in address
+        tab.goto(address)
+        tab.get_by_role("cell", name="1.852 ± 0.579").wait_for()
+        assert listening(process) == {"127.0.0.1"}
+        assert status(address, "/api/status") == 401
+    assert "page.opening" in (tmp_path / "lesson_01_line.py").read_text(encoding="utf-8")
+
+
+def test_edit_never_overwrites(tmp_path, monkeypatch):
+    from bothways.notebooks import _server
+
+    monkeypatch.setattr(sys, "argv", [])
+    monkeypatch.setattr(_server.runpy, "run_module", lambda *_, **__: None)
+    monkeypatch.chdir(tmp_path)
+    copy = tmp_path / "lesson_02_likelihood.py"
+    copy.write_text("# my work")
+    _server.edit(find("2"), 0, browser=False)
+    assert copy.read_text() == "# my work"
+    assert str(copy) in sys.argv
+    monkeypatch.chdir(FOLDER)
+    with pytest.raises(ValueError, match="holds the lessons themselves"):
+        _server.edit(find("2"), 0, browser=False)

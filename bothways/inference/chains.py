@@ -11,7 +11,7 @@ from bothways.inference.density import Density
 from bothways.inference.locate import Named, Optimum, locate
 from bothways.inference.nuts import Run, Whitening, run_nuts
 from bothways.inference.propriety import ImproperPosteriorError, find_plateau
-from bothways.inference.state import State
+from bothways.inference.state import State, norm
 
 # Past this, a Hessian costs more than the sampling that it would save.
 MOST_WHITENED = 500
@@ -19,7 +19,7 @@ GAUSSIAN_TUNING, FULL_TUNING = 100, 400
 ACCEPTANCES = (0.85, 0.95, 0.99)
 NEGLIGIBLE_MASS = 1e-4
 FEW_DIVERGENCES = 1e-3
-MOST_STEPS = 100
+FEWEST_STEPS, MOST_STEPS = 5, 100
 # Effective draws for each draw kept. Below it, R-hat passes 1.01 by chance too often.
 WELL_MIXED = 0.3
 MOST_THINNING = 6
@@ -95,6 +95,10 @@ def _weighty_rivals(optimum: Optimum) -> State | None:
         return None
     own, others = (np.linalg.slogdet(s.basis)[1] - s.cost for s in (optimum.state, rivals))
     weighty = rivals.regular & (others - own > np.log(NEGLIGIBLE_MASS))
+    # An angle's coordinate meets the same mode once in every turn.
+    view, state = optimum.density.parameters, optimum.state
+    sd = norm(view.factor(state.point, state.basis), axis=2)
+    weighty &= (np.abs(view(rivals.point) - view(state.point)) > 0.1 * sd).any(axis=1)
     return rivals[weighty] if weighty.any() else None
 
 
@@ -110,13 +114,21 @@ def _better_of(density: Density, state: State, rng: np.random.Generator) -> Whit
     with np.errstate(all="ignore"):
         surprise = density(turned.points(z))[0] - np.square(z).sum(axis=1) / 2
         low, high = np.quantile(surprise, [0.16, 0.84])
-        if high - low < 1 or np.linalg.cond(basis / sd[:, None]) > 100:
+        if high - low < 1:
             return turned
 
     def effort(whitening: Whitening) -> float:
-        trial = run_nuts(density, whitening, rng, draws=100, chains=2, tune=100, maxdepth=7)
-        return float(
-            trial.statistics["n_steps"].mean() * (1 + 20 * trial.statistics["diverging"].mean())
-        )
+        trial = run_nuts(density, whitening, rng, draws=50, chains=2, tune=100, maxdepth=7)
+        steps, diverging = (trial.statistics[name].mean() for name in ("n_steps", "diverging"))
+        # A trial that meets its limit on steps might have needed any number.
+        cut_short = trial.statistics["maxdepth_reached"].mean()
+        return float(steps * (1 + 20 * diverging) * (1 + 100 * cut_short))
 
-    return min(turned, straight, key=effort)
+    # A turned step also multiplies by the basis, which counts when there are many parameters.
+    overhead = 1 + density.size**2 / (20 * density.observations + 5000)
+    plain = effort(straight)
+    return (
+        turned
+        if plain > FEWEST_STEPS * overhead and overhead * effort(turned) < plain
+        else straight
+    )

@@ -83,19 +83,24 @@ def whiten(state: State, curvature: Curvature, logarithmic: Mask) -> tuple[Mask,
     scale = np.where(state.free, np.clip(np.sqrt(bend), least, RESCALE_LIMIT), 1.0)
     overshot = (bend > RESCALE_LIMIT**2) & state.free
     matrix = matrix / scale[:, :, None] / scale[:, None, :]
-    apart = overshot | ~state.free
+    # A column along which nothing changes at all is kept out of every sum, where rounding would
+    # mix it with the others.
+    dead = ~curvature.matrix.any(axis=1) & ~curvature.blocked & (state.whitened_slope == 0)
+    waiting = (state.basis / scale[:, None, :]) * dead[:, None, :]
+    apart = overshot | dead | ~state.free
     matrix = np.where(apart[:, :, None] | apart[:, None, :], np.eye(k), matrix)
     values, vectors = np.linalg.eigh(np.clip(np.nan_to_num(matrix), -1e6, 1e6))
-    turned = (state.basis / scale[:, None, :]) @ vectors
+    turned = (state.basis / scale[:, None, :] - waiting) @ vectors
     leverage = np.einsum("bi,bic->bc", sharpness, np.abs(turned))
     root = np.maximum(np.sqrt(np.abs(values)), _least_root(leverage, turned))
     basis = turned / root[:, None, :]
     down = np.where(values[:, :1] < -0.1, basis[:, :, 0], 0.0)
     # Turning back keeps uncorrelated parameters on their own axes.
-    state.basis = basis @ vectors.swapaxes(1, 2)
+    basis = np.where(dead[:, None, :], waiting, basis @ vectors.swapaxes(1, 2))
+    state.basis = basis.copy()
     flat = np.abs(values).min(axis=1) < 1e-2
     sliding = logarithmic & (norm(basis, axis=2) > SLIDING)
-    if (apart := flat | sliding.any(axis=1)).any():
+    if (apart := flat | (sliding & ~dead).any(axis=1)).any():
         # A direction that is nearly flat must keep a column to itself, or it swamps the others.
         length = norm(basis, axis=2) * np.where(sliding, LEVERAGE_LIMIT, sharpness)
         order = np.argsort(np.where(state.free, -length, np.inf)[apart], axis=1)

@@ -12,6 +12,8 @@ from bothways.inference.state import EPSILON, State
 from bothways.results import Array
 
 SUSPECTS = 12
+# In elements of the Hessians of the suspects that are tried together.
+BUDGET = 2e4
 LOGARITHMIC_SHIFTS = 0.5, 10.0
 
 
@@ -85,9 +87,10 @@ def pin_flats(density: Density, state: State, edges: Edges) -> tuple[State, Flat
 def _suspects(state: State) -> np.ndarray:
     """The free coordinates that take most part in the roughest and longest columns."""
     part = np.abs(state.basis[0]) * state.sharpness[0][:, None]
-    suspicion = part @ np.clip(state.roughness[0], 1e-3, 1)
+    suspicion = part @ np.clip(state.roughness[0], 1e-3, 1e3)
     free = np.flatnonzero(state.free[0])
-    return free[np.argsort(-suspicion[free], kind="stable")[:SUSPECTS]]
+    affordable = int(np.clip(BUDGET / len(suspicion) ** 2, 1, SUSPECTS))
+    return free[np.argsort(-suspicion[free], kind="stable")[:affordable]]
 
 
 def _refit(density: Density, state: State, axes: np.ndarray, shifts: Array) -> tuple[State, Mask]:

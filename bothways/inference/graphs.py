@@ -15,10 +15,11 @@ from pytensor.compile import SharedVariable
 from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import graph_inputs
 from pytensor.tensor.random.type import RandomType
+from pytensor.tensor.sharedvar import TensorSharedVariable
 
 from bothways.inference.evaluator import Evaluator
 from bothways.inference.kernel import Kernel
-from bothways.inference.mapping import Mapped, as_tensor
+from bothways.inference.mapping import Mapped, as_tensor, like, lowered
 from bothways.inference.structure import COMPILING, Variable
 from bothways.inference.transforms import axis_aligned
 
@@ -44,12 +45,12 @@ class Graphs:
         self.coordinates = [self._coordinate(rv) for rv in self.free]
         # Observed values that are not a data container get an input, so that studies can swap them.
         self.observed = {
-            rv: value if isinstance(value, SharedVariable) else as_tensor(value).type()
+            rv: value if isinstance(value, TensorSharedVariable) else as_tensor(value).type()
             for rv, value in parts.observed.items()
         }
         self.weights = pt.tensor(dtype="float64", shape=(3,))
         self._values = {
-            rv: _like(value, rv)
+            rv: like(value, rv)
             for rv, value in (
                 *zip(self.free, self.coordinates, strict=True),
                 *self.observed.items(),
@@ -73,7 +74,7 @@ class Graphs:
         _, with_jacobian = self._terms(jacobian=True) if self.is_transformed else (None, prior)
         total = self.weights[2] * likelihood + self.weights[0] * prior
         total += self.weights[1] * with_jacobian
-        return Kernel(self.coordinates, total, pt.isinf(prior))
+        return Kernel(self.coordinates, *lowered([total, pt.isinf(prior)]))
 
     @cached_property
     def is_transformed(self) -> bool:
@@ -107,7 +108,7 @@ class Graphs:
             rv if transform is None else transform.forward(rv, *rv.owner.inputs)
             for rv, transform in self.transforms.items()
         ]
-        plain = {rv: _like(value, rv) for rv, value in zip(self.free, values, strict=True)}
+        plain = {rv: like(value, rv) for rv, value in zip(self.free, values, strict=True)}
         # The copy keeps a bare variable from being both an output and a thing replaced.
         outputs = graph_replace([as_tensor(v).copy() for v in forward], plain, strict=False)
         return Mapped(values, outputs)
@@ -218,15 +219,6 @@ def _prior_potentials(model: Any, roles: Mapping[str, str], declared: bool) -> f
             "name with prior_ or likelihood_"
         )
     return frozenset(name for name, role in by_name.items() if role == "prior")
-
-
-def _like(tensor: Variable, rv: Variable) -> Variable:
-    """`tensor` with named dimensions, if `rv` comes from `pymc.dims`."""
-    if not hasattr(rv.type, "dims") or hasattr(tensor.type, "dims"):
-        return tensor
-    from pytensor.xtensor import as_xtensor
-
-    return as_xtensor(tensor, dims=rv.type.dims)
 
 
 def _total(terms: Sequence[Variable]) -> Variable:

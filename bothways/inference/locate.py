@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from pymc.logprob.transforms import CircularTransform
 
 from bothways.inference.assignments import assign
 from bothways.inference.curvature import is_parabolic
@@ -15,7 +16,7 @@ from bothways.inference.kinks import polish, sharpen
 from bothways.inference.refine import refine
 from bothways.inference.search import Found, search
 from bothways.inference.state import State
-from bothways.inference.transforms import is_elementwise
+from bothways.inference.transforms import between, is_elementwise
 from bothways.inference.walls import wall_transforms
 from bothways.results import Array
 
@@ -39,7 +40,7 @@ class Optimum:
 
 
 def locate(density: Density, start: Named = None, fixed: Named = None) -> Optimum:
-    density = untransform_fixed(density, fixed)
+    density = for_optimising(density, fixed)
     return locate_from(density, *assign(density, start or {}, fixed or {}))
 
 
@@ -103,8 +104,12 @@ def _classify(density: Density, found: Found, held: Mask) -> Optimum:
     return Optimum(density, found, state, edges, flats, held, ~held & ~flats.pinned, kinked)
 
 
-def untransform_fixed(density: Density, fixed: Named) -> Density:
-    """A fixed variable whose bounds move with other parameters cannot be held by a coordinate."""
+def for_optimising(density: Density, fixed: Named) -> Density:
+    """Replaces the transforms that would get in the way.
+
+    A fixed variable whose bounds move with other parameters cannot be held by a coordinate, and
+    an angle that wraps round has no interval from a low end to a high one.
+    """
     names = {name.partition("[")[0] for name in fixed or {}}
     plain = {
         rv.name: None
@@ -118,7 +123,12 @@ def untransform_fixed(density: Density, fixed: Named) -> Density:
                 f"{name} cannot be fixed alone, since its bounds depend on other parameters: "
                 "fix the whole variable"
             )
-    return density.with_transforms(plain) if plain else density
+    angles = {
+        rv.name: between(np.array(-np.pi), np.array(np.pi))
+        for rv, transform in density.graphs.transforms.items()
+        if isinstance(transform, CircularTransform) and density.target != "posterior"
+    }
+    return density.with_transforms(angles | plain) if angles or plain else density
 
 
 def _stands_alone(density: Density, rv: Any, own: Any) -> bool:

@@ -22,10 +22,21 @@ def as_tensor(variable: Variable) -> Variable:
     return pt.as_tensor(variable, allow_xtensor_conversion=True)
 
 
+def like(tensor: Variable, rv: Variable) -> Variable:
+    """`tensor` with named dimensions, if `rv` comes from `pymc.dims`."""
+    if not hasattr(rv.type, "dims") or hasattr(tensor.type, "dims"):
+        return tensor
+    from pytensor.xtensor import as_xtensor
+
+    return as_xtensor(tensor, dims=rv.type.dims)
+
+
 def lowered(outputs: Sequence[Variable]) -> list[Variable]:
     """The same graph in plain tensors, if it has the named dimensions of `pymc.dims`."""
     if any(hasattr(variable.type, "dims") for variable in ancestors(outputs)):
-        return list(rewrite_graph(list(outputs), include=["lower_xtensor"], clone=True))
+        return list(
+            rewrite_graph(list(outputs), include=["lower_xtensor", "canonicalize"], clone=True)
+        )
     return list(outputs)
 
 

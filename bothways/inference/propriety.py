@@ -30,8 +30,8 @@ class Plateau:
 
     def __str__(self) -> str:
         return (
-            f"the posterior is improper: under a flat prior its density does not die away as "
-            f"{listed(self.names)} runs to an end of its range. Give a proper prior"
+            "the posterior is improper: under a flat prior its density does not die away towards "
+            f"an end of the range of {listed(self.names)}. Give a proper prior"
         )
 
 

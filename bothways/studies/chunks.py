@@ -8,9 +8,11 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from bothways.inference.density import Density, Rows
+from bothways.inference.density import Rows
 from bothways.inference.locate import Optimum
+from bothways.inference.newton import minimise
 from bothways.inference.search import MIRRORED
+from bothways.inference.state import begin
 from bothways.progress import progress
 from bothways.results import Array
 from bothways.studies.fits import fit_all, locate_alone
@@ -30,7 +32,7 @@ SAFE_LEAD = 25.0
 def take_pilot(job: Job, truths: Array) -> None:
     """Search a few extra experiments thoroughly, to see if the rest may start at their truths."""
     wanted = 1 if len(truths) == 1 else PILOTS_FROM_THE_PRIOR
-    rng, optima = job.generator(PILOT), []
+    rng, found = job.generator(PILOT), []
     for attempt in range(MOST_PILOTS):
         truth = truths[[attempt % len(truths)]]
         density = job.on(simulate(job.source, job.source_part(truth), 1, rng))
@@ -38,21 +40,25 @@ def take_pilot(job: Job, truths: Array) -> None:
         optimum = locate_alone(job, density, 0, start, held)
         if optimum is None or optimum.flats.escapes or not optimum.state.converged[0]:
             continue
-        if not _is_typical(optimum, density):
+        template = optimum.state
+        if optimum.density.graphs is not density.graphs:
+            # The search changed coordinates, perhaps only for a wall that is far from the peak.
+            template = minimise(
+                density, begin(density, start[None], free=~held), density.logarithmic
+            )
+        if not (_is_typical(optimum) and template.regular[0]):
             return
-        optima.append(optimum)
-        if len(optima) == wanted:
-            job.template = optima[0].state
-            job.gaussian = all(optimum.found.quadratic for optimum in optima)
+        found.append((template, optimum.found.quadratic))
+        if len(found) == wanted:
+            job.template, job.gaussian = found[0][0], all(quadratic for _, quadratic in found)
             return
 
 
-def _is_typical(optimum: Optimum, density: Density) -> bool:
+def _is_typical(optimum: Optimum) -> bool:
     rivals = optimum.found.rivals
     lead = np.inf if rivals is None else rivals.cost - optimum.state.cost
     contested = np.any((lead > MIRRORED) & (lead < SAFE_LEAD))
-    ridge = optimum.flats.pinned.any()
-    return optimum.density.graphs is density.graphs and not (contested or ridge or optimum.kinked)
+    return not (contested or optimum.flats.pinned.any() or optimum.kinked)
 
 
 def run_chunks(job: Job, truths: Array, n: int, executor: Executor | None) -> Outcomes:

@@ -79,6 +79,7 @@ def _fit_together(
                 peak, view, outcomes.estimates[rows], z, varies, INTERVAL_PRECISION
             )
             outcomes.intervals[rows[:, None], varies] = ends
+            plain[rows] = ~np.isnan(ends).any(axis=(1, 2))
     return np.flatnonzero(~plain)
 
 

@@ -13,7 +13,7 @@ from bothways.inference.assignments import assign
 from bothways.inference.density import Density, Mask, Target, View
 from bothways.inference.evaluator import Evaluator
 from bothways.inference.graphs import graphs_of
-from bothways.inference.locate import Named, untransform_fixed
+from bothways.inference.locate import Named, for_optimising
 from bothways.inference.mapping import as_tensor, join, split
 from bothways.inference.state import State
 from bothways.inference.structure import Variable
@@ -52,7 +52,7 @@ class Job:
     @cached_property
     def fitted(self) -> Density:
         graphs = graphs_of(self.model, self.potentials, declared=True)
-        return untransform_fixed(Density(graphs, self.target), self.fixed)
+        return for_optimising(Density(graphs, self.target), self.fixed)
 
     @cached_property
     def source(self) -> Density:

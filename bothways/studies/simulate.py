@@ -13,7 +13,7 @@ from pytensor.tensor.random.basic import BinomialRV, MultinomialRV
 from pytensor.tensor.random.type import RandomType
 
 from bothways.inference.evaluator import NUMPY_MODE, Evaluator, Values
-from bothways.inference.mapping import as_tensor, lowered
+from bothways.inference.mapping import as_tensor, like, lowered
 from bothways.inference.structure import Variable, compile_once, data_terms, detach, fingerprint
 
 COUNTED = BinomialRV, MultinomialRV
@@ -23,8 +23,8 @@ class Simulator:
     """Draws `variables` when the variables `given` are known. The model's own RNGs are not used."""
 
     def __init__(self, variables: Sequence[Variable], given: Sequence[Variable]) -> None:
-        self.inputs = [variable.type() for variable in given]
-        known = dict(zip(given, self.inputs, strict=True))
+        self.inputs = [as_tensor(variable).type() for variable in given]
+        known = {rv: like(own, rv) for rv, own in zip(given, self.inputs, strict=True)}
         outputs = graph_replace([as_tensor(v).copy() for v in variables], known, strict=False)
         outputs = _with_whole_trials(lowered(outputs))
         generators = [v for v in graph_inputs(outputs) if isinstance(v.type, RandomType)]

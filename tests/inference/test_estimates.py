@@ -181,6 +181,38 @@ def test_a_matrix_with_dims():
     assert float(posterior["w"].sel(row="b", column=30).mean()) == pytest.approx(-3.25, abs=0.2)
 
 
+def test_a_model_written_with_pymc_dims():
+    import pymc.dims as pmd
+
+    with pm.Model(coords={"trial": range(4)}) as model:
+        readings = pmd.Data("readings", Y, dims=("trial",))
+        pmd.Normal("y", pmd.Normal("mu", 0, 5), 2.0, dims=("trial",), observed=readings)
+    assert_allclose([bw.mle(model).value, bw.mle(model).sd], [[4], [1]])
+    study = bw.repeat(model, {"mu": 1.5}, n=5, seed=1)
+    assert_allclose(study.estimates[:, 0], study.data["y"].mean(axis=1), atol=1e-6)
+
+
+def test_a_smooth_but_sharply_bent_valley_keeps_its_errors():
+    x = np.linspace(0, 10, 40)
+    y = 3 * np.exp(-x / 2) + 1 + np.random.default_rng(0).normal(0, 0.05, 40)
+    near, far = (bw.mle(bw.models.curve("A*exp(-x/tau)+c", x + x0, y, 0.05)) for x0 in (0, 200))
+    assert_allclose(far.sd[1:], near.sd[1:], rtol=1e-4)
+    assert_allclose(far.interval()[1:], near.interval()[1:], rtol=1e-4)
+
+
+def test_an_interval_spans_a_rival_optimum():
+    with pm.Model() as model:
+        root = pm.Uniform("root", -5, 5)
+        pm.Normal("square", root**2, 0.2, observed=4.0)
+        pm.Normal("hint", root, 4, observed=1.0)
+    fit = bw.mle(model)
+    grid = np.linspace(-5, 5, 1_000_001)
+    deviance = ((grid**2 - 4) / 0.2) ** 2 + ((grid - 1) / 4) ** 2
+    inside = grid[deviance <= deviance.min() + 1]
+    assert_allclose(fit.interval()[0], [inside[0], inside[-1]], atol=1e-4)
+    assert "Another optimum" in repr(fit)
+
+
 def test_shares_of_a_simplex():
     with pm.Model() as model:
         shares = pm.Dirichlet("p", np.ones(3))

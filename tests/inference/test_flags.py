@@ -62,6 +62,42 @@ def test_a_bound_set_by_the_data():
     assert_allclose(fit.interval(ONE_SD), [[3, 3 * np.exp(1 / 6)]], rtol=1e-6)
 
 
+def test_a_slanting_boundary_is_not_taken_for_a_bound():
+    counts = [30, 12, 3, 1, 0, 0, 0, 0]
+    model = bw.models.curve("A*exp(-x/tau)+c", np.arange(8), counts, poisson=True)
+    assert bw.mle(model).flags == {"not_converged"}
+
+
+def test_parameters_that_the_likelihood_never_sees():
+    groups = np.arange(120) % 30
+    y = np.random.default_rng(0).normal(groups % 7, 1.0)
+    with pm.Model() as model:
+        means = pm.Normal("theta", pm.Normal("mu", 0, 10), pm.HalfNormal("tau", 5), shape=30)
+        pm.Normal("y", means[groups], 1, observed=y)
+    fit = bw.mle(model)
+    assert fit.raised == {"not_identifiable"}
+    assert_allclose(fit.value, [np.nan, np.nan, *y.reshape(4, 30).mean(axis=0)], atol=1e-8)
+    assert "local_optimum" in bw.map_estimate(model).raised
+
+
+@pytest.mark.parametrize(
+    ("problem", "arguments", "flags"),
+    [
+        ("quadratic_density", ([0.01, -0.01, 0],), {"at_bound"}),
+        ("signal_over_background", (1_001_000, 1e6), set()),
+        ("lighthouse", ([0.6, 8.3], (-5, 5), (0.1, 4)), {"not_identifiable"}),
+        ("lighthouse", (1e9 + np.array([0.6, 2.3, -1, 0.9]), (1e9 - 5, 1e9 + 5), (0.1, 4)), set()),
+        ("logistic", ([-4e-6, -6e-6, 2e-6, 3e-6], [0, 0, 3, 3], [3] * 4), {"not_converged"}),
+        ("binomial", (12, 12), {"at_bound"}),
+    ],
+)
+def test_awkward_data_match_the_exact_side(problem, arguments, flags):
+    model, exact = (getattr(side, problem)(*arguments) for side in (bw.models, bw.analytic))
+    comparison = bw.compare(model, exact, sampler=None, seed=1)
+    assert comparison.pymc.mle.flags == flags
+    assert comparison.verdict == (None if "not_converged" in flags else "agree")
+
+
 def test_ordered_values_that_meet():
     with pm.Model() as model:
         ordered = pm.distributions.transforms.ordered

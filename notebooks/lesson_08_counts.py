@@ -216,8 +216,8 @@ def _():
     mo.md(r"""
     ## The same problems in PyMC
 
-    In the last two models the bound is one word: `pm.HalfFlat`, a flat prior on positive values.
-    The button samples the signal over its background, as you set them above.
+    In the third model the bound is one word: `pm.HalfFlat`, a flat prior on positive values. The
+    button samples the signal over its background, as you set them above.
     """)
 
 

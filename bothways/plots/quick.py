@@ -13,7 +13,7 @@ from bothways.plots.canvas import legend
 LABELLED, BARE, EDGE = 0.75, 0.35, 0.15
 
 
-def quick_png(axes: Any, dpi: int = 150) -> bytes:
+def quick_png(axes: Any, dpi: int = 130) -> bytes:
     """The figure of `axes`, with one key, in half the time that `savefig` takes.
 
     Fixed margins replace the search for a layout, which also keeps the axes still from one

@@ -46,10 +46,10 @@ def _():
     ## Move the data, and watch the band
 
     The shaded band is $\hat y$ ± one sd, which holds 68.27% of a Gaussian. The dashed band is what
-    you get by forgetting the covariance. To test it, we make 2,000 new data sets from the fitted
-    line and refit each. Thirty of those fits are drawn in grey, and the histogram has all their
-    predictions. (The keys say MLE, for maximum likelihood estimate. Here that is the same thing as
-    least squares.)
+    you get by forgetting the covariance. To see which is right, we make 2,000 new data sets from
+    the fitted line and refit each. Thirty of those fits are drawn in grey, and the histogram has
+    all their predictions. (The keys say MLE, for maximum likelihood estimate. Here that is the same
+    thing as least squares.)
     """)
 
 

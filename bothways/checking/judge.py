@@ -93,9 +93,10 @@ def failure_reasons(rows: Iterable[Row]) -> list[str]:
     for statistic in statistics[:FAILURES_NAMED]:
         own = [row for row in failed if row.statistic == statistic]
         worst = max(own, key=lambda row: row.strain)
+        subject = "tail share" if statistic == "tails" else statistic
         amount = f"{plain(abs(worst.distance), 3)} {worst.unit}".strip()
         reasons.append(
-            f"The {statistic} of {worst.parameter} is too {'low' if worst.distance < 0 else 'high'}"
+            f"The {subject} of {worst.parameter} is too {'low' if worst.distance < 0 else 'high'}"
             f" by {amount}, where {plain(worst.limit, 2)} is allowed."
             + f" It fails for {len(own) - 1} more."
             * (len(own) > 1)

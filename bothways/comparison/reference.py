@@ -27,15 +27,16 @@ def find_reference(mode: Fit) -> tuple[Posterior, str] | None:
         return None
     # With the transforms' Jacobian there is a mode even where the MAP is on a bound, or missing.
     inner = locate(density.of("posterior"))
-    rivals = [] if inner.found.rivals is None else [inner.found.rivals.point]
-    starts = inner.density.parameters(np.vstack([inner.state.point, *rivals]))
-    ranges, starts = parameter_ranges(density), starts[np.isfinite(starts).all(axis=1)]
+    if (plateau := find_plateau(inner)) and plateau.reachable:
+        return Posterior.missing(
+            "posterior", mode.names, "improper", f"Here {plateau}."
+        ), QUADRATURE
+    points = [inner.state.point[inner.state.regular], inner.density.start[None]]
+    if (rivals := inner.found.rivals) is not None:
+        points.append(rivals.point[rivals.regular])
+    ranges, starts = parameter_ranges(density), inner.density.parameters(np.vstack(points))
     whole = integrate(partial(log_posterior, density), mode.names, ranges, starts=starts)
-    if (
-        whole.proper
-        or not inner.state.regular[0]
-        or ((plateau := find_plateau(inner)) and plateau.reachable)
-    ):
+    if whole.proper or not inner.state.regular[0]:
         return whole, QUADRATURE
     floor = log_posterior(density, starts[:1])[0] - OUT_OF_REACH
 

@@ -105,7 +105,11 @@ def whiten(state: State, curvature: Curvature, logarithmic: Mask) -> tuple[Mask,
         length = norm(basis, axis=2) * np.where(sliding, LEVERAGE_LIMIT, sharpness)
         order = np.argsort(np.where(state.free, -length, np.inf)[apart], axis=1)
         state.basis[apart] = _triangular(basis[apart], order)
-    state.basis *= state.free[:, None, :]
+    # Close to its bound, a coordinate's slight pull on the others is rounding, and would grow.
+    gone = np.abs(state.basis[:, logarithmic]).max(axis=1, initial=0) > SLIDING**2
+    slight = np.abs(state.basis) * sharpness[:, :, None] < 1e-2
+    slight &= gone[:, None, :] & ~(sliding[:, :, None] | np.eye(k, dtype=bool))
+    state.basis *= state.free[:, None, :] & ~slight
     state.inverse = _invert(state.basis, state.free)
     unsettled = (np.abs(np.log(bend + 1e-300)) > np.log(100)) & state.free
     state.roughness = np.where(

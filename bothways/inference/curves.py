@@ -18,7 +18,7 @@ def profile_deviance(peak: Peak, view: View, element: int, values: Array, scale:
     which = np.arange(len(values))
     with np.errstate(all="ignore"):
         for _ in range(8):
-            state = held.fit(state)
+            state = held.fit(state, peak.kinked)
             miss = targets - held.quantities(state.point, which)
             if np.abs(miss).max() < 1e-7 * scale:
                 break
@@ -53,7 +53,7 @@ def contour_points(
             r = reach[active]
             targets = unmix @ centre + r[:, None] * rays[active]
             held = _held(peak, view, weights, targets, np.tile(TETHER * r[:, None], 2))
-            state = held.fit(peak.state[np.zeros(len(active), dtype=np.intp)])
+            state = held.fit(peak.state[np.zeros(len(active), dtype=np.intp)], peak.kinked)
             root = np.sqrt(2 * np.maximum(peak.density(state.point)[0] - peak.cost[0], 1e-12))
             miss = np.abs(targets - held.quantities(state.point, state.rows)).max(axis=1) / r
             beyond = ~(root < radius) | (miss > 0.02)

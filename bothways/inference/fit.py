@@ -108,7 +108,9 @@ class Fit(Estimate):
     @cached_property
     def _peak(self) -> Peak:
         optimum = self.optimum
-        return peak_of(optimum.density, optimum.state, optimum.edges, optimum.movable)
+        return peak_of(
+            optimum.density, optimum.state, optimum.edges, optimum.movable, optimum.kinked
+        )
 
     def _some_intervals(self, keep: list[int], level: float) -> Array:
         ends = self.wald_interval(level)[keep]

@@ -15,6 +15,7 @@ SUSPECTS = 12
 # In elements of the Hessians of the suspects that are tried together.
 BUDGET = 2e4
 LOGARITHMIC_SHIFTS = 0.5, 10.0
+BETWEEN = np.array([-8.0, -6, -4, -2, 2, 4, 6, 8])
 
 
 @dataclass
@@ -69,6 +70,9 @@ def pin_flats(density: Density, state: State, edges: Edges) -> tuple[State, Flat
         )
         i = int(np.argmax(4 * escaping + level.reshape(4, -1).sum(axis=0)))
         equals = trials.point[level & (tried == axes[i])] + flats.push
+        if logarithmic[i] and not (far_in[i] and far_out[i]):
+            between, on_ridge = _refit(density, state, np.full(len(BETWEEN), axes[i]), BETWEEN)
+            equals = np.vstack([equals, between.point[on_ridge] + flats.push])
         # Where a range has shrunk to a point, its coordinate moves nothing and is no ridge.
         if (parameters(equals) != parameters(state.point + flats.push)).any():
             flats.escapes |= bool(escaping[i])

@@ -5,11 +5,11 @@ import numpy as np
 from bothways.inference.curvature import measure, steps, whiten
 from bothways.inference.density import Density
 from bothways.inference.newton import minimise
+from bothways.inference.secant import glide
 from bothways.inference.state import State
-from bothways.results import Array
 
-MOST_PARAMETERS = 12
-RESTARTS = 12
+MOST_PARAMETERS = 50
+RESTARTS = 5
 SHORTER_STEPS = (1e-3, 1e-4, 1e-5)
 
 
@@ -28,33 +28,20 @@ def sharpen(density: Density, state: State) -> State:
 
 
 def polish(density: Density, state: State) -> tuple[State, bool]:
-    """Finish without derivatives, and take the curvature over ±1 sd. Says whether that worked."""
-    from scipy.optimize import minimize
-
+    """Finish at a corner, and take the curvature over ±1 sd. Says whether that worked."""
     state = state[[0]]
-    state.converged[:] = False
-    free = state.free[0]
-    if free.sum() > MOST_PARAMETERS or not _widen(density, state):
-        return state, False
-    for attempt in range(RESTARTS):
-        centre, basis = state.point[0], state.basis[0][:, free]
-
-        def cost(z: Array, centre: Array = centre, basis: Array = basis) -> float:
-            return float(np.nan_to_num(density((centre + basis @ z)[None])[0][0], nan=np.inf))
-
-        k = basis.shape[1]
-        corners = np.random.default_rng(attempt).normal(0, 0.3, (k, k))
-        simplex = np.vstack([np.zeros(k), corners])
-        options = {"initial_simplex": simplex, "xatol": 1e-9, "fatol": 1e-12, "adaptive": k > 2}
-        best = minimize(cost, simplex[0], method="Nelder-Mead", options=options)
-        gain = state.cost[0] - best.fun
-        if np.abs(best.x).max() > 10:
+    for _ in range(RESTARTS):
+        if state.free.sum() > MOST_PARAMETERS or not state.noise[0] < 1e-2:
             break
-        state = state.moved(density, (centre + basis @ best.x)[None])
-        if attempt and gain < 1e-10:
+        _widen(density, state)
+        end = glide(density, state[[0]], 100 * density.size, least_gain=1e-13)
+        gain = state.cost[0] - end.cost[0]
+        state = state.moved(density, end.point) if gain > 0 else state
+        if gain < 1e-9:
             state.converged[:] = _widen(density, state)
-            break
-    return state, bool(state.converged[0])
+            return state, bool(state.converged[0])
+    state.converged[:] = False
+    return state, False
 
 
 def _widen(density: Density, state: State) -> bool:

@@ -53,11 +53,13 @@ def locate_from(density: Density, point: Array, given: Mask, held: Mask) -> Opti
         )
     with np.errstate(all="ignore"):
         found = _search(density, point, given, held)
-        if not found.quadratic and (transforms := _straight_transforms(density, found)):
+        if found.quadratic or _has_no_floor(density, found, point):
+            return _classify(density, found, held)
+        if transforms := _straight_transforms(density, found):
             straight, again = _search_with(density, transforms, point, given, held)
             if is_parabolic(straight, again.state) and _no_worse(density, found, again):
                 return _classify(straight, again, held)
-        if not found.quadratic and (transforms := wall_transforms(density, found.state)):
+        if transforms := wall_transforms(density, found.state):
             density, found = _search_with(density, transforms, found.state.point[0], given, held)
         return _classify(density, found, held)
 
@@ -78,6 +80,12 @@ def _search_with(
     # A point against a wall is infinitely far out in the new coordinate.
     point = np.where(held | (np.isfinite(point) & (point > -15) | ~other.logarithmic), point, 0.0)
     return other, _search(other, point, given, held)
+
+
+def _has_no_floor(density: Density, found: Found, point: Array) -> bool:
+    """Then no other coordinates can help."""
+    start = found.state.moved(density, point[None])
+    return not found.state.converged[0] and falls_for_ever(density, start)
 
 
 def _no_worse(density: Density, found: Found, again: Found) -> bool:

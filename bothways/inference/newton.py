@@ -8,7 +8,7 @@ from bothways.inference.state import EPSILON, SMOOTH, Objective, State, along, e
 from bothways.results import Array
 
 TOLERANCE, LOOSE = 1e-6, 1e-3
-LOGARITHMIC_STRIDE = 8.0
+SLIDE, LOGARITHMIC_STRIDE = 4.0, 8.0
 # Steps with no measurable slope or curvature; the scale searched grows 10,000-fold with each.
 PATIENCE = 14
 FAILED_SEARCHES = 4
@@ -21,11 +21,12 @@ def minimise(
     logarithmic: Mask,
     *,
     iterations: int = 500,
+    tolerance: float = TOLERANCE,
     good_enough: float = TOLERANCE,
 ) -> State:
     """Improves `state` in place, and returns it.
 
-    At a smooth optimum it stops with a last step shorter than `good_enough` sd.
+    It stops at a step shorter than `tolerance` sd, or than `good_enough` at a smooth optimum.
     """
     quiet, stuck, escapes = np.zeros((3, len(state)), dtype=int)
     active = np.flatnonzero(np.isfinite(state.cost) & ~state.converged)
@@ -42,10 +43,7 @@ def minimise(
             probes = measure(objective, now, steps(now, logarithmic, wanted), not hurried)
             measured, down = whiten(now, probes, logarithmic)
             z = now.whitened_slope
-            # A coordinate sliding to its bound must not hold the others back.
-            reach = np.abs(now.basis[:, logarithmic]).max(axis=1, initial=0)
-            most = np.where(reach > SLIDING, LOGARITHMIC_STRIDE / reach, np.inf)
-            length, step = norm(z, axis=1), -along(now.basis, np.clip(z, -most, most))
+            length, step = norm(z, axis=1), -along(now.basis, _with_slides(now, z, logarithmic))
             noise = now.noise + EPSILON * now.leverage.max(axis=1) * length
             short = np.abs(step[:, logarithmic]).max(axis=1, initial=0) < LOGARITHMIC_STEP
             smooth = (now.roughness < SMOOTH).all(axis=1)
@@ -53,9 +51,9 @@ def minimise(
             # because the errors have grown.
             plain = short & (now.roughness < SMOOTH / 5).all(axis=1)
             plain &= (now.sd <= 4 * first_sd[active]).all(axis=1)
-            tolerance = np.maximum(np.where(plain, good_enough, TOLERANCE), 4 * noise)
+            needed = np.maximum(np.where(plain, max(good_enough, tolerance), tolerance), 4 * noise)
             escaping = down.any(axis=1) & (length < 0.1) & (escapes[active] < ESCAPES)
-            level = measured & (length < tolerance) & ~escaping
+            level = measured & (length < needed) & ~escaping
             quiet[active] = np.where(level, quiet[active] + 1, quiet[active] * ~measured)
             settled = np.isfinite(now.roughness).all(axis=1)
             now.converged = level & (settled | (quiet[active] >= PATIENCE)) & (now.noise < 0.1)
@@ -79,38 +77,16 @@ def minimise(
     return state
 
 
-def approach(objective: Objective, state: State, logarithmic: Mask, within: float) -> State:
-    """Cheap first steps that trust the basis, for problems much like the one it came from."""
-    active = np.flatnonzero(np.isfinite(state.cost))
-    with np.errstate(all="ignore"):
-        for _ in range(4):
-            now = state[active]
-            z = now.whitened_slope
-            far = norm(z, axis=1) > within
-            active, now, z = active[far], now[far], z[far]
-            if not len(active):
-                break
-            step = -along(now.basis, z)
-            step /= np.maximum(np.abs(step[:, logarithmic]).max(axis=1, initial=1), 1)[:, None]
-            trial = now.moved(objective, now.point + step)
-            better = trial.cost < now.cost
-            _rescale_along(trial, np.einsum("bci,bi->bc", now.inverse, step), z)
-            state[active[better]] = trial[better]
-            active = active[better]
-    return state
+def _with_slides(state: State, z: Array, logarithmic: Mask) -> Array:
+    """The whitened slope, adjusted for coordinates that are sliding to a bound.
 
-
-def _rescale_along(state: State, step: Array, earlier_slope: Array) -> None:
-    """The BFGS update, as a change of basis. `step` and `earlier_slope` are whitened."""
-    change = state.whitened_slope - earlier_slope
-    bend, square = (step * change).sum(axis=1), (step * step).sum(axis=1)
-    usable = (bend > 0.1 * square) & (bend < 10 * square)
-    stretch = np.sqrt(bend / square)[:, None]
-    row = np.where(usable[:, None], (stretch * step - change) / bend[:, None], 0.0)
-    outer = step[:, :, None] * row[:, None, :]
-    determinant = 1 + (step * row).sum(axis=1)[:, None, None]
-    state.basis = state.basis + state.basis @ outer
-    state.inverse = state.inverse - outer @ state.inverse / determinant
+    Newton's method would take them there one unit at a time, and they must not hold others back.
+    """
+    reach = np.abs(state.basis[:, logarithmic]).max(axis=1, initial=0)
+    move = np.abs(z) * reach
+    wanted = np.where(move > 0.7, np.clip(move, SLIDE, LOGARITHMIC_STRIDE), move)
+    arrived = np.abs(z) < TOLERANCE / 10
+    return np.where(reach > SLIDING, np.sign(z) * wanted / reach * ~arrived, z)
 
 
 def _line_search(objective: Objective, state: State, step: Array, logarithmic: Mask) -> Mask:

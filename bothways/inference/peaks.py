@@ -12,7 +12,9 @@ from bothways.inference.state import State
 from bothways.results import Array
 
 
-def peak_of(density: Density, state: State, edges: Edges, movable: Mask) -> Peak:
+def peak_of(
+    density: Density, state: State, edges: Edges, movable: Mask, kinked: bool = False
+) -> Peak:
     """Optima ready to be profiled: those on a bound are moved just inside it, and freed."""
     on_edge = edges.reached.any(axis=1)
     inner = state[np.arange(len(state))]
@@ -23,15 +25,15 @@ def peak_of(density: Density, state: State, edges: Edges, movable: Mask) -> Peak
             curvature = measure(density, freed, steps(freed, density.logarithmic))
             whiten(freed, curvature, density.logarithmic)
         inner[on_edge] = freed
-    return Peak(density, inner, state.cost, state.regular & ~on_edge)
+    return Peak(density, inner, state.cost, state.regular & ~on_edge & (not kinked), kinked)
 
 
 def intervals_of(optimum: Optimum, view: View, values: Array, z: float, which: Rows) -> Array:
     """Intervals (len(which), 2) that also span any other optimum within the same rise."""
     density, rivals = optimum.density, optimum.found.rivals
-    peak = peak_of(density, optimum.state, optimum.edges, optimum.movable)
+    peak = peak_of(density, optimum.state, optimum.edges, optimum.movable, optimum.kinked)
     ends = profile_intervals(peak, view, values[None], z, which)[0]
-    if rivals is None:
+    if rivals is None or optimum.kinked:
         return np.asarray(ends)
     behind = rivals.cost - optimum.state.cost
     close = rivals[(behind > MIRRORED) & (behind < z * z / 2)]

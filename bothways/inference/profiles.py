@@ -8,11 +8,13 @@ from bothways.inference.curvature import SLIDING
 from bothways.inference.density import Density, Mask, Rows, View
 from bothways.inference.edges import ALL_THE_WAY, sliding
 from bothways.inference.newton import minimise
+from bothways.inference.secant import glide
 from bothways.inference.state import State, along, evaluate, norm
 from bothways.results import Array
 
 # Width of the penalty that holds a quantity, as a share of the distance it is moved.
-TETHER = 0.01
+# A loose one misses its target by more, but bends the valley less and is quicker to follow.
+TETHER, LOOSE_TETHER = 0.01, 0.06
 # A rise not met this many starting errors away is taken never to come.
 OPEN_BEYOND = 1e12
 # Numbers held by one batch of Hessians.
@@ -27,6 +29,7 @@ class Peak:
     state: State
     cost: Array
     regular: Mask
+    kinked: bool = False
 
 
 def profile_intervals(
@@ -137,9 +140,9 @@ def _by_refits(
             state.rows[a],
             weights[a, None],
             (origin + reach)[a, None],
-            TETHER * reach[a, None],
+            LOOSE_TETHER / max(z, 1) * reach[a, None],
         )
-        refit = held.fit(resume[a])
+        refit = held.fit(resume[a], peak.kinked)
         moved = _weighted(view, refit.point, weights[a], state.rows[a]) - origin[a]
         rise = peak.density(refit.point, state.rows[a])[0] - cost[a]
         root = np.sqrt(2 * np.maximum(np.where(np.isfinite(rise), rise, 1e6), 0))
@@ -147,11 +150,12 @@ def _by_refits(
         stopped = below & (moved < 0.9 * reach[a]) & np.isinf(outer[a])
         if stopped.any():
             ends[a[stopped]] = _where_stopped(held, refit[stopped])
+            stopped &= ~(refit.converged & np.isnan(ends[a]))  # only a steep rise held it back
         # Go on from the last point inside the interval, unless it has slid onto a bound.
         slid = (peak.density.logarithmic & (refit.sd > SLIDING)).any(axis=1)
         onward = below & refit.converged & ~slid
         resume[a[onward]] = refit[onward]
-        walled[a] = _against_wall(held, refit)
+        walled[a] = _against_wall(held, refit) & ~stopped
         moved = np.where(below | (moved > inner[a]), moved, reach[a])
         # The Illinois rule: an end of the bracket that keeps its place counts for less.
         again = last_side[a] == np.where(below, -1, 1)
@@ -242,12 +246,16 @@ class Held:
         values = self.view(points, self.rows[which])[:, None, :]
         return np.asarray(np.sum(weights * values, axis=2, where=weights != 0))
 
-    def fit(self, start: State) -> State:
+    def fit(self, start: State, kinked: bool) -> State:
         start = start[np.arange(len(start))]
         start.rows = np.arange(len(start))
         start.roughness[:] = np.inf
         state = start.moved(self, start.point)
-        return minimise(self, state, self.density.logarithmic, iterations=150, good_enough=1e-4)
+        if kinked:
+            glide(self, state, 100 * self.density.size, least_gain=1e-9)
+            state.basis, state.inverse = start.basis, start.inverse
+            return state
+        return minimise(self, state, self.density.logarithmic, iterations=150, tolerance=1e-4)
 
 
 def _weighted(view: View, points: Array, weights: Array, rows: Rows) -> Array:

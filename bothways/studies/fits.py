@@ -6,9 +6,10 @@ from bothways.inference.density import Density, Mask, Rows, View
 from bothways.inference.edges import Edges, leaning, settle_on_edges, values_at_edges
 from bothways.inference.fit import fit_of
 from bothways.inference.locate import Optimum, locate_from
-from bothways.inference.newton import approach, minimise
+from bothways.inference.newton import minimise
 from bothways.inference.peaks import intervals_of, peak_of
 from bothways.inference.profiles import profile_intervals
+from bothways.inference.secant import approach
 from bothways.inference.state import State, begin, norm
 from bothways.results import Array
 from bothways.results.estimate import normal_quantile

@@ -55,7 +55,8 @@ def test_its_study_runs_and_meets_its_theory(name):
     example = bw.examples.get(name)
     study = example.repeat(n=8 if example.study.estimator == "posterior" else None, seed=1)
     assert study.failed < study.n
-    assert study.verdict == (None if study.theory is None else "agree"), study
+    has_theory = np.isfinite([study.expected(name) for name in ("bias", "spread", "mse")]).any()
+    assert study.verdict == ("agree" if has_theory else None), study
 
 
 def test_both_sides_take_the_same_arguments(name):

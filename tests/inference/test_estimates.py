@@ -267,11 +267,25 @@ def test_bounds_do_not_spoil_a_line_against_unix_time():
     assert_allclose([fit.value[1], fit.sd[1]], [2, SLOPE_SD], rtol=1e-5)
 
 
-def test_laplace_errors_give_the_median():
+def test_laplace_errors_give_least_absolute_deviations():
+    rng = np.random.default_rng(0)
+    design = np.column_stack([np.ones(25), rng.normal(size=(25, 2))])
+    y = design @ [1.5, -2, 0.7] + rng.laplace(size=25)
+
+    def least(bounds):
+        """By linear programming, with each residual split into two positive parts."""
+        cost, parts = np.r_[np.zeros(3), np.ones(50)], np.hstack([design, np.eye(25), -np.eye(25)])
+        return optimize.linprog(cost, A_eq=parts, b_eq=y, bounds=[*bounds, *[(0, None)] * 50])
+
     with pm.Model() as model:
-        pm.Laplace("y", pm.Flat("mu"), 1.5, observed=[1.0, 2.2, 2.9, 5, 7.5])
-    fit = bw.mle(model)
-    assert fit.value == pytest.approx([2.9], abs=1e-6)
+        pm.Laplace("y", design @ pm.Flat("beta", shape=3), pm.HalfFlat("b"), observed=y)
+    fit, free = bw.mle(model), (None, None)
+    best = least([free] * 3)
+    assert_allclose(fit.value, [*best.x[:3], best.fun / 25], atol=1e-5)
+    for end in fit.interval(0.682689492)[1]:
+        assert 50 * np.log(least([free, (end, end), free]).fun / best.fun) == pytest.approx(
+            1, abs=1e-3
+        )
     assert "not a parabola" in repr(fit)
 
 

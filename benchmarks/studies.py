@@ -8,7 +8,7 @@ from typing import Any
 import numba
 import numpy as np
 import pymc as pm
-from _timing import header, median_time, quiet, row, timed, versions
+from _timing import header, quiet, row, timed, versions
 from iminuit import Minuit
 from iminuit.cost import UnbinnedNLL
 
@@ -94,11 +94,16 @@ def fits() -> None:
 
 def race(model: Any, truth: Any, cost: Any, make: Any, intervals: str) -> list[str]:
     profile = intervals == "profile"
-    mine = median_time(lambda: bw.repeat(model, truth, n=EXPERIMENTS, intervals=intervals), 9)
-    peers = [median_time(lambda: minuit_at_its_best(cost, make, truth, profile))]
+    runners = [
+        lambda: bw.repeat(model, truth, n=EXPERIMENTS, intervals=intervals),
+        lambda: minuit_at_its_best(cost, make, truth, profile),
+    ]
+    # They take turns, so that a slow spell of the machine falls on both.
+    mine, *peers = np.median([[timed(runner)[0] for runner in runners] for _ in range(11)], axis=0)
     if make is events:
-        peers.append(median_time(lambda: minuit_as_usual(profile), 3))
-    return [f"{mine:.3f} s", *(f"{peer:.2f} s | {peer / mine:.1f}" for peer in peers)]
+        peers.append(timed(lambda: minuit_as_usual(profile))[0])
+    cells = [f"{peer:.2f} s | {peer / mine:.1f}" for peer in peers]
+    return [f"{mine:.3f} s", *cells, *["| "] * (2 - len(cells))]
 
 
 def posteriors() -> None:

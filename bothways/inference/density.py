@@ -1,6 +1,7 @@
 """A model's density on given data: numbers in, numbers out, for many points at once."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any, Literal
 
@@ -24,28 +25,35 @@ WEIGHTS = {"mle": (0, 0, 1), "map": (1, 0, 1), "posterior": (0, 1, 1), "prior": 
 class Density:
     """Minus the log density of `target`, as a function of unconstrained coordinates.
 
-    It keeps the data as they were when it was made. `experiments` replaces the observed values
-    with a stack of data sets; `rows` then says which of them each point belongs to.
+    It keeps the data as they were when it was made. After `on`, it has a stack of data sets, and
+    `rows` says which of them each point belongs to.
     """
 
-    def __init__(
-        self,
-        graphs: Graphs,
-        target: Target,
-        data: Values | None = None,
-        experiments: Values | None = None,
-    ) -> None:
+    def __init__(self, graphs: Graphs, target: Target, data: Values | None = None) -> None:
         self.graphs, self.target = graphs, target
         weights = {graphs.weights: np.array(WEIGHTS[target], dtype=float)}
         self.data = {**(graphs.read() if data is None else data), **weights}
-        self.experiments = dict(experiments or {})
-        self.count = max(map(len, self.experiments.values()), default=1)
+        # Views are made afresh: one kept here would form a cycle, and hold on to the experiments.
+        self.view_shapes: dict[Mapped, list[tuple[int, ...]]] = {}
         initial = graphs.initial(self.data)
         self.shapes = [np.shape(value) for value in initial]
         self.start: Array = join(initial, self.shapes, 1)[0]
         self.size = len(self.start)
-        prepared = graphs.kernel.prepare(self.data, self.experiments)
-        self.tables, self._kept = graphs.kernel.tables(self.shapes, prepared, self.count)
+        self._load({})
+
+    def _load(self, experiments: Values) -> None:
+        self.experiments = dict(experiments)
+        self.count = max(map(len, self.experiments.values()), default=1)
+        kernel = self.graphs.kernel
+        prepared = kernel.prepare(self.data, self.experiments)
+        self.tables, self._kept = kernel.tables(self.shapes, prepared, self.count)
+
+    def on(self, experiments: Values) -> "Density":
+        """The same model with stacks in place of its observed values."""
+        other = copy(self)
+        other.logarithmic, other.grain = self.logarithmic, self.grain
+        other._load(experiments)
+        return other
 
     def __call__(self, points: Array, rows: Rows | None = None) -> tuple[Array, Array]:
         """The cost and its gradient. The cost is +inf outside the support, and NaN if undefined."""
@@ -58,7 +66,7 @@ class Density:
         return cost, slope
 
     def of(self, target: Target) -> "Density":
-        return Density(self.graphs, target, self.data, self.experiments)
+        return Density(self.graphs, target, self.data)
 
     def with_transforms(self, transforms: Mapping[str, Any]) -> "Density":
         """The same density of one data set, in other coordinates for the variables named."""
@@ -71,7 +79,7 @@ class Density:
         one = {variable: stack[row, ...] for variable, stack in self.experiments.items()}
         return Density(self.graphs, self.target, self.data | one)
 
-    @cached_property
+    @property
     def parameters(self) -> "View":
         return self.view(self.graphs.free)
 
@@ -149,10 +157,11 @@ class View:
     def __init__(self, density: Density, variables: Sequence[Variable]) -> None:
         self.density, self.variables = density, list(variables)
         self.mapped: Mapped = density.graphs.mapped(variables)
-        self.shapes = density.shapes
-        if not self.mapped.is_identity:
+        if not self.mapped.is_identity and self.mapped not in density.view_shapes:
             start = split(self.mapped.inputs, density.shapes, density.start)
-            self.shapes = [np.shape(v) for v in self.mapped.values(density.data | start)]
+            values = self.mapped.values(density.data | start)
+            density.view_shapes[self.mapped] = [np.shape(value) for value in values]
+        self.shapes = density.view_shapes.get(self.mapped, density.shapes)
 
     @cached_property
     def names(self) -> list[str]:

@@ -44,7 +44,9 @@ def locate(density: Density, start: Named = None, fixed: Named = None) -> Optimu
     return locate_from(density, *assign(density, start or {}, fixed or {}))
 
 
-def locate_from(density: Density, point: Array, given: Mask, held: Mask) -> Optimum:
+def locate_from(
+    density: Density, point: Array, given: Mask, held: Mask, trusted: bool = False
+) -> Optimum:
     """`given` marks the coordinates whose start the user chose, and `held` those that are fixed."""
     if density.size > MOST_PARAMETERS:
         raise ValueError(
@@ -52,7 +54,7 @@ def locate_from(density: Density, point: Array, given: Mask, held: Mask) -> Opti
             f"{MOST_PARAMETERS:,}"
         )
     with np.errstate(all="ignore"):
-        found = _search(density, point, given, held)
+        found = _search(density, point, given, held, trusted)
         if found.quadratic or _has_no_floor(density, found, point):
             return _classify(density, found, held)
         if transforms := _straight_transforms(density, found):
@@ -64,9 +66,11 @@ def locate_from(density: Density, point: Array, given: Mask, held: Mask) -> Opti
         return _classify(density, found, held)
 
 
-def _search(density: Density, point: Array, given: Mask, held: Mask) -> Found:
-    """A start from the user is trusted, except on a bounded range, which is always searched."""
-    found = search(density, point, ~held, ~held & (density.logarithmic | ~given))
+def _search(
+    density: Density, point: Array, given: Mask, held: Mask, trusted: bool = False
+) -> Found:
+    """A start from the user is kept to, except on a bounded range, which is always searched."""
+    found = search(density, point, ~held, ~held & (density.logarithmic | ~given), trusted)
     if not np.isfinite(found.state.cost[0]):
         raise ValueError(_why_no_start(density, point))
     return found

@@ -17,6 +17,7 @@ FINALISTS = 48
 BUDGET = 4e6
 SAME_COST = 1e-7
 THIN = 300
+CLEAR_LEAD = 100.0
 # Optima whose costs differ by less than this are mirror images, such as swapped labels.
 MIRRORED = 1e-6
 
@@ -35,8 +36,11 @@ class Found:
     unbounded: bool = False
 
 
-def search(density: Density, start: Array, free: Mask, roam: Mask) -> Found:
-    """`roam` marks the coordinates that may be searched far from `start`."""
+def search(density: Density, start: Array, free: Mask, roam: Mask, trusted: bool = False) -> Found:
+    """`roam` marks the coordinates that may be searched far from `start`.
+
+    A `trusted` start is known to be near the truth, so that a first look finding no rival ends it.
+    """
     logarithmic = density.logarithmic
     first = minimise(density, _begin(density, start[None], free), logarithmic)
     thin = first.sd[0] * first.sharpness[0] > THIN
@@ -48,6 +52,12 @@ def search(density: Density, start: Array, free: Mask, roam: Mask) -> Found:
     if not roam.any() or (affordable < 2 and first.regular[0]):
         return Found(first, thin)
     candidates = _candidates(density, start, first, roam)
+    if (
+        trusted
+        and first.regular[0]
+        and _stands_clear(density, first, candidates[: SCOUTS // 2], free)
+    ):
+        return Found(first, thin)
     scouts = _run(density, candidates[: np.clip(affordable, 2, SCOUTS)], free, 40)
     everyone = _stack(first, scouts)
     costs = everyone.cost[everyone.converged]
@@ -70,6 +80,16 @@ def search(density: Density, start: Array, free: Mask, roam: Mask) -> Found:
     best = int(equals[np.lexsort((distance, ~everyone.regular[equals]))[0]])
     unbounded = bool(everyone.cost[lowest] < cost[best] - 1e-3)
     return Found(everyone[[best]], thin, rivals=_rivals(everyone, best), unbounded=unbounded)
+
+
+def _stands_clear(density: Density, first: State, candidates: Array, free: Mask) -> bool:
+    """Whether a few steps take each candidate to the first optimum, or leave it far behind."""
+    scouts = _begin(density, candidates, free)
+    minimise(density, scouts, density.logarithmic, iterations=8, tolerance=0.05)
+    behind = scouts.cost - first.cost
+    returned = np.abs((scouts.point - first.point) @ first.inverse[0].T).max(axis=1) < 0.5
+    on_its_way = ~scouts.converged & (behind > 0)
+    return bool((returned | on_its_way | (behind > CLEAR_LEAD)).all())
 
 
 def _best_apart(crowd: State, count: int) -> list[int]:

@@ -28,7 +28,7 @@ class Study(Shown):
 
     `errors` holds each experiment's own sd, and `intervals` its (low, high). An experiment that
     gave no estimate is a row of NaN: it is left out of the moments and counts as a miss. `data`
-    holds the observed variables, when they are small enough to keep.
+    holds each observed variable, with a row for each experiment.
     """
 
     names: list[str]

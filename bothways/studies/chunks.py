@@ -1,8 +1,9 @@
 """Cutting a study into chunks, and running them here or on any executor."""
 
 import os
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import cloudpickle
@@ -23,7 +24,7 @@ from bothways.studies.source import simulate
 
 TRUTHS, PILOT, CHUNK = range(3)
 MOST_IN_A_CHUNK, FEW = 250, 10
-NUMBERS_IN_A_CHUNK = 1e6
+NUMBERS_IN_A_CHUNK = 5.1e5
 PILOTS_FROM_THE_PRIOR, MOST_PILOTS = 3, 8
 # A rival optimum this far behind, in ln L, could win in about one experiment in 5,000.
 SAFE_LEAD = 25.0
@@ -37,7 +38,7 @@ def take_pilot(job: Job, truths: Array) -> None:
         truth = truths[[attempt % len(truths)]]
         density = job.on(simulate(job.source, job.source_part(truth), 1, rng))
         (start,), held = job.starts(density, job.fitted_part(truth))
-        optimum = locate_alone(job, density, 0, start, held)
+        optimum = locate_alone(job, density, 0, start, held, pilot=True)
         if optimum is None or optimum.flats.escapes or not optimum.state.converged[0]:
             continue
         template = optimum.state
@@ -63,16 +64,13 @@ def _is_typical(optimum: Optimum) -> bool:
 
 def run_chunks(job: Job, truths: Array, n: int, executor: Executor | None) -> Outcomes:
     """`truths` has one row, or `n`. The chunks depend on the job alone, never on the workers."""
-    size = _chunk_size(job)
     pool = executor or ThreadPoolExecutor(_cores())
     parcel = job if executor is None else cloudpickle.dumps(job)
     futures: dict[Future[Outcomes], int] = {}
     try:
         with progress("Repeating the experiment", n) as advance:
-            for number, first in enumerate(range(0, n, size)):
-                count = min(size, n - first)
-                mine = truths if len(truths) == 1 else truths[first : first + count]
-                futures[pool.submit(run_chunk, parcel, number, count, mine)] = count
+            for number, count, own in _chunks(job, truths, n):
+                futures[pool.submit(run_chunk, parcel, number, count, own)] = count
             for future in as_completed(futures):
                 future.result()
                 advance(futures[future])
@@ -83,6 +81,45 @@ def run_chunks(job: Job, truths: Array, n: int, executor: Executor | None) -> Ou
             future.cancel()
         if executor is None:
             pool.shutdown(wait=False)
+
+
+def _chunks(job: Job, truths: Array, n: int) -> Iterator[tuple[int, int, Array]]:
+    """Each chunk's number, its count of experiments, and their truths."""
+    size = _chunk_size(job)
+    for number, first in enumerate(range(0, n, size)):
+        yield (
+            number,
+            min(size, n - first),
+            truths if len(truths) == 1 else truths[first : first + size],
+        )
+
+
+class SimulatedData(Mapping[str, Any]):
+    """A study's data sets. They are not kept, but drawn again from their streams if asked for."""
+
+    def __init__(self, job: Job, truths: Array, n: int) -> None:
+        self._study = job, truths, n
+
+    @cached_property
+    def _stacks(self) -> dict[str, Any]:
+        job = self._study[0]
+        parts = [
+            simulate(job.source, job.source_part(own), count, job.generator(CHUNK, number))
+            for number, count, own in _chunks(*self._study)
+        ]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def __getitem__(self, name: str) -> Any:
+        return self._stacks[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return (rv.name for rv in self._study[0].source.graphs.observed)
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, ()  # a pickled study leaves its data, and the model behind them, out
 
 
 def run_chunk(parcel: Job | bytes, number: int, count: int, truths: Array) -> Outcomes:
@@ -98,7 +135,6 @@ def run_chunk(parcel: Job | bytes, number: int, count: int, truths: Array) -> Ou
             unique = observed if len(first) == count else {k: v[first] for k, v in observed.items()}
             own = truths if len(truths) == 1 else truths[first]
             outcomes = fit_all(job, job.on(unique), own).take(copies)
-    outcomes.data = observed if job.keep_data else {}
     return outcomes
 
 

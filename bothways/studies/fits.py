@@ -53,11 +53,14 @@ def optimise_all(template: State, density: Density, starts: Array, held: Mask) -
     return minimise(density, state, logarithmic, iterations=100, good_enough=LAST_STEP)
 
 
-def locate_alone(job: Job, density: Density, row: int, start: Array, held: Mask) -> Optimum | None:
-    """The full search that `bw.mle` makes. None if the data are impossible under the model."""
+def locate_alone(
+    job: Job, density: Density, row: int, start: Array, held: Mask, pilot: bool = False
+) -> Optimum | None:
+    """The search that `bw.mle` makes. None if the data are impossible under the model."""
+    chosen = job.start is not None
     try:
         return locate_from(
-            density.single(row), start, np.full(len(start), job.start is not None), held
+            density.single(row), start, np.full(len(start), chosen), held, pilot and not chosen
         )
     except ValueError:
         return None

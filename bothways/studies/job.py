@@ -37,7 +37,6 @@ class Job:
     potentials: Mapping[str, str] | None
     followed: list[Variable]
     entropy: int
-    keep_data: bool = False
     rank_among: int = 0
     template: State | None = None
     gaussian: bool = False
@@ -70,7 +69,7 @@ class Job:
         stacks = {
             v: observed[rv.name].astype(v.dtype, copy=False) for rv, v in graphs.observed.items()
         }
-        return Density(graphs, self.target, self.fitted.data, stacks)
+        return self.fitted.on(stacks)
 
     def view(self, density: Density) -> View:
         return density.view([*density.graphs.free, *self.followed])

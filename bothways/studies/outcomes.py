@@ -1,8 +1,8 @@
 """What a chunk of experiments gives back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -20,7 +20,6 @@ class Outcomes:
     ranks: Array
     bounded: Mask
     doubtful: Mask
-    data: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def empty(cls, count: int, width: int) -> Self:
@@ -31,13 +30,7 @@ class Outcomes:
 
     @classmethod
     def joined(cls, parts: Sequence["Outcomes"]) -> Self:
-        whole = cls(*map(np.concatenate, zip(*(part.arrays for part in parts), strict=True)))  # type: ignore[arg-type]
-        whole.data = {name: np.concatenate([p.data[name] for p in parts]) for name in parts[0].data}
-        return whole
-
-    @property
-    def arrays(self) -> list[Any]:
-        return [getattr(self, own.name) for own in fields(self) if own.name != "data"]
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def take(self, rows: Rows) -> "Outcomes":
-        return Outcomes(*(array[rows] for array in self.arrays))
+        return Outcomes(*(array[rows] for array in vars(self).values()))

@@ -13,7 +13,7 @@ from bothways.inference.locate import Named
 from bothways.results import DEFAULT_LEVEL, Array, Study
 from bothways.results.estimate import normal_quantile
 from bothways.results.rounding import listed
-from bothways.studies.chunks import TRUTHS, run_chunks, take_pilot
+from bothways.studies.chunks import TRUTHS, SimulatedData, run_chunks, take_pilot
 from bothways.studies.job import Follow, Job, followed_by
 from bothways.studies.outcomes import Outcomes
 from bothways.studies.source import fixed_truth, prior_truths, require_repeatable
@@ -27,7 +27,6 @@ INTERVALS = {
     "posterior": ("credible", "wald"),
 }
 MOST_EXPERIMENTS = 10_000_000
-MOST_DATA_KEPT = 5e6
 
 
 def repeat(
@@ -72,12 +71,14 @@ def repeat(
         interval_kind=intervals.replace("wald", "Wald"),
         level=level,
         from_prior=isinstance(truth, str),
-        truths=np.broadcast_to(job.true_values(truths), outcomes.estimates.shape).copy(),
+        truths=np.broadcast_to(
+            job.true_values(job.fitted_part(truths)), outcomes.estimates.shape
+        ).copy(),
         estimates=outcomes.estimates,
         errors=outcomes.errors,
         intervals=outcomes.intervals,
         bounded=outcomes.bounded,
-        data=outcomes.data,
+        data=SimulatedData(job, truths, len(outcomes.estimates)),
         notes=(doubtful,) if outcomes.doubtful.any() else (),
     )
 
@@ -104,7 +105,7 @@ def make_job(
 
 
 def run(job: Job, truth: Truth, n: int, executor: Executor | None) -> tuple[Array, Outcomes]:
-    """The truths of the fitted model's parameters, in one row or `n`, and what came of them."""
+    """The truths, in one row or `n`, and what came of them."""
     if (n := whole("n", n, least=1)) > MOST_EXPERIMENTS:
         raise ValueError(f"n must be at most {MOST_EXPERIMENTS:,}, but it is {n:,}")
     if not isinstance(executor, Executor | None):
@@ -112,9 +113,8 @@ def run(job: Job, truth: Truth, n: int, executor: Executor | None) -> tuple[Arra
             "executor must be a concurrent.futures.Executor, such as client.get_executor()"
         )
     truths = _truths(job, truth, n)
-    job.keep_data = n * job.fitted.observations <= MOST_DATA_KEPT
     take_pilot(job, truths)
-    return job.fitted_part(truths), run_chunks(job, truths, n, executor)
+    return truths, run_chunks(job, truths, n, executor)
 
 
 def _truths(job: Job, truth: Truth, n: int) -> Array:

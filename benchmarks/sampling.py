@@ -6,12 +6,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import arviz
 import numpy as np
 import nutpie
-import psutil
 import pymc as pm
 from _timing import header, median_time, quiet, row, timed, versions
 
@@ -116,18 +116,21 @@ def growth() -> None:
         row(size, f"{fit:.2f} s", f"{mine:.2f} s", f"{peer:.2f} s", f"{memory:.0f} MB")
 
 
+def megabytes(field: str) -> float:
+    """From Linux's own record, since getrusage's peak starts from the parent's."""
+    return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) * 1024e-6
+
+
 def child(task: str, first: str, second: str) -> None:
     if task == "first":
         model = globals()[first]()
         print(timed(lambda: globals()[second](model))[0])
         return
-    import resource
-
-    before = psutil.Process().memory_info().rss
+    before = megabytes("VmRSS")
     model = regression(int(first), int(second))
     ours(model)
     print(timed(lambda: bw.mle(model))[0], timed(lambda: ours(model))[0])
-    print((1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e6)
+    print(megabytes("VmHWM") - before)
     pymc(model)
     print(timed(lambda: pymc(model))[0])
 

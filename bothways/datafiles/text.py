@@ -90,7 +90,12 @@ def _cut(lines: Texts, separator: str) -> tuple[Texts, Indices]:
         rows = pc.utf8_split_whitespace(lines)
     else:
         rows = pc.split_pattern(lines, separator)
-    return pc.utf8_trim_whitespace(rows.flatten()), np.diff(arrow.as_numpy(rows.offsets))
+    cells = rows.flatten()
+    # Trimming copies every cell, which in a large plain file takes as long as the cutting.
+    codes = np.frombuffer(rows.values.buffers()[2] or b"", dtype=np.int8)
+    if codes.min(initial=ord("0")) <= ord(" "):  # white space, or as int8 anything beyond ASCII
+        cells = pc.utf8_trim_whitespace(cells)
+    return cells, np.diff(arrow.as_numpy(rows.offsets))
 
 
 def _unquoted(lines: Texts, comments: Mask, separator: str, trial: bool) -> tuple[Texts, Indices]:

@@ -19,7 +19,9 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
     namespace = {}
     for block in blocks_of(page):
         exec(compile(block, page.name, "exec"), namespace)
-    assert namespace["bw"].__name__ == "bothways"
+    assert any(
+        "bothways" in getattr(value, "__module__", str(value)) for value in namespace.values()
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

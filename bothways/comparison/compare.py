@@ -18,7 +18,7 @@ from bothways.checking import (
 from bothways.comparison.drawing import Sampler, draw, require_sampler
 from bothways.comparison.reference import find_reference
 from bothways.comparison.result import Comparison
-from bothways.inference.estimators import map_estimate, mle
+from bothways.inference.estimators import NoLikelihoodError, map_estimate, mle
 from bothways.inference.fit import Fit
 from bothways.inference.graphs import discrete_names, require_model
 from bothways.inference.locate import Named
@@ -107,7 +107,12 @@ def _point_estimates(
         kinds: tuple[Kind, Kind] = "mle", "map"
         best, mode = (Estimate.missing(kind, names, "not_converged", why) for kind in kinds)
         return best, mode
-    return mle(model, start=start, potentials=potentials), map_estimate(model, start=start)
+    mode = map_estimate(model, start=start)
+    try:
+        return mle(model, start=start, potentials=potentials), mode
+    except NoLikelihoodError:
+        why = "The model has no observed variable."
+        return Estimate.missing("mle", mode.names, "not_identifiable", why), mode
 
 
 def _count_observations(model: Any, mode: Estimate) -> int:

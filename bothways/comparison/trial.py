@@ -38,7 +38,11 @@ class Trial:
             return [Heading("No verdict"), *self.reasons] if self.error else self.exact.blocks()
         if details or self.verdict != "agree" or self.comparison.check is None:
             return self.comparison.blocks()
-        passed = f"All {len(self.comparison.check.rows):,} comparisons are within their limits."
+        rows = self.comparison.check.rows
+        passed = f"All {len(rows):,} comparisons are within their limits."
+        if locations := [row for row in rows if row.statistic == "location"]:
+            worst = max(locations, key=lambda row: row.strain)
+            passed += f" In {worst.parameter}, the draws could have shown a {worst.detectable}."
         return [*self.comparison.answers(), Heading("Verdict: agree"), passed, *self.reasons]
 
     def as_json(self) -> dict[str, Any]:

@@ -15,6 +15,10 @@ from bothways.results import Block, Heading, Shown
 from bothways.results.rounding import listed, plain
 
 
+class NoLikelihoodError(ValueError):
+    pass
+
+
 def mle(
     model: Any,
     *,
@@ -38,7 +42,7 @@ def map_estimate(model: Any, *, start: Named = None, fixed: Named = None) -> Fit
 def likelihood_of(model: Any, potentials: Mapping[str, str] | None) -> Density:
     graphs = graphs_of(model, potentials, declared=True)
     if not graphs.observed and not graphs.parts.likelihoods:
-        raise ValueError("the model has no observed variable, so it has no likelihood")
+        raise NoLikelihoodError("the model has no observed variable, so it has no likelihood")
     return Density(graphs, "mle")
 
 

@@ -13,6 +13,7 @@ from bothways.inference.density import Density, Mask
 from bothways.inference.edges import Edges, falls_for_ever, settle_on_edges
 from bothways.inference.flats import Flats, pin_flats
 from bothways.inference.kinks import polish, sharpen
+from bothways.inference.newton import ran_away
 from bothways.inference.refine import refine
 from bothways.inference.search import Found, search
 from bothways.inference.state import State
@@ -100,7 +101,8 @@ def _no_worse(density: Density, found: Found, again: Found) -> bool:
 
 def _classify(density: Density, found: Found, held: Mask) -> Optimum:
     state, kinked = found.state, False
-    if not state.converged[0] and density.target != "posterior" and state.noise[0] < 1e-2:
+    hopeless = ran_away(state, density.logarithmic)[0] or not state.noise[0] < 1e-2
+    if not (state.converged[0] or hopeless or density.target == "posterior"):
         state = sharpen(density, state)
     edges = settle_on_edges(density, state)
     flats = Flats.none(density.size, edges)
@@ -111,6 +113,8 @@ def _classify(density: Density, found: Found, held: Mask) -> Optimum:
     if state.regular[0]:
         refine(density, state, density.logarithmic)
         found.unbounded |= falls_for_ever(density, state)
+    elif hopeless:
+        state.converged[:] = False
     elif not flats.escapes:
         state, kinked = polish(density, state)
     return Optimum(density, found, state, edges, flats, held, ~held & ~flats.pinned, kinked)

@@ -13,6 +13,7 @@ SLIDE, LOGARITHMIC_STRIDE = 4.0, 8.0
 PATIENCE = 14
 FAILED_SEARCHES = 4
 ESCAPES = 30
+FARTHEST = 345.0  # exp of it is 1e150
 
 
 def minimise(
@@ -73,8 +74,13 @@ def minimise(
                 stuck[active[moving]] = np.where(failed, stuck[active[moving]] + 1, 0)
             state[active] = now
             lost = (stuck[active] >= FAILED_SEARCHES) | (quiet[active] > PATIENCE)
-            active = active[~now.converged & ~lost]
+            active = active[~now.converged & ~lost & ~ran_away(now, logarithmic)]
     return state
+
+
+def ran_away(state: State, logarithmic: Mask) -> Mask:
+    """Points so far out that going on would end in underflow, which looks like an optimum."""
+    return np.asarray((logarithmic & state.free & (np.abs(state.point) > FARTHEST)).any(axis=1))
 
 
 def _with_slides(state: State, z: Array, logarithmic: Mask) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bothways.inference.curvature import measure, steps
 from bothways.inference.density import Density, Mask
-from bothways.inference.newton import minimise
+from bothways.inference.newton import minimise, ran_away
 from bothways.inference.state import EPSILON, State, begin
 from bothways.results import Array
 
@@ -68,7 +68,7 @@ def search(density: Density, start: Array, free: Mask, roam: Mask, trusted: bool
         finalists = crowd[_best_apart(crowd, int(np.clip(affordable, 2, FINALISTS)))]
         everyone = _stack(everyone, minimise(density, finalists, logarithmic, iterations=60))
     lowest = int(np.argmin(everyone.cost))
-    if lowest and not everyone.converged[lowest]:
+    if lowest and not (everyone.converged | ran_away(everyone, logarithmic))[lowest]:
         everyone[[lowest]] = minimise(density, everyone[[lowest]], logarithmic)
     if not everyone.converged.any():
         return Found(everyone[[lowest]], thin)

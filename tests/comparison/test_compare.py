@@ -49,6 +49,14 @@ def test_two_parameters_get_quadrature():
     assert_allclose(comparison.analytic.posterior.value, [5, 0.828546430], rtol=1e-6)
 
 
+def test_a_model_with_no_data_has_no_mle_and_is_still_checked():
+    with pm.Model() as model:
+        pm.Gamma("x", 3, 2)
+    comparison = bw.compare(model, seed=1)
+    assert (comparison.verdict, comparison.pymc.mle.flags) == ("agree", {"not_identifiable"})
+    assert comparison.analytic.posterior.value == pytest.approx([1.5])
+
+
 def test_three_parameters_get_answers_and_no_verdict():
     comparison = bw.compare(LINE.model(sigma=None), seed=1)
     assert (comparison.verdict, comparison.analytic) == (None, None)

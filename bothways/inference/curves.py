@@ -59,7 +59,9 @@ def contour_points(
             beyond = ~(root < radius) | (miss > 0.02)
             inner[active], outer[active] = np.where(beyond, [inner[active], r], [r, outer[active]])
             gap = outer[active] - inner[active]
-            done = (np.abs(root / radius - 1) < 1e-5 + 8 * state.noise) | (gap < 1e-4 * r)
+            done = (np.abs(root / radius - 1) < 1e-5 + 8 * state.noise) | (
+                gap < 1e-4 * np.maximum(r, radius)
+            )
             points[active[done]] = view(state.point)[done][:, list(pair)]
             guess = r * np.clip(radius / root, 0.2, 5)
             trusted = (guess > inner[active] + gap / 1e3) & (guess < outer[active] - gap / 1e3)

@@ -39,6 +39,16 @@ def test_an_optimum_near_a_bound_is_not_on_it(mean):
     assert_allclose(fit.interval(ONE_SD), [[0, mean + 0.5]], atol=1e-6)
 
 
+def test_a_contour_runs_along_the_bound_that_its_optimum_is_on():
+    with pm.Model() as model:
+        pm.Normal("y", pm.HalfFlat("mu"), 1, observed=NEGATIVE)
+        pm.Normal("z", pm.Flat("nu"), 2, observed=3.0)
+    mu, nu = bw.mle(model).contour("mu", "nu", points=8).T
+    deviance = 4 * mu * (mu + 1) + ((nu - 3) / 2) ** 2
+    assert_allclose(deviance[mu > 1e-3], [2.2958] * 4, rtol=1e-3)
+    assert ((mu >= 0) & (deviance < 2.2959)).all()
+
+
 def test_a_hypothesis_on_a_bound_halves_the_p_value():
     test = bw.likelihood_ratio(positive_mean(NEGATIVE + 1.5), {"mu": 0})
     assert (test.statistic, test.p_value) == pytest.approx((4, stats.norm.sf(2)))

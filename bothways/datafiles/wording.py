@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from bothways.results import rounding
+
 
 def printable(text: str) -> str:
     """With line breaks and terminal control codes spelled out."""
@@ -16,8 +18,7 @@ def quoted(text: str, most: int = 60) -> str:
 
 
 def listed(items: Sequence[str], most: int = 12) -> str:
-    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return rounding.listed(items, most)
 
 
 def names_listed(names: Iterable[str], most: int = 40) -> str:

@@ -50,15 +50,12 @@ class Evaluator:
         # No caller writes to a result, so PyTensor need not copy one that is a view of an input.
         borrowed = [pytensor.In(variable, borrow=True, mutable=False) for variable in inputs]
         lent = [pytensor.Out(variable, borrow=variable in inputs) for variable in outputs]
-        return numpy_function(borrowed, lent), threading.Lock()
-
-
-def numpy_function(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Any:
-    # With a C compiler in sight, PyTensor would spend minutes on the graphs nested in this one.
-    with pytensor.config.change_flags(cxx=""):
-        return pytensor.function(
-            inputs, outputs, mode=NUMPY_MODE, on_unused_input="ignore", trust_input=True
-        )
+        # With a C compiler in sight, PyTensor would spend minutes on the graphs nested in this one.
+        with pytensor.config.change_flags(cxx=""):
+            function = pytensor.function(
+                borrowed, lent, mode=NUMPY_MODE, on_unused_input="ignore", trust_input=True
+            )
+        return function, threading.Lock()
 
 
 def _value(variable: Variable, values: Values) -> Any:

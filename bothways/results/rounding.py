@@ -48,7 +48,7 @@ def percent(fraction: float) -> str:
 
 def listed(names: Sequence[str], most: int = 8) -> str:
     """`a`; `a and b`; `a, b and 12 more`."""
-    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most else list(names)
+    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 

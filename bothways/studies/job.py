@@ -74,12 +74,16 @@ class Job:
     def view(self, density: Density) -> View:
         return density.view([*density.graphs.free, *self.followed])
 
+    @cached_property
+    def _source_width(self) -> int:
+        return len(self.source.parameters.names)
+
     def source_part(self, truths: Array) -> Array:
         """A row of truths holds the source's parameters, then the fitted model's."""
-        return truths[:, : len(self.source.parameters.names)]
+        return truths[:, : self._source_width]
 
     def fitted_part(self, truths: Array) -> Array:
-        return truths[:, len(self.source.parameters.names) :]
+        return truths[:, self._source_width :]
 
     def starts(self, density: Density, truths: Array) -> tuple[Array, Mask]:
         """Each experiment's start, its truth unless the user chose one, and what to hold."""

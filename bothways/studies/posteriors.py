@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bothways.diagnostics import diagnose
+from bothways.diagnostics.chains import MOST_DIVERGENT_SHARE, diagnose
 from bothways.inference.chains import Setup, run_chains, set_up_at
 from bothways.inference.density import Density
 from bothways.inference.nuts import Run, Whitening
@@ -14,7 +14,6 @@ from bothways.studies.outcomes import Outcomes
 
 CHAINS, DRAWS = 2, 500
 MOST_R_HAT = 1.05
-MOST_DIVERGENT_SHARE = 0.005
 
 
 def sample_all(job: Job, density: Density, truths: Array, rng: np.random.Generator) -> Outcomes:

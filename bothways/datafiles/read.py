@@ -15,7 +15,7 @@ from bothways.datafiles.separator import parse
 from bothways.datafiles.table import DataTable
 from bothways.datafiles.text import lines_of
 from bothways.datafiles.typed import table_of_frame
-from bothways.datafiles.wording import printable
+from bothways.results.display import printable
 from bothways.validate.arrays import Array, numbers
 
 _ZIP = b"PK\x03\x04"

@@ -12,15 +12,8 @@ from bothways.datafiles.arrow import Indices, Mask, Texts
 from bothways.datafiles.dates import TimeAxis, looks_like_time, to_times
 from bothways.datafiles.numbers import Marks, to_numbers
 from bothways.datafiles.selection import Selection
-from bothways.datafiles.wording import (
-    CellError,
-    counted,
-    listed,
-    names_listed,
-    printable,
-    quoted,
-    rows_listed,
-)
+from bothways.datafiles.wording import CellError, counted, listed, names_listed, quoted, rows_listed
+from bothways.results.display import printable
 from bothways.validate.arrays import Array
 
 

@@ -6,11 +6,7 @@ from typing import Any
 import numpy as np
 
 from bothways.results import rounding
-
-
-def printable(text: str) -> str:
-    """With line breaks and terminal control codes spelled out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+from bothways.results.display import printable
 
 
 def quoted(text: str, most: int = 60) -> str:

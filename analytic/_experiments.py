@@ -15,6 +15,7 @@ from scipy import special, stats
 from bothways.analytic._linear_solution import LinearSolution
 from bothways.analytic._truth import truth_vector
 from bothways.analytic.gaussian import gaussian
+from bothways.errors import InputError
 from bothways.results import DEFAULT_LEVEL, Array, Study
 from bothways.results.estimate import normal_quantile
 from bothways.validate.arrays import number, positive, random_generator, whole
@@ -73,7 +74,7 @@ def linear_study(
     if not isinstance(truth, str) or truth != "prior":
         truths = truth_vector(truth, names) + scatter * normals[:, : given.k]
     elif given.prior_mean is None or given.prior_cov is None:
-        raise ValueError("truths cannot be drawn from a flat prior")
+        raise InputError("truths cannot be drawn from a flat prior")
     else:
         truths = given.prior_mean + normals[:, : given.k] @ np.linalg.cholesky(given.prior_cov).T
     y = truths @ design.T + normals[:, given.k :] @ noise.T
@@ -101,7 +102,7 @@ def linear_study(
 def prior_path(solution: LinearSolution, widths: ArrayLike) -> Array:
     """The MAP of a single coefficient, if its Gaussian prior had each of these sds."""
     if solution.given.k != 1 or solution.given.prior_mean is None:
-        raise ValueError("solution must have one coefficient, with a Gaussian prior")
+        raise InputError("solution must have one coefficient, with a Gaussian prior")
     mean, mle = solution.given.prior_mean[0], solution.mle
     trust = 1 / (1 + (mle.sd[0] / np.asarray(widths, dtype=float)) ** 2)
     return np.asarray(mean + trust * (mle.value[0] - mean))
@@ -140,7 +141,7 @@ def variance_density(size: int, sigma: float) -> Callable[[Array], Array]:
 def _design_and_noise(solution: LinearSolution) -> tuple[Array, Array]:
     """H, and a factor of R."""
     if solution.sigma is None or np.isnan(solution.gain).any():
-        raise ValueError("solution must have known noise, and a MAP for every coefficient")
+        raise InputError("solution must have known noise, and a MAP for every coefficient")
     cov = solution.given.noise_cov
     noise = np.diag(solution.sigma) if cov is None else np.linalg.cholesky(cov)
     return solution.fit.design.hi, np.asarray(noise, dtype=float)

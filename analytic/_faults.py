@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.results import Array, Posterior
 from bothways.results.posterior import by_variable
 from bothways.validate.arrays import random_generator, whole
@@ -20,7 +21,7 @@ def faulty_draws(
     parameter's correlations. "sticky" chains are right, but move only once in 50 steps.
     """
     if fault not in FAULTS:
-        raise ValueError(f"fault must be one of {', '.join(FAULTS)}, but it is {fault!r}")
+        raise InputError(f"fault must be one of {', '.join(FAULTS)}, but it is {fault!r}")
     rng = random_generator(seed)
     points = posterior.draw(CHAINS * whole("draws", draws, least=1), rng)
     if fault == "shifted":

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bothways.analytic._twofold import Twofold, power_of_two
+from bothways.errors import InputError
 from bothways.results import Array
 
 EPSILON = float(np.finfo(float).eps)
@@ -108,7 +109,7 @@ def solve(design: Twofold, y: Array, noise: Noise, basis: Basis | None = None) -
     """
     basis = basis or orthonormalise(design, noise)
     if not basis.condition <= WORST_CONDITION:
-        raise ValueError(
+        raise InputError(
             "the columns of the design are too nearly alike for floating point: subtract an "
             "offset from x, or use fewer parameters or a narrower prior"
         )

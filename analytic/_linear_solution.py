@@ -13,6 +13,7 @@ from bothways.analytic._least_squares import Noise, Solved
 from bothways.analytic._likelihood import Likelihood
 from bothways.analytic._truth import truth_vector
 from bothways.analytic._twofold import Twofold
+from bothways.errors import InputError
 from bothways.results import (
     Array,
     Block,
@@ -131,7 +132,7 @@ class LinearSolution(CurveSolution):
         None where there is no closed form: under a Gaussian prior with σ unknown, but for the MLE.
         """
         if estimator not in ("mle", "map", "posterior"):
-            raise ValueError(f"estimator must be mle, map or posterior, but it is {estimator!r}")
+            raise InputError(f"estimator must be mle, map or posterior, but it is {estimator!r}")
         given, fit, k, combinations = self.given, self.fit, self.given.k, combinations or {}
         rows = np.vstack([np.eye(k), *(self._weights(*item) for item in combinations.items())])
         names, order = [*self.least_squares.names, *combinations], list(range(len(rows)))
@@ -163,7 +164,7 @@ class LinearSolution(CurveSolution):
         """A last weight of zero on `sigma` is allowed."""
         weights, k = vector(f"combinations[{label!r}]", given), self.given.k
         if len(weights) not in (k, len(self.mle.names)) or weights[k:].any():
-            raise ValueError(
+            raise InputError(
                 f"combinations[{label!r}] must have a weight for each of {k} coefficients"
             )
         return weights[:k]

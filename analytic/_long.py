@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from bothways.errors import InputError
 from bothways.results import Array, Block, Estimate, Posterior
 
 type Indices = NDArray[np.intp]
@@ -26,7 +27,7 @@ class Long(Estimate):
 
     def _everything(self) -> Indices:
         if len(self.names) > LARGEST_MATRIX:
-            raise ValueError(
+            raise InputError(
                 f"a covariance matrix is built for at most {LARGEST_MATRIX} parameters, and there "
                 f"are {len(self.names)}: use sd, or subset(names).cov"
             )

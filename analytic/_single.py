@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.results import DEFAULT_LEVEL, Array, Block, Heading, Posterior, Table
 from bothways.results.estimate import normal_quantile
 from bothways.results.rounding import percent, span
@@ -48,7 +49,7 @@ def interval_table(title: str, methods: Mapping[str, Callable[[float], Array]]) 
 
 def chosen[T](method: str, methods: Mapping[str, T]) -> T:
     if method not in methods:
-        raise ValueError(f"method must be one of {', '.join(methods)}, but it is {method!r}")
+        raise InputError(f"method must be one of {', '.join(methods)}, but it is {method!r}")
     return methods[method]
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from bothways.analytic import _quadratic_surface as surface
 from bothways.analytic._quadratic_fit import NAMES, Events, maximum_likelihood
 from bothways.analytic.quadratic_density import EventSolution
+from bothways.errors import InputError
 from bothways.results import Array, Posterior, Profile, Solution
 from bothways.validate.angular import events
 
@@ -22,7 +23,7 @@ def profile_and_slice(solution: Solution, name: str) -> tuple[Profile, Profile]:
     """
     mle, log_likelihood = solution.mle, solution.log_likelihood
     if log_likelihood is None or len(mle.names) != 2 or not np.isfinite(mle.interval(REACH)).all():
-        raise ValueError("solution must have two parameters, each with a closed interval")
+        raise InputError("solution must have two parameters, each with a closed interval")
     own = mle.index(name)
     low, high = mle.interval(REACH)[own]
     half = np.linspace(0, 1, POINTS // 2 + 1)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from bothways.analytic._linear import solve_linear
 from bothways.analytic._twofold import Twofold
+from bothways.errors import InputError
 from bothways.formula.problem import Curve, pose
 from bothways.results import Array, Prediction, Solution
 from bothways.validate.linear import Regression
@@ -44,7 +45,7 @@ def curve(
         noise_cov=noise_cov, poisson=poisson, priors=priors, fixed=fixed, start=start,
     )  # fmt: skip
     if why := problem.why_no_closed_form:
-        raise ValueError(
+        raise InputError(
             f"this curve has no closed form, since {why}: use bw.fit for least squares, "
             "or bw.compare(model) with no exact side"
         )

@@ -13,6 +13,7 @@ from bothways.analytic._moments import affine_theory
 from bothways.analytic._profiles import count_deviance, on_support, single_optimum
 from bothways.analytic._single import interval_table, single_posterior, tail
 from bothways.analytic._truth import truth_vector
+from bothways.errors import InputError
 from bothways.results import (
     DEFAULT_LEVEL,
     Array,
@@ -67,7 +68,7 @@ class Lifetime(Solution):
     def exact_interval(self, level: float = DEFAULT_LEVEL) -> Array:
         """(low, high), from T/τ ~ Gamma(n). It equals the credible interval."""
         if self.ended < self.n:
-            raise ValueError(self._no_exact_interval())
+            raise InputError(self._no_exact_interval())
         out = tail(level)
         pivots = [special.gammainccinv(self.n, out), special.gammaincinv(self.n, out)]
         return np.array([self.total_time / pivot for pivot in pivots])

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from bothways.analytic._linear import solve_linear
 from bothways.analytic._linear_solution import LinearSolution
 from bothways.analytic._twofold import Twofold
+from bothways.errors import InputError
 from bothways.results import Array, flat_names
 from bothways.validate.arrays import numbers
 from bothways.validate.linear import design_arguments
@@ -37,7 +38,7 @@ def linear_gaussian(
         if matrix.ndim < 2:
             matrix = matrix.reshape((-1, 1) if given.k == 1 else (1, -1))
         if matrix.shape[1:] != (given.k,):
-            raise ValueError(f"x must be rows of {given.k} values, but it has shape {matrix.shape}")
+            raise InputError(f"x must be rows of {given.k} values, but it has shape {matrix.shape}")
         return matrix, Twofold.of(matrix)
 
     names = flat_names("alpha", [given.k])

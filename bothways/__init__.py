@@ -7,6 +7,8 @@ from typing import Any
 _PACKAGES = ("analytic", "examples", "models", "plots")
 _HOMES = {
     "Estimate": "results",
+    "InputError": "errors",
+    "Solution": "results",
     "bench": "comparison.bench",
     "calibrate": "studies.calibration",
     "check": "checking",
@@ -15,6 +17,7 @@ _HOMES = {
     "likelihood_ratio": "inference.estimators",
     "map_estimate": "inference.estimators",
     "mle": "inference.estimators",
+    "read_table": "datafiles",
     "repeat": "studies.repeat",
     "sample": "inference.sampling",
     "scan": "studies.scan",
@@ -25,6 +28,8 @@ __all__ = [*_PACKAGES, *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
     if name in _PACKAGES:
         return import_module(f"bothways.{name}")
     if name in _HOMES:

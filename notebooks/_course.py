@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from bothways.errors import InputError
+
 FOLDER = Path(__file__).parent
 CONTENTS = FOLDER / "contents.py"
 
@@ -89,4 +91,4 @@ def find(wanted: str) -> Lesson:
         if wanted.strip().lower().lstrip("0") in (str(lesson.number), lesson.name):
             return lesson
     known = ", ".join(f"{lesson.number} {lesson.name}" for lesson in LESSONS)
-    raise ValueError(f"there is no lesson {wanted!r}; give a number or a name: {known}")
+    raise InputError(f"there is no lesson {wanted!r}; give a number or a name: {known}")

@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from bothways.errors import InputError
 from bothways.notebooks._course import CONTENTS, LESSONS, Lesson
 
 HOST = "127.0.0.1"
@@ -49,7 +50,7 @@ def edit(lesson: Lesson, port: int | None, browser: bool) -> None:
         port = listener.getsockname()[1]
     copy = Path.cwd() / lesson.path.name
     if copy.resolve() == lesson.path.resolve():
-        raise ValueError("this folder holds the lessons themselves: run --edit from another one")
+        raise InputError("this folder holds the lessons themselves: run --edit from another one")
     try:
         with copy.open("xb") as file:
             file.write(lesson.path.read_bytes())
@@ -71,7 +72,7 @@ def listen(port: int | None) -> socket.socket:
         if port is None:
             return listen(0)
         cause = os.strerror(error.errno or 0).lower()
-        raise ValueError(f"cannot listen on port {port} ({cause}): give another --port") from None
+        raise InputError(f"cannot listen on port {port} ({cause}): give another --port") from None
 
 
 def _local_only(app: Any) -> Any:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from bothways.checking.judge import failure_reasons
 from bothways.diagnostics.chains import some_of
+from bothways.errors import InputError
 from bothways.results import Array, Check, Estimate, Row, Verdict
 
 VALUE_TOLERANCE = 1e-6
@@ -81,7 +82,7 @@ def check_density(found: ArrayLike, expected: ArrayLike, resolution: float = 0.0
     """
     found, expected = np.asarray(found, dtype=float), np.asarray(expected, dtype=float)
     if found.shape != expected.shape or found.ndim != 1:
-        raise ValueError(
+        raise InputError(
             "found and expected must be vectors of log densities at the same points, but they "
             f"have shapes {found.shape} and {expected.shape}"
         )

@@ -12,6 +12,7 @@ from bothways.checking.reference import Reference, log_density_at, make_referenc
 from bothways.diagnostics.chains import diagnose, some_of
 from bothways.diagnostics.draws import Draws, read_draws
 from bothways.diagnostics.mixing import SHORTEST_CHAIN
+from bothways.errors import InputError
 from bothways.results import Array, Check, Posterior, Row, Solution, Verdict
 from bothways.results.rounding import plain
 
@@ -32,12 +33,12 @@ def check(draws: Any, exact: Solution | Posterior) -> Check:
     """
     posterior = exact.posterior if isinstance(exact, Solution) else exact
     if not isinstance(posterior, Posterior):
-        raise ValueError(
+        raise InputError(
             "exact must be a solution from bothways.analytic, or its .posterior, but it is of "
             f"type {type(exact).__name__}"
         )
     if len(posterior.names) > MOST_PARAMETERS:
-        raise ValueError(
+        raise InputError(
             f"exact has {len(posterior.names):,} parameters, and draws can be checked on at most "
             f"{MOST_PARAMETERS:,}"
         )
@@ -76,7 +77,7 @@ def combine(checks: Iterable[Check]) -> Check:
     """All the evidence under one verdict: disagree over inconclusive over agree."""
     checks = list(checks)
     if not checks:
-        raise ValueError("checks is empty: there is nothing to give a verdict on")
+        raise InputError("checks is empty: there is nothing to give a verdict on")
     checks_by_gravity = sorted(checks, key=lambda one: -PRECEDENCE.index(one.verdict))
     return Check(
         verdict=checks_by_gravity[0].verdict,

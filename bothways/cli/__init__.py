@@ -9,6 +9,7 @@ from bothways.cli.fit import fit
 from bothways.cli.learn import learn
 from bothways.cli.listing import list_examples
 from bothways.cli.study import study
+from bothways.errors import InputError
 from bothways.results.display import printable
 
 BAD_INPUT = 2
@@ -32,6 +33,6 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="bothways")
-    except (ValueError, OSError) as error:
+    except (InputError, OSError) as error:
         print(f"bothways: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from bothways.errors import InputError
 from bothways.notebooks._course import LESSONS, find
 
 NAMES = ", ".join(f"{lesson.number} {lesson.name}" for lesson in LESSONS)
@@ -31,6 +32,6 @@ def learn(
     if not edit:
         _server.serve(chosen, port, not no_browser)
     elif chosen is None:
-        raise ValueError(f"--edit needs a lesson, by number or name: {NAMES}")
+        raise InputError(f"--edit needs a lesson, by number or name: {NAMES}")
     else:
         _server.edit(chosen, port, not no_browser)

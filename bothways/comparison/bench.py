@@ -7,6 +7,7 @@ from bothways import examples
 from bothways.comparison.compare import compare
 from bothways.comparison.drawing import Sampler, SamplerError
 from bothways.comparison.trial import CANNOT_RUN, Trial
+from bothways.errors import InputError
 from bothways.results import Block, Heading, Shown
 
 
@@ -40,7 +41,7 @@ def bench(
     names = [names] if isinstance(names, str) else names
     chosen = [examples.get(name) for name in (examples.EXAMPLES if names is None else names)]
     if not chosen:
-        raise ValueError("names is empty: name an example, or leave it out to run them all")
+        raise InputError("names is empty: name an example, or leave it out to run them all")
     return Bench(tuple(run_trial(example, sampler, seed) for example in chosen))
 
 

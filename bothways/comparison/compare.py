@@ -18,6 +18,7 @@ from bothways.checking import (
 from bothways.comparison.drawing import Sampler, draw, require_sampler
 from bothways.comparison.reference import find_reference
 from bothways.comparison.result import Comparison
+from bothways.errors import InputError
 from bothways.inference.estimators import NoLikelihoodError, map_estimate, mle
 from bothways.inference.fit import Fit
 from bothways.inference.graphs import discrete_names, require_model
@@ -51,7 +52,7 @@ def compare(
     """
     require_model(model)
     if not isinstance(exact, Solution | None):
-        raise ValueError(f"exact must come from bothways.analytic, not be a {type(exact).__name__}")
+        raise InputError(f"exact must come from bothways.analytic, not be a {type(exact).__name__}")
     if sampler is not None:
         require_sampler(sampler)
     rng, independent = random_generator(seed), exact is not None
@@ -124,7 +125,7 @@ def _count_observations(model: Any, mode: Estimate) -> int:
 
 def _require_names(exact: Solution, mode: Estimate) -> None:
     if missing := [name for name in exact.mle.names if name not in set(mode.names)]:
-        raise ValueError(
+        raise InputError(
             f"exact has {listed(missing)}, but the model's free parameters are {listed(mode.names)}"
         )
 

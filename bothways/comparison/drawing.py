@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.inference.locate import Named
 from bothways.inference.samplers import PYMC_SAMPLERS, run_pymc
 from bothways.inference.sampling import SamplingWarning, sample
@@ -17,7 +18,7 @@ SAMPLERS = ("bothways", *PYMC_SAMPLERS)
 CHAINS_OF_INDEPENDENT_DRAWS = 4
 
 
-class SamplerError(ValueError):
+class SamplerError(InputError):
     """Another sampler could not run the model."""
 
 
@@ -40,7 +41,7 @@ def draw(
 
 def require_sampler(sampler: Sampler) -> None:
     if not callable(sampler) and sampler not in SAMPLERS:
-        raise ValueError(
+        raise InputError(
             f"sampler must be a function of the model or one of {', '.join(SAMPLERS)}, "
             f"not {sampler!r}"
         )

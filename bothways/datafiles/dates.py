@@ -11,6 +11,7 @@ from bothways.datafiles import arrow
 from bothways.datafiles.arrow import Indices, Texts
 from bothways.datafiles.spelling import ANY_TIME, CLOCK, ZONE
 from bothways.datafiles.wording import CellError, quoted, refuse_first
+from bothways.errors import InputError
 from bothways.validate.arrays import Array
 
 _NANOSECONDS = {"seconds": 10**9, "days": 86_400 * 10**9}
@@ -50,7 +51,7 @@ class TimeAxis:
         try:
             instants, tick = _instants(arrow.texts([text.strip()]), self.kind)
         except CellError:
-            raise ValueError(
+            raise InputError(
                 f"{quoted(text)} must be {self.kind}, like {self.origin}, or a number of {self}"
             ) from None
         return (int(instants[0]) * tick - self.start) / _NANOSECONDS[self.unit]

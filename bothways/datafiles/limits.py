@@ -1,5 +1,7 @@
 """How large a file may be. docs/data-files.md states the same figures."""
 
+from bothways.errors import InputError
+
 LIMITS = {
     "bytes": 250_000_000,
     "rows": 5_000_000,
@@ -18,4 +20,4 @@ HEAD_CHARACTERS = 400_000
 
 def within(what: str, count: int) -> None:
     if count > LIMITS[what]:
-        raise ValueError(f"it has more than the limit of {LIMITS[what]:,} {what}")
+        raise InputError(f"it has more than the limit of {LIMITS[what]:,} {what}")

@@ -8,6 +8,7 @@ from bothways.datafiles.layout import Layout
 from bothways.datafiles.numbers import marks_in, to_numbers
 from bothways.datafiles.spelling import is_value
 from bothways.datafiles.wording import CellError, counted, quoted
+from bothways.errors import InputError
 from bothways.validate.arrays import Array
 
 
@@ -28,19 +29,19 @@ def matrix_of(grid: Grid, layout: Layout) -> Array:
         left += 1
 
     for index in rows[reach[rows] != right][:1]:
-        raise ValueError(
+        raise InputError(
             f"row {grid.numbers[index]} is shorter than others; write out the whole matrix"
         )
     size = len(rows)
     if right - left != size:
         shape = f"{counted(size, 'row')} and {counted(right - left, 'column')} of numbers"
-        raise ValueError(f"a covariance matrix must be square, but it has {shape}")
+        raise InputError(f"a covariance matrix must be square, but it has {shape}")
     cells = arrow.take(grid.cells, (grid.starts[rows, None] + np.arange(left, right)).ravel())
     try:
         numbers, _ = to_numbers(cells, marks_in(cells[:10_000]), grid.separator == ";")
     except CellError as error:
         row, place = divmod(error.index, size)
-        raise ValueError(
+        raise InputError(
             f"row {grid.numbers[rows[row]]} of column {left + place + 1} is "
             f"{quoted(cells[error.index].as_py())}, {error}"
         ) from None

@@ -15,6 +15,7 @@ from bothways.datafiles.separator import parse
 from bothways.datafiles.table import DataTable
 from bothways.datafiles.text import lines_of
 from bothways.datafiles.typed import table_of_frame
+from bothways.errors import InputError
 from bothways.results.display import printable
 from bothways.validate.arrays import Array, numbers
 
@@ -53,9 +54,9 @@ def _reading(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise ValueError(f"cannot read {printable(name)}: {error.strerror or error}") from None
+        raise InputError(f"cannot read {printable(name)}: {error.strerror or error}") from None
     except ValueError as error:
-        raise ValueError(f"cannot read {printable(name)}: {error}") from None
+        raise InputError(f"cannot read {printable(name)}: {error}") from None
 
 
 def _is_frame(source: Any) -> bool:
@@ -73,10 +74,10 @@ def _content(source: Any) -> bytes:
         within("bytes", len(source))
         return bytes(source)
     if not isinstance(source, str | os.PathLike):
-        raise ValueError(f"it must be a path, bytes or a DataFrame, not {type(source).__name__}")
+        raise InputError(f"it must be a path, bytes or a DataFrame, not {type(source).__name__}")
     if source == "-":
         if sys.stdin is None:
-            raise ValueError("it is closed")
+            raise InputError("it is closed")
         return _limited(sys.stdin.buffer)
     with open(os.path.expanduser(source), "rb") as file:
         within("bytes", os.fstat(file.fileno()).st_size)
@@ -91,9 +92,9 @@ def _limited(stream: BinaryIO) -> bytes:
 
 def _parsed(content: bytes, sheet: str | int | None) -> tuple[Grid, Layout, list[str]]:
     if not content or content.isspace():
-        raise ValueError("it is empty")
+        raise InputError("it is empty")
     if content.startswith(_OLD_EXCEL):
-        raise ValueError("it is an old .xls file or has a password; save it as plain .xlsx or CSV")
+        raise InputError("it is an old .xls file or has a password; save it as plain .xlsx or CSV")
     if content.startswith(_ZIP):
         from bothways.datafiles.workbook import read_sheet  # openpyxl is slow to import
 
@@ -104,10 +105,10 @@ def _parsed(content: bytes, sheet: str | int | None) -> tuple[Grid, Layout, list
         (grid, layout), notes = parse(lines_of(content)), []
     if layout is None:
         where = f" in its first {HEAD_ROWS:,} rows" if len(grid.numbers) > HEAD_ROWS else ""
-        raise ValueError(f"it has no rows of data with numbers{where}")
+        raise InputError(f"it has no rows of data with numbers{where}")
     return grid, layout, notes
 
 
 def _refuse_sheet(sheet: str | int | None) -> None:
     if sheet is not None:
-        raise ValueError("a sheet was named, but it is not an .xlsx workbook")
+        raise InputError("a sheet was named, but it is not an .xlsx workbook")

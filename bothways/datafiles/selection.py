@@ -10,6 +10,7 @@ import numpy as np
 from bothways.datafiles.arrow import Indices, Mask
 from bothways.datafiles.dates import TimeAxis
 from bothways.datafiles.wording import quoted
+from bothways.errors import InputError
 from bothways.validate.arrays import Array
 
 
@@ -33,7 +34,7 @@ class Selection:
         """Refuse the first row where `holds` is false. A rule reads `sigma must be positive`."""
         if not np.all(holds):
             index = int(np.argmin(holds))
-            raise ValueError(
+            raise InputError(
                 f"{rule}, but row {self.rows[index]} of column {quoted(self.labels[name])} "
                 f"is {self.values[name][index]:.15g}"
             )
@@ -47,7 +48,7 @@ class Selection:
                 return self.origins[name].position(str(text))
             value = math.nan
         if not math.isfinite(value):
-            raise ValueError(
+            raise InputError(
                 f"{quoted(str(text))} is not a number, as a value of column "
                 f"{quoted(self.labels[name])} must be"
             )

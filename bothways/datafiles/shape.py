@@ -12,6 +12,7 @@ from bothways.datafiles.separator import is_cut_at_decimal_commas
 from bothways.datafiles.spelling import is_missing, is_summary, is_value
 from bothways.datafiles.table import column_names
 from bothways.datafiles.wording import counted, quoted
+from bothways.errors import InputError
 
 _ONE_EACH = "keep each in a file or sheet of its own"
 
@@ -20,7 +21,7 @@ def check_above(grid: Grid, layout: Layout, rows: Indices) -> None:
     """The `rows` that would be skipped as titles must hide neither data nor a header."""
     data = [i for i in rows if _starts_with_numbers(grid.row(i), min(2, len(layout.numeric)))]
     if len(data) > 1:
-        raise ValueError(
+        raise InputError(
             f"it seems to hold two tables, one from row {grid.numbers[data[0]]} and one from "
             f"row {grid.numbers[layout.start]}; {_ONE_EACH}"
         )
@@ -50,7 +51,7 @@ def _check_one_table(grid: Grid, layout: Layout, rows: Indices) -> None:
         comments = np.flatnonzero(grid.comments[rows[0] : rows[-1]])[:HEAD_ROWS] + rows[0]
         starts += [i for i in comments if grid.row(i) == grid.row(layout.header)]
     if starts:
-        raise ValueError(
+        raise InputError(
             f"a second table seems to start at row {grid.numbers[min(starts)]}; {_ONE_EACH}"
         )
 
@@ -83,9 +84,9 @@ def _check_widths(grid: Grid, layout: Layout, rows: Indices, reach: Indices) -> 
                     raise _too_long(grid, index, "some look like halves of a number")
 
 
-def _too_long(grid: Grid, index: int, objection: str) -> ValueError:
+def _too_long(grid: Grid, index: int, objection: str) -> InputError:
     hint = "; if numbers have commas in them, separate the columns with semicolons or tabs"
-    return ValueError(
+    return InputError(
         f"row {grid.numbers[index]} ({quoted(grid.text(index))}) has "
         f"{counted(grid.counts[index], 'cell')}, but {objection}"
         + (hint if grid.separator == "," else "")
@@ -101,14 +102,14 @@ def _check_edges(grid: Grid, layout: Layout, rows: Indices) -> None:
         for index, cell in zip(edges, grid.column(lead, edges).to_pylist(), strict=True):
             if not is_missing(cell) and not spelling.has_numbers([cell]):
                 column = quoted(column_names([*layout.names[lead:], ""])[0])
-                raise ValueError(
+                raise InputError(
                     f"row {grid.numbers[index]} of column {column} is {quoted(cell)}, which is "
                     "not a number; correct it, or start the row with # if it is not data"
                 )
     for index in tail:
         for place, cell in enumerate(grid.row(index)):
             if is_summary(cell) and not _is_category(grid, place, rows, cell):
-                raise ValueError(
+                raise InputError(
                     f"row {grid.numbers[index]} is labelled {quoted(cell)}, so it seems to sum up "
                     "the data; start it with # to skip it, or change the label to use it"
                 )

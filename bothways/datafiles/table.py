@@ -13,6 +13,7 @@ from bothways.datafiles.dates import TimeAxis, looks_like_time, to_times
 from bothways.datafiles.numbers import Marks, to_numbers
 from bothways.datafiles.selection import Selection
 from bothways.datafiles.wording import CellError, counted, listed, names_listed, quoted, rows_listed
+from bothways.errors import InputError
 from bothways.results.display import printable
 from bothways.validate.arrays import Array
 
@@ -46,7 +47,7 @@ class DataTable:
         """The named columns as numbers, without the rows in which any of them is empty."""
         places = {name: self._required_place(name) for name in names}
         if not places:
-            raise ValueError("no column is in use")
+            raise InputError("no column is in use")
         cells = {place: self.cells(place) for place in places.values()}
         gaps = {place: _gaps(column) for place, column in cells.items()}
         kept = ~np.logical_or.reduce(list(gaps.values()))
@@ -57,19 +58,19 @@ class DataTable:
             # Rows that are left out are converted too: a typo in one may be why it has a gap.
             present = np.flatnonzero(~gaps[place])
             if not len(present):
-                raise ValueError(f"column {quoted(self.columns[place])} has no values")
+                raise InputError(f"column {quoted(self.columns[place])} has no values")
             numbers, axis, notes = self._converted(place, column, present)
             values[place] = numbers[kept[present]]
             readings |= notes
             if axis:
                 axes[place] = axis
         if (self.short & kept).any():
-            raise ValueError(
+            raise InputError(
                 f"row {self.rows[(self.short & kept).argmax()]} has fewer cells than the others, "
                 "so its numbers may be in the wrong columns; write NA where a value is missing"
             )
         if not kept.any():
-            raise ValueError(f"no row has a value in each of the columns {labels}")
+            raise InputError(f"no row has a value in each of the columns {labels}")
 
         plural = "s" if len(cells) > 1 else ""
         used = f"Used {counted(int(kept.sum()), 'row')} of column{plural} {labels}"
@@ -106,7 +107,7 @@ class DataTable:
             row, cause = self.rows[present[error.index]], str(error)
             if cell == self.columns[place]:
                 cause = "as if a second table began there; keep each in a file or sheet of its own"
-            raise ValueError(f"row {row} of column {label} is {quoted(cell)}, {cause}") from None
+            raise InputError(f"row {row} of column {label} is {quoted(cell)}, {cause}") from None
 
     def _left_out(self, place: int, gap: Mask) -> str:
         where = rows_listed(self.rows[gap], most=30)
@@ -115,7 +116,7 @@ class DataTable:
     def _required_place(self, name: str) -> int:
         place = self._place(name)
         if place is None:
-            raise ValueError(
+            raise InputError(
                 f"{printable(self.name)} has no column {quoted(name)}; "
                 f"its columns are {names_listed(self.columns)}"
             )
@@ -135,7 +136,7 @@ class DataTable:
     def _only(self, name: str, places: list[int]) -> int:
         if len(places) > 1:
             choices = listed([f"col{i + 1} ({quoted(self.columns[i])})" for i in places])
-            raise ValueError(
+            raise InputError(
                 f"the name {quoted(name)} is ambiguous, because more than one column has it: "
                 f"{choices}; choose one by position, like col{places[0] + 1}"
             )

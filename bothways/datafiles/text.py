@@ -14,6 +14,7 @@ from bothways.datafiles import arrow, spelling
 from bothways.datafiles.arrow import Indices, Mask, Texts
 from bothways.datafiles.grid import SPACES, Grid
 from bothways.datafiles.limits import LIMITS, within
+from bothways.errors import InputError
 
 _BOUNDARY = "\x00"  # in no text file, so it can stand between cells once quotes are gone
 
@@ -34,7 +35,7 @@ def lines_of(content: bytes) -> Texts:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = text.replace("\ufeff", "").replace("\u200b", "").rstrip("\x1a\n")
     if (zero := text.find("\x00")) >= 0:
-        raise ValueError(
+        raise InputError(
             f"row {text.count('\n', 0, zero) + 1} holds a zero byte, so it is damaged or is not "
             "plain text; save it as CSV in UTF-8, or as .xlsx"
         )
@@ -117,7 +118,7 @@ def _unquoted(lines: Texts, comments: Mask, separator: str, trial: bool) -> tupl
             number = reader.line_num + 1
     except csv.Error:
         if not trial:
-            raise ValueError(f"row {number} opens a quote and does not close it") from None
+            raise InputError(f"row {number} opens a quote and does not close it") from None
         records.append("")
         numbers.append(number)
     return arrow.texts(records), np.array(numbers)

@@ -15,6 +15,7 @@ from bothways.datafiles.limits import HEAD_ROWS, within
 from bothways.datafiles.numbers import Marks, marks_in
 from bothways.datafiles.table import DataTable, column_names
 from bothways.datafiles.wording import quoted
+from bothways.errors import InputError
 
 _DOUBTFUL = f"^({spelling.doubtful('.')})$"
 
@@ -35,7 +36,7 @@ def table_of_frame(frame: Any, name: str) -> DataTable:
     within("rows", len(frame))
     within("columns", frame.shape[1])
     if frame.empty:
-        raise ValueError("it has no rows of data")
+        raise InputError("it has no rows of data")
     unnamed = list(frame.columns) == list(range(frame.shape[1]))
     columns = column_names(["" if unnamed else str(label) for label in frame.columns])
     heads = [_cells(frame.iloc[:HEAD_ROWS, place]) for place in range(len(columns))]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.results import rounding
 from bothways.results.display import printable
 
@@ -36,7 +37,7 @@ def rows_listed(rows: Any, most: int = 12) -> str:
     return f"row{'s' if len(rows) > 1 else ''} {listed(spans, most + 1)}"
 
 
-class CellError(ValueError):
+class CellError(InputError):
     """What is wrong with one cell of a column. The table adds the row and the column."""
 
     def __init__(self, index: Any, cause: str) -> None:

@@ -17,6 +17,7 @@ from bothways.datafiles.grid import Grid, grid_of
 from bothways.datafiles.limits import HEAD_ROWS, within
 from bothways.datafiles.typed import spelled
 from bothways.datafiles.wording import names_listed, quoted
+from bothways.errors import InputError
 
 _is_comment = re.compile(f"(?!{spelling.SHEET_ERROR}){spelling.COMMENT}").match
 
@@ -46,7 +47,7 @@ def read_sheet(content: bytes, sheet: str | int | None) -> tuple[Grid, list[str]
 
     width = max((place + 1 for row in rows for place, cell in enumerate(row) if cell), default=0)
     if not width:
-        raise ValueError(f"sheet {quoted(page.title)} is empty")
+        raise InputError(f"sheet {quoted(page.title)} is empty")
     within("columns", width)
     within("cells in a sheet", width * len(rows))
     rows = [(row + [""] * width)[:width] for row in rows]
@@ -58,7 +59,7 @@ def _as_damage() -> Iterator[None]:
     try:
         yield
     except Exception as error:  # zipfile, the XML parser and openpyxl raise a dozen kinds
-        raise ValueError(
+        raise InputError(
             "it is damaged, or is not an .xlsx workbook; save it again as .xlsx or CSV"
         ) from error
 
@@ -96,17 +97,17 @@ def _named(book: Any, sheet: str) -> Any:
     if sheet in map(str, range(1, len(pages) + 1)):
         return pages[int(sheet) - 1]
     titles = names_listed(page.title for page in pages)
-    raise ValueError(f"it has no sheet {quoted(sheet)}; its sheets are {titles}")
+    raise InputError(f"it has no sheet {quoted(sheet)}; its sheets are {titles}")
 
 
 def _only_table(book: Any) -> Any:
     visible = [page for page in book.worksheets if page.sheet_state == "visible"]
     if not visible:
-        raise ValueError("it has no visible sheet of cells")
+        raise InputError("it has no visible sheet of cells")
     tables = [page for page in visible if len(visible) == 1 or _has_numbers(page)]
     if len(tables) > 1:
         titles = names_listed(page.title for page in tables)
-        raise ValueError(f"sheets {titles} each hold numbers; choose one with --sheet")
+        raise InputError(f"sheets {titles} each hold numbers; choose one with --sheet")
     return (tables or visible)[0]
 
 

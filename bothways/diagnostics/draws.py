@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.results import Array, flat_names
 
 
@@ -37,7 +38,7 @@ def read_draws(draws: Any, names: Sequence[str] | None = None, *, strict: bool =
     variables = draws if posterior is None else posterior
     variables = getattr(variables, "data_vars", variables)
     if not isinstance(variables, Mapping):
-        raise ValueError(
+        raise InputError(
             "draws must be a DataTree, or a mapping from variable name to an array of shape "
             f"(chain, draw, …), but it is of type {type(draws).__name__}"
         )
@@ -48,7 +49,7 @@ def read_draws(draws: Any, names: Sequence[str] | None = None, *, strict: bool =
         names = list(variables) if listed is None else json.loads(listed)
     names = [names] if isinstance(names, str) else list(names)
     if not names:
-        raise ValueError("draws has no posterior variables")
+        raise InputError("draws has no posterior variables")
 
     wanted: dict[str, list[str]] = {}
     for name in names:
@@ -61,7 +62,7 @@ def read_draws(draws: Any, names: Sequence[str] | None = None, *, strict: bool =
         whole = set() if strict else {variable}
         if set(own) - whole - set(elements) or (strict and len(own) != len(elements)):
             needed = own[0] if len(own) == 1 else f"{own[0]} to {own[-1]}"
-            raise ValueError(
+            raise InputError(
                 f"draws of {variable} have shape {array.shape}, which after (chain, draw) does "
                 f"not match the parameters {needed}"
             )
@@ -71,7 +72,7 @@ def read_draws(draws: Any, names: Sequence[str] | None = None, *, strict: bool =
     shapes = {series.shape: name for name, series in columns.items()}
     if len(shapes) > 1:
         sizes = " and ".join(f"{name} has {shape}" for shape, name in shapes.items())
-        raise ValueError(f"draws must all have the same (chain, draw) shape, but {sizes}")
+        raise InputError(f"draws must all have the same (chain, draw) shape, but {sizes}")
     statistics = _group(draws, "sample_stats") or {}
     divergences = int(np.sum(statistics["diverging"])) if "diverging" in statistics else 0
     return Draws(list(columns), np.stack(list(columns.values())), divergences)
@@ -86,16 +87,16 @@ def _group(draws: Any, name: str) -> Any:
 def _array(variables: Mapping[Any, Any], name: str) -> Array:
     if name not in variables:
         others = ", ".join(map(str, variables)) or "none"
-        raise ValueError(f"draws has no variable {name!r}; it has {others}")
+        raise InputError(f"draws has no variable {name!r}; it has {others}")
     given = variables[name]
     if {"chain", "draw"} <= set(getattr(given, "dims", ())):
         given = given.transpose("chain", "draw", ...)
     try:
         array = np.asarray(given).astype(float, casting="same_kind", copy=False)
     except (TypeError, ValueError):
-        raise ValueError(f"draws of {name} must be a rectangular array of real numbers") from None
+        raise InputError(f"draws of {name} must be a rectangular array of real numbers") from None
     if array.ndim < 2 or array.size == 0:
-        raise ValueError(
+        raise InputError(
             f"draws of {name} must have shape (chain, draw, …) and not be empty, but they have "
             f"shape {array.shape}; give one chain as shape (1, draws, …)"
         )

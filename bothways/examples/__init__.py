@@ -1,5 +1,6 @@
 """The one registry of examples, behind the command line, the catalogue and the tests."""
 
+from bothways.errors import InputError
 from bothways.examples.classics import CLASSICS
 from bothways.examples.example import Example, Plan
 from bothways.examples.founding import FOUNDING
@@ -11,5 +12,5 @@ EXAMPLES = {example.name: example for example in (*FOUNDING, *CLASSICS)}
 
 def get(name: str) -> Example:
     if name not in EXAMPLES:
-        raise ValueError(f"there is no example {name!r}; there are {', '.join(EXAMPLES)}")
+        raise InputError(f"there is no example {name!r}; there are {', '.join(EXAMPLES)}")
     return EXAMPLES[name]

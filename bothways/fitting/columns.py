@@ -7,6 +7,7 @@ import numpy as np
 
 from bothways.datafiles import DataTable, Selection
 from bothways.datafiles.wording import names_listed, quoted
+from bothways.errors import InputError
 from bothways.fitting.options import Options, flag
 from bothways.formula.numeric import value_of
 from bothways.formula.parse import parse
@@ -68,12 +69,12 @@ def choose_columns(table: DataTable, options: Options) -> Columns:
         inputs["x"] = xs[0]
     _require_distinct(y, xs, inputs, errors)
     if inputs and xs and xs[0] not in inputs.values():
-        raise ValueError(f"--x is {quoted(xs[0])}, but the formula uses neither that nor x")
+        raise InputError(f"--x is {quoted(xs[0])}, but the formula uses neither that nor x")
 
     selection = table.select(dict.fromkeys([*xs, *inputs.values(), y, *errors.values()]))
     for name, column in errors.items():
         if column in selection.origins:
-            raise ValueError(
+            raise InputError(
                 f"{flag(name)} must hold numbers, but column {quoted(column)} holds dates"
             )
         selection.require(column, selection.values[column] > 0, f"{name} must be positive")
@@ -111,7 +112,7 @@ def _sides(options: Options) -> tuple[Tree | None, str, list[str]]:
         left = parse(before, "the formula's left side")
         known = options.sigma is not None or options.cov is not None or options.poisson
         if known and not isinstance(left, str):
-            raise ValueError(
+            raise InputError(
                 f"the errors are those of y, not of {before.strip()}: keep y alone on the left"
             )
     written = names_in(parse(text))
@@ -123,7 +124,7 @@ def _y_on_the_left(table: DataTable, left: Tree, y: str | None) -> str | None:
     if names == ["y"] and (y is not None or not _is_spelt(table, "y")):
         return y
     if len(names) != 1 or not _is_spelt(table, names[0]) or y not in (None, table.find(names[0])):
-        raise ValueError(
+        raise InputError(
             "the formula's left side must name the y column and nothing else, as in y = … or "
             f"log(y) = …; the columns are {names_listed(table.columns)}"
         )
@@ -132,7 +133,7 @@ def _y_on_the_left(table: DataTable, left: Tree, y: str | None) -> str | None:
 
 def _column(table: DataTable, name: str) -> str:
     if not isinstance(name, str):
-        raise ValueError(f"a column is given by its name, but this is a {type(name).__name__}")
+        raise InputError(f"a column is given by its name, but this is a {type(name).__name__}")
     if (found := table.find(name)) is None:
         table.select([name])  # refuses, and lists the columns there are
     return str(found)
@@ -159,7 +160,7 @@ def _defaults(table: DataTable, taken: set[str | None], wanted: list[str]) -> di
     parts = [part for part in wanted if part not in named]
     free = [column for column in free if column not in named.values()]
     if parts and len(parts) != len(free):
-        raise ValueError(
+        raise InputError(
             f"choose the column{'s' * (len(parts) > 1)} with {listed([flag(p) for p in parts])}; "
             f"{table.name} has {names_listed(table.columns)}"
         )
@@ -171,12 +172,12 @@ def _require_distinct(
     y: str, xs: list[str], inputs: dict[str, str], errors: dict[str, str]
 ) -> None:
     if y in xs or y in errors.values():
-        raise ValueError(f"column {quoted(y)} is y, so it cannot also be x or an error")
+        raise InputError(f"column {quoted(y)} is y, so it cannot also be x or an error")
     for name, column in inputs.items():
         if column == y:
-            raise ValueError(
+            raise InputError(
                 f"{name} in the formula is the y column itself; if it is meant as a parameter, "
                 "give it another name"
             )
     if len(set(xs)) < len(xs):
-        raise ValueError("--x names the same column twice")
+        raise InputError("--x names the same column twice")

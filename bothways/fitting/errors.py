@@ -9,6 +9,7 @@ import numpy as np
 
 from bothways.datafiles import read_matrix
 from bothways.datafiles.wording import quoted
+from bothways.errors import InputError
 from bothways.fitting.columns import Columns
 from bothways.fitting.options import Options, flag
 from bothways.results import Array, LeastSquares
@@ -75,7 +76,7 @@ def read_errors(options: Options, columns: Columns) -> Errors:
         name for name in ("cov", "offset_error", "scale_error") if name in options.given()
     ]
     if correlated and selection.n > MAX_CORRELATED_ROWS:
-        raise ValueError(
+        raise InputError(
             f"{flag(correlated[0])} takes at most {MAX_CORRELATED_ROWS:,} rows, "
             f"but there are {selection.n:,}"
         )
@@ -133,7 +134,7 @@ def _fraction(given: str | float) -> float:
     if isinstance(given, str) and given.strip().endswith("%"):
         return _positive("scale_error", given.strip()[:-1]) / 100
     if (fraction := _positive("scale_error", given)) >= 1:
-        raise ValueError(
+        raise InputError(
             f"--scale-error is a fraction, so {given} would be {percent(fraction)}; "
             f"write {plain(fraction)}% if that is meant"
         )
@@ -147,5 +148,5 @@ def _covariance(source: Any, kept: Any) -> Array:
     if matrix.shape == (len(kept), len(kept)):
         matrix = matrix[np.ix_(kept, kept)]
     if matrix.ndim == 2 and len(matrix) != kept.sum():
-        raise ValueError(f"--cov has {len(matrix):,} rows, but the fit uses {kept.sum():,} points")
+        raise InputError(f"--cov has {len(matrix):,} rows, but the fit uses {kept.sum():,} points")
     return arrays.covariance("--cov", matrix, int(kept.sum()))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from bothways.errors import InputError
 from bothways.validate.arrays import whole
 
 MODELS = ("line", "polynomial", "linear", "gaussian", "curve")
@@ -56,28 +57,28 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.model not in MODELS:
-            raise ValueError(f"there is no model {self.model!r}; there are {', '.join(MODELS)}")
+            raise InputError(f"there is no model {self.model!r}; there are {', '.join(MODELS)}")
         given = self.given()
         for name, models in ONLY_FOR.items():
             if name in given and self.model not in models:
                 way_out = "; write this model as a curve with --formula" * ("curve" in models)
-                raise ValueError(
+                raise InputError(
                     f"{flag(name)} does not apply to {self.model}, only to {', '.join(models)}"
                     + (way_out if name not in ("x", "at") else "")
                 )
         if self.model in NEEDED and (name := NEEDED[self.model][0]) not in given:
-            raise ValueError(f"{self.model} needs {flag(name)}, such as {NEEDED[self.model][1]}")
+            raise InputError(f"{self.model} needs {flag(name)}, such as {NEEDED[self.model][1]}")
         for name, others in EXCLUDES.items():
             for other in others:
                 if name in given and other in given:
-                    raise ValueError(f"{flag(name)} and {flag(other)} cannot be used together")
+                    raise InputError(f"{flag(name)} and {flag(other)} cannot be used together")
         for name in "x_sigma", "offset_error", "scale_error":
             if name in given and self.sigma is None and self.cov is None:
-                raise ValueError(f"{flag(name)} needs each point's own error on y too: add --sigma")
+                raise InputError(f"{flag(name)} needs each point's own error on y too: add --sigma")
         if len(self.x) > 1 and self.model != "linear":
-            raise ValueError(f"{self.model} takes one --x; several are for linear")
+            raise InputError(f"{self.model} takes one --x; several are for linear")
         if self.no_search and not self.start:
-            raise ValueError("--no-search needs a --start to keep to")
+            raise InputError("--no-search needs a --start to keep to")
         for name in {"seed", "degree"} & set(given):
             object.__setattr__(self, name, whole(flag(name), given[name]))
 
@@ -115,11 +116,11 @@ def pairs(option: str, given: Any) -> dict[str, Any]:
             name, equals, value = (piece.strip() for piece in part.partition("="))
             if not (name and equals and value) or "(" in name[-1:]:
                 example = "tau=LogNormal(0,1)" if option == "prior" else "tau=2.5"
-                raise ValueError(
+                raise InputError(
                     f"{flag(option)} takes NAME=VALUE, such as {example!r}, not {str(text)[:80]!r}"
                 )
             if name in found:
-                raise ValueError(f"{flag(option)} is given twice for {name!r}")
+                raise InputError(f"{flag(option)} is given twice for {name!r}")
             found[name] = value
     return found
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from bothways.errors import InputError
 from bothways.fitting.columns import Columns
 from bothways.fitting.options import pairs
 from bothways.fitting.problem import Problem, Solved
@@ -81,9 +82,9 @@ def read_places(asked: list[Any], columns: Columns) -> Places:
     """Each is a number or a date; with several columns, a mapping or `name=value,name=value`."""
     labels = {column: columns.selection.labels[column] for column in columns.inputs.values()}
     if not labels:
-        raise ValueError("--at does not apply, since the formula uses no column")
+        raise InputError("--at does not apply, since the formula uses no column")
     if len(asked) > MAX_PLACES:
-        raise ValueError(f"--at takes at most {MAX_PLACES:,} places; use the result's predict")
+        raise InputError(f"--at takes at most {MAX_PLACES:,} places; use the result's predict")
     rows, texts = [], []
     for place in asked:
         named = isinstance(place, Mapping) or "=" in str(place)
@@ -92,7 +93,7 @@ def read_places(asked: list[Any], columns: Columns) -> Places:
         if set(found) != set(labels) or len(found) != len(given):
             example = ",".join(f"{label}=1" for label in list(labels.values())[:8])
             needed = listed(list(labels.values()))
-            raise ValueError(f"--at needs one value for {needed}, as in {example!r}")
+            raise InputError(f"--at needs one value for {needed}, as in {example!r}")
         rows.append({c: columns.selection.position(c, found[c]) for c in labels})
         texts.append(", ".join(f"{label} = {found[column]}" for column, label in labels.items()))
     data = {name: np.array([row[c] for row in rows]) for name, c in columns.inputs.items()}

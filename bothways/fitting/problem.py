@@ -9,6 +9,7 @@ import numpy as np
 
 import bothways as bw
 from bothways.datafiles.wording import quoted
+from bothways.errors import InputError
 from bothways.fitting.columns import Columns
 from bothways.fitting.errors import Errors
 from bothways.fitting.options import Options
@@ -146,7 +147,7 @@ def _formula(options: Options, columns: Columns, errors: Errors) -> Problem:
     data, labels, tree = columns.data, columns.selection.labels, parse(columns.formula)
     written = [name for name in names_in(tree) if name not in data]
     if not data and len(written) > len(options.fix) + 1 and degree(tree, written) > 1:
-        raise ValueError(
+        raise InputError(
             f"the formula uses no column, so {listed(written)} would all be parameters; write x "
             "for the column given by --x, or a column's name in its exact letter case"
         )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bothways.comparison.result import Comparison, exact_json
+from bothways.errors import InputError
 from bothways.fitting.advice import why_not_sampled
 from bothways.fitting.columns import Columns
 from bothways.fitting.errors import Errors
@@ -117,7 +118,7 @@ class FitResult(Shown):
         if not (isinstance(x, Mapping) or hasattr(x, "columns")):
             x = dict.fromkeys(list(inputs.values())[:1], x)
         if absent := [column for column in inputs.values() if column not in x]:
-            raise ValueError(f"a prediction needs values of {', '.join(absent)}")
+            raise InputError(f"a prediction needs values of {', '.join(absent)}")
         data = {name: vector(column, x[column]) for name, column in inputs.items()}
         same_length(**data)
         return self.solved.predict(data)

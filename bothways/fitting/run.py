@@ -9,6 +9,7 @@ import numpy as np
 
 import bothways as bw
 from bothways.datafiles import read_table
+from bothways.errors import InputError
 from bothways.fitting import advice
 from bothways.fitting.columns import choose_columns
 from bothways.fitting.errors import read_errors, with_remark_on_chi2
@@ -90,7 +91,7 @@ def _exact_side(options: Options, source: Any, name: str | None) -> FitResult:
     places = read_places(options.at, columns) if options.at else None
     rows = len(columns.y)
     if options.x_sigma is not None and not options.exact_only and rows > MAX_ROWS_WITH_X_ERRORS:
-        raise ValueError(
+        raise InputError(
             f"with --x-sigma, PyMC fits a true x for each row and takes at most "
             f"{MAX_ROWS_WITH_X_ERRORS:,} rows, but there are {rows:,}: add --exact-only"
         )
@@ -100,7 +101,7 @@ def _exact_side(options: Options, source: Any, name: str | None) -> FitResult:
         fitted = np.broadcast_to(solved.predict(columns.data).value, rows)
         if not np.isfinite(fitted).all() and errors.scale:
             why = " ".join(solved.least_squares.remarks())
-            raise ValueError(f"--scale-error needs the fit without it, and there is none. {why}")
+            raise InputError(f"--scale-error needs the fit without it, and there is none. {why}")
         problem = problem.with_covariance(errors.total(np.nan_to_num(fitted)))
         solved = solve(problem, search=not options.no_search)
     remarked = with_remark_on_chi2(solved.least_squares)

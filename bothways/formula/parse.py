@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
+from bothways.errors import InputError
 from bothways.formula.numeric import value_of
 from bothways.formula.tree import BINDING, FUNCTIONS, Call, Tree
 
@@ -37,18 +38,18 @@ class Token:
 def parse(text: str, what: str = "formula") -> Tree:
     """The tree of an expression. Parts that hold only numbers are worked out."""
     if not isinstance(text, str):
-        raise ValueError(f"{what} must be text, such as 'A*exp(-t/tau)+c'")
+        raise InputError(f"{what} must be text, such as 'A*exp(-t/tau)+c'")
     if len(text) > MAX_LENGTH:
-        raise ValueError(f"{what} has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
+        raise InputError(f"{what} has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
     if not text.strip():
-        raise ValueError(f"{what} is empty")
+        raise InputError(f"{what} is empty")
     try:
         tokens = _tokens(text)
         tree, _ = _expression(tokens, 0, 0)
         if tokens[-1].kind != "end":
             raise _unexpected(tokens[-1], "an operator such as * or +")
     except ValueError as error:
-        raise ValueError(f"{what} cannot be read: {error}") from None
+        raise InputError(f"{what} cannot be read: {error}") from None
     return tree
 
 
@@ -56,7 +57,7 @@ def constant(text: str, what: str) -> float:
     """A number, which may be written as an expression such as `2*pi`."""
     tree = parse(text, what)
     if not isinstance(tree, float):
-        raise ValueError(f"{what} must be a number, but it is {text!r}")
+        raise InputError(f"{what} must be a number, but it is {text!r}")
     return tree
 
 
@@ -88,20 +89,20 @@ def _operand(tokens: list[Token], nesting: int) -> tuple[Tree, int]:
     match token.kind, token.text:
         case "number", text:
             if math.isinf(float(text)):
-                raise ValueError(f"the number {text} is too large")
+                raise InputError(f"the number {text} is too large")
             return float(text), 0
         case "name", "pi" | "π":
             return math.pi, 0
         case "name", name if _is(tokens[-1], "("):
             if function not in FUNCTIONS:
-                raise ValueError(
+                raise InputError(
                     f"{name!r} is not a function; write {name}*(…) to multiply, or use one of "
                     + ", ".join(FUNCTIONS)
                 )
             argument, depth = _operand(tokens, nesting)
             return _apply(function, argument), _limit(depth + 1)
         case "name", name if name in FUNCTIONS:
-            raise ValueError(f"{name} is a function: write {name}(…), or `{name}` for a column")
+            raise InputError(f"{name} is a function: write {name}(…), or `{name}` for a column")
         case "name" | "quoted", name:
             return name, 0
         case "sign", "+" | "-" as sign:
@@ -110,7 +111,7 @@ def _operand(tokens: list[Token], nesting: int) -> tuple[Tree, int]:
         case "sign", "(":
             inside = _expression(tokens, 0, nesting + 1)
             if tokens[-1].kind == "end":
-                raise ValueError(f"the bracket at character {token.place} is never closed")
+                raise InputError(f"the bracket at character {token.place} is never closed")
             if not _is(closing := tokens.pop(), ")"):
                 raise _unexpected(closing, "an operator or a closing bracket")
             return inside
@@ -120,20 +121,20 @@ def _operand(tokens: list[Token], nesting: int) -> tuple[Tree, int]:
 def _apply(op: str, *args: Tree) -> Tree:
     call = Call(op, args)
     if op == "/" and args[1] == 0.0:
-        raise ValueError("it divides by zero")
+        raise InputError("it divides by zero")
     if not all(isinstance(arg, float) for arg in args):
         return call
     value = float(value_of(call, {}))
     if not math.isfinite(value):
         numbers = [f"{arg:.9g}" for arg in args]
         part = f"{op}({numbers[0]})" if op in FUNCTIONS else f" {op} ".join(numbers)
-        raise ValueError(f"{part} is {'too large' if math.isinf(value) else 'not a real number'}")
+        raise InputError(f"{part} is {'too large' if math.isinf(value) else 'not a real number'}")
     return value
 
 
 def _limit(depth: int) -> int:
     if depth > MAX_DEPTH:
-        raise ValueError(f"its operations are nested or chained past the limit of {MAX_DEPTH}")
+        raise InputError(f"its operations are nested or chained past the limit of {MAX_DEPTH}")
     return depth
 
 
@@ -141,10 +142,10 @@ def _is(token: Token, sign: str) -> bool:
     return token.kind == "sign" and token.text == sign
 
 
-def _unexpected(token: Token, wanted: str) -> ValueError:
+def _unexpected(token: Token, wanted: str) -> InputError:
     if token.kind == "end":
-        return ValueError(f"it ends where {wanted} should follow")
+        return InputError(f"it ends where {wanted} should follow")
     advice = ADVICE.get(token.text) if token.kind == "sign" else None
     if advice is None or (token.text == ")" and wanted.startswith("a number")):
         advice = f"{wanted} should be there"
-    return ValueError(f"{token.text[:40]!r} at character {token.place} is out of place: {advice}")
+    return InputError(f"{token.text[:40]!r} at character {token.place} is out of place: {advice}")

@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
+from bothways.errors import InputError
 from bothways.formula.parse import constant
 from bothways.results.rounding import plain
 
@@ -71,7 +72,7 @@ def parse_prior(name: str, text: str) -> Prior:
     family = {known.lower(): known for known in ARGUMENTS}.get(match[1].lower()) if match else None
     if match is None or family is None:
         forms = ", ".join(f"{known}({', '.join(keys)})" for known, keys in ARGUMENTS.items())
-        raise ValueError(f"{what} is {str(text)[:60]!r}, but it must be one of {forms}")
+        raise InputError(f"{what} is {str(text)[:60]!r}, but it must be one of {forms}")
     keys = ARGUMENTS[family]
     parts = match[2].split(",") if match[2] and match[2].strip() else []
     given = {}
@@ -79,7 +80,7 @@ def parse_prior(name: str, text: str) -> Prior:
         key, _, number = part.rpartition("=")
         given[key.strip() or position] = number
     if len(parts) != len(keys) or set(given) != set(keys):
-        raise ValueError(f"{what} must have the form {family}({', '.join(keys)})")
+        raise InputError(f"{what} must have the form {family}({', '.join(keys)})")
     prior = Prior(family, {key: constant(given[key], f"{key} in {what}") for key in keys})
     _require_valid(prior, what)
     return prior
@@ -89,9 +90,9 @@ def _require_valid(prior: Prior, what: str) -> None:
     for key, value in prior.arguments.items():
         any_sign = key in ("mu", "lower", "upper") or (prior.family, key) == ("Cauchy", "alpha")
         if value <= 0 and not any_sign:
-            raise ValueError(f"{key} in {what} must be positive, but it is {value:g}")
+            raise InputError(f"{key} in {what} must be positive, but it is {value:g}")
     low, high = prior.support
     if not low < high:
-        raise ValueError(f"{what} must have lower below upper, but it is {prior}")
+        raise InputError(f"{what} must have lower below upper, but it is {prior}")
     if prior.family == "LogNormal" and abs(prior.arguments["mu"]) > 700:
-        raise ValueError(f"mu in {what} is a logarithm: write LogNormal(log(value), sigma)")
+        raise InputError(f"mu in {what} is a logarithm: write LogNormal(log(value), sigma)")

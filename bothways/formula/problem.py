@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.formula.numeric import folded, linearise, value_of
 from bothways.formula.parse import constant, parse
 from bothways.formula.priors import FLAT, Prior, parse_prior
@@ -86,7 +87,7 @@ class Curve:
             data = dict.fromkeys(self.columns, data)
         columns = _columns(list(self.columns), data)
         if absent := [name for name in self.columns if name not in columns]:
-            raise ValueError(f"a prediction needs values of {', '.join(absent)}")
+            raise InputError(f"a prediction needs values of {', '.join(absent)}")
         arrays.same_length(**columns)
         count = max(map(len, columns.values()), default=1)
         return replace(self, columns=columns, y=np.full(count, np.nan))
@@ -123,12 +124,12 @@ def pose(
     columns = _columns(names_in(tree), data)
     arrays.same_length(y=y, **{f"column {name!r}": values for name, values in columns.items()})
     if (sigma is not None) + (noise_cov is not None) + bool(poisson) > 1:
-        raise ValueError("give only one of sigma, noise_cov and poisson")
+        raise InputError("give only one of sigma, noise_cov and poisson")
     written = [name for name in names_in(tree) if name not in columns]
     held = _numbers("fixed value", fixed, written, columns)
     tree = folded(substitute(tree, held))
     if not all(np.isfinite(node) for node in walk(tree) if isinstance(node, float)):
-        raise ValueError("with those fixed values, the formula is not a finite number")
+        raise InputError("with those fixed values, the formula is not a finite number")
     names = [name for name in written if name not in held]
     _require_parameters(tree, names, held, columns)
     noise = None
@@ -138,20 +139,20 @@ def pose(
             noise = f"noise_{noise}"
     if len(y) < len(names) + (noise is not None):
         unknown = " and the noise" if noise else ""
-        raise ValueError(f"too few points: {len(y)} for {len(names)} parameters{unknown}")
+        raise InputError(f"too few points: {len(y)} for {len(names)} parameters{unknown}")
     free = names if noise is None else [*names, noise]
     _require_known("prior", priors or {}, free, columns, held)
     chosen = {name: parse_prior(name, text) for name, text in (priors or {}).items()}
     if noise in chosen and chosen[noise].support[0] < 0:
-        raise ValueError(f"the prior on {noise} must be on positive values, such as HalfNormal(1)")
+        raise InputError(f"the prior on {noise} must be on positive values, such as HalfNormal(1)")
     chosen = dict.fromkeys(names, FLAT) | chosen
     starts = _numbers("start", start, names, columns, held)
     for name, value in starts.items():
         if not chosen[name].support[0] <= value <= chosen[name].support[1]:
-            raise ValueError(f"the start {name}={value:g} is outside its prior, {chosen[name]}")
+            raise InputError(f"the start {name}={value:g} is outside its prior, {chosen[name]}")
     if (row := first_undefined_row(tree, columns, names)) is not None:
         place = "".join(f", where {name} is {values[row]:g}" for name, values in columns.items())
-        raise ValueError(f"the formula is not a finite number at point {row + 1}{place}")
+        raise InputError(f"the formula is not a finite number at point {row + 1}{place}")
     return Curve(
         tree=tree,
         columns=columns,
@@ -213,7 +214,7 @@ def _require_known(
     for name in given:
         if name not in names:
             status = "a column" if name in columns else "fixed" if name in held else "no parameter"
-            raise ValueError(
+            raise InputError(
                 f"there is a {what} for {name!r}, which is {status}; "
                 f"the parameters are {', '.join(names) or 'none'}"
             )
@@ -224,14 +225,14 @@ def _require_parameters(
 ) -> None:
     if not names:
         reasons = [f"{name} is fixed" for name in held] + [f"{c} is a column" for c in columns]
-        raise ValueError(f"the formula has no parameter to fit: {', '.join(reasons) or 'no names'}")
+        raise InputError(f"the formula has no parameter to fit: {', '.join(reasons) or 'no names'}")
     if len(names) > MAX_PARAMETERS:
-        raise ValueError(f"the formula has {len(names)} parameters; the limit is {MAX_PARAMETERS}")
+        raise InputError(f"the formula has {len(names)} parameters; the limit is {MAX_PARAMETERS}")
     for name in names:
         if not name.replace("_", "a").isalnum():
-            raise ValueError(f"the formula quotes {name!r}, but there is no such column")
+            raise InputError(f"the formula quotes {name!r}, but there is no such column")
         if name in ("chain", "draw") or name.endswith("__"):
-            raise ValueError(f"PyMC keeps the name {name!r} for itself: rename that parameter")
+            raise InputError(f"PyMC keeps the name {name!r} for itself: rename that parameter")
     powers = (node for node in walk(tree) if isinstance(node, Call) and node.op == "**")
     if "e" in names and any(node.args[0] == "e" for node in powers):
-        raise ValueError("e would be fitted as a parameter: write exp(…) in place of e^(…)")
+        raise InputError("e would be fitted as a parameter: write exp(…) in place of e^(…)")

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from bothways.errors import InputError
 from bothways.formula import roles as role_of
 from bothways.formula.candidates import Roles, candidates
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
@@ -50,7 +51,7 @@ def find_start(curve: Curve, *, search: bool = True) -> Start:
     )
     best, rival = _best(curve, surface, roles, at_the_middle(guesses, phases), search)
     if not np.isfinite(best.cost):
-        raise ValueError(
+        raise InputError(
             "the formula is not finite in every row for any values tried: check its logarithms, "
             "roots and divisions against the data, or give starting values"
         )
@@ -181,4 +182,4 @@ def _positive_mean(surface: Surface, point: Array) -> Array:
         if np.all((mean > 0) | (mean == 0) & (surface.y == 0)) and mean.max() > 1e-6:
             return point
         point = replace(surface, y=surface.y + lift).descend(point).point
-    raise ValueError("counts need a positive mean, but the formula was never positive in every row")
+    raise InputError("counts need a positive mean, but the formula was never positive in every row")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.inference.density import Density, Mask
 from bothways.results import Array
 from bothways.validate.arrays import numbers
@@ -16,7 +17,7 @@ ON_THE_BOUND = 300.0
 def flatten(density: Density, argument: str, given: Mapping[str, Any]) -> Array:
     """One value for each parameter, NaN where none is given. Keys are `alpha` or `alpha[0]`."""
     if not isinstance(given, Mapping):
-        raise ValueError(f"{argument} must map parameter names to values, but it is {given!r}")
+        raise InputError(f"{argument} must map parameter names to values, but it is {given!r}")
     view = density.parameters
     values = np.full(len(view.names), np.nan)
     sizes = [int(np.prod(shape)) for shape in view.shapes]
@@ -30,12 +31,12 @@ def flatten(density: Density, argument: str, given: Mapping[str, Any]) -> Array:
     for name, value in given.items():
         place = places.get(name) or elements.get(str(name).replace(" ", ""))
         if place is None:
-            raise ValueError(
+            raise InputError(
                 f"{argument} names {name!r}, but the free parameters are {', '.join(places)}"
             )
         array = numbers(f"{argument}[{name!r}]", value)
         if array.size != 1 and array.shape != place[1]:
-            raise ValueError(
+            raise InputError(
                 f"{argument}[{name!r}] must have shape {place[1]}, but it has {array.shape}"
             )
         values[place[0]] = array.ravel()
@@ -80,7 +81,7 @@ def require_allowed(
         )
         if own.any() and broken:
             name = density.graphs.free[owner].name
-            raise ValueError(f"{argument} puts {name} outside the range that the model allows")
+            raise InputError(f"{argument} puts {name} outside the range that the model allows")
 
 
 def _coordinates_of(density: Density, values: Array) -> Mask:

@@ -7,6 +7,7 @@ from typing import Any
 
 from scipy.special import chdtrc
 
+from bothways.errors import InputError
 from bothways.inference.density import Density
 from bothways.inference.fit import Fit, fit_of
 from bothways.inference.graphs import graphs_of
@@ -15,7 +16,7 @@ from bothways.results import Block, Heading, Shown
 from bothways.results.rounding import listed, plain
 
 
-class NoLikelihoodError(ValueError):
+class NoLikelihoodError(InputError):
     pass
 
 
@@ -74,11 +75,11 @@ def likelihood_ratio(
 ) -> LikelihoodRatio:
     """Test the hypothesis that the parameters in `fixed` have those values."""
     if not fixed:
-        raise ValueError("fixed must give the value of at least one parameter to test")
+        raise InputError("fixed must give the value of at least one parameter to test")
     full = mle(model, start=start, potentials=potentials)
     restricted = mle(model, start=start, potentials=potentials, fixed=fixed)
     if "not_converged" in full.raised | restricted.raised:
-        raise ValueError("there is no likelihood ratio, since a fit found no finite optimum")
+        raise InputError("there is no likelihood ratio, since a fit found no finite optimum")
     statistic = max(2 * (full.log_density - restricted.log_density), 0.0)
     dof = int(full.optimum.movable.sum() - restricted.optimum.movable.sum())
     p_value, notes = float(chdtrc(dof, statistic)) if dof > 0 else math.nan, []

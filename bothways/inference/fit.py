@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bothways.errors import InputError
 from bothways.inference.curves import contour_points, profile_deviance
 from bothways.inference.density import Mask, View
 from bothways.inference.edges import leaning, values_at_edges
@@ -74,7 +75,7 @@ class Fit(Estimate):
         normal_quantile(level)
         pair = self._profiled(first), self._profiled(second)
         if pair[0] == pair[1]:
-            raise ValueError("a contour needs two different parameters")
+            raise InputError("a contour needs two different parameters")
         factor = np.diag([self._scale(i) for i in pair])
         if self._peak.regular[0] and self.factor is not None:
             factor = np.linalg.qr(self.factor[list(pair)].T, mode="r").T
@@ -94,7 +95,7 @@ class Fit(Estimate):
     def _profiled(self, name: str | int) -> int:
         i = self.index(name)
         if np.isnan(self.value[i]) or self.sd[i] == 0:
-            raise ValueError(f"{self.names[i]} has no profile: it is fixed, or has no estimate")
+            raise InputError(f"{self.names[i]} has no profile: it is fixed, or has no estimate")
         return i
 
     def _scale(self, i: int) -> float:

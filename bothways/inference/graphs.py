@@ -17,6 +17,7 @@ from pytensor.graph.traversal import graph_inputs
 from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.sharedvar import TensorSharedVariable
 
+from bothways.errors import InputError
 from bothways.inference.evaluator import Evaluator
 from bothways.inference.kernel import Kernel
 from bothways.inference.mapping import Mapped, as_tensor, like, lowered
@@ -169,7 +170,7 @@ def graphs_of(
     """The model's graphs, kept until the model gains or loses a variable."""
     require_model(model)
     if discrete := discrete_names(model):
-        raise ValueError(
+        raise InputError(
             f"{', '.join(discrete)} is discrete, and the optimisers need continuous parameters: "
             "sum it out of the model, or use bw.sample"
         )
@@ -192,9 +193,9 @@ def graphs_of(
 
 def require_model(model: Any) -> None:
     if not isinstance(model, pm.model.core.BaseModel):
-        raise ValueError(f"model must be a pm.Model, but it is of type {type(model).__name__}")
+        raise InputError(f"model must be a pm.Model, but it is of type {type(model).__name__}")
     if not model.free_RVs:
-        raise ValueError("the model has no free parameters")
+        raise InputError("the model has no free parameters")
 
 
 def discrete_names(model: Any) -> list[str]:
@@ -206,14 +207,14 @@ def _prior_potentials(model: Any, roles: Mapping[str, str], declared: bool) -> f
     for name, role in roles.items():
         if name not in names:
             there = ", ".join(names) or "none"
-            raise ValueError(f"potentials names {name!r}, but the model's Potentials are: {there}")
+            raise InputError(f"potentials names {name!r}, but the model's Potentials are: {there}")
         if role not in ROLES:
-            raise ValueError(f'potentials[{name!r}] must be "prior" or "likelihood", not {role!r}')
+            raise InputError(f'potentials[{name!r}] must be "prior" or "likelihood", not {role!r}')
     by_name = {
         name: role for name in names for role in ROLES if f"::{role}_" in f"::{name}"
     } | dict(roles)
     if declared and (unknown := [name for name in names if name not in by_name]):
-        raise ValueError(
+        raise InputError(
             f"the Potential {unknown[0]!r} could be prior or likelihood, and the MLE depends on "
             f'which: pass potentials={{"{unknown[0]}": "prior"}} or "likelihood", or start its '
             "name with prior_ or likelihood_"

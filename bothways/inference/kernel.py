@@ -16,6 +16,7 @@ from pytensor.graph.rewriting.basic import MergeOptimizer
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_function_src
 
+from bothways.errors import InputError
 from bothways.inference.evaluator import Evaluator
 from bothways.inference.native import KERNEL, pointer
 from bothways.inference.structure import Variable, compile_once, data_terms, detach, fingerprint
@@ -116,5 +117,5 @@ def _wrapper_source(inputs: Sequence[Variable], parameters: int) -> str:
     )
 
 
-class NoGradientError(ValueError):
+class NoGradientError(InputError):
     pass

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from pymc.logprob.transforms import CircularTransform
 
+from bothways.errors import InputError
 from bothways.inference.assignments import assign
 from bothways.inference.curvature import is_parabolic
 from bothways.inference.density import Density, Mask
@@ -50,7 +51,7 @@ def locate_from(
 ) -> Optimum:
     """`given` marks the coordinates whose start the user chose, and `held` those that are fixed."""
     if density.size > MOST_PARAMETERS:
-        raise ValueError(
+        raise InputError(
             f"the model has {density.size:,} free parameters, and the optimisers take at most "
             f"{MOST_PARAMETERS:,}"
         )
@@ -73,7 +74,7 @@ def _search(
     """A start from the user is kept to, except on a bounded range, which is always searched."""
     found = search(density, point, ~held, ~held & (density.logarithmic | ~given), trusted)
     if not np.isfinite(found.state.cost[0]):
-        raise ValueError(_why_no_start(density, point))
+        raise InputError(_why_no_start(density, point))
     return found
 
 
@@ -135,7 +136,7 @@ def for_optimising(density: Density, fixed: Named) -> Density:
     }
     for name in fixed or {}:
         if name not in plain and name.partition("[")[0] in plain:
-            raise ValueError(
+            raise InputError(
                 f"{name} cannot be fixed alone, since its bounds depend on other parameters: "
                 "fix the whole variable"
             )

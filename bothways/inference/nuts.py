@@ -8,6 +8,7 @@ import numpy as np
 import nutpie
 from nutpie.compile_pymc import CompiledPyMCModel
 
+from bothways.errors import InputError
 from bothways.inference.density import Density
 from bothways.inference.native import sampler_callbacks
 from bothways.inference.structure import COMPILING
@@ -85,7 +86,7 @@ def run_nuts(
         try:
             return zip(*sampler.wait().get_arrow_trace(), strict=True)
         except RuntimeError as error:
-            raise ValueError(f"the sampler could not start or go on: {error}") from None
+            raise InputError(f"the sampler could not start or go on: {error}") from None
         except KeyboardInterrupt:
             sampler.cancel()
             raise

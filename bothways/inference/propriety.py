@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
 
+from bothways.errors import InputError
 from bothways.inference.density import Density, Mask
 from bothways.inference.locate import Optimum
 from bothways.inference.newton import minimise
@@ -19,7 +20,7 @@ LOGARITHMIC_DISTANCES = np.array([12.0, 24.0])
 OUT_OF_REACH = 30.0
 
 
-class ImproperPosteriorError(ValueError):
+class ImproperPosteriorError(InputError):
     pass
 
 

@@ -9,6 +9,8 @@ from pytensor.graph.basic import Constant
 from pytensor.graph.traversal import graph_inputs, toposort
 from pytensor.tensor.type import TensorType
 
+from bothways.errors import InputError
+
 type Variable = Any
 
 KEPT = 512
@@ -43,7 +45,7 @@ def data_terms(parameters: Sequence[Variable], outputs: Sequence[Variable]) -> l
         if isinstance(variable.type, TensorType):
             terms[variable] = None
         elif variable.owner is None:
-            raise ValueError("the model's log density is random, as with a minibatch or simulator")
+            raise InputError("the model's log density is random, as with a minibatch or simulator")
         else:
             for parent in filter(is_data, variable.owner.inputs):
                 collect(parent)

@@ -12,6 +12,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bothways.errors import InputError
 from bothways.results.display import printable
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -76,7 +77,7 @@ def panels(axes: Any, rows: int, columns: int = 1, **options: Any) -> Panels:
     axes = new_axes(rows, columns, **options) if axes is None else axes
     flat = np.array(axes, dtype=object).ravel().view(Panels)
     if len(flat) != rows * columns:
-        raise ValueError(f"axes must hold {rows * columns} axes, but it holds {len(flat)}")
+        raise InputError(f"axes must hold {rows * columns} axes, but it holds {len(flat)}")
     return flat
 
 
@@ -159,7 +160,7 @@ def place_of(names: Sequence[str], name: str | int) -> int:
     if not isinstance(name, str):
         return range(len(names))[name]
     if name not in names:
-        raise ValueError(f"there is no parameter {name!r}; there are {', '.join(names)}")
+        raise InputError(f"there is no parameter {name!r}; there are {', '.join(names)}")
     return names.index(name)
 
 

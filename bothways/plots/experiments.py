@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
+from bothways.errors import InputError
 from bothways.plots.canvas import (
     CENTRES,
     GREY,
@@ -137,7 +138,7 @@ def readings(study: Study, name: str | int = 0, *, ax: Axes | None = None) -> Ax
     """Each experiment's two readings against each other, coloured by the estimate."""
     pairs = paired_readings(study)
     if pairs is None:
-        raise ValueError("study must have kept its data, with two readings in each experiment")
+        raise InputError("study must have kept its data, with two readings in each experiment")
     ax, i = ax or new_axes(size=(6, 5)), place_of(study.names, name)
     values = study.estimates[:MOST_DOTS, i]
     shades = LinearSegmentedColormap.from_list(

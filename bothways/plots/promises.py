@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
+from bothways.errors import InputError
 from bothways.plots.canvas import (
     BAYESIAN,
     CENTRES,
@@ -56,7 +57,7 @@ def scan(
 ) -> Axes:
     """`statistic` against the truth, with Monte Carlo errors, for one scan or several by label."""
     if statistic not in TITLES:
-        raise ValueError(f"statistic must be one of {', '.join(TITLES)}, but it is {statistic!r}")
+        raise InputError(f"statistic must be one of {', '.join(TITLES)}, but it is {statistic!r}")
     ax = ax or new_axes()
     labelled = {"": scans} if isinstance(scans, Scan) else scans
     for (words, own), style in zip(labelled.items(), cycle(["o-", "s--", "^-.", "d:"])):

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from scipy.ndimage import gaussian_filter
 
 from bothways.diagnostics.draws import read_draws
+from bothways.errors import InputError
 from bothways.plots.canvas import (
     BAYESIAN,
     CENTRES,
@@ -47,7 +48,7 @@ def contours(
     The likelihood's need a problem of two parameters; for more, see `outlines`.
     """
     if of not in ("likelihood", "posterior"):
-        raise ValueError(f'of must be "likelihood" or "posterior", but it is {of!r}')
+        raise InputError(f'of must be "likelihood" or "posterior", but it is {of!r}')
     estimate = solution.mle if of == "likelihood" else solution.posterior
     pair = [estimate.index(a), estimate.index(b)]
     ax = ax or new_axes(size=(6, 5))
@@ -135,7 +136,7 @@ def posterior_regions(
 def _likelihood_regions(ax: Axes, solution: Solution, pair: list[int]) -> None:
     mle, log_likelihood = solution.mle, solution.log_likelihood
     if log_likelihood is None or len(mle.names) != 2 or np.isnan(mle.value).any():
-        raise ValueError(
+        raise InputError(
             "contours of the likelihood need a problem with two parameters and an MLE; for "
             "others, pass the contours of bw.mle(model) to outlines"
         )

@@ -1,7 +1,9 @@
 """The two ways in which an integral can fail."""
 
+from bothways.errors import InputError
 
-class QuadratureError(ValueError):
+
+class QuadratureError(InputError):
     """The integral could not be found accurately, so no table is given."""
 
 

@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bothways.errors import InputError
 from bothways.quadrature import plane, survey
 from bothways.quadrature.errors import DivergenceError, QuadratureError
 from bothways.quadrature.lines import Axis
@@ -55,7 +56,7 @@ def integrate(
         raise QuadratureError(f"quadrature takes one or two parameters, but there are {k}")
     limits = np.asarray(bounds, dtype=float).reshape(k, 2)
     if not np.all(limits[:, 0] < limits[:, 1]):
-        raise ValueError(f"each lower bound must be below its upper one: {limits.tolist()}")
+        raise InputError(f"each lower bound must be below its upper one: {limits.tolist()}")
     axes = [_axis(i, low, high, k) for i, (low, high) in enumerate(limits)]
     density = _Counted(log_density)
     try:

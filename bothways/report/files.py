@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from bothways.errors import InputError
+
 
 def require_writable(targets: Sequence[tuple[str, Any, bool]], inputs: Sequence[Any]) -> None:
     """Each target is an option's name, a path, and whether missing folders will be made."""
@@ -35,7 +37,7 @@ def require_writable(targets: Sequence[tuple[str, Any, bool]], inputs: Sequence[
                 path.lstat()  # refuses a name that is too long
             tempfile.TemporaryFile(dir=folder).close()
         except OSError as error:
-            raise ValueError(f"{option} cannot write {given}: {error.strerror or error}") from None
+            raise InputError(f"{option} cannot write {given}: {error.strerror or error}") from None
         seen[path] = option
 
 
@@ -52,7 +54,7 @@ def written(target: Any) -> Iterator[Path]:
         yield draft
         draft.replace(path)
     except OSError as error:
-        raise ValueError(f"cannot write {target}: {error.strerror or error}") from None
+        raise InputError(f"cannot write {target}: {error.strerror or error}") from None
     finally:
         with suppress(OSError):
             draft.unlink()

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from bothways.errors import InputError
 from bothways.results.display import Block, Heading, Shown, Table
 from bothways.results.rounding import percent, span, with_error
 
@@ -108,7 +109,7 @@ class Estimate(Shown):
         if not isinstance(name, str):
             return range(len(self.names))[name]
         if name not in self.names:
-            raise ValueError(f"there is no parameter {name!r}; there are {', '.join(self.names)}")
+            raise InputError(f"there is no parameter {name!r}; there are {', '.join(self.names)}")
         return self.names.index(name)
 
     def subset(self, names: Sequence[str]) -> "Estimate":
@@ -170,7 +171,7 @@ class _Factored(Estimate):
 def normal_quantile(level: float) -> float:
     """The z for which ± z sd holds `level` of a Gaussian."""
     if not 0 < level < 1:
-        raise ValueError(f"level must be between 0 and 1, such as 0.95, but it is {level}")
+        raise InputError(f"level must be between 0 and 1, such as 0.95, but it is {level}")
     return -NormalDist().inv_cdf((1 - level) / 2)
 
 

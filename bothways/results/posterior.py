@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bothways.errors import InputError
 from bothways.results.estimate import Array, Estimate, Kind
 
 
@@ -71,8 +72,8 @@ class Posterior(Estimate):
             raise self._refusal()
         return self.marginal(self.index(name))
 
-    def _refusal(self) -> ValueError:
-        return ValueError(" ".join(["there is no posterior distribution.", *self.remarks()]))
+    def _refusal(self) -> InputError:
+        return InputError(" ".join(["there is no posterior distribution.", *self.remarks()]))
 
 
 def by_variable(names: Sequence[str], values: Array) -> dict[str, Array]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from pytensor.graph.replace import graph_replace
 
+from bothways.errors import InputError
 from bothways.inference.assignments import assign
 from bothways.inference.density import Density, Mask, Target, View
 from bothways.inference.evaluator import Evaluator
@@ -116,7 +117,7 @@ def followed_by(model: Any, follow: Follow) -> list[Variable]:
     known = {variable.name: variable for variable in model.deterministics}
     names = [follow] if isinstance(follow, str) else list(follow)
     if unknown := [name for name in names if name not in known]:
-        raise ValueError(
+        raise InputError(
             f"follow names {listed(unknown)}, but the model's Deterministics are: "
             f"{', '.join(known) or 'none'}"
         )

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.inference.assignments import flatten
 from bothways.inference.density import Target
 from bothways.inference.graphs import require_model
@@ -52,13 +53,13 @@ def repeat(
     credible ones unless "wald" is asked for. "slice" holds the other parameters at their estimates.
     """
     if estimator not in INTERVALS:
-        raise ValueError(f"estimator must be one of {', '.join(INTERVALS)}, not {estimator!r}")
+        raise InputError(f"estimator must be one of {', '.join(INTERVALS)}, not {estimator!r}")
     intervals = "credible" if (estimator, intervals) == ("posterior", "profile") else intervals
     if intervals not in INTERVALS[estimator]:
         known = ", ".join(INTERVALS[estimator])
-        raise ValueError(f"intervals for the {estimator} must be one of {known}, not {intervals!r}")
+        raise InputError(f"intervals for the {estimator} must be one of {known}, not {intervals!r}")
     if fixed and estimator == "posterior":
-        raise ValueError("fixed is for the mle and map; to sample, put the value in the model")
+        raise InputError("fixed is for the mle and map; to sample, put the value in the model")
     normal_quantile(level)
     job = make_job(
         model, source, estimator, intervals, level, start, fixed, potentials, follow, seed
@@ -107,9 +108,9 @@ def make_job(
 def run(job: Job, truth: Truth, n: int, executor: Executor | None) -> tuple[Array, Outcomes]:
     """The truths, in one row or `n`, and what came of them."""
     if (n := whole("n", n, least=1)) > MOST_EXPERIMENTS:
-        raise ValueError(f"n must be at most {MOST_EXPERIMENTS:,}, but it is {n:,}")
+        raise InputError(f"n must be at most {MOST_EXPERIMENTS:,}, but it is {n:,}")
     if not isinstance(executor, Executor | None):
-        raise ValueError(
+        raise InputError(
             "executor must be a concurrent.futures.Executor, such as client.get_executor()"
         )
     truths = _truths(job, truth, n)
@@ -133,12 +134,12 @@ def _truths(job: Job, truth: Truth, n: int) -> Array:
         extra = flatten(job.fitted, "truth", others)
         values = fixed_truth(job.source, {k: v for k, v in truth.items() if k not in others})[None]
     else:
-        raise ValueError(f'truth must map names to values, or be "prior", but it is {truth!r}')
+        raise InputError(f'truth must map names to values, or be "prior", but it is {truth!r}')
     place = {name: i for i, name in enumerate(made)}
     if unknown := [
         name for name, x in zip(fitted, extra, strict=True) if name not in place and np.isnan(x)
     ]:
-        raise ValueError(f"source has no {listed(unknown)}, so give a fixed truth that includes it")
+        raise InputError(f"source has no {listed(unknown)}, so give a fixed truth that includes it")
     columns = [
         values[:, place[name]] if name in place else np.full(len(values), value)
         for name, value in zip(fitted, extra, strict=True)

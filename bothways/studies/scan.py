@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from bothways.errors import InputError
 from bothways.results import Scan
 from bothways.studies.repeat import repeat
 from bothways.validate.arrays import random_generator, vector
@@ -34,5 +35,5 @@ def scan(
     if name not in names and [flat for flat in names if flat.startswith(f"{name}[")] != [
         f"{name}[0]"
     ]:
-        raise ValueError(f"name must be one of {', '.join(names)}, not {name!r}")
+        raise InputError(f"name must be one of {', '.join(names)}, not {name!r}")
     return Scan(name if name in names else f"{name}[0]", grid, studies)

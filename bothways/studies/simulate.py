@@ -12,6 +12,7 @@ from pytensor.graph.traversal import graph_inputs, toposort
 from pytensor.tensor.random.basic import BinomialRV, MultinomialRV
 from pytensor.tensor.random.type import RandomType
 
+from bothways.errors import InputError
 from bothways.inference.evaluator import NUMPY_MODE, Evaluator, Values
 from bothways.inference.mapping import as_tensor, like, lowered
 from bothways.inference.structure import Variable, compile_once, data_terms, detach, fingerprint
@@ -54,7 +55,7 @@ class Simulator:
                     drawn = self._draw(*(term[i, ...] for term in terms))
                 except (NotImplementedError, ValueError) as error:
                     cause = str(error).splitlines()[0]
-                    raise ValueError(f"the model cannot be simulated: {cause}") from None
+                    raise InputError(f"the model cannot be simulated: {cause}") from None
                 stacks = stacks or [np.empty((count, *one.shape), one.dtype) for one in drawn]
                 for stack, one in zip(stacks, drawn, strict=True):
                     stack[i] = one

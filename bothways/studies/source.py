@@ -10,6 +10,7 @@ from pytensor.graph.traversal import ancestors
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.shape import Shape, Shape_i
 
+from bothways.errors import InputError
 from bothways.inference.assignments import flatten, require_allowed
 from bothways.inference.density import Density
 from bothways.inference.graphs import Graphs
@@ -29,7 +30,7 @@ def fixed_truth(source: Density, truth: Mapping[str, Any]) -> Array:
     names = source.parameters.names
     values = flatten(source, "truth", truth)
     if missing := [name for name, value in zip(names, values, strict=True) if np.isnan(value)]:
-        raise ValueError(
+        raise InputError(
             f"truth needs a value for every free parameter, and lacks {listed(missing)}"
         )
     graphs = source.graphs
@@ -43,7 +44,7 @@ def prior_truths(source: Density, count: int, rng: np.random.Generator) -> Array
     """Ancestral draws, thinned to obey the prior's Potentials and constraints such as an order."""
     graphs, view = source.graphs, source.parameters
     if flat := [rv.name for rv in graphs.free if isinstance(rv.owner.op, FlatRV | HalfFlatRV)]:
-        raise ValueError(
+        raise InputError(
             f"truths cannot be drawn from the prior, since that of {listed(flat)} is improper "
             "(flat): give a proper prior, or a fixed truth"
         )
@@ -53,14 +54,14 @@ def prior_truths(source: Density, count: int, rng: np.random.Generator) -> Array
     ceiling, tried = None, 0
     while sum(map(len, kept)) < count:
         if tried >= SMALLEST_POOL and sum(map(len, kept)) < LEAST_ACCEPTANCE * tried:
-            raise ValueError(
+            raise InputError(
                 "truths cannot be drawn from the prior: its Potentials or constraints reject "
                 "almost every draw. Give a fixed truth"
             )
         try:
             drawn = simulator(source.data, [], pool, rng)
         except ValueError as error:
-            raise ValueError(
+            raise InputError(
                 f"truths cannot be drawn from the prior, which may be improper ({error})"
             ) from None
         values = join(drawn[: len(graphs.free)], view.shapes, pool)
@@ -95,21 +96,21 @@ def require_repeatable(fitted: Density, source: Density) -> None:
     ]
     for own in (fitted, source):
         if terms := [term.name for term in own.graphs.parts.likelihoods]:
-            raise ValueError(
+            raise InputError(
                 f"the Potential {listed(terms)} counts as data, and cannot be simulated: write it "
                 "as an observed variable, with pm.CustomDist(logp=, random=) if need be"
             )
     if not shapes[0]:
-        raise ValueError("the model has no observed variable to simulate")
+        raise InputError("the model has no observed variable to simulate")
     if any(shapes[1].get(name) != shape for name, shape in shapes[0].items()):
-        raise ValueError(
+        raise InputError(
             f"source must observe what the model does, {shapes[0]}, but it observes {shapes[1]}"
         )
     graphs = source.graphs
     containers = {_container(value) for value in graphs.parts.observed.values()}
     for rv in graphs.observed:
         if used := containers & _read_by(rv.owner.inputs, graphs):
-            raise ValueError(
+            raise InputError(
                 f"the distribution of {rv.name} is computed from the observed values "
                 f"({listed([str(v) for v in used])}), so new data cannot be drawn from it"
             )

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from bothways.errors import InputError
 from bothways.validate.arrays import Array, number, require, vector
 
 A2_RANGE = (-1.0, 10.0)
@@ -22,9 +23,9 @@ def largest_a1(a2: float) -> float:
 def coefficients(a1: Any, a2: Any) -> tuple[float, float]:
     slope, curvature = number("a1", a1), number("a2", a2)
     if curvature < -1:
-        raise ValueError(f"a2 must be at least −1, or the density is negative, but it is {a2}")
+        raise InputError(f"a2 must be at least −1, or the density is negative, but it is {a2}")
     if abs(slope) > (limit := largest_a1(curvature)) + 1e-12:
-        raise ValueError(
+        raise InputError(
             f"a1 must be within ±{limit:.6g} at a2 = {a2}, or the density is negative, "
             f"but it is {a1}"
         )

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bothways.errors import InputError
+
 type Array = NDArray[np.float64]
 
 SYMMETRY_TOLERANCE = 1e-10
@@ -13,14 +15,14 @@ SYMMETRY_TOLERANCE = 1e-10
 def numbers(name: str, given: Any) -> Array:
     """A finite float copy of `given`, of any shape."""
     if np.ma.is_masked(given):
-        raise ValueError(f"{name} has masked values; leave those rows out")
+        raise InputError(f"{name} has masked values; leave those rows out")
     try:
         raw = np.asarray(given)
         if given is None or raw.dtype.kind in "cmM":
             raise TypeError(f"it is {'None' if given is None else f'of type {raw.dtype}'}")
         array = np.array(raw, dtype=float)
     except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name} must hold real numbers: {error}") from None
+        raise InputError(f"{name} must hold real numbers: {error}") from None
     require(name, array, np.isfinite(array), "must be finite")
     return array
 
@@ -30,13 +32,13 @@ def require(name: str, array: Array, holds: Any, rule: str) -> None:
     if not np.all(holds):
         place = tuple(int(i) for i in np.argwhere(~np.asarray(holds))[0])
         where = f"{name}[{', '.join(map(str, place))}]" if place else "it"
-        raise ValueError(f"{name} {rule}, but {where} is {array[place]:.10g}")
+        raise InputError(f"{name} {rule}, but {where} is {array[place]:.10g}")
 
 
 def number(name: str, given: Any) -> float:
     array = numbers(name, given)
     if array.size != 1:
-        raise ValueError(f"{name} must be one number, but it has shape {array.shape}")
+        raise InputError(f"{name} must be one number, but it has shape {array.shape}")
     return float(array.item())
 
 
@@ -49,7 +51,7 @@ def positive(name: str, given: Any) -> float:
 def whole(name: str, given: Any, least: int = 0) -> int:
     value = number(name, given)
     if not value.is_integer() or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, but it is {given}")
+        raise InputError(f"{name} must be a whole number of at least {least}, but it is {given}")
     return int(given) if isinstance(given, int) else int(value)
 
 
@@ -59,16 +61,16 @@ def vector(name: str, given: Any, least: int = 1) -> Array:
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
-        raise ValueError(f"{name} must be one-dimensional, but it has shape {array.shape}")
+        raise InputError(f"{name} must be one-dimensional, but it has shape {array.shape}")
     if len(array) < least:
-        raise ValueError(f"{name} has too few values: {len(array)}, where {least} are needed")
+        raise InputError(f"{name} has too few values: {len(array)}, where {least} are needed")
     return array
 
 
 def same_length(**vectors: Array) -> None:
     if len({len(array) for array in vectors.values()}) > 1:
         lengths = " and ".join(f"{name} has {len(array)}" for name, array in vectors.items())
-        raise ValueError(f"lengths differ: {lengths}")
+        raise InputError(f"lengths differ: {lengths}")
 
 
 def per_point(name: str, given: Any, n: int) -> Array:
@@ -77,7 +79,7 @@ def per_point(name: str, given: Any, n: int) -> Array:
         return np.full(n, positive(name, given))
     array = vector(name, given)
     if len(array) != n:
-        raise ValueError(
+        raise InputError(
             f"{name} must be one number or one per point, but its length is {len(array)} "
             f"and there are {n} points"
         )
@@ -96,7 +98,7 @@ def covariance(name: str, given: Any, size: int) -> Array:
     """A symmetric positive definite matrix, judged on its correlations so that units cancel."""
     matrix = np.atleast_2d(numbers(name, given))
     if matrix.shape != (size, size):
-        raise ValueError(f"{name} must have shape ({size}, {size}), but it has {np.shape(given)}")
+        raise InputError(f"{name} must have shape ({size}, {size}), but it has {np.shape(given)}")
     off_diagonal = ~np.eye(size, dtype=bool)
     require(name, matrix, off_diagonal | (matrix > 0), "must be positive definite")
     sd = np.sqrt(np.diag(matrix))
@@ -104,7 +106,7 @@ def covariance(name: str, given: Any, size: int) -> Array:
     lopsided = np.argwhere(np.abs(correlation - correlation.T) > SYMMETRY_TOLERANCE)
     if len(lopsided):
         i, j = lopsided[0]
-        raise ValueError(
+        raise InputError(
             f"{name} must be symmetric, but {name}[{i}, {j}] is {matrix[i, j]:.12g} "
             f"and {name}[{j}, {i}] is {matrix[j, i]:.12g}"
         )
@@ -112,7 +114,7 @@ def covariance(name: str, given: Any, size: int) -> Array:
         # The shift refuses a singular matrix that rounding has left barely positive.
         np.linalg.cholesky(correlation - 4 * size * np.finfo(float).eps * np.eye(size))
     except np.linalg.LinAlgError:
-        raise ValueError(
+        raise InputError(
             f"{name} must be positive definite, but it is singular or gives some combination "
             "a negative variance"
         ) from None

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.validate.arrays import (
     Array,
     counts,
@@ -28,7 +29,7 @@ def _tally(name: str, given: Any) -> Array:
 def _two(name: str, given: Any, meaning: str) -> Array:
     array = numbers(name, given)
     if array.shape != (2,):
-        raise ValueError(f"{name} must be two numbers, {meaning}, but it has shape {array.shape}")
+        raise InputError(f"{name} must be two numbers, {meaning}, but it has shape {array.shape}")
     return array
 
 
@@ -76,7 +77,7 @@ def magnitudes(name: str, given: Any) -> Array:
     array = vector(name, given)
     require(name, array, array >= 0, "must not be negative")
     if not array.any():
-        raise ValueError(f"{name} is zero throughout, which sets no scale")
+        raise InputError(f"{name} is zero throughout, which sets no scale")
     return array
 
 
@@ -85,5 +86,5 @@ def logistic_input(x: Any, k: Any, n: Any) -> tuple[Array, Array, Array]:
     successes, tries = trials(k, n)
     same_length(x=doses, k=successes)
     if np.ptp(doses) == 0:
-        raise ValueError(f"x must vary for a slope to be found, but it is {doses[0]:g} throughout")
+        raise InputError(f"x must vary for a slope to be found, but it is {doses[0]:g} throughout")
     return doses, successes, tries

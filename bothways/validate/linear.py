@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.validate.arrays import (
     Array,
     covariance,
@@ -44,7 +45,7 @@ def design_arguments(design: Any, y: Any, *noise_and_prior: Any) -> Regression:
     if matrix.ndim < 2:
         matrix = matrix.reshape(-1, 1)
     if matrix.ndim != 2 or not matrix.shape[1]:
-        raise ValueError(
+        raise InputError(
             "design must have a row for each observation and a column for each parameter, "
             f"but it has shape {matrix.shape}"
         )
@@ -58,10 +59,10 @@ def polynomial_arguments(x: Any, y: Any, degree: Any, *noise_and_prior: Any) -> 
     points, values = vector("x", x), vector("y", y)
     same_length(x=points, y=values)
     if order > HIGHEST_DEGREE:
-        raise ValueError(f"degree must be at most {HIGHEST_DEGREE}, but it is {order}")
+        raise InputError(f"degree must be at most {HIGHEST_DEGREE}, but it is {order}")
     largest = LARGEST_POWER ** (1 / max(order, 1))
     if not 1 / largest <= (reach := np.abs(points).max() or 1) <= largest:
-        raise ValueError(
+        raise InputError(
             f"x reaches {reach:.3g}, so its power {order} is out of the range of floating point: "
             "change the unit of x"
         )
@@ -73,7 +74,7 @@ def line_arguments(x: Any, y: Any, x_sigma: Any, *noise_and_prior: Any) -> Regre
     if x_sigma is None:
         return given
     if given.sigma is None:
-        raise ValueError("x_sigma needs sigma too: independent, known errors on y")
+        raise InputError("x_sigma needs sigma too: independent, known errors on y")
     return replace(given, x_sigma=_errors("x_sigma", x_sigma, len(given.y)))
 
 
@@ -87,7 +88,7 @@ def _regression(
 ) -> Regression:
     n = len(y)
     if sigma is not None and noise_cov is not None:
-        raise ValueError("give sigma or noise_cov, not both")
+        raise InputError("give sigma or noise_cov, not both")
     given = Regression(
         x,
         y,
@@ -99,10 +100,10 @@ def _regression(
         spread = covariance("prior_cov", prior_cov, k)
         return replace(given, prior_mean=_prior_mean(prior_mean, k), prior_cov=spread)
     if prior_mean is not None:
-        raise ValueError("prior_mean needs prior_cov too; leave both out for a flat prior")
+        raise InputError("prior_mean needs prior_cov too; leave both out for a flat prior")
     if n < (needed := k + (not given.noise_known)):
         unknowns = f"{k} coefficient{'s' * (k > 1)}" + " and sigma" * (not given.noise_known)
-        raise ValueError(f"y has too few points for {unknowns}: {n}, where {needed} are needed")
+        raise InputError(f"y has too few points for {unknowns}: {n}, where {needed} are needed")
     return given
 
 
@@ -116,5 +117,5 @@ def _prior_mean(given: Any, k: int) -> Array:
     """Zero if not given, and one number serves every coefficient."""
     mean = vector("prior_mean", 0 if given is None else given)
     if np.ndim(given) and len(mean) != k:
-        raise ValueError(f"prior_mean must have {k} values, but its length is {len(mean)}")
+        raise InputError(f"prior_mean must have {k} values, but its length is {len(mean)}")
     return np.resize(mean, k)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.validate.arrays import (
     Array,
     covariance,
@@ -30,9 +31,9 @@ def readings(y: Any, sigma: Any, least: int = 1) -> tuple[Array, Array]:
 def limits(name: str, given: Any) -> Array:
     ends = numbers(name, given)
     if ends.shape != (2,):
-        raise ValueError(f"{name} must be two numbers, (low, high), but it has shape {ends.shape}")
+        raise InputError(f"{name} must be two numbers, (low, high), but it has shape {ends.shape}")
     if not ends[0] < ends[1]:
-        raise ValueError(f"{name} must have low < high, but it is ({ends[0]:g}, {ends[1]:g})")
+        raise InputError(f"{name} must have low < high, but it is ({ends[0]:g}, {ends[1]:g})")
     return ends
 
 
@@ -67,17 +68,17 @@ def sinusoid_input(t: Any, y: Any, sigma: Any, band: Any) -> tuple[Array, Array,
     same_length(t=times, y=values)
     distinct = np.unique(times)
     if len(distinct) < 4:
-        raise ValueError(f"t has too few different values: {len(distinct)}, where 4 are needed")
+        raise InputError(f"t has too few different values: {len(distinct)}, where 4 are needed")
     require("band", ends, ends > 0, "must be above zero, where a sine has no amplitude")
     cycles = np.ptp(ends) * np.ptp(times)
     most = min(MOST_CYCLES, MOST_POINTS_TIMES_CYCLES / len(times))
     if cycles > most:
-        raise ValueError(
+        raise InputError(
             f"band is too wide to search: its width times the span of t is {cycles:.3g} cycles, "
             f"and the limit for {len(times)} points is {most:.3g}"
         )
     if (blind := _blind_frequency(distinct, ends)) is not None:
-        raise ValueError(
+        raise InputError(
             f"band must not include {blind:.10g}, a multiple of the Nyquist frequency of t: "
             "there the times cannot tell the sine from the cosine"
         )

@@ -9,7 +9,7 @@ from scipy import special
 from bothways.analytic._likelihood import Likelihood
 from bothways.analytic._linear_marginals import NoiseScale, Normal, Student
 from bothways.results import Array, Estimate, Kind, LeastSquares, Marginal, Posterior
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
 
 PERFECT = "The fit is perfect: no residual is left from which to estimate the noise"

@@ -24,7 +24,7 @@ from bothways.formula.descent import (
 from bothways.formula.problem import Curve
 from bothways.formula.tree import Call, walk
 from bothways.results import Array, LeastSquares
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
 
 STEPS = 2000

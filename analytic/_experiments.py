@@ -17,7 +17,7 @@ from bothways.analytic._truth import truth_vector
 from bothways.analytic.gaussian import gaussian
 from bothways.errors import InputError
 from bothways.results import DEFAULT_LEVEL, Array, Study
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.validate.arrays import number, positive, random_generator, whole
 
 

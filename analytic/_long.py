@@ -53,7 +53,7 @@ class Long(Estimate):
             names=list(names),
             value=self.value[keep],
             cov=self.block(keep),
-            ends=lambda level: self._some_intervals(list(keep), level),
+            ends=lambda level: self.intervals_at(list(keep), level),
             interval_kind=self.interval_kind,
             factor=self.rows(keep) if self.rows and len(self.names) <= LARGEST_MATRIX else None,
             raised=self.raised,
@@ -73,7 +73,7 @@ class LongPosterior(Posterior, Long):
     cov: Array = field(init=False, default=cached_property(Long._cov))  # type: ignore[arg-type]
     factor: Array | None = field(init=False, default=cached_property(Long._factor))  # type: ignore[assignment]
 
-    def _some_intervals(self, keep: list[int], level: float) -> Array:
+    def intervals_at(self, keep: list[int], level: float) -> Array:
         return np.array([self.quantile(i, [(1 - level) / 2, (1 + level) / 2]) for i in keep])
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from bothways.results import Array, Estimate, Kind
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 
 type Curve = Callable[[float], Any]
 type Bounds = Sequence[float] | Array

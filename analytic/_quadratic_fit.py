@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from bothways.results import Array, Estimate
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.validate.angular import A2_RANGE, largest_a1
 
 NAMES = ["a1", "a2"]

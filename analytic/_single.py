@@ -10,7 +10,7 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.results import DEFAULT_LEVEL, Array, Block, Heading, Posterior, Table
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.results.rounding import percent, span
 
 LEVELS_SHOWN = (DEFAULT_LEVEL, 0.9, 0.95)

@@ -13,7 +13,7 @@ from bothways.analytic._ridge import ridge_interval
 from bothways.analytic._twofold import Twofold
 from bothways.quadrature import Integrated, integrate
 from bothways.results import Array, Estimate, Marginal, Posterior
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from bothways.analytic._twofold import Twofold
 from bothways.analytic._york_misfit import Misfit
 from bothways.quadrature import integrate
 from bothways.results import Array, Estimate, Joint, Kind, LeastSquares, Posterior, flat_names
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.validate.linear import Regression
 
 NAMES = ["intercept", "slope"]

@@ -21,7 +21,7 @@ from bothways.analytic._single import (
 )
 from bothways.analytic._truth import truth_vector
 from bothways.results import DEFAULT_LEVEL, Array, Block, Estimate, Kind, Solution, Theory
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.validate.arrays import numbers, require
 from bothways.validate.counting import binomial_input
 

@@ -16,7 +16,7 @@ from bothways.analytic._profiles import POSITIVE, on_support, single_optimum
 from bothways.analytic._single import interval_table, tail
 from bothways.analytic._truth import truth_vector
 from bothways.results import DEFAULT_LEVEL, Array, Block, Solution, Theory
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.results.rounding import with_error
 from bothways.validate.readings import readings
 

@@ -30,7 +30,7 @@ from bothways.results import (
     Solution,
     Theory,
 )
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.validate.arrays import numbers, require
 from bothways.validate.counting import poisson_input
 

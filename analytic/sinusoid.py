@@ -27,7 +27,7 @@ from bothways.results import (
     Table,
     Theory,
 )
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.results.rounding import plain, to_error
 from bothways.validate.arrays import vector
 from bothways.validate.readings import sinusoid_input

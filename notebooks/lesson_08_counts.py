@@ -12,7 +12,7 @@ with app.setup:
     import bothways as bw
     from bothways.notebooks import _bench as bench
     from bothways.notebooks import _page as page
-    from bothways.results.estimate import normal_quantile
+    from bothways.results.levels import normal_quantile
 
 
 @app.cell

@@ -8,11 +8,11 @@ from bothways.comparison.compare import compare
 from bothways.comparison.drawing import Sampler, SamplerError
 from bothways.comparison.trial import CANNOT_RUN, Trial
 from bothways.errors import InputError
-from bothways.results import Block, Heading, Shown
+from bothways.results import Block, Heading, Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bench(Shown):
+class Bench(Result):
     trials: tuple[Trial, ...]
 
     @property

@@ -9,7 +9,7 @@ from bothways.results import (
     Check,
     Estimate,
     Heading,
-    Shown,
+    Result,
     Solution,
     Table,
     Verdict,
@@ -21,7 +21,7 @@ PARAMETERS_SHOWN = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Comparison(Shown):
+class Comparison(Result):
     """`check` holds the evidence, and is None when nothing could be compared.
 
     `independent` is false when `analytic` is a reference worked out from the model's own density.

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from bothways.diagnostics.draws import Draws, read_draws
 from bothways.diagnostics.mixing import SHORTEST_CHAIN, autocorrelation_time, batches, halves, r_hat
-from bothways.results import Array, Block, Heading, Shown, Table
+from bothways.results import Array, Block, Heading, Result, Table
 from bothways.results.rounding import plain, to_error
 
 MOST_R_HAT = 1.01
@@ -19,7 +19,7 @@ NAMES_LISTED = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Diagnostics(Shown):
+class Diagnostics(Result):
     """The arrays follow `names`, and are NaN where they cannot be computed.
 
     `problems` are the sentences that make a verdict inconclusive; `remarks` are milder.

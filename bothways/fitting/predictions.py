@@ -13,7 +13,8 @@ from bothways.fitting.options import pairs
 from bothways.fitting.problem import Problem, Solved
 from bothways.formula.numeric import value_of
 from bothways.results import DEFAULT_LEVEL, Array, Block, Estimate, Heading, Table
-from bothways.results.estimate import json_numbers, normal_quantile
+from bothways.results.estimate import json_numbers
+from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed, percent, span, with_error
 
 MAX_PLACES = 1000

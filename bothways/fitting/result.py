@@ -22,7 +22,7 @@ from bothways.results import (
     Heading,
     LeastSquares,
     Prediction,
-    Shown,
+    Result,
     Solution,
     Table,
     Verdict,
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class FitResult(Shown):
+class FitResult(Result):
     """`comparison` is None if PyMC was not run. `written` has a sentence for each output."""
 
     options: Options

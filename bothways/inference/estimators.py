@@ -12,7 +12,7 @@ from bothways.inference.density import Density
 from bothways.inference.fit import Fit, fit_of
 from bothways.inference.graphs import graphs_of
 from bothways.inference.locate import Named, locate
-from bothways.results import Block, Heading, Shown
+from bothways.results import Block, Heading, Result
 from bothways.results.rounding import listed, plain
 
 
@@ -48,7 +48,7 @@ def likelihood_of(model: Any, potentials: Mapping[str, str] | None) -> Density:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LikelihoodRatio(Shown):
+class LikelihoodRatio(Result):
     """`statistic` = 2·(ln L with all free − ln L with some fixed), referred to χ² (Wilks)."""
 
     statistic: float

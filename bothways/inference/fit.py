@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from bothways.errors import InputError
 from bothways.inference.curves import contour_points, profile_deviance
 from bothways.inference.density import Mask, View
 from bothways.inference.edges import leaning, values_at_edges
@@ -16,10 +14,9 @@ from bothways.inference.locate import Optimum
 from bothways.inference.peaks import intervals_of, peak_of
 from bothways.inference.profiles import Peak
 from bothways.inference.state import EPSILON, norm
-from bothways.results import DEFAULT_LEVEL, Array, Estimate, Kind, Profile
-from bothways.results.estimate import normal_quantile
+from bothways.results import Array, Estimate, Kind, PointEstimate
+from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
-from bothways.validate.arrays import vector, whole
 
 # In ln L: a rival this close would lie inside a 3 sd interval.
 NEARLY_AS_GOOD = 4.5
@@ -28,15 +25,15 @@ LARGEST = 1e150
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Fit(Estimate):
-    """`log_density` is ln L at the MLE, or the log of likelihood × prior at the MAP."""
+class Fit(PointEstimate):
+    """The PyMC side's MLE or MAP, with the `optimum` that it was read from."""
 
-    log_density: float
     optimum: Optimum
 
     def __post_init__(self) -> None:
         every = list(range(len(self.names)))
-        object.__setattr__(self, "ends", lambda level: self._some_intervals(every, level))
+        object.__setattr__(self, "ends", lambda level: self.intervals_at(every, level))
+        object.__setattr__(self, "profiler", _Refits(self))
 
     @cached_property
     def derived(self) -> Estimate | None:
@@ -56,34 +53,6 @@ class Fit(Estimate):
         value[unfixed] = np.nan
         return Estimate.from_factor(self.kind, view.names, value, factor, interval_kind="Wald")
 
-    def profile(self, name: str | int, values: ArrayLike | None = None) -> Profile:
-        """Δ(−2 ln L) along one parameter, the others refitted; by default over about ±3 sd."""
-        i = self._profiled(name)
-        if values is None:
-            wide = self._some_intervals([i], 0.9973)[0]
-            fallback = self.value[i] + np.array([-8, 8]) * self._scale(i)
-            low, high = np.where(np.isfinite(wide), wide, fallback)
-            values = np.linspace(low, high, 61)
-        grid = vector("values", values)
-        deviance = profile_deviance(self._peak, self._view, i, grid, self._scale(i))
-        return Profile(self.names[i], self.kind, grid, deviance)
-
-    def contour(
-        self, first: str | int, second: str | int, level: float = DEFAULT_LEVEL, points: int = 60
-    ) -> Array:
-        """A closed curve, (points + 1, 2), round the joint region of two parameters at `level`."""
-        normal_quantile(level)
-        pair = self._profiled(first), self._profiled(second)
-        if pair[0] == pair[1]:
-            raise InputError("a contour needs two different parameters")
-        factor = np.diag([self._scale(i) for i in pair])
-        if self._peak.regular[0] and self.factor is not None:
-            factor = np.linalg.qr(self.factor[list(pair)].T, mode="r").T
-        radius = math.sqrt(-2 * math.log1p(-level))
-        centre = self.value[list(pair)]
-        count = whole("points", points, least=4)
-        return contour_points(self._peak, self._view, pair, centre, factor, radius, count)
-
     def remarks(self) -> list[str]:
         lost = np.isnan(self.interval()).any(axis=1) & np.isfinite(self.value)
         sentence = (
@@ -91,16 +60,6 @@ class Fit(Estimate):
             "the boundary as a bound on one parameter."
         )
         return [*super().remarks(), *[sentence] * bool(lost.any())]
-
-    def _profiled(self, name: str | int) -> int:
-        i = self.index(name)
-        if np.isnan(self.value[i]) or self.sd[i] == 0:
-            raise InputError(f"{self.names[i]} has no profile: it is fixed, or has no estimate")
-        return i
-
-    def _scale(self, i: int) -> float:
-        offsets = np.abs(self._some_intervals([i], DEFAULT_LEVEL)[0] - self.value[i])
-        return float(np.max(offsets[np.isfinite(offsets)], initial=0) or self.sd[i])
 
     @property
     def _view(self) -> View:
@@ -113,7 +72,7 @@ class Fit(Estimate):
             optimum.density, optimum.state, optimum.edges, optimum.movable, optimum.kinked
         )
 
-    def _some_intervals(self, keep: list[int], level: float) -> Array:
+    def intervals_at(self, keep: list[int], level: float) -> Array:
         ends = self.wald_interval(level)[keep]
         if self.optimum.found.quadratic:
             return ends
@@ -122,6 +81,18 @@ class Fit(Estimate):
             z, which = normal_quantile(level), np.array(keep)[varies]
             ends[varies] = intervals_of(self.optimum, self._view, self.value, z, which)
         return ends
+
+
+@dataclass(frozen=True, eq=False)
+class _Refits:
+    fit: Fit
+
+    def deviance(self, element: int, values: Array, scale: float) -> Array:
+        return profile_deviance(self.fit._peak, self.fit._view, element, values, scale)
+
+    def contour(self, pair: tuple[int, int], factor: Array, radius: float, count: int) -> Array:
+        centre = self.fit.value[list(pair)]
+        return contour_points(self.fit._peak, self.fit._view, pair, centre, factor, radius, count)
 
 
 def fit_of(kind: Kind, optimum: Optimum) -> Fit:

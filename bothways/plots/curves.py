@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from bothways.plots.canvas import FREQUENTIST, GREY, INK, Panels, label, legend, new_axes, panels
 from bothways.plots.ranges import enclosing
 from bothways.results import DEFAULT_LEVEL, Array, Prediction
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.results.rounding import percent
 from bothways.validate.arrays import same_length, vector
 

@@ -26,7 +26,7 @@ from bothways.plots.canvas import (
 )
 from bothways.plots.ranges import PROBABILITIES, Limits, enclosing, histogram, limits_from
 from bothways.results import DEFAULT_LEVEL, Array, Estimate, Profile, Solution
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.results.rounding import percent
 
 MOST_PANELS = 6

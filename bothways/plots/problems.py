@@ -15,7 +15,7 @@ from bothways.plots.canvas import BAYESIAN, FREQUENTIST, GREY, INK, label, legen
 from bothways.plots.curves import draw_points
 from bothways.plots.ranges import enclosing, limits_of
 from bothways.results import DEFAULT_LEVEL, Array
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.results.rounding import percent
 
 if TYPE_CHECKING:

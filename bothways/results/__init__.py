@@ -1,10 +1,14 @@
 """What both sides return, and how it is shown."""
 
 from bothways.results.calibration import Calibration
-from bothways.results.display import Block, Heading, Shown, Table
-from bothways.results.estimate import DEFAULT_LEVEL, Array, Estimate, Kind, flat_names
+from bothways.results.display import Block, Heading, Result, Table
+from bothways.results.estimate import Estimate, Kind
+from bothways.results.levels import DEFAULT_LEVEL, Array
+from bothways.results.names import flat_names
+from bothways.results.optimum import PointEstimate, Profiler
 from bothways.results.posterior import Marginal, Posterior
 from bothways.results.profile import Profile
+from bothways.results.quantity import Quantity
 from bothways.results.scan import Scan
 from bothways.results.solution import Answers, Joint, LeastSquares, Prediction, Solution, Theory
 from bothways.results.study import Study
@@ -23,12 +27,15 @@ __all__ = [
     "Kind",
     "LeastSquares",
     "Marginal",
+    "PointEstimate",
     "Posterior",
     "Prediction",
     "Profile",
+    "Profiler",
+    "Quantity",
+    "Result",
     "Row",
     "Scan",
-    "Shown",
     "Solution",
     "Study",
     "Table",

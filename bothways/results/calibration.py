@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bothways.results.display import Block, Heading, Shown
-from bothways.results.estimate import Array
+from bothways.results.display import Block, Heading, Result
+from bothways.results.levels import Array
 from bothways.results.verdict import Check, Verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Calibration(Shown):
+class Calibration(Result):
     """`ranks` (n, k) counts, for each truth, how many of `draws` posterior draws lie below it.
 
     If all is well the ranks are uniform, and each column of `ecdf`, their cumulative share at

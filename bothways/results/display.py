@@ -1,9 +1,12 @@
 """One wording for the terminal and the notebook: a result lists blocks, rendered here."""
 
+import pickle
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
+
+from bothways.results.pickling import dumps
 
 TEXT_WIDTH = 100
 
@@ -22,8 +25,8 @@ class Table:
 type Block = Heading | Table | str
 
 
-class Shown:
-    """Gives `repr` and HTML to whatever has `blocks`. Declare the dataclass with `repr=False`."""
+class Result:
+    """Gives `repr`, HTML and a pickle to what has `blocks`. Declare it with `repr=False`."""
 
     def blocks(self) -> list[Block]:
         raise NotImplementedError
@@ -33,6 +36,9 @@ class Shown:
 
     def _repr_html_(self) -> str:
         return as_html(self.blocks())
+
+    def __reduce__(self) -> tuple[Callable[[bytes], object], tuple[bytes]]:
+        return pickle.loads, (dumps(self, Result),)
 
 
 def printable(text: str) -> str:

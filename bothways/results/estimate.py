@@ -1,23 +1,21 @@
 """An estimate: values, errors, intervals, and flags that say when not to trust them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from statistics import NormalDist
+from functools import cached_property, partial
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bothways.errors import InputError
-from bothways.results.display import Block, Heading, Shown, Table
-from bothways.results.rounding import percent, span, with_error
+from bothways.results.display import Block, Heading, Result, Table
+from bothways.results.levels import DEFAULT_LEVEL, Array, normal_quantile
+from bothways.results.names import shape_of, variable_of
+from bothways.results.quantity import Quantity
+from bothways.results.rounding import listed, percent, span, with_error
 
-type Array = NDArray[np.float64]
 type Kind = Literal["mle", "map", "posterior", "least_squares"]
-
-DEFAULT_LEVEL = 0.6827
 
 TITLES = {
     "mle": "Maximum likelihood (frequentist)",
@@ -39,12 +37,13 @@ FLAG_MEANINGS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Estimate(Shown):
+class Estimate(Result):
     """`value`, `sd` and `cov` follow the order of `names`.
 
     `ends` maps a level to the (k, 2) intervals, and `interval_kind` names their method; without
     it they are value ± z·sd. `factor` is a matrix F with cov = F·Fᵀ: it keeps correlations too
     close to ±1 for `cov` to hold. `raised` has the flags known without computing an interval.
+    `labels` maps an element's name to its name by coordinate. `derive` gives `derived`.
     """
 
     kind: Kind
@@ -56,6 +55,8 @@ class Estimate(Shown):
     factor: Array | None = None
     raised: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    derive: Callable[[], "Estimate | None"] | None = None
     _intervals: dict[float, Array] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -78,6 +79,11 @@ class Estimate(Shown):
     @property
     def sd(self) -> Array:
         return np.sqrt(np.diag(self.cov))
+
+    @cached_property
+    def derived(self) -> "Estimate | None":
+        """The Deterministics, which are kept apart from the free variables of `names`."""
+        return None if self.derive is None else self.derive()
 
     @property
     def absent(self) -> bool:
@@ -105,29 +111,79 @@ class Estimate(Shown):
         """value ± z·sd."""
         return self.value[:, None] + normal_quantile(level) * np.outer(self.sd, [-1.0, 1.0])
 
+    @property
+    def shown_names(self) -> list[str]:
+        """`names`, by coordinate where there is one."""
+        return [self.labels.get(name, name) for name in self.names]
+
+    def __getitem__(self, name: str) -> Quantity:
+        """One quantity: `"slope"`, `"b[1]"`, `"b[age]"`, a whole vector, or a Deterministic."""
+        owner = self.owner_of(name)
+        rows = owner._rows(name)
+        is_whole = owner.names[rows[0]] != name and variable_of(name) == name
+        shape = shape_of([owner.names[i] for i in rows]) if is_whole else ()
+        value, sd = (array[rows].reshape(shape)[()] for array in (owner.value, owner.sd))
+        return Quantity(name, value, sd, partial(owner.intervals_at, rows), owner._cdfs(rows))
+
+    def __contains__(self, name: str) -> bool:
+        owner = self.owner_of(name)
+        return name.replace(" ", "") in owner._places
+
+    def owner_of(self, name: str | int) -> "Estimate":
+        """`derived` if `name` is one of its quantities, and otherwise this estimate."""
+        if not isinstance(name, str) or (key := name.replace(" ", "")) in self._places:
+            return self
+        return self.derived if self.derived is not None and key in self.derived._places else self
+
     def index(self, name: str | int) -> int:
+        """The place in `names` of one element."""
         if not isinstance(name, str):
             return range(len(self.names))[name]
-        if name not in self.names:
-            raise InputError(f"there is no parameter {name!r}; there are {', '.join(self.names)}")
-        return self.names.index(name)
+        first, *more = self._rows(name)
+        if more:
+            raise InputError(f"{name} has several elements: name one, such as {self.names[first]}")
+        return first
+
+    def _rows(self, name: str) -> list[int]:
+        rows = self._places.get(name.replace(" ", "")) if isinstance(name, str) else None
+        if rows is None:
+            raise InputError(
+                f"there is no parameter {name!r}; there are {listed(self.shown_names)}"
+            )
+        # Two names may differ only in their spaces.
+        return [i for i in rows if name in (self.names[i], self.labels.get(self.names[i]))] or rows
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for i, name in enumerate(self.names):
+            spellings = name, variable_of(name), self.labels.get(name, name)
+            for key in {spelling.replace(" ", "") for spelling in spellings}:
+                places.setdefault(key, []).append(i)
+        return places
+
+    def _cdfs(self, rows: list[int]) -> Callable[[Array], Array] | None:
+        return None
 
     def subset(self, names: Sequence[str]) -> "Estimate":
         """The same estimate, showing only `names`."""
         keep = [self.index(name) for name in names]
         return Estimate(
             kind=self.kind,
-            names=list(names),
+            names=[self.names[i] for i in keep],
             value=self.value[keep],
             cov=self.cov[np.ix_(keep, keep)],
-            ends=lambda level: self._some_intervals(keep, level),
+            ends=partial(self.intervals_at, keep),
             interval_kind=self.interval_kind,
             factor=None if self.factor is None else self.factor[keep],
             raised=self.raised,
             notes=self.notes,
+            labels=self.labels,
+            derive=self.derive,
         )
 
-    def _some_intervals(self, keep: list[int], level: float) -> Array:
+    def intervals_at(self, keep: list[int], level: float) -> Array:
+        """The rows `keep` of `interval`. A subclass may spare itself the others."""
         return self.interval(level)[keep]
 
     def interval_label(self, level: float = DEFAULT_LEVEL) -> str:
@@ -150,8 +206,16 @@ class Estimate(Shown):
             "notes": self.remarks(),
         }
 
+    def as_frame(self, level: float = DEFAULT_LEVEL) -> Any:
+        """A pandas table with a row for each name, and the columns value, sd, low and high."""
+        import pandas as pd
+
+        low, high = self.interval(level).T
+        columns = {"value": self.value, "sd": self.sd, "low": low, "high": high}
+        return pd.DataFrame(columns, index=pd.Index(self.shown_names, name="quantity"))
+
     def blocks(self) -> list[Block]:
-        columns = zip(self.names, self.value, self.sd, self.interval(), strict=True)
+        columns = zip(self.shown_names, self.value, self.sd, self.interval(), strict=True)
         rows = [
             (name, with_error(value, sd), span(low, high, sd))
             for name, value, sd, (low, high) in columns
@@ -166,20 +230,6 @@ class _Factored(Estimate):
             return super().__getattribute__(name)
         factor = super().__getattribute__("factor")
         return factor @ factor.T if name == "cov" else np.sqrt(np.square(factor).sum(axis=1))
-
-
-def normal_quantile(level: float) -> float:
-    """The z for which ± z sd holds `level` of a Gaussian."""
-    if not 0 < level < 1:
-        raise InputError(f"level must be between 0 and 1, such as 0.95, but it is {level}")
-    return -NormalDist().inv_cdf((1 - level) / 2)
-
-
-def flat_names(name: str, shape: Sequence[int]) -> list[str]:
-    """`mu`; `alpha[0]`, `alpha[1]`; `w[0, 0]`, `w[0, 1]`, … in row-major order."""
-    if not shape:
-        return [name]
-    return [f"{name}[{', '.join(map(str, index))}]" for index in np.ndindex(*shape)]
 
 
 def json_numbers(numbers: Any) -> Any:

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bothways.errors import InputError
-from bothways.results.estimate import Array, Estimate, Kind
+from bothways.results.estimate import Estimate, Kind
+from bothways.results.levels import Array
+from bothways.results.names import shape_of, variable_of
 
 
 class Marginal(Protocol):
@@ -63,11 +65,17 @@ class Posterior(Estimate):
         """Exact draws as `bw.check` takes them: each variable as (chain, draw, …)."""
         return by_variable(self.names, self.draw(chains * draws, seed).reshape(chains, draws, -1))
 
+    def _cdfs(self, rows: list[int]) -> Callable[[Array], Array]:
+        return lambda x: np.array([self.cdf(i, x) for i in rows])
+
     def _central(self, level: float) -> Array:
         tails = [(1 - level) / 2, (1 + level) / 2]
         return np.array([self.quantile(i, tails) for i in range(len(self.names))])
 
     def _marginal(self, name: str | int) -> Marginal:
+        owner = self.owner_of(name)
+        if owner is not self and isinstance(owner, Posterior):
+            return owner._marginal(name)
         if self.marginal is None:
             raise self._refusal()
         return self.marginal(self.index(name))
@@ -79,12 +87,9 @@ class Posterior(Estimate):
 def by_variable(names: Sequence[str], values: Array) -> dict[str, Array]:
     """Fold the last axis, which follows the flat `names`, back into whole variables."""
     columns: dict[str, list[int]] = {}
-    shapes: dict[str, list[int]] = {}
     for column, name in enumerate(names):
-        variable, _, index = name.removesuffix("]").partition("[")
-        columns.setdefault(variable, []).append(column)
-        shapes[variable] = [int(i) + 1 for i in index.split(",") if i]
+        columns.setdefault(variable_of(name), []).append(column)
     return {
-        variable: values[..., own].reshape(*values.shape[:-1], *shapes[variable])
+        variable: values[..., own].reshape(values.shape[:-1] + shape_of([names[i] for i in own]))
         for variable, own in columns.items()
     }

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from bothways.results.estimate import Array, Kind
+from bothways.results.estimate import Kind
+from bothways.results.levels import Array
 
 
 @dataclass(frozen=True, eq=False)

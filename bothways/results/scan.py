@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bothways.results.display import Block, Heading, Shown, Table
-from bothways.results.estimate import Array
+from bothways.results.display import Block, Heading, Result, Table
+from bothways.results.levels import Array
 from bothways.results.rounding import percent, plain, with_error
 from bothways.results.study import Study
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scan(Shown):
+class Scan(Result):
     """A study at each of `values` of the parameter `name`."""
 
     name: str

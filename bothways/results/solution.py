@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bothways.results.display import Block, Shown
-from bothways.results.estimate import DEFAULT_LEVEL, Array, Estimate, Kind, json_numbers
+from bothways.results.display import Block, Result
+from bothways.results.estimate import Estimate, Kind, json_numbers
+from bothways.results.levels import DEFAULT_LEVEL, Array
 from bothways.results.posterior import Posterior
 from bothways.results.rounding import plain
 
@@ -73,7 +74,7 @@ class Joint:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Answers(Shown):
+class Answers(Result):
     """The frequentist and Bayesian answers of one side. `posterior` is None if not sampled."""
 
     mle: Estimate

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bothways.results.display import Block, Heading, Shown, Table
-from bothways.results.estimate import TITLES, Array, Kind, json_numbers
+from bothways.results.display import Block, Heading, Result, Table
+from bothways.results.estimate import TITLES, Kind, json_numbers
+from bothways.results.levels import Array
 from bothways.results.rounding import percent, plain, with_error
 from bothways.results.solution import Theory
 from bothways.results.verdict import Check, Row
@@ -23,7 +24,7 @@ LARGE_SAMPLE_ALLOWANCE = 0.02
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Study(Shown):
+class Study(Result):
     """A row for each experiment and a column for each of `names`.
 
     `errors` holds each experiment's own sd, and `intervals` its (low, high). An experiment that

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from bothways.results.display import Block, Heading, Shown, Table
+from bothways.results.display import Block, Heading, Result, Table
 from bothways.results.estimate import json_numbers
 from bothways.results.rounding import plain
 
@@ -46,7 +46,7 @@ class Row:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Check(Shown):
+class Check(Result):
     """`reasons` are sentences on why the verdict is what it is, and on what else was seen."""
 
     verdict: Verdict

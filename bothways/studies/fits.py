@@ -12,7 +12,7 @@ from bothways.inference.profiles import profile_intervals
 from bothways.inference.secant import approach
 from bothways.inference.state import State, begin, norm
 from bothways.results import Array
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.studies.job import Job
 from bothways.studies.outcomes import Outcomes
 

@@ -7,7 +7,7 @@ from bothways.inference.chains import Setup, run_chains, set_up_at
 from bothways.inference.density import Density
 from bothways.inference.nuts import Run, Whitening
 from bothways.results import Array
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.studies.fits import locate_alone, optimise_all
 from bothways.studies.job import Job
 from bothways.studies.outcomes import Outcomes

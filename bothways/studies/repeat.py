@@ -12,7 +12,7 @@ from bothways.inference.density import Target
 from bothways.inference.graphs import require_model
 from bothways.inference.locate import Named
 from bothways.results import DEFAULT_LEVEL, Array, Study
-from bothways.results.estimate import normal_quantile
+from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
 from bothways.studies.chunks import TRUTHS, SimulatedData, run_chunks, take_pilot
 from bothways.studies.job import Follow, Job, followed_by

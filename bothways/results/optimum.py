@@ -1,0 +1,78 @@
+"""An MLE or MAP, from either side: an estimate that also has profile curves and contours."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bothways.errors import InputError
+from bothways.results.estimate import Estimate
+from bothways.results.levels import DEFAULT_LEVEL, Array, normal_quantile
+from bothways.results.profile import Profile
+from bothways.validate.arrays import vector, whole
+
+THREE_SD = 0.9973
+CURVE_POINTS = 61
+# Where an interval is open, a curve is drawn out to this many errors.
+OPEN_REACH = 8.0
+
+
+class Profiler(Protocol):
+    """The deviance Δ(−2 ln L) around an optimum, with all that is not named refitted."""
+
+    def deviance(self, element: int, values: Array, scale: float, /) -> Array:
+        """At `values` of one element, whose error is about `scale`; infinite beyond a bound."""
+
+    def contour(self, pair: tuple[int, int], factor: Array, radius: float, count: int, /) -> Array:
+        """`count` points round the optimum at which the deviance is radius², and the first again.
+
+        `factor` (2, 2) maps the unit circle to roughly one error of the two elements.
+        """
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PointEstimate(Estimate):
+    """`log_density` is ln L at the MLE, or the log of likelihood × prior at the MAP."""
+
+    log_density: float = math.nan
+    profiler: Profiler | None = None
+
+    def profile(self, name: str | int, values: ArrayLike | None = None) -> Profile:
+        """Δ(−2 ln L) along a parameter or Deterministic; by default over about ±3 sd."""
+        owner = self.owner_of(name)
+        if owner is not self and isinstance(owner, PointEstimate):
+            return owner.profile(name, values)
+        i, profiler = self._profiled(name)
+        if values is None:
+            wide = self.intervals_at([i], THREE_SD)[0]
+            fallback = self.value[i] + np.array([-1, 1]) * OPEN_REACH * self._scale(i)
+            low, high = np.where(np.isfinite(wide), wide, fallback)
+            values = np.linspace(low, high, CURVE_POINTS)
+        grid = vector("values", values)
+        return Profile(self.names[i], self.kind, grid, profiler.deviance(i, grid, self._scale(i)))
+
+    def contour(
+        self, first: str | int, second: str | int, level: float = DEFAULT_LEVEL, points: int = 60
+    ) -> Array:
+        """A closed curve, (points + 1, 2), round the joint region of two parameters at `level`."""
+        normal_quantile(level)
+        (i, profiler), (j, _) = self._profiled(first), self._profiled(second)
+        if i == j:
+            raise InputError("a contour needs two different parameters")
+        factor = np.diag([self._scale(i), self._scale(j)])
+        if self.factor is not None and "at_bound" not in self.raised:
+            factor = np.linalg.qr(self.factor[[i, j]].T, mode="r").T
+        radius = math.sqrt(-2 * math.log1p(-level))
+        return profiler.contour((i, j), factor, radius, whole("points", points, least=4))
+
+    def _profiled(self, name: str | int) -> tuple[int, Profiler]:
+        i = self.index(name)
+        if np.isnan(self.value[i]) or self.sd[i] == 0 or self.profiler is None:
+            raise InputError(f"{self.names[i]} has no profile: it is fixed, or has no estimate")
+        return i, self.profiler
+
+    def _scale(self, i: int) -> float:
+        offsets = np.abs(self.intervals_at([i], DEFAULT_LEVEL)[0] - self.value[i])
+        return float(np.max(offsets[np.isfinite(offsets)], initial=0) or self.sd[i])

@@ -53,6 +53,9 @@ class Theory:
 
     `bound` is the Cramér–Rao bound on the variance or, with truths drawn from the prior, its
     Bayesian form on the mean squared error. `exact` is false for large-sample values.
+    `coverage(method, level)` gives the chance that each quantity's interval holds its truth, for
+    the methods of `bw.repeat`: "profile", "wald", "slice" and "credible". An experiment with no
+    interval, such as a Wald one on a bound, counts as a miss.
     """
 
     names: list[str]
@@ -62,6 +65,7 @@ class Theory:
     mse: Array
     bound: Array
     exact: bool = True
+    coverage: Callable[[str, float], Array] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,7 @@ from bothways.formula.descent import (
     descend,
     pressing,
 )
+from bothways.formula.pooling import pooled_chi2
 from bothways.formula.problem import Curve
 from bothways.formula.tree import Call, walk
 from bothways.results import Array, LeastSquares
@@ -30,6 +31,7 @@ from bothways.results.rounding import listed
 STEPS = 2000
 # An optimum is one from which a full step would move less than this many sd.
 STATIONARY = 1e-3
+PEARSON = "χ² is Pearson's"
 
 
 @np.errstate(all="ignore")
@@ -56,7 +58,10 @@ def least_squares(curve: Curve, start: Mapping[str, float]) -> LeastSquares:
     # The descent may have stalled where a mean reached zero. A fraction of a count in the empty
     # rows keeps it off that wall, as a logarithmic barrier would, and is then taken away.
     for fewest in 10.0 ** np.arange(-1, -11, -1):
-        point = descend(partial(residuals, fewest=fewest), point, curve.bounds, 1e-14, steps).point
+        eased = partial(residuals, fewest=fewest)
+        point = _polish(
+            eased, descend(eased, point, curve.bounds, 1e-14, steps).point, curve.bounds
+        )
     return _summary(curve, np.where(abs(point) > 1e-8 * abs(first), point, 0), residuals, whiten)
 
 
@@ -170,8 +175,12 @@ def _summary(
     if unfixed.any():
         flags.add("not_identifiable")
         notes.append(f"The data do not fix {_named(curve, unfixed)}.")
+    tested = curve.noise is None
     if curve.poisson:
-        notes.append("Counts are fitted by their Poisson likelihood; χ² is Pearson's.")
+        pooled = pooled_chi2(curve, mean, jacobian @ factor)
+        chi2, dof = (chi2, dof) if pooled is None else (pooled.chi2, pooled.dof)
+        tested = pooled is None or pooled.dof > 0
+        notes.append(f"Counts are fitted by their Poisson likelihood; {pooled or PEARSON}.")
     factor = np.where((unfixed | on_bound)[:, None], np.nan, factor * unit)
     cov = factor @ factor.T
     cov[unfixed | on_bound] = cov[:, unfixed | on_bound] = np.nan
@@ -190,8 +199,8 @@ def _summary(
         ends=ends,
         interval_kind="linearised" if known else "linearised Student's t",
         dof=dof,
-        chi2=chi2 if known else None,
-        p_value=float(special.chdtrc(dof, chi2)) if known and dof else None,
+        chi2=chi2 if tested else None,
+        p_value=float(special.chdtrc(dof, chi2)) if tested and dof else None,
         raised=frozenset(flags),
         notes=tuple(notes),
     )

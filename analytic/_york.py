@@ -1,12 +1,11 @@
 """York's line: a straight line with known, independent errors on both x and y."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy import special
 
-from bothways.analytic._linear import log_prior, power_rows, prior_in_words
+from bothways.analytic._linear import power_rows, prior_in_words
 from bothways.analytic._linear_marginals import Normal
 from bothways.analytic._linear_solution import Curve, CurveSolution
 from bothways.analytic._profiles import profile_interval, summits
@@ -14,16 +13,14 @@ from bothways.analytic._ridge import ridge_interval
 from bothways.analytic._twofold import Twofold
 from bothways.analytic._york_misfit import Misfit
 from bothways.quadrature import integrate
-from bothways.results import Array, Estimate, Joint, Kind, LeastSquares, Posterior, flat_names
+from bothways.results import Array, Estimate, Joint, Kind, LeastSquares, Posterior
 from bothways.results.levels import normal_quantile
 from bothways.validate.linear import Regression
 
 NAMES = ["intercept", "slope"]
 VERTICAL = 1e12  # times the data's own slope
-SHALLOW = (
-    "The posterior's slope is shallower than its mode's: flat priors on the true x favour shallow "
-    "lines, and more points do not cure that. Quote York's line."
-)
+NEGLIGIBLE = 33.0  # below the peak, in log density: no chain gets there
+MAY_BE_VERTICAL = "The errors on x are so large that the data do not rule out a vertical line."
 NO_LINE = "No line of finite slope fits better than a vertical one."
 
 
@@ -42,11 +39,11 @@ def york(given: Regression) -> CurveSolution:
         map=_estimate("map", both, modes),
         posterior=posterior,
         least_squares=least_squares,
-        log_likelihood=partial(data.log_density, integrated=False),
-        joint=_joint(given, data, posterior) if posterior.proper else None,
+        log_likelihood=data.log_density,
+        joint=Joint(NAMES, both.log_density, posterior.draw) if posterior.proper else None,
         n=n,
-        prior=f"{prior_in_words(given, NAMES)}, and flat on each true x",
-        method="quadrature, with the true x integrated out in closed form",
+        prior=prior_in_words(given, NAMES),
+        method="quadrature of York's likelihood",
         given=given,
         curve=curve,
     )
@@ -138,36 +135,26 @@ def _profile_intervals(misfit: Misfit, slopes: Array, sd: float, level: float) -
 
 
 def _posterior(misfit: Misfit, slopes: Array, flat: bool) -> Posterior:
-    """Under a flat prior the slope's marginal ends up falling as 1/|slope|ⁿ⁻¹."""
-    n = len(misfit.x)
-    if flat and n < 3:
-        why = "With errors on x, a flat prior needs at least three points."
-        return Posterior.missing("posterior", NAMES, "improper", why)
-    slopes = slopes if len(slopes) else np.zeros(1)
+    """exp(−χ²/2) times the prior. χ² levels off towards a vertical line, so a flat prior serves
+    only where that level is negligible beside the peak."""
+    if flat:
+        steep = VERTICAL * _typical_slope(misfit)
+        vertical, *least = misfit.at_slopes(np.append(steep, slopes[:1]))[2]
+        if not least or (vertical - least[0]) / 2 < NEGLIGIBLE + 1:
+            return Posterior.missing("posterior", NAMES, "improper", MAY_BE_VERTICAL)
     starts = np.column_stack([misfit.intercept(misfit.at_slopes(slopes)[0], slopes), slopes])
-    density = partial(misfit.log_density, integrated=True)
-    found = integrate(density, NAMES, [(-np.inf, np.inf)] * 2, starts=starts)
-    if abs(slopes[0]) - abs(found.value[1]) > found.sd[1]:
-        found = replace(found, notes=(*found.notes, SHALLOW))
-    if not flat or n > 4:
-        return found
-    why = "With so few points the posterior has no finite variance: read the interval."
-    cov = np.where(np.eye(2) * n == 4, np.inf, np.nan)
-    value = found.value if n == 4 else np.full(2, np.nan)
-    return replace(found, value=value, cov=cov, factor=None, notes=(why,))
+    ranges = [(-np.inf, np.inf)] * 2
+    if flat:
+        sd = abs(_line(misfit, slopes[0], linearised=False)[1].hi[1, 1])
+        ranges[1] = _peak(misfit, slopes, sd)
+        starts = starts[(slopes > ranges[1][0]) & (slopes < ranges[1][1])]
+    return integrate(misfit.log_density, NAMES, ranges, starts=starts)
 
 
-def _joint(given: Regression, data: Misfit, posterior: Posterior) -> Joint:
-    def log_density(points: Array) -> Array:
-        true_x, slope = points[:, 2:] - data.centre[0], points[:, 1:2]
-        residual = data.y - data.height(points[:, :1], slope) - slope * true_x
-        squares = (true_x - data.x) ** 2 / data.x_variance + residual**2 / data.y_variance
-        return np.asarray(log_prior(given, points[:, :2]) - 0.5 * squares.sum(axis=1))
-
-    def generate(n: int, rng: np.random.Generator) -> Array:
-        intercept, slope = (lines := posterior.draw(n, rng)).T
-        weight, _, true_x = data.points(data.height(intercept, slope), slope)
-        sd = np.sqrt(data.x_variance * data.y_variance * weight)
-        return np.hstack([lines, data.centre[0] + rng.normal(true_x, sd)])
-
-    return Joint([*NAMES, *flat_names("x_true", [len(data.x)])], log_density, generate)
+def _peak(misfit: Misfit, slopes: Array, sd: float) -> tuple[float, float]:
+    """The slopes beyond which the likelihood is negligible."""
+    steps = sd * np.geomspace(1, VERTICAL, 300)
+    grid = np.sort(np.concatenate([slopes[0] - steps, slopes, slopes[0] + steps]))
+    deviance = misfit.at_slopes(grid)[2]
+    within = np.flatnonzero(deviance - deviance.min() < 2 * NEGLIGIBLE)
+    return grid[max(within[0] - 1, 0)], grid[min(within[-1] + 1, len(grid) - 1)]

@@ -1,7 +1,7 @@
-"""A line with errors on both axes, once the true x are maximised over or integrated out.
+"""A line with errors on both axes, once the true x are maximised over.
 
 With w = 1 / (σy² + slope²·σx²) and residuals r = y − intercept − slope·x, maximising leaves
-χ² = Σwr², at true x = x + slope·σx²·w·r. Integrating leaves the same times Π√w.
+χ² = Σwr², at true x = x + slope·σx²·w·r.
 """
 
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class Misfit:
         return cls(centre, x, y, x_variance, y_variance, prior[:, :2], prior[:, 2])
 
     def at_slopes(self, slopes: Array) -> Array:
-        """Rows: the best height, its precision, the deviance there, its derivative, and Σ ln w."""
+        """Rows: the best height, its precision, the deviance there, and its derivative."""
         return in_chunks(self._at_slopes, slopes, len(self.x)).T
 
     def intercept(self, height: Array, slope: Array) -> Array:
@@ -63,13 +63,13 @@ class Misfit:
     def pulls(self, height: Array, slope: Array) -> Array:
         return np.asarray(np.column_stack([height, slope]) @ self.prior_rows.T - self.prior_target)
 
-    def log_density(self, lines: Array, integrated: bool) -> Array:
+    def log_density(self, lines: Array) -> Array:
         """At rows of (intercept, slope)."""
         intercept, slope = np.atleast_2d(lines).T
         distinct, which = np.unique(slope, return_inverse=True)
-        best, precision, deviance, _, log_weights = self.at_slopes(distinct)[:, which]
+        best, precision, deviance, _ = self.at_slopes(distinct)[:, which]
         deviance = deviance + precision * (self.height(intercept, slope) - best) ** 2
-        return np.asarray(0.5 * (log_weights * integrated - deviance))
+        return np.asarray(-0.5 * deviance)
 
     def factor(self, height: float, slope: float, linearised: bool) -> Array:
         """Of the covariance of (height, slope): York's, or else from the full Hessian."""
@@ -89,6 +89,4 @@ class Misfit:
         force = weight * residual
         deviance = np.vecdot(force, residual) + np.vecdot(pulls, pulls)
         derivative = 2 * (pulls @ on_slope - force @ self.x - slope * (force**2 @ self.x_variance))
-        return np.column_stack(
-            [height, precision, deviance, derivative, np.log(weight).sum(axis=1)]
-        )
+        return np.column_stack([height, precision, deviance, derivative])

@@ -24,8 +24,8 @@ def line(
         slope       Σw(x − x̄)(y − ȳ) / Σw(x − x̄)²     variance V = 1 / Σw(x − x̄)²
         intercept   ȳ − slope·x̄                        variance 1/Σw + x̄²V, covariance −x̄V
 
-    With errors `x_sigma` on x, each true x is a parameter with a flat prior. Maximising over
-    them gives York's line, the minimum of Σ(y − intercept − slope·x)² / (σ² + slope²·x_sigma²).
+    With errors `x_sigma` on x, removing the unknown true x leaves the likelihood exp(−χ²/2), with
+    χ² = Σ(y − intercept − slope·x)² / (σ² + slope²·x_sigma²). Its minimum is York's line.
     """
     given = line_arguments(x, y, x_sigma, sigma, noise_cov, prior_mean, prior_cov)
     if given.x_sigma is None:

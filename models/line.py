@@ -27,12 +27,15 @@ def line(
             intercept, slope = pm.Flat("intercept"), pm.Flat("slope")
         else:
             intercept, slope = _gaussian_prior(given)
-        if given.x_sigma is not None:
-            x_true = pm.Flat("x_true", shape=len(given.x))
-            pm.Normal("observed_x", x_true, pm.Data("x_sigma", given.x_sigma), observed=x)
-            x = x_true
         mean = intercept + slope * x
-        if given.noise_cov is None:
+        if given.x_sigma is not None:
+            x_sigma = pm.Data("x_sigma", given.x_sigma)
+            sd = pm.math.sqrt(noise_sd(given) ** 2 + (slope * x_sigma) ** 2)
+            pm.Normal("observed", mean, sd, observed=y)
+            # With the true points spread evenly along the line, a steeper line holds more of them
+            # per unit of x. That cancels the Normal's 1/sd, which would favour shallow lines.
+            pm.Potential("likelihood_along_line", pm.math.log(sd) * pm.math.ones_like(y))
+        elif given.noise_cov is None:
             pm.Normal("observed", mean, noise_sd(given), observed=y)
         else:
             pm.MvNormal("observed", mean, pm.Data("noise_cov", given.noise_cov), observed=y)

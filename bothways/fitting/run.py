@@ -20,9 +20,6 @@ from bothways.fitting.problem import problem_of, solve
 from bothways.fitting.result import FitResult
 from bothways.progress import progress
 
-# PyMC has a parameter for each true x, and two for the line; its optimiser takes 2,000.
-MAX_ROWS_WITH_X_ERRORS = 1998
-
 type Named = Mapping[str, Any] | Sequence[str] | str | None
 
 
@@ -90,11 +87,6 @@ def _exact_side(options: Options, source: Any, name: str | None) -> FitResult:
     errors = read_errors(options, columns)
     places = read_places(options.at, columns) if options.at else None
     rows = len(columns.y)
-    if options.x_sigma is not None and not options.exact_only and rows > MAX_ROWS_WITH_X_ERRORS:
-        raise InputError(
-            f"with --x-sigma, PyMC fits a true x for each row and takes at most "
-            f"{MAX_ROWS_WITH_X_ERRORS:,} rows, but there are {rows:,}: add --exact-only"
-        )
     problem = problem_of(options, columns, errors)
     solved = solve(problem, search=not options.no_search)
     if errors.offset or errors.scale:

@@ -90,10 +90,6 @@ def _model(result: "FitResult") -> Iterator[str]:
     yield from (declared(name, priors.get(name, FLAT)) for name in variables)
     spelling = {name: python.get(name, name) for name in names}
     spelling |= {name: held[f"x:{name}"] for name in result.columns.inputs}
-    if "x_sigma" in held:
-        x, spelling["x"] = spelling["x"], "x_true"
-        yield f"x_true = pm.Flat('x_true', shape={result.n}, initval=data['x:x'])"
-        yield f"pm.Normal('observed_x', x_true, {held['x_sigma']}, observed={x})"
     mean = as_python(_guarded(result), spelling, "pt")
     yield f"mean = {mean}" if result.columns.inputs else f"mean = ({mean}) * pt.ones({result.n})"
     if noise is not None:
@@ -103,6 +99,11 @@ def _model(result: "FitResult") -> Iterator[str]:
     observed, y = repr(fresh("observed")), f"observed={held['y']}"
     if result.errors.poisson:
         yield f"pm.Poisson({observed}, mean, {y})"
+    elif "x_sigma" in held:
+        yield f"sd = pt.sqrt({held['sigma']}**2 + (slope * {held['x_sigma']})**2)"
+        yield f"pm.Normal({observed}, mean, sd, {y})"
+        yield "# York's likelihood is exp(-chi2/2), so this cancels the Normal's 1/sd."
+        yield f"pm.Potential('likelihood_along_line', pt.log(sd) * pt.ones_like({held['y']}))"
     elif "noise_cov" in held:
         yield f"pm.MvNormal({observed}, mean, {held['noise_cov']}, {y})"
     else:
@@ -126,13 +127,10 @@ def _guarded(result: "FitResult") -> Tree:
 
 def _answers(result: "FitResult") -> Iterator[str]:
     yield "mle = bw.mle(model)\nmode = bw.map_estimate(model)"
-    shown = "" if result.pymc is None or "x_sigma" not in result.arrays else ".subset(names)"
-    if shown:
-        yield f"names = {result.least_squares.names!r}"
-    yield f"print(mle{shown}, mode{shown}, sep='\\n\\n')"
+    yield "print(mle, mode, sep='\\n\\n')"
     if result.draws is not None:
         yield f"\ndraws = bw.sample(model, seed={result.seed})"
-        yield f"posterior = bw.summarise(draws{', names' if shown else ''})"
+        yield "posterior = bw.summarise(draws)"
         yield "print()\nprint(posterior)"
 
 

@@ -26,11 +26,19 @@ def test_pearsons_points_with_yorks_weights(shared):
 def test_against_the_joint_density_with_every_true_x(prior):
     found = bw.analytic.line(X, Y, DY, x_sigma=DX, **prior)
 
+    precision = np.linalg.inv(prior["prior_cov"]) if prior else np.zeros((2, 2))
+
+    def log_joint(points):
+        intercept, slope, true_x = points[:, :1], points[:, 1:2], points[:, 2:]
+        squares = ((true_x - X) / DX) ** 2 + ((Y - intercept - slope * true_x) / DY) ** 2
+        pull = points[:, :2] - prior.get("prior_mean", 0)
+        return -(squares.sum(axis=1) + np.vecdot(pull @ precision, pull)) / 2
+
     def lowest(held):
         def deviance(free):
             point = free.copy()
             point[list(held)] = list(held.values())
-            return -2 * found.joint.log_density(point[None])[0]
+            return -2 * log_joint(point[None])[0]
 
         return optimize.minimize(deviance, np.append([1.0, 2.0], X), jac="3-point", tol=1e-7)
 
@@ -40,17 +48,8 @@ def test_against_the_joint_density_with_every_true_x(prior):
         assert_allclose(lowest({i: end}).fun - best.fun, 3.8414588, rtol=1e-6)
     steps = 1e-3 * np.eye(10)
     a, b = (grid.reshape(-1, 10) for grid in np.broadcast_arrays(steps[:, None], steps))
-    signed = [
-        s * t * found.joint.log_density(best.x + s * a + t * b) for s in (-1, 1) for t in (-1, 1)
-    ]
+    signed = [s * t * log_joint(best.x + s * a + t * b) for s in (-1, 1) for t in (-1, 1)]
     assert_allclose(found.map.cov, np.linalg.inv(-sum(signed).reshape(10, 10) / 4e-6)[:2, :2], 1e-5)
-
-    # Stein's identity: under the joint density, each variable times its score averages −1.
-    draws = found.joint.generate(20_000, np.random.default_rng(1))
-    for i in (1, 4):
-        up, down = (found.joint.log_density(draws + side * steps[i]) for side in (1, -1))
-        terms = (up - down) / 2e-3 * (draws[:, i] - draws[:, i].mean())
-        assert abs(terms.mean() + 1) < 4.5 * terms.std() / np.sqrt(len(terms))
 
 
 def test_swapping_the_axes_gives_the_same_line_at_any_offset_and_scale():
@@ -88,10 +87,16 @@ def test_too_little_information():
     assert upright.mle.flags == upright.least_squares.flags == {"not_converged"}
 
 
-def test_the_flat_priors_pull_towards_a_shallow_line_and_the_result_says_so():
+def test_the_posterior_is_centred_on_yorks_line_however_large_the_errors_on_x():
     rng = np.random.default_rng(1)
     true_x = rng.uniform(0, 10, 300)
     found = bw.analytic.line(rng.normal(true_x, 2), rng.normal(2 * true_x, 0.3), 0.3, x_sigma=2)
     assert abs(found.mle.value[1] - 2) < 4.5 * found.mle.sd[1]
-    assert found.posterior.value[1] < 1.7
-    assert "shallower" in found.posterior.notes[0]
+    assert np.all(abs(found.posterior.value - found.mle.value) < 0.2 * found.mle.sd)
+    assert_allclose(found.posterior.sd, found.mle.sd, rtol=0.05)
+
+
+def test_a_line_that_may_be_vertical_needs_a_prior():
+    vague = {"x": [0, 1, 2, 3, 4], "y": [1.1, 2.8, 5.3, 6.9, 9.2], "sigma": 0.2, "x_sigma": 1.2}
+    assert bw.analytic.line(**vague).posterior.flags == {"improper"}
+    assert bw.analytic.line(**vague, **PRIOR).posterior.proper

@@ -202,8 +202,6 @@ def test_limits_on_rows():
     table = pd.DataFrame({"x": np.arange(3001.0), "y": np.arange(3001.0) % 7})
     with pytest.raises(ValueError, match="at most 3,000 rows"):
         exact("line", table, sigma=1, offset_error=1)
-    with pytest.raises(ValueError, match="add --exact-only"):
-        bw.fit("line", table, sigma=1, x_sigma=1)
 
 
 def test_a_second_opinion_that_differs_is_pointed_out():
@@ -229,3 +227,34 @@ def test_every_form_of_file_gives_the_same_line(shared):
     for path in (shared / "files/refuse").iterdir():
         with pytest.raises(ValueError, match=r"row|column|empty|point"):
             exact("line", path, x="t", y="U", sigma="dU")
+
+
+def test_a_peak_among_empty_bins_is_not_blamed_on_its_errors():
+    x = np.arange(200.0)
+    counts = np.zeros(200)
+    counts[97:104] = 3, 11, 29, 43, 27, 14, 2
+    table = pd.DataFrame({"x": x, "N": counts})
+    fit = exact("curve", table, formula="A*exp(-(x-mu)^2/(2*s^2))", poisson=True).least_squares
+    assert fit.dof == 2
+    assert 0.05 < fit.p_value < 0.95
+    assert "errors look" not in str(fit)
+    few = exact("curve", table.assign(N=counts // 10), formula="rate", y="N", poisson=True)
+    assert (few.least_squares.chi2, few.least_squares.p_value) == (None, None)
+
+
+def test_p_values_of_sparse_counts_are_uniform():
+    rng, t = np.random.default_rng(1), np.linspace(0, 30, 150)
+    options = {"formula": "A*exp(-t/tau)", "poisson": True, "start": "tau=2", "search": False}
+    tables = (pd.DataFrame({"t": t, "N": rng.poisson(8 * np.exp(-t / 2))}) for _ in range(100))
+    p_values = [exact("curve", table, **options).least_squares.p_value for table in tables]
+    assert stats.kstest(p_values, "uniform").pvalue > 1e-3
+
+
+def test_errors_on_x_agree_both_ways_for_many_rows():
+    rng = np.random.default_rng(1)
+    true_x = rng.uniform(0, 10, 2100)
+    table = pd.DataFrame({"x": rng.normal(true_x, 1), "y": rng.normal(1 + 2 * true_x, 0.3)})
+    result = bw.fit("line", table, sigma=0.3, x_sigma=1, seed=1)
+    york, sampled = result.least_squares, result.pymc.posterior
+    assert result.verdict == "agree"
+    assert np.all(np.abs(sampled.value - york.value) < 0.2 * york.sd)

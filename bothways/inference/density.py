@@ -39,7 +39,15 @@ class Density:
         self.shapes = [np.shape(value) for value in initial]
         self.start: Array = join(initial, self.shapes, 1)[0]
         self.size = len(self.start)
+        if data is None:
+            self._require_data_fit()
         self._load({})
+
+    def _require_data_fit(self) -> None:
+        """The kernel checks no index, so PyMC's own graph reads the data first."""
+        reference, view = self.graphs.parts.reference, self.parameters
+        start = split(reference.parameters, view.shapes, view(self.start[None])[0])
+        reference.checked(self.data | start)
 
     def _load(self, experiments: Values) -> None:
         self.experiments = dict(experiments)
@@ -72,8 +80,7 @@ class Density:
         """The same density of one data set, in other coordinates for the variables named."""
         own = {rv.name: transform for rv, transform in self.graphs.transforms.items()}
         graphs = Graphs(self.graphs.parts, own | dict(transforms))
-        observed = {graphs.observed[rv]: self.data[v] for rv, v in self.graphs.observed.items()}
-        return Density(graphs, self.target, {**graphs.read(), **self.data, **observed})
+        return Density(graphs, self.target, {**graphs.read(), **self.data})
 
     def single(self, row: int) -> "Density":
         one = {variable: stack[row, ...] for variable, stack in self.experiments.items()}

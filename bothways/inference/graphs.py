@@ -9,22 +9,23 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_expression
-from pymc.logprob.basic import transformed_conditional_logp
-from pymc.logprob.utils import replace_rvs_by_values
 from pytensor.compile import SharedVariable
-from pytensor.graph.replace import graph_replace
-from pytensor.graph.traversal import graph_inputs
+from pytensor.graph.traversal import graph_inputs, toposort
 from pytensor.tensor.random.type import RandomType
-from pytensor.tensor.sharedvar import TensorSharedVariable
 
 from bothways.errors import InputError
 from bothways.inference.evaluator import Evaluator
 from bothways.inference.kernel import Kernel
 from bothways.inference.mapping import Mapped, as_tensor, like, lowered
-from bothways.inference.structure import COMPILING, Variable
+from bothways.inference.missing import SUFFIX
+from bothways.inference.parts import Parts, total
+from bothways.inference.precision import substituted
+from bothways.inference.structure import COMPILING, Recent, Variable
 from bothways.inference.transforms import axis_aligned
 
 ROLES = ("prior", "likelihood")
+# Enough for a view of each variable of a large model.
+VIEWS_KEPT = 256
 
 _known: WeakKeyDictionary[Any, tuple[Any, dict[frozenset[str], "Graphs"]]] = WeakKeyDictionary()
 
@@ -32,11 +33,11 @@ _known: WeakKeyDictionary[Any, tuple[Any, dict[frozenset[str], "Graphs"]]] = Wea
 class Graphs:
     """Holds the model's variables but not the model, which is never changed.
 
-    The log density is likelihood + weights[0]·prior + weights[1]·(prior with the transforms'
-    Jacobian), so that one compiled kernel serves the MLE, the MAP and the sampler.
+    The log density is weights[0]·prior + weights[1]·(prior with the transforms' Jacobian)
+    + weights[2]·likelihood, so that one compiled kernel serves the MLE, the MAP and the sampler.
     """
 
-    def __init__(self, parts: "Parts", transforms: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, parts: Parts, transforms: Mapping[str, Any] | None = None) -> None:
         self.parts = parts
         self.free = parts.free
         self.transforms = {
@@ -44,20 +45,9 @@ class Graphs:
             for rv in self.free
         }
         self.coordinates = [self._coordinate(rv) for rv in self.free]
-        # Observed values that are not a data container get an input, so that studies can swap them.
-        self.observed = {
-            rv: value if isinstance(value, TensorSharedVariable) else as_tensor(value).type()
-            for rv, value in parts.observed.items()
-        }
+        self.observed = {rv: parts.values[rv] for rv in parts.observed}
         self.weights = pt.tensor(dtype="float64", shape=(3,))
-        self._values = {
-            rv: like(value, rv)
-            for rv, value in (
-                *zip(self.free, self.coordinates, strict=True),
-                *self.observed.items(),
-            )
-        }
-        self._followed: dict[tuple[Variable, ...], Mapped] = {}
+        self._followed: Recent[Mapped] = Recent(VIEWS_KEPT)
 
     def read(self) -> dict[Variable, Any]:
         """The model's data as they are now."""
@@ -71,11 +61,15 @@ class Graphs:
 
     @cached_property
     def kernel(self) -> Kernel:
-        likelihood, prior = self._terms(jacobian=False)
-        _, with_jacobian = self._terms(jacobian=True) if self.is_transformed else (None, prior)
-        total = self.weights[2] * likelihood + self.weights[0] * prior
-        total += self.weights[1] * with_jacobian
-        return Kernel(self.coordinates, *lowered([total, pt.isinf(prior)]))
+        with COMPILING:
+            *terms, jacobian = self._in_coordinates([*self.parts.terms, self._log_jacobian()])
+            likelihood, prior, imputed, stand_in = terms
+            weights = self.weights
+            log_density = weights[2] * likelihood + weights[0] * prior
+            if self.parts.missing:
+                log_density += (1 - weights[1]) * stand_in + weights[1] * imputed
+            log_density += weights[1] * (prior + jacobian if self.is_transformed else prior)
+            return Kernel(self.coordinates, *lowered([log_density, pt.isinf(prior)]))
 
     @cached_property
     def is_transformed(self) -> bool:
@@ -83,11 +77,11 @@ class Graphs:
 
     def mapped(self, variables: Sequence[Variable]) -> Mapped:
         """Variables of the model, or expressions in them, as functions of the coordinates."""
-        key = tuple(variables)
-        with COMPILING:
-            if key not in self._followed:
-                self._followed[key] = Mapped(self.coordinates, self._in_coordinates(variables))
-            return self._followed[key]
+
+        def build() -> Mapped:
+            return Mapped(self.coordinates, self._in_coordinates(self.parts.in_values(variables)))
+
+        return self._followed.get(tuple(variables), build)
 
     @cached_property
     def initial(self) -> Evaluator:
@@ -104,70 +98,59 @@ class Graphs:
     @cached_property
     def to_coordinates(self) -> Mapped:
         """The inverse of the transforms."""
-        values = [as_tensor(rv).type() for rv in self.free]
         forward = [
             rv if transform is None else transform.forward(rv, *rv.owner.inputs)
             for rv, transform in self.transforms.items()
         ]
-        plain = {rv: like(value, rv) for rv, value in zip(self.free, values, strict=True)}
-        # The copy keeps a bare variable from being both an output and a thing replaced.
-        outputs = graph_replace([as_tensor(v).copy() for v in forward], plain, strict=False)
-        return Mapped(values, outputs)
+        return Mapped([self.parts.values[rv] for rv in self.free], self.parts.in_values(forward))
 
     def _coordinate(self, rv: Variable) -> Variable:
         transform = self.transforms[rv]
         value = rv if transform is None else transform.forward(rv, *rv.owner.inputs)
         return pt.tensor(dtype="float64", shape=value.type.shape)
 
-    def _in_coordinates(self, variables: Sequence[Variable]) -> list[Variable]:
-        replaced = replace_rvs_by_values(
-            variables, rvs_to_values=self._values, rvs_to_transforms=self.transforms
-        )
-        return [as_tensor(variable) for variable in replaced]
+    def _in_coordinates(self, functions_of_values: Sequence[Variable]) -> list[Variable]:
+        return substituted(functions_of_values, self._backward)
 
-    def _terms(self, jacobian: bool) -> tuple[Variable, Variable]:
-        """The log likelihood and the log prior."""
-        # PyMC wants a plain input for each value; ours are put in afterwards.
-        values = {rv: value.type() for rv, value in self._values.items()}
-        terms = transformed_conditional_logp(
-            list(values), rvs_to_values=values, rvs_to_transforms=self.transforms, jacobian=jacobian
-        )
-        terms = graph_replace(terms, {values[rv]: self._values[rv] for rv in values}, strict=False)
-        likelihood = [*terms[len(self.free) :], *self._in_coordinates(self.parts.likelihoods)]
-        prior = [*terms[: len(self.free)], *self._in_coordinates(self.parts.priors)]
-        return _total(likelihood), _total(prior)
+    @cached_property
+    def _backward(self) -> dict[Variable, Variable]:
+        """Each parameter's value as a function of the coordinates."""
+        backward: dict[Variable, Variable] = {}
+        coordinates = dict(zip(self.free, self.coordinates, strict=True))
+        # Bounds may depend on other parameters, so those come first.
+        for rv in [v for node in toposort(self.free) for v in node.outputs if v in coordinates]:
+            value, transform, own = self.parts.values[rv], self.transforms[rv], coordinates[rv]
+            if transform is not None:
+                bounded = transform.backward(like(own, rv), *rv.owner.inputs)
+                (own,) = substituted(self.parts.in_values([bounded]), backward)
+            backward[value] = value.type.filter_variable(own, allow_convert=True)
+        return backward
+
+    def _log_jacobian(self) -> Variable:
+        terms = [
+            transform.log_jac_det(like(own, rv), *rv.owner.inputs)
+            for (rv, transform), own in zip(self.transforms.items(), self.coordinates, strict=True)
+            if transform is not None
+        ]
+        return total(self.parts.in_values(terms))
 
     @cached_property
     def _observations(self) -> Evaluator:
-        return Evaluator([as_tensor(value) for value in self.parts.observed.values()])
+        values = self.parts.snapshot(list(self.parts.observed.values()))
+        return Evaluator([as_tensor(value) for value in values])
 
     @cached_property
     def _containers(self) -> list[Variable]:
         parts = self.parts
-        graphs = [*parts.observed, *parts.observed.values(), *parts.named.values()]
-        used = {*graph_inputs(graphs), *self.initial.inputs, *self.kernel.prepare.inputs}
-        used.update(self.mapped(self.free).values.inputs)
+        graphs = [*parts.observed, *parts.observed.values(), *parts.named.values(), *parts.terms]
+        used = {*graph_inputs([*graphs, *self._backward.values()]), *self.initial.inputs}
         return [variable for variable in used if isinstance(variable, SharedVariable)]
-
-
-class Parts:
-    """The pieces of a model, with its Potentials sorted into prior and likelihood."""
-
-    def __init__(self, model: Any, priors: frozenset[str]) -> None:
-        self.free = list(model.free_RVs)
-        self.transforms = dict(model.rvs_to_transforms)
-        self.starts = dict(model.rvs_to_initial_values)
-        self.observed = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
-        self.priors = [term for term in model.potentials if term.name in priors]
-        self.likelihoods = [term for term in model.potentials if term.name not in priors]
-        self.deterministics = list(model.deterministics)
-        self.named = dict(model.named_vars)
 
 
 def graphs_of(
     model: Any, potentials: Mapping[str, str] | None = None, *, declared: bool = False
 ) -> Graphs:
-    """The model's graphs, kept until the model gains or loses a variable."""
+    """The model's graphs, kept until the model, or an array or Op in it, is changed."""
     require_model(model)
     if discrete := discrete_names(model):
         raise InputError(
@@ -186,9 +169,12 @@ def graphs_of(
         known = _known.get(model)
         if known is None or list(map(id, known[0])) != list(map(id, pieces)):
             known = _known[model] = pieces, {}
-        if priors not in known[1]:
-            known[1][priors] = Graphs(Parts(model, priors))
-        return known[1][priors]
+        graphs = known[1].get(priors)
+        if graphs is None or not graphs.parts.snapshot.is_current():
+            graphs = known[1][priors] = Graphs(Parts(model, priors))
+    if declared:
+        _require_integrable(graphs.parts)
+    return graphs
 
 
 def require_model(model: Any) -> None:
@@ -211,7 +197,10 @@ def _prior_potentials(model: Any, roles: Mapping[str, str], declared: bool) -> f
         if role not in ROLES:
             raise InputError(f'potentials[{name!r}] must be "prior" or "likelihood", not {role!r}')
     by_name = {
-        name: role for name in names for role in ROLES if f"::{role}_" in f"::{name}"
+        name: role
+        for name in names
+        for role in ROLES
+        if name.rpartition("::")[2].startswith(f"{role}_")
     } | dict(roles)
     if declared and (unknown := [name for name in names if name not in by_name]):
         raise InputError(
@@ -222,5 +211,11 @@ def _prior_potentials(model: Any, roles: Mapping[str, str], declared: bool) -> f
     return frozenset(name for name, role in by_name.items() if role == "prior")
 
 
-def _total(terms: Sequence[Variable]) -> Variable:
-    return sum((as_tensor(term).sum() for term in terms), start=pt.constant(0.0, dtype="float64"))
+def _require_integrable(parts: Parts) -> None:
+    for rv, stand_in in parts.missing.items():
+        if stand_in is None:
+            raise InputError(
+                f"{rv.name.removesuffix(SUFFIX)} has missing entries that the likelihood cannot "
+                "be integrated over, and fitting them would bias the MLE: leave those rows out, "
+                "or use bw.sample"
+            )

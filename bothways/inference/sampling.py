@@ -13,6 +13,7 @@ import xarray as xr
 from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constants
 
 from bothways.diagnostics import diagnose
+from bothways.inference.audit import audit
 from bothways.inference.chains import run_chains, set_up
 from bothways.inference.density import Density
 from bothways.inference.graphs import discrete_names, graphs_of, require_model
@@ -24,6 +25,8 @@ from bothways.validate.arrays import random_generator, whole
 
 # A chain that ends this many times farther out than it began has left for good.
 RUNAWAY = 1e6
+# The last draws of so many chains are held to PyMC's own density.
+DRAWS_AUDITED = 2
 
 
 class SamplingWarning(UserWarning):
@@ -88,6 +91,7 @@ def _with_nuts(
     setup = set_up(Density(graphs_of(model), "posterior"), start, rng)
     run = run_chains(setup, rng, draws, chains)
     density = setup.density
+    audit(density, np.vstack([density.start, run.points[:DRAWS_AUDITED, -1]]))
     graphs = density.graphs
     view = density.view([*graphs.free, *graphs.parts.deterministics])
     arrays = view.arrays(run.points.reshape(chains * draws, -1))

@@ -6,18 +6,49 @@ from typing import Any
 
 import numpy as np
 from pytensor.graph.basic import Constant
+from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import graph_inputs, toposort
 from pytensor.tensor.type import TensorType
 
 from bothways.errors import InputError
+from bothways.inference.snapshot import copy_of, digest, is_users, ops_within, private
 
 type Variable = Any
 
 KEPT = 512
 
-_compiled: dict[Hashable, Any] = {}
 # PyTensor's compiler is not thread-safe.
 COMPILING = threading.RLock()
+
+
+class Recent[T]:
+    """A cache that keeps what was used last. It is pickled empty."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.kept: dict[Hashable, T] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recent, (self.size,)
+
+    def get(self, key: Hashable, build: Callable[[], T]) -> T:
+        with COMPILING:
+            found = self.kept.pop(key) if key in self.kept else build()
+            self.kept[key] = found
+            if len(self.kept) > self.size:
+                del self.kept[next(iter(self.kept))]
+            return found
+
+
+_compiled: Recent[Any] = Recent(KEPT)
+
+
+def out_of_range(error: IndexError) -> InputError:
+    cause = str(error).partition("\n")[0]
+    return InputError(
+        f"an index in the model is out of range ({cause}): count groups from 0, as pd.factorize "
+        "does, and give the indexed variable an entry for each"
+    )
 
 
 def is_input(root: Variable) -> bool:
@@ -67,14 +98,31 @@ def fingerprint(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Hash
     places: dict[Variable, Hashable] = {variable: i for i, variable in enumerate(inputs)}
 
     def place(variable: Variable) -> Hashable:
-        return places[variable] if variable in places else (variable.signature(),)
+        return places[variable] if variable in places else _content(variable)
 
     steps = []
     for node in toposort(outputs, blockers=inputs):
         types = tuple(output.type for output in node.outputs)
-        steps.append((node.op, tuple(map(place, node.inputs)), types))
+        steps.append((_op_key(node.op), tuple(map(place, node.inputs)), types))
         places.update({output: (len(steps), i) for i, output in enumerate(node.outputs)})
     return tuple(variable.type for variable in inputs), tuple(steps), tuple(map(place, outputs))
+
+
+def _content(constant: Variable) -> Hashable:
+    # PyTensor's own signature of a constant holds the array itself, which the user may change.
+    return constant.type, digest(constant.data)
+
+
+def _op_key(op: Any) -> Hashable:
+    carried: list[Hashable] = []
+    for part in ops_within(op):
+        if is_users(part):
+            carried.append((type(part), digest(vars(part))))
+        elif isinstance(part, HasInnerGraph):
+            roots = graph_inputs(part.fgraph.outputs)
+            carried += [_content(root) for root in roots if hasattr(root, "data")]
+    # A user's Op may be equal to nothing but itself, and every model has its own copy.
+    return tuple(carried) if is_users(op) else (op, *carried)
 
 
 def detach(
@@ -83,17 +131,14 @@ def detach(
     """A copy of the graph on new inputs, which holds none of the model's data."""
     fresh = [variable.type() for variable in inputs]
     copies = dict(zip(inputs, fresh, strict=True))
+    copies = {root: private(root) for root in graph_inputs(outputs, blockers=inputs)} | copies
     for node in toposort(outputs, blockers=inputs):
-        copy = node.clone_with_new_inputs([copies.get(v, v) for v in node.inputs])
+        copy = copy_of(node, [copies[variable] for variable in node.inputs])
         for old, new in zip(node.outputs, copy.outputs, strict=True):
             copies.setdefault(old, new)
-    return fresh, [copies.get(output, output) for output in outputs]
+    return fresh, [copies[output] for output in outputs]
 
 
 def compile_once[T](key: Hashable, build: Callable[[], T]) -> T:
-    with COMPILING:
-        found: T = _compiled.pop(key) if key in _compiled else build()
-        _compiled[key] = found
-        if len(_compiled) > KEPT:
-            del _compiled[next(iter(_compiled))]
-        return found
+    found: T = _compiled.get(key, build)
+    return found

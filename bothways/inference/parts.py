@@ -1,0 +1,129 @@
+"""The pieces of a model, and PyMC's own log density of them in the parameters as written."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pytensor.tensor as pt
+from pymc.data import MinibatchOp
+from pymc.logprob.basic import transformed_conditional_logp
+from pytensor.graph.traversal import ancestors, graph_inputs
+from pytensor.tensor.random.op import RandomVariable
+from pytensor.tensor.sharedvar import TensorSharedVariable
+
+from bothways.errors import InputError
+from bothways.inference import missing
+from bothways.inference.mapping import as_tensor, like, lowered
+from bothways.inference.precision import is_single, substituted, wide_input, widened
+from bothways.inference.reference import Reference
+from bothways.inference.snapshot import Snapshot, Variable, private
+from bothways.inference.structure import COMPILING
+
+
+class Terms(NamedTuple):
+    """Logs of densities. The last two are alternatives for missing observations: see `missing`."""
+
+    likelihood: Variable
+    prior: Variable
+    imputed: Variable
+    stand_in: Variable
+
+
+class Parts:
+    """The model's own variables, with its Potentials sorted into prior and likelihood.
+
+    `values` has an input for each free and observed variable. Graphs of those inputs are made
+    from `snapshot`, and so hold none of the user's arrays.
+    """
+
+    def __init__(self, model: Any, priors: frozenset[str]) -> None:
+        self.free = list(model.free_RVs)
+        self.transforms = dict(model.rvs_to_transforms)
+        self.starts = dict(model.rvs_to_initial_values)
+        self.observed = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
+        self.priors = [term for term in model.potentials if term.name in priors]
+        self.likelihoods = [term for term in model.potentials if term.name not in priors]
+        self.deterministics = list(model.deterministics)
+        self.named = dict(model.named_vars)
+        self.coords = dict(model.coords)
+        self.dims = dict(model.named_vars_to_dims)
+        require_supported(model)
+        terms = [*model.basic_RVs, *model.potentials]
+        self.missing = {rv: missing.stand_in(rv, terms) for rv in missing.imputed(model)}
+        self.snapshot = Snapshot([*self.named.values(), *terms, *self.observed.values()])
+        # Observed values that are not a data container get an input, so that studies can swap them.
+        self.values = {rv: wide_input(as_tensor(rv)) for rv in self.free} | {
+            rv: value if isinstance(value, TensorSharedVariable) else as_tensor(value).type()
+            for rv, value in self.observed.items()
+        }
+
+    def in_values(self, variables: Sequence[Variable]) -> list[Variable]:
+        """Expressions in the model's variables, as functions of `values`."""
+        return self._with_values(self.snapshot(variables), self.snapshot(list(self.values)))
+
+    @cached_property
+    def terms(self) -> Terms:
+        with COMPILING:
+            logp = dict(zip(self.values, self._log_densities(), strict=True))
+            stand_ins = {rv: term for rv, term in self.missing.items() if term is not None}
+            parameters = [rv for rv in self.free if rv not in stand_ins]
+            groups = (
+                [*(logp[rv] for rv in self.observed), *self.in_values(self.likelihoods)],
+                [*(logp[rv] for rv in parameters), *self.in_values(self.priors)],
+                [logp[rv] for rv in stand_ins],
+                self.in_values(list(stand_ins.values())),
+            )
+            totals = lowered([total(group) for group in groups])
+        if any(v.owner and isinstance(v.owner.op, RandomVariable) for v in ancestors(totals)):
+            raise InputError(
+                "the model's log density is random, as with a simulator or a .dist() used as a "
+                "number: give every random quantity a name in the model"
+            )
+        # A CustomDist's logp may bring in arrays that the model's graph does not show.
+        arrays = {root: private(root) for root in graph_inputs(totals) if getattr(root, "ndim", 0)}
+        return Terms(*substituted(totals, {k: v for k, v in arrays.items() if v is not k}))
+
+    @cached_property
+    def reference(self) -> Reference:
+        return Reference([self.values[rv] for rv in self.free], self.terms)
+
+    def _log_densities(self) -> list[Variable]:
+        twins = self.snapshot(list(self.values))
+        # PyMC wants a plain input for each value; ours are put in afterwards.
+        plain = [like(value, rv).type.clone(dtype=rv.dtype)() for rv, value in self.values.items()]
+        terms = transformed_conditional_logp(
+            twins, rvs_to_values=dict(zip(twins, plain, strict=True)), rvs_to_transforms={}
+        )
+        return self._with_values(terms, plain)
+
+    def _with_values(self, outputs: Sequence[Variable], keys: list[Variable]) -> list[Variable]:
+        single = any(map(is_single, self.values))
+        values = [
+            like(value.astype("float64") if is_single(value) else value, rv)
+            for rv, value in self.values.items()
+        ]
+        replace = widened if single else substituted
+        return [as_tensor(v) for v in replace(outputs, dict(zip(keys, values, strict=True)))]
+
+
+def total(terms: Sequence[Variable]) -> Variable:
+    return sum((as_tensor(term).sum() for term in terms), start=pt.constant(0.0, dtype="float64"))
+
+
+def require_supported(model: Any) -> None:
+    observed = [model.rvs_to_values[rv] for rv in model.observed_RVs]
+    variables = list(ancestors([*model.named_vars.values(), *observed]))
+    if any(v.owner and isinstance(v.owner.op, MinibatchOp) for v in variables):
+        raise InputError(
+            "the model uses pm.Minibatch, so its log density is random: give it the whole data, "
+            "with no total_size"
+        )
+    complex_ones = [v for v in variables if getattr(v, "dtype", "").startswith("complex")]
+    if complex_ones and (
+        not set(model.basic_RVs).isdisjoint(ancestors(complex_ones))
+        or any(value.owner and value.owner.inputs[0] in complex_ones for value in observed)
+    ):
+        raise InputError(
+            "the model has complex numbers, which have no gradient in PyTensor: write the real "
+            "and imaginary parts as two real arrays"
+        )

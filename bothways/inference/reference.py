@@ -12,11 +12,11 @@ import numpy as np
 import pytensor
 from pymc.logprob.utils import CheckParameterValue, ParameterValueError
 from pymc.pytensorf import rewrite_pregrad
+from pytensor.conditional.op import IfElse
 from pytensor.graph.basic import Constant
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import graph_inputs, toposort
-from pytensor.conditional.op import IfElse
 from pytensor.scalar import Add, Mul
 from pytensor.tensor.blockwise import Blockwise
 

@@ -2,7 +2,8 @@
 
     python benchmarks/large_file.py [--rows 1000000] [--repeats 5]
 
-The target is at most 3 times the peer's time, and under 1 GB. Needs a Unix, for wait4.
+The file is written twice: plain, and with every cell in quotes. The target for each is at most
+3 times the peer's time, and under 1 GB. Needs a Unix, for wait4.
 """
 
 import argparse
@@ -21,7 +22,9 @@ import sys, numpy as np
 rows, rng = int(sys.argv[2]), np.random.default_rng(1)
 x, sigma = rng.uniform(0, 100, rows), rng.uniform(0.5, 1.5, rows)
 table = np.column_stack([x, 1.5 + 0.7 * x + sigma * rng.standard_normal(rows), sigma])
-np.savetxt(sys.argv[1], table, fmt="%.9g", delimiter=",", header="x,y,sigma", comments="")
+cell = '"%s"' if sys.argv[3] == "quoted" else "%s"
+header = ",".join(cell % name for name in ("x", "y", "sigma"))
+np.savetxt(sys.argv[1], table, fmt=cell % "%.9g", delimiter=",", header=header, comments="")
 """
 PEER = """
 import sys, numpy as np, pandas as pd
@@ -43,30 +46,35 @@ def run(command):
     return time.perf_counter() - began, usage.ru_maxrss * unit, output
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=5)
-    arguments = parser.parse_args()
+def measure(form, rows, repeats):
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "large.csv"))
-        run([sys.executable, "-c", WRITE, path, str(arguments.rows)])
+        run([sys.executable, "-c", WRITE, path, str(rows), form])
         options = ["--x", "x", "--y", "y", "--sigma", "sigma", "--exact-only", "--json"]
         ours = [str(Path(sys.executable).with_name("bothways")), "fit", "line", path, *options]
         commands = {
             "bothways fit line": ours,
             "read_csv and lstsq": [sys.executable, "-c", PEER, path],
         }
-        rounds = [list(map(run, commands.values())) for _ in range(arguments.repeats)]
+        rounds = [list(map(run, commands.values())) for _ in range(repeats)]
     slope, theirs = json.loads(rounds[0][0][2])["least_squares"]["value"][1], rounds[0][1][2]
     if abs(slope / float(theirs) - 1) > 1e-9:
         sys.exit(f"the slopes differ: {slope} and {theirs}")
-    print(f"| {arguments.rows:,} rows | median time | peak memory |\n| --- | --- | --- |")
+    print(f"| {rows:,} rows, {form} | median time | peak memory |\n| --- | --- | --- |")
     medians = []
     for name, runs in zip(commands, zip(*rounds, strict=True), strict=True):
         medians.append(statistics.median(seconds for seconds, _, _ in runs))
         print(f"| {name} | {medians[-1]:.2f} s | {max(peak for _, peak, _ in runs):.0f} MB |")
-    print(f"\nRatio of times: {medians[0] / medians[1]:.2f}")
+    print(f"\nRatio of times: {medians[0] / medians[1]:.2f}\n")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=5)
+    arguments = parser.parse_args()
+    for form in ("plain", "quoted"):
+        measure(form, arguments.rows, arguments.repeats)
 
 
 if __name__ == "__main__":

@@ -38,9 +38,9 @@ def _():
 
     ## Your file
 
-    Give a table with a column for each quantity: CSV, text separated by tabs or spaces, or `.xlsx`.
-    It stays on this computer. Until you do, the page uses a simulated decay, whose truth is
-    $A = 5$, $\tau = 2$ and $c = 0.5$.
+    Give a table with a column for each quantity: CSV, text separated by tabs or spaces, or a
+    workbook (`.xlsx`, `.xls` or `.ods`). It stays on this computer. Until you do, the page uses a
+    simulated decay, whose truth is $A = 5$, $\tau = 2$ and $c = 0.5$.
     """)
 
 

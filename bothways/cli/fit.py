@@ -16,12 +16,18 @@ def option(name: str, panel: str, explanation: str, metavar: str | None = None) 
 
 def fit(
     model: Annotated[str, typer.Argument(help="line, polynomial, linear, gaussian or curve.")],
-    file: Annotated[str, typer.Argument(help="A text table or an .xlsx file; - reads stdin.")],
+    file: Annotated[str, typer.Argument(help="A text table or a workbook; - reads stdin.")],
     x: Annotated[
         list[str] | None, option("--x", DATA, "The x column; repeat it for linear.", "COLUMN")
     ] = None,
     y: Annotated[str | None, option("--y", DATA, "The measured column.", "COLUMN")] = None,
     sheet: Annotated[str | None, option("--sheet", DATA, "A workbook's sheet.", "NAME")] = None,
+    header_row: Annotated[
+        int | None, option("--header-row", DATA, "The row with the names; 0 for none.", "N")
+    ] = None,
+    date_format: Annotated[
+        str | None, option("--date-format", DATA, "How dates are written: %d/%m/%Y.", "FORMAT")
+    ] = None,
     sigma: Annotated[
         str | None,
         option("--sigma", ERRORS, "The error on y; estimated if left out.", "COLUMN|NUMBER"),
@@ -83,7 +89,7 @@ def fit(
     from bothways import fitting
 
     result = fitting.fit(
-        model, file, x=x, y=y, sheet=sheet,
+        model, file, x=x, y=y, sheet=sheet, header_row=header_row, date_format=date_format,
         sigma=sigma, x_sigma=x_sigma, cov=cov, poisson=poisson,
         offset_error=offset_error, scale_error=scale_error,
         degree=degree, intercept=not no_intercept, formula=formula,

@@ -1,126 +1,127 @@
 """From a Grid and its Layout to a DataTable. Every row that is passed over is refused or noted."""
 
-import numpy as np
+import re
 
-from bothways.datafiles import arrow
-from bothways.datafiles.arrow import Indices
-from bothways.datafiles.grid import SPACES, Grid
+import numpy as np
+import pandas as pd
+
+from bothways.datafiles import shape
+from bothways.datafiles.grid import SPACES, Grid, Record
 from bothways.datafiles.layout import Layout, is_units_row
 from bothways.datafiles.limits import HEAD_ROWS
-from bothways.datafiles.numbers import Marks, marks_in
-from bothways.datafiles.shape import check_above, check_rows
-from bothways.datafiles.spelling import (
-    has_numbers,
-    is_meant_as_value,
-    is_missing,
-    is_summary,
-)
-from bothways.datafiles.table import DataTable, column_names
+from bothways.datafiles.spelling import has_numbers, is_missing, is_summary, unit_in
+from bothways.datafiles.table import DataTable, column_names, holds_values
 from bothways.datafiles.wording import quoted, rows_listed
 
-LONGEST_FOOTER = 200
+LONGEST_FOOTER = 200  # rows; more than that below a table is unlikely to be remarks
 
 
-def table_of(name: str, grid: Grid, layout: Layout, notes: list[str]) -> DataTable:
-    reach = grid.reach()
-    filled = reach > 0
-    below = np.arange(len(reach)) >= layout.start
-    rows = np.flatnonzero(below & filled & ~grid.comments)
-    above = np.flatnonzero(~below & filled)
-    above = above[above != layout.header]
-    check_above(grid, layout, above[~grid.comments[above]])
-    notes = notes + _notes_above(grid, layout, above)
-    end = _end_of_data(grid, layout, rows)
+def table_of(
+    grid: Grid,
+    layout: Layout,
+    *,
+    name: str,
+    notes: list[str],
+    header_row: int | None,
+    date_format: str | None,
+) -> DataTable:
+    rows, comments, blank = grid.kinds_of_row()
+    end = len(rows) - _length_of_footer(grid, layout, rows)
     rows, footer = rows[:end], rows[end:]
-    check_rows(grid, layout, rows, reach)
+    if header_row is None:
+        shape.check_above(grid, layout)
+    shape.check_rows(grid, layout, rows, comments)
 
-    blank = np.flatnonzero(~filled[rows[0] : rows[-1]]) + rows[0]
-    notes += _skipped(grid, np.flatnonzero(below & grid.comments), "as comments")
-    notes += _skipped(grid, footer, "below the table")
-    if len(blank):
-        where = rows_listed(grid.numbers[blank])
+    notes = [*notes, *_notes_above(layout, header_row)]
+    notes += _skipped(comments, grid.records(comments[:1]), "as comments")
+    notes += _skipped(footer, grid.records(footer[:1]), "below the table")
+    if len(gaps := blank[blank < rows[-1]]):
+        where = rows_listed(gaps)
         notes.append(f"Skipped blank {where}, and read the rows on both sides as one table.")
 
     # Empty columns on either side of the table are margins, not columns.
-    names = [*layout.names, *[""] * layout.width]
-    last = min(int(reach[rows].max()), len(layout.names) or layout.width)
-    last = max([last, *(place + 1 for place, name in enumerate(names) if name)])
-    first = 0
-    while not names[first] and not arrow.lengths(grid.column(first, rows)).any():
-        first += 1
-    sample = rows[: max(2, HEAD_ROWS // len(layout.numeric))]
-    marks = sum((marks_in(grid.column(place, sample)) for place in layout.numeric[:50]), Marks())
-    columns = column_names(names[first:last])
-    counts = grid.counts[rows]
+    cells = grid.cells.loc[rows[0] : rows[-1]]
+    if len(cells) > len(rows):
+        cells = cells.loc[rows]
+    names = [*layout.names, *[""] * layout.width][: layout.width]
+    filled = [place for place, own in enumerate(names) if own or (cells[place] != "").any()]
+    places = range(filled[0], filled[-1] + 1)
     needed = layout.numeric[-1] + 1
     if grid.separator == SPACES:  # a gap leaves no trace here, so any column of numbers counts
-        needed = max(needed, _last_numeric_place(grid, rows, needed, last) + 1)
+        for place in range(needed, places.stop):
+            needed = place + 1 if holds_values(cells[place][cells[place] != ""]) else needed
+
+    def within_margins(row: list[str]) -> tuple[str, ...]:
+        return tuple(row[place] if place < len(row) else "" for place in places)
+
+    units = next((row for row in layout.beside.values() if is_units_row(row)), [])
     return DataTable(
         name=name,
-        columns=columns,
-        numeric=tuple(
-            columns[place - first]
-            for place in range(first, last)
-            if place in layout.numeric or _holds_values(grid, place, sample)
+        columns=column_names(within_margins(names)),
+        units=tuple(
+            unit_in(unit) or re.sub("^(?:in |/ ?)|^-$", "", unit) or unit_in(own)
+            for unit, own in zip(within_margins(units), within_margins(names), strict=True)
         ),
-        rows=grid.numbers[rows],
+        cells=cells[list(places)].set_axis(range(len(places)), axis="columns"),
         notes=tuple(notes),
-        cells=lambda place: grid.column(first + place, rows),
-        short=counts < needed,
-        marks=marks,
+        short=rows.intersection(grid.counts.index[grid.counts < needed]),
+        other_names=tuple(within_margins(row) for row in layout.beside.values()),
         semicolons=grid.separator == ";",
-        other_names=tuple(tuple(names[first:last]) for names in layout.other_names),
+        may_be_halves=_may_be_halves(grid, layout, cells),
+        date_format=date_format,
     )
 
 
-def _holds_values(grid: Grid, place: int, rows: Indices) -> bool:
-    cells = [cell for cell in grid.column(place, rows).to_pylist() if not is_missing(cell)]
-    return 2 * sum(map(is_meant_as_value, cells)) > max(len(cells), len(rows) / 2)
+def _may_be_halves(grid: Grid, layout: Layout, cells: pd.DataFrame) -> bool:
+    """Whether each pair of cells could be one number, like 9,81, with no header to deny it."""
+    named = layout.header and ", " not in layout.header.text  # `g, m/s²` may be one name
+    if grid.separator != "," or named or layout.usual % 2:
+        return False
+    halves = ("-?[0-9]+", "[0-9]*")
+    head = cells.head(HEAD_ROWS)
+    return all(head[place].str.fullmatch(halves[place % 2]).all() for place in range(layout.usual))
 
 
-def _last_numeric_place(grid: Grid, rows: Indices, least: int, width: int) -> int:
-    for place in reversed(range(least, width)):
-        if _holds_values(grid, place, rows[grid.counts[rows] > place][:HEAD_ROWS]):
-            return place
-    return 0
+def _skipped(numbers: pd.Index | list[int], first: list[Record], how: str) -> list[str]:
+    more = ", …" if len(numbers) > 1 else ""
+    return [f"Skipped {rows_listed(numbers)} {how}: {quoted(row.text)}{more}." for row in first[:1]]
 
 
-def _skipped(grid: Grid, rows: Indices, how: str) -> list[str]:
-    if not len(rows):
-        return []
-    more = ", …" if len(rows) > 1 else ""
-    return [f"Skipped {rows_listed(grid.numbers[rows])} {how}: {quoted(grid.text(rows[0]))}{more}."]
+def _notes_above(layout: Layout, header_row: int | None) -> list[str]:
+    notes, header = [], layout.header
+    if header is None:
+        notes.append("There is no header row, so the columns are col1, col2, … from the left.")
+    elif header_row and header_row > 1:
+        notes.append(f"Skipped {rows_listed(np.arange(1, header_row))} above the header.")
+    elif header_row is None and shape.has_lone_name(layout):
+        notes.append(
+            f"Took row {header.number}, {quoted(header.text)}, as the column's name. "
+            "If it is a mistyped value, correct it."
+        )
+    beside = [row for row in layout.above if header and abs(row.number - header.number) < 3]
+    units = [row for row in beside if is_units_row(row.cells) and any(map(str.isalpha, row.text))]
+    titles = [row for row in layout.above if row not in units]
+    for rows, how in ((titles, "above the table"), (units, "as units")):
+        notes += _skipped([row.number for row in rows], rows, how)
+    return notes
 
 
-def _notes_above(grid: Grid, layout: Layout, rows: Indices) -> list[str]:
-    if layout.header is None:
-        notes = ["There is no header row, so the columns are col1, col2, … from the left."]
-        return notes + _skipped(grid, rows, "above the table")
-    units = np.array([i for i in rows if abs(i - layout.header) < 3 and _is_units(grid, i)], int)
-    others = np.setdiff1d(rows, units)
-    return _skipped(grid, others, "above the table") + _skipped(grid, units, "as units")
-
-
-def _is_units(grid: Grid, index: int) -> bool:
-    return is_units_row(grid.row(index)) and any(map(str.isalpha, grid.text(index)))
-
-
-def _end_of_data(grid: Grid, layout: Layout, rows: Indices) -> int:
+def _length_of_footer(grid: Grid, layout: Layout, rows: pd.Index) -> int:
     """Remarks and rows such as `Mean` may follow the data. Any other row with a number is data."""
-    end = len(rows)
-    while end > max(1, len(rows) - LONGEST_FOOTER):
-        row = grid.row(rows[end - 1])
-        apart = rows[end - 1] - rows[end - 2] > 1
-        if not (_sums_up(grid, layout, row, rows[0]) or _is_remark(layout, row, apart)):
+    [first], last = grid.records(rows[:1]), grid.records(rows[-LONGEST_FOOTER:])
+    length = 0
+    for row, before in zip(last[::-1], last[-2::-1], strict=False):
+        apart = row.number - before.number > 1
+        if not (_sums_up(layout, row.cells, first.cells) or _is_remark(layout, row.cells, apart)):
             break
-        end -= 1
-    return end
+        length += 1
+    return length
 
 
-def _sums_up(grid: Grid, layout: Layout, row: list[str], first: int) -> bool:
+def _sums_up(layout: Layout, row: list[str], first: list[str]) -> bool:
     """Whether a word like `Mean` starts the row, in a column where data rows have no words."""
     label = next(place for place, cell in enumerate(row) if cell)
-    in_margin = not "".join(grid.row(first)[: label + 1])
+    in_margin = not "".join(first[: label + 1])
     return bool(is_summary(row[label])) and (label == layout.numeric[0] or in_margin)
 
 
@@ -128,7 +129,7 @@ def _is_remark(layout: Layout, row: list[str], apart: bool) -> bool:
     words = [cell for cell in row if not is_missing(cell)]
     if not words or has_numbers(words):
         return False
-    if apart or (len(words) == 1 and " " in words[0]) or len(row) != layout.width:
+    if apart or (len(words) == 1 and " " in words[0]) or len(row) != layout.usual:
         return True
     # Directly under the data, words in every column of numbers may be a spoilt row, and a lone
     # label a row with no values.

@@ -3,35 +3,25 @@
 import re
 from dataclasses import dataclass
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import pandas as pd
 
-from bothways.datafiles import arrow
-from bothways.datafiles.arrow import Indices, Texts
-from bothways.datafiles.spelling import ANY_TIME, CLOCK, ZONE
+from bothways.datafiles.spelling import ANY_TIME, CLOCK, DAY, MISSING, NUMBER, ZONE
 from bothways.datafiles.wording import CellError, quoted, refuse_first
 from bothways.errors import InputError
-from bothways.validate.arrays import Array
 
-_NANOSECONDS = {"seconds": 10**9, "days": 86_400 * 10**9}
-_DAY = r"(?:[0-9]{4}(?:-[0-9]{1,2}-|/[0-9]{1,2}/)[0-9]{1,2}|[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4})"
+SAMPLE = 9  # cells that tell dates from numbers, by a majority so that a typo cannot
 _KINDS = {
-    "a date with no time zone": f"{_DAY}(?:[T ]{CLOCK})?",
-    "a date and time with a time zone": f"{_DAY}[T ]{CLOCK}{ZONE}",
+    "a date with no time zone": f"{DAY}(?:(?:T|,? +){CLOCK})?",
+    "a date and time with a time zone": f"{DAY}(?:T|,? +){CLOCK}{ZONE}",
     "a time of day": CLOCK,
 }
 _LOCAL, _ZONED, _TIME_OF_DAY = _KINDS
-_TO_ISO = (
-    (r"^([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4})", r"\3-\2-\1"),
-    ("/", "-"),
-    (",", "."),
-    (r"^([0-9]{4})-([0-9])-", r"\1-0\2-"),
-    (r"^([0-9]{4}-[0-9]{2})-([0-9])($|[T ])", r"\1-0\2\3"),
-    (r"[T ]([0-9]:)", r" 0\1"),
-    (" ?UTC$", "Z"),
-    (" ([-+])", r"\1"),
+_ORDERS = (
+    *("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y"),
+    *("%Y-%b-%d", "%d-%b-%Y", "%b-%d-%Y", "%d-%b-%y", "%b-%d-%y"),
 )
+_SHORT_YEAR_FIRST = ("%y-%m-%d", "%y-%b-%d")
+_NO_DAY = pd.Timestamp("1900-01-01")  # where pandas puts a time that has no date
 
 
 @dataclass(frozen=True)
@@ -41,75 +31,157 @@ class TimeAxis:
     unit: str
     origin: str
     kind: str
-    start: int  # the origin, in nanoseconds since 1970
+    start: pd.Timestamp
+    order: str | None  # of day, month and year, if that was found from the column
+    date_format: str | None  # if it was given
 
     def __str__(self) -> str:
         return f"{self.unit} since {self.origin}"
 
     def position(self, text: str) -> float:
-        """Where a date or time lies on this axis."""
+        """Where a date or time lies on this axis. It is written as in the column, or as in ISO."""
+        cell = pd.Series([text.strip()], dtype="str")
         try:
-            instants, tick = _instants(arrow.texts([text.strip()]), self.kind)
+            if fits(cell, self.date_format):
+                instant = _formatted(cell, self.date_format)
+            else:
+                instant, _ = _instants(cell, self.kind, self.order)
         except CellError:
             raise InputError(
                 f"{quoted(text)} must be {self.kind}, like {self.origin}, or a number of {self}"
             ) from None
-        return (int(instants[0]) * tick - self.start) / _NANOSECONDS[self.unit]
+        return float((instant[0] - self.start) / pd.Timedelta(1, self.unit))
 
 
-def looks_like_time(cell: str) -> bool:
-    return bool(re.fullmatch(ANY_TIME, cell)) and not re.fullmatch(r"[0-9.]+\.[0-9]{3}", cell)
+def check_format(date_format: str) -> None:
+    try:
+        if not isinstance(date_format, str) or not re.search("%[a-zA-Z]", date_format):
+            raise ValueError("it has no field such as %d")
+        if re.search("%[dmbBj]", date_format) and not re.search("%[yY]", date_format):
+            raise ValueError("a date needs a year, to tell the length of February")
+        _formatted(pd.Series(["?"]), date_format)
+    except (ValueError, re.error) as error:  # pandas raises the second for a repeated field
+        raise InputError(
+            f'--date-format must be like "%d/%m/%Y %H:%M", not {quoted(str(date_format))}: {error}'
+        ) from None
 
 
-def to_times(cells: Texts) -> tuple[Array, TimeAxis]:
+def fits(cells: pd.Series, date_format: str | None) -> bool:
+    """Whether a column is written in the format that the user gave."""
+    if date_format is None:
+        return False
+    sample = _text(cells[~cells.isin(MISSING)].head(SAMPLE))
+    instants = _formatted(sample, date_format)
+    # The reading 1.5 would pass for "%H.%M", so a number must match to the digit.
+    exact = ~sample.str.fullmatch(NUMBER) | (instants.dt.strftime(date_format) == sample)
+    return bool((instants.notna() & exact).mean() > 0.5)
+
+
+def look_like_times(cells: pd.Series) -> bool:
+    sample = [str(cell) for cell in cells.head(SAMPLE)]
+    times = [cell for cell in sample if re.fullmatch(ANY_TIME, cell)]
+    return 2 * sum(not re.fullmatch(NUMBER, cell) for cell in times) > len(sample)
+
+
+def to_times(cells: pd.Series, date_format: str | None) -> tuple[pd.Series, TimeAxis]:
     """Days if every entry is a plain date, and seconds otherwise."""
-    first = cells[0].as_py()
-    kind = next((kind for kind, form in _KINDS.items() if re.fullmatch(form, first)), None)
-    if kind is None:
-        raise CellError(
-            0, "which is not an ISO date; write it as YYYY-MM-DD or YYYY-MM-DD hh:mm:ss"
-        )
-    instants, tick = _instants(cells, kind)
-    day = _NANOSECONDS["days"] // tick
+    if date_format is None:
+        kinds = (kind for kind, form in _KINDS.items() if re.fullmatch(form, cells.iloc[0]))
+        if (kind := next(kinds, None)) is None:
+            raise CellError(cells.index[0], "which is not a date or time like the others")
+        instants, order = _instants(cells, kind, None)
+    else:
+        kind = _LOCAL if re.search("%[yY]", date_format) else _TIME_OF_DAY
+        kind = _ZONED if re.search("%[zZ]", date_format) else kind
+        instants, order = _formatted(_text(cells), date_format), None
+        refuse_first(instants.isna(), f"which does not fit --date-format {quoted(date_format)}")
     if kind == _TIME_OF_DAY:
-        steps = np.diff(instants, prepend=instants[0])
-        refuse_first(steps < -day // 2, "which seems to be on the next day; add the dates")
-    start = int(instants.min())
-    unit = "days" if kind == _LOCAL and not (instants % day).any() else "seconds"
-    stamp = str(np.datetime64(start, "ns" if tick == 1 else "us")).rstrip("0").rstrip(".")
-    date, _, clock = stamp.partition("T")
-    origins = {_LOCAL: f"{date} {clock}", _ZONED: f"{date} {clock} UTC", _TIME_OF_DAY: clock}
-    axis = TimeAxis(unit, date if unit == "days" else origins[kind], kind, start * tick)
-    return (instants - start) / (_NANOSECONDS[unit] // tick), axis
+        # 11 hours is the step from 12:59 to 1:00, on a clock that does not say AM or PM.
+        hours = re.search("%[HI]", date_format or "%H")
+        period, step = ("on the next day", "11h") if hours else ("in the next hour", "30min")
+        cause = f"which seems to be {period}; write the dates and times in full"
+        refuse_first(instants.diff() < -pd.Timedelta(step), cause)
+
+    start = instants.min()
+    day, _, clock = start.isoformat().partition("T")
+    clock = clock.rstrip("0") if "." in clock else clock
+    if kind == _LOCAL and (instants == instants.dt.normalize()).all():
+        unit, origin = "days", day
+    else:
+        origins = {_LOCAL: f"{day} {clock}", _ZONED: f"{day} {clock} UTC", _TIME_OF_DAY: clock}
+        unit, origin = "seconds", origins[kind]
+    axis = TimeAxis(unit, origin, kind, start, order, date_format)
+    return (instants - start) / pd.Timedelta(1, unit), axis
 
 
-def _instants(cells: Texts, kind: str) -> tuple[Indices, int]:
-    """Ticks since 1970, and the nanoseconds in a tick."""
-    refuse_first(~arrow.matches(cells, _KINDS[kind]), f"but the column starts with {kind}")
+def _text(cells: pd.Series) -> pd.Series:
+    """A DataFrame may hold 20250309 as a number."""
+    return cells.astype("str").str.removesuffix(".0") if cells.dtype.kind == "f" else cells
+
+
+def _formatted(cells: pd.Series, date_format: str | None) -> pd.Series:
+    return pd.to_datetime(cells, format=date_format, errors="coerce", utc=True).dt.tz_localize(None)
+
+
+def _instants(cells: pd.Series, kind: str, order: str | None) -> tuple[pd.Series, str | None]:
+    refuse_first(~cells.str.fullmatch(_KINDS[kind]), f"but the column starts with {kind}")
     if kind == _TIME_OF_DAY:
         refuse_first(
-            arrow.matches(cells, "[0-9]+:[0-9]+"),
-            "which could be hours and minutes or minutes and seconds; write it as hh:mm:ss",
+            cells.str.fullmatch("[0-9]+:[0-9]+"),
+            "which could be hours and minutes or minutes and seconds; "
+            'give --date-format "%H:%M" or "%M:%S"',
         )
-        cells = pc.utf8_replace_slice(cells, 0, 0, "1970-01-01 ")
-    # Nanoseconds reach only from 1678 to 2262, so they are used only where they are needed.
-    fine = arrow.matches(cells, ".*[.,][0-9]{7}.*", among=arrow.lengths(cells) > 22).any()
-    target = pa.timestamp("ns" if fine else "us", "UTC" if kind == _ZONED else None)
-    if not (_casts(cells[:50], target) and _casts(cells, target)):
-        for pattern, replacement in _TO_ISO:
-            cells = pc.replace_substring_regex(cells, pattern, replacement)
-        low, high = 0, len(cells)
-        if not _casts(cells, target):
-            while high - low > 1:  # Arrow does not say which cell failed
-                middle = (low + high) // 2
-                low, high = (middle, high) if _casts(cells[low:middle], target) else (low, middle)
-            raise CellError(low, "which is not a real date or time")
-    return arrow.as_numpy(cells.cast(target).cast(pa.int64())), 1 if fine else 1000
+        instants = _NO_DAY + _since_midnight(cells)
+    else:
+        days, order = _days(cells.str.replace("(?:T|,? +)[0-9]+:.*", "", regex=True), order)
+        clocks = _since_midnight(cells.str.replace(f"^{DAY}(?:T|,? +|$)", "", regex=True))
+        if days.min() < pd.Timestamp.min or days.max() > pd.Timestamp.max:
+            clocks = clocks.dt.as_unit("us")  # nanoseconds reach only from 1678 to 2262
+        instants = days + clocks
+    refuse_first(instants.isna(), "which is not a real date or time")
+    return instants, order
 
 
-def _casts(cells: Texts, target: object) -> bool:
-    try:
-        cells.cast(target)
-    except pa.ArrowInvalid:
-        return False
-    return True
+def _since_midnight(clocks: pd.Series) -> pd.Series:
+    """In UTC, where a zone is given."""
+    iso = clocks.replace("", "00:00").str.replace(",", ".")
+    iso = iso.str.replace(" ?[AaPp][Mm]| ?UTC", "", regex=True)
+    times = _formatted("1900-01-01 " + iso, "ISO8601") - _NO_DAY
+    if not (halves := clocks[clocks.str.contains("[AaPp][Mm]")]).empty:
+        hours = halves.str.replace(":.*", "", regex=True).astype(int)
+        shift = 12 * halves.str.contains("[Pp]") * (hours <= 12) - 12 * (hours == 12)
+        times += pd.to_timedelta(shift.reindex(times.index, fill_value=0), unit="h")
+    return times
+
+
+def _days(cells: pd.Series, known: str | None) -> tuple[pd.Series, str]:
+    """The dates, in the one order of day, month and year in which all of them are real."""
+    written = cells.drop_duplicates()
+    uniform = written.str.replace("([A-Za-z]{3})[A-Za-z]*", r"-\1-", regex=True)
+    uniform = uniform.str.replace("[-/., ]+", "-", regex=True).str.strip("-")
+    orders = [_ORDERS[0], known] if known else [*_ORDERS, *_SHORT_YEAR_FIRST]
+    if re.fullmatch("[0-9.]+", written.iloc[0]):  # those who write points put the day first
+        orders = [order for order in orders if not order.startswith("%m")]
+    readings = {order: _formatted(uniform, order) for order in orders}
+    # The first of those that read furthest is the best, and any other must agree with it.
+    order = max(readings, key=lambda order: readings[order].notna().cummin().sum())
+    best = readings[order]
+    refuse_first(best.isna(), "which is not a real date, in the order of the rows above")
+    for other, days in readings.items():
+        # Nearly every 13/03/25 could be in 2013. That counts only if it brings the dates closer.
+        far_fetched = other in _SHORT_YEAR_FIRST and not days.std() < best.std()
+        if days.notna().all() and not far_fetched and (differs := days != best).any():
+            row = differs.idxmax()
+            formats = [quoted(_as_written(each, written[row])) for each in (order, other)]
+            raise CellError(
+                row,
+                f"which could be {best[row].date()} or {days[row].date()}; write dates as "
+                f"YYYY-MM-DD, or give --date-format {formats[0]} or {formats[1]}, "
+                'followed by " %H:%M:%S" if there are times',
+            )
+    return cells.map(best.set_axis(written)), order
+
+
+def _as_written(order: str, day: str) -> str:
+    """The `order` with the marks of `day` between its fields."""
+    return order.replace("-", (re.findall("[-/. ]", day) or [""])[0])

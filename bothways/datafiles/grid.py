@@ -1,57 +1,64 @@
-"""Rows of text cells, of any lengths, before anything is known about their meaning."""
+"""Cells of text, before anything is known about their meaning."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
+import pandas as pd
 
-from bothways.datafiles import arrow
-from bothways.datafiles.arrow import Indices, Mask, Texts
-from bothways.datafiles.limits import HEAD_ROWS
+from bothways.datafiles import spelling
 
 SPACES = " "  # stands for any run of spaces and tabs
-NO_SEPARATOR = ""  # one column of text, or a sheet
+ONE_COLUMN = "\x1f"  # a separator that no table has
+SHEET = ""  # a sheet needs none
+
+
+@dataclass(frozen=True)
+class Record:
+    """One row of a file."""
+
+    number: int
+    cells: list[str]
+    text: str  # as it stands in the file
+
+    @classmethod
+    def of(cls, number: int, cells: Sequence[str], separator: str) -> "Record":
+        joint = separator.strip() or " "
+        shown = (cell.partition(spelling.FAULT)[0] for cell in cells)
+        return cls(number, list(cells), joint.join(shown).strip(joint))
+
+    @property
+    def is_comment(self) -> bool:
+        return bool(self.cells and spelling.is_comment(self.cells[0]))
 
 
 @dataclass(frozen=True)
 class Grid:
-    cells: Texts  # row after row, trimmed, and then one empty cell
-    starts: Indices  # each row's first cell
-    counts: Indices  # each row's number of cells
-    numbers: Indices  # each row's number in the file
-    comments: Mask
+    """The rows from a table's first one down, indexed by their numbers in the file.
+
+    `cells` has a column for each of the table's, and one more for all that lies beyond them.
+    """
+
+    cells: pd.DataFrame
+    counts: pd.Series  # how many cells each row has in the file
     separator: str
-    lines: Texts | None = None  # of a text file
 
-    def row(self, index: int) -> list[str]:
-        return list(self.cells.slice(self.starts[index], self.counts[index]).to_pylist())
+    @classmethod
+    def of(cls, rows: Mapping[int, list[str]], width: int, separator: str) -> "Grid":
+        padded = ([*row, *[""] * (width - len(row))] for row in rows.values())
+        fitted = [[*row[:width], " ".join(row[width:]).strip()] for row in padded]
+        cells = pd.DataFrame(fitted, index=list(rows), columns=range(width + 1), dtype="str")
+        counts = pd.Series([len(row) for row in rows.values()], cells.index, dtype=int)
+        return cls(cells, counts, separator)
 
-    def text(self, index: int) -> str:
-        """The row as it stands in the file."""
-        if self.lines is None:
-            return " ".join(filter(None, self.row(index)))
-        line: str = self.lines[self.numbers[index] - 1].as_py()
-        return line.replace("\t", "  ").strip(self.separator + " ")
+    def records(self, rows: pd.Index) -> list[Record]:
+        found = zip(rows, self.cells.loc[rows].to_numpy(), self.counts.loc[rows], strict=True)
+        return [Record.of(number, row[:count], self.separator) for number, row, count in found]
 
-    def head(self) -> list[list[str]]:
-        return [self.row(index) for index in range(min(len(self.starts), HEAD_ROWS))]
-
-    def column(self, place: int, rows: Indices) -> Texts:
-        present = place < self.counts[rows]
-        return arrow.take(
-            self.cells, np.where(present, self.starts[rows] + place, len(self.cells) - 1)
-        )
-
-    def reach(self) -> Indices:
-        """For each row, how many cells there are up to its last filled one."""
-        marks = np.arange(1, len(self.cells) + 1, dtype=np.int32)
-        marks[arrow.lengths(self.cells) == 0] = 0
-        return np.maximum(np.maximum.reduceat(marks, self.starts) - self.starts, 0)
-
-
-def grid_of(rows: Sequence[Sequence[str]], comments: Sequence[bool]) -> Grid:
-    """A sheet's rows, numbered from 1. None may be without cells."""
-    counts = np.array([len(row) for row in rows])
-    cells = arrow.texts([*(cell for row in rows for cell in row), ""])
-    numbers = np.arange(1, len(rows) + 1)
-    return Grid(cells, counts.cumsum() - counts, counts, numbers, np.array(comments), NO_SEPARATOR)
+    def kinds_of_row(self) -> tuple[pd.Index, pd.Index, pd.Index]:
+        """The rows with content, the comments, and the blank rows."""
+        first = self.cells[0]
+        marked = first[first < "0"]  # a quick sieve: every comment mark sorts before the digits
+        comment = marked.str.match(spelling.COMMENT) & ~marked.str.match(spelling.SHEET_ERROR)
+        comments = marked.index[comment]
+        blank = first.index[(self.cells == "").all(axis="columns")]
+        return first.index.difference(comments.union(blank)), comments, blank

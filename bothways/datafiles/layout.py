@@ -1,154 +1,137 @@
-"""Where the table starts, and what its columns are called, from the first rows of a Grid."""
+"""Where the table starts, and what its columns are called, from a file's first rows."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
 
 from bothways.datafiles import spelling
-from bothways.datafiles.grid import SPACES, Grid
-from bothways.datafiles.spelling import (
-    has_numbers,
-    is_meant_as_value,
-    is_missing,
-    is_unit,
-    is_value,
-)
+from bothways.datafiles.grid import ONE_COLUMN, SPACES, Record
+from bothways.datafiles.limits import HEAD_ROWS
+from bothways.datafiles.spelling import has_numbers, is_meant_as_value, is_missing, is_value
+from bothways.errors import InputError
 
-type Row = list[str]
+type Cells = list[str]
+type Places = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Rows are indices into the Grid."""
+    numeric: Places  # where a typical row has numbers or dates
+    usual: int  # a typical row's number of cells
+    start: int  # the number of the first row of data
+    header: Record | None
+    names: Cells
+    above: list[Record]  # the other rows above the data
+    beside: dict[int, Cells]  # by number, rows next to the header that could as well have been it
 
-    numeric: tuple[int, ...]  # the places at which a typical row has numbers or dates
-    width: int  # a typical row's number of cells
-    start: int  # the first row of data
-    header: int | None
-    names: Row
-    other_names: list[Row]  # rows next to the header that could as well have been it
+    @property
+    def width(self) -> int:
+        return max(self.usual, len(self.names))
 
 
-def places_of_values(row: Row) -> tuple[int, ...]:
-    return tuple(place for place, cell in enumerate(row) if cell and is_meant_as_value(cell))
+def no_table(header_row: int | None, cut_short: bool) -> InputError:
+    if header_row:
+        return InputError(f"it has no table of numbers with its header in row {header_row}")
+    where = f" in its first {HEAD_ROWS:,} rows; give --header-row" if cut_short else ""
+    return InputError(f"it has no rows of data with numbers{where}")
 
 
-def find_layout(grid: Grid) -> Layout | None:
-    """None if no row holds numbers."""
-    rows = grid.head()
-    shapes = [() if grid.comments[i] else places_of_values(row) for i, row in enumerate(rows)]
-    weights: dict[tuple[int, ...], float] = {}
+def places_of_values(cells: Cells) -> Places:
+    return tuple(place for place, cell in enumerate(cells) if cell and is_meant_as_value(cell))
+
+
+def find_layout(records: list[Record], separator: str, header_row: int | None) -> Layout | None:
+    """None if there is no table. With a `header_row` from 1, the records start at that row."""
+    rows = [row for row in records if any(row.cells)]
+    shapes = [
+        () if row.is_comment or row.number == header_row else places_of_values(row.cells)
+        for row in rows
+    ]
+    weights: dict[Places, float] = {}
     for row, shape in zip(rows, shapes, strict=True):
         if shape:
-            weights[shape] = weights.get(shape, 0) + _weight(row, shape)
+            weights[shape] = weights.get(shape, 0) + _weight(row.cells, shape)
     if not weights:
         return None
     numeric = max(weights, key=weights.__getitem__)
-    typical = [i for i, shape in enumerate(shapes) if shape == numeric]
-    width = Counter(len(rows[i]) for i in typical).most_common(1)[0][0]
-    widest = max(len(row) for row, at in zip(rows, shapes, strict=True) if set(numeric) <= set(at))
-    first = next(i for i in typical if any(is_value(cell) for cell in rows[i]) or i == typical[-1])
-
-    candidates: dict[int, Row] = {}
-    for i in reversed(range(first)):
-        readings = _readings(grid, i, width, widest) if any(rows[i]) else []
-        if names := next((names for names in readings if _fits(names, numeric)), None):
-            candidates[i] = names
-        elif candidates and shapes[i]:
-            break
-
-    if not candidates:
-        start = first
-        for i in reversed(range(first)):
-            if not grid.comments[i] and _may_be_data(rows[i], numeric, width):
-                start = i
-            elif not grid.comments[i] and any(rows[i]):
-                break
-        return Layout(numeric, width, start, None, [], [])
-    header = _best_header(grid, candidates, numeric)
-    # Under a header, whatever holds a number is data, so that a spoilt first row is refused.
-    start = next(
-        i
-        for i in range(max(candidates) + 1, first + 1)
-        if not grid.comments[i] and (has_numbers(rows[i]) or _all_missing(rows[i], numeric))
+    typical = [row for row, shape in zip(rows, shapes, strict=True) if shape == numeric]
+    usual = Counter(len(row.cells) for row in typical).most_common(1)[0][0]
+    widest = max(
+        len(row.cells) for row, at in zip(rows, shapes, strict=True) if set(numeric) <= set(at)
     )
-    others = [candidates[i] for i in (header - 1, header + 1) if i in candidates]
-    return Layout(numeric, width, start, header, candidates[header], others)
+    first = next((row for row in typical if any(map(is_value, row.cells))), typical[-1])
+    above = [row for row in rows if row.number < first.number]
+    readings = {row.number: _readings(row, first, separator, usual, widest) for row in above}
+
+    candidates = {} if header_row == 0 else _candidates(above, readings, numeric)
+    if header_row:
+        if not readings.get(header_row):
+            return None
+        candidates[header_row] = readings[header_row][0]
+    header = None
+    if candidates:
+        number = header_row or _best_header(above, candidates, numeric, separator)
+        header = next(row for row in above if row.number == number)
+        # Under a header, whatever holds a number is data, so that a spoilt first row is refused.
+        below = (row for row in above if row.number > max(candidates) and not row.is_comment)
+        data = [row for row in below if has_numbers(row.cells) or _all_missing(row.cells, numeric)]
+    else:
+        data = [row for row in above if not row.is_comment]
+        titles = [i for i, row in enumerate(data) if not _may_be_data(row.cells, numeric, usual)]
+        if titles and header_row is None:
+            data = data[titles[-1] + 1 :]
+    start = [*data, first][0].number
+    return Layout(
+        numeric=numeric,
+        usual=usual,
+        start=start,
+        header=header,
+        names=candidates.pop(header.number) if header else [],
+        above=[row for row in above if row.number < start and row is not header],
+        beside={n: row for n, row in candidates.items() if header and abs(n - header.number) < 3},
+    )
 
 
-def _best_header(grid: Grid, candidates: dict[int, Row], numeric: tuple[int, ...]) -> int:
-    """The lowest row that names the most columns, unless it is units or a comment."""
-
-    def is_units(i: int) -> bool:
-        names = candidates[i]
-        if all(not name[:1].isalnum() for name in names):
-            return is_units_row(names)
-        # Bare letters such as `L T` are units under other names, but names under a title.
-        above = " ".join(candidates.get(i - 1, []))
-        title = grid.separator in (SPACES, "") and grid.lines is not None and _is_title(above)
-        return bool(above) and not title and is_units_row(names)
-
-    def merit(i: int) -> tuple[bool, int, bool, int]:
-        named = sum(bool(candidates[i][place]) for place in numeric)
-        return not is_units(i), named, not grid.comments[i], i
-
-    return max(candidates, key=merit)
-
-
-def _is_title(words: str) -> bool:
-    return words == words.capitalize() and len(words.partition(" ")[0]) > 3
-
-
-def is_units_row(row: Row) -> bool:
-    """Also true of a header like `m,T`, so it only decides between rows that could be headers."""
-    cells = [cell for cell in row if cell and not re.fullmatch("(?i)units?:?", cell)]
-    return all(is_unit(cell) or not any(map(str.isalnum, cell)) for cell in cells)
-
-
-def _weight(row: Row, shape: tuple[int, ...]) -> float:
+def _weight(cells: Cells, shape: Places) -> float:
     """Prose and lines like `Temperature,21.4` count for little beside rows of numbers."""
-    filled = [place for place, cell in enumerate(row) if cell]
+    filled = [place for place, cell in enumerate(cells) if cell]
     return len(shape) * (len(shape) / len(filled)) ** 2 * (1 if filled[0] == shape[0] else 0.25)
 
 
-def _all_missing(row: Row, numeric: tuple[int, ...]) -> bool:
-    cells = [row[place] for place in numeric if place < len(row)]
-    return all(map(is_missing, cells)) and any(c.isalpha() for c in "".join(cells))
+def _all_missing(cells: Cells, numeric: Places) -> bool:
+    found = [cells[place] for place in numeric if place < len(cells)]
+    return all(map(is_missing, found)) and any(c.isalpha() for c in "".join(found))
 
 
-def _may_be_data(row: Row, numeric: tuple[int, ...], width: int) -> bool:
-    values = len(places_of_values(row))
-    words = sum(not is_missing(cell) for cell in row) - values
-    like_data = len(row) == width or values >= words or not values
-    return _all_missing(row, numeric) or (has_numbers(row) and like_data)
+def _may_be_data(cells: Cells, numeric: Places, usual: int) -> bool:
+    values = len(places_of_values(cells))
+    words = sum(not is_missing(cell) for cell in cells) - values
+    like_data = len(cells) == usual or values >= words or not values
+    return _all_missing(cells, numeric) or (has_numbers(cells) and like_data)
 
 
-def _readings(grid: Grid, index: int, width: int, widest: int) -> list[Row]:
+def _readings(row: Record, data: Record, separator: str, usual: int, widest: int) -> list[Cells]:
     """The ways in which a row could give a name to each column, the likeliest first."""
-    row, text = grid.row(index), grid.text(index)
-    spaced = grid.separator == SPACES
-    if grid.comments[index]:
-        text = re.sub(f"^{spelling.COMMENT}+ *", "", text)
-        mark = next(place for place, cell in enumerate(row) if cell)
-        if rest := re.sub(f"^{spelling.COMMENT}+ *", "", row[mark]):
-            row[mark] = rest
-        elif spaced or len(row) > width:  # otherwise "#" heads a column of row numbers
-            del row[mark]
-        if len(row) == 1 and width > 1:  # separated in another way than the data
-            row, spaced = re.split("[,;] *| +", row[0]), True
+    cells, text, spaced = list(row.cells), row.text, separator == SPACES
+    if row.is_comment:
+        text, cells[0] = (re.sub(f"^{spelling.COMMENT}+ *", "", part) for part in (text, cells[0]))
+        if not cells[0]:  # a bare "#" may head a column of row numbers
+            cells = cells[1:] if spaced or len(cells) > usual else list(row.cells)
+        if len(cells) == 1 and usual > 1:  # separated in another way than the data
+            cells, spaced = re.split("[,;] *| +", cells[0]), True
     if not spaced:
-        return [row]
+        return [cells]
     if text.startswith('"'):
         # R leaves its column of quoted row names without a name.
-        row_names = len(row) == width - 1 and index + 1 < len(grid.numbers)
-        groupings = [["", *row] if row_names and grid.text(index + 1).startswith('"') else row]
+        row_names = len(cells) == usual - 1 and data.text.startswith('"')
+        groupings = [["", *cells] if row_names else cells]
     else:
-        groupings = [_with_units(row), re.split("  +", text)]
-    exact = [names for names in groupings if len(names) == width]
-    return exact or [names for names in groupings[:1] if width < len(names) <= widest]
+        groupings = [_with_units(cells), re.split("  +", text)]
+    exact = [names for names in groupings if len(names) == usual]
+    return exact or [names for names in groupings[:1] if usual < len(names) <= widest]
 
 
-def _with_units(words: Row) -> Row:
+def _with_units(words: Cells) -> Cells:
     """Words as names, each with its unit (`t (s)`, `t / s`), and without a label like `Data:`."""
     if words and words[0].endswith(":"):
         words = words[1:]
@@ -156,7 +139,27 @@ def _with_units(words: Row) -> Row:
     return [found.rstrip(",;") for found in re.findall(name, " ".join(words))]
 
 
-def _fits(names: Row, numeric: tuple[int, ...]) -> bool:
+def _candidates(
+    above: list[Record], readings: dict[int, list[Cells]], numeric: Places
+) -> dict[int, Cells]:
+    """The rows that could be the header, by number, going up until other numbers are met."""
+    found: dict[int, Cells] = {}
+    for row in reversed(above):
+        # Over a row of units, names may be numbers, as an oscilloscope's channels are.
+        over_units = _is_plainly_units(found.get(row.number + 1, []))
+        fitting = (
+            names
+            for names in readings[row.number]
+            if _fits(names, numeric) or (over_units and _has_numbered_names(names, numeric))
+        )
+        if names := next(fitting, None):
+            found[row.number] = names
+        elif found and not row.is_comment and places_of_values(row.cells):
+            break
+    return found
+
+
+def _fits(names: Cells, numeric: Places) -> bool:
     if len(names) <= numeric[-1] or _all_missing(names, numeric):
         return False
     cells = [names[place] for place in numeric if names[place]]
@@ -166,3 +169,45 @@ def _fits(names: Row, numeric: tuple[int, ...]) -> bool:
         words = (cell for cell in cells if not has_numbers([cell]))
         enough = enough and any(c.isalpha() and c not in "Ol" for word in words for c in word)
     return enough and not any(map(is_value, cells)) and not all(map(is_meant_as_value, cells))
+
+
+def _has_numbered_names(names: Cells, numeric: Places) -> bool:
+    cells = [names[place] for place in numeric if place < len(names)]
+    return len(cells) == len(numeric) and all(cells) and not is_meant_as_value(cells[0])
+
+
+def _best_header(
+    above: list[Record], candidates: dict[int, Cells], numeric: Places, separator: str
+) -> int:
+    """The lowest row that names the most columns, unless it is units or a comment."""
+    comments = {row.number for row in above if row.is_comment}
+
+    def is_units(number: int) -> bool:
+        names = candidates[number]
+        if all(not name[:1].isalnum() for name in names):
+            return is_units_row(names)
+        # Bare letters such as `L T` are units under other names, but names under a title.
+        over = " ".join(candidates.get(number - 1, []))
+        title = over == over.capitalize() and len(over.partition(" ")[0]) > 3
+        title = title and separator in (SPACES, ONE_COLUMN)
+        return bool(over) and not title and is_units_row(names)
+
+    def merit(number: int) -> tuple[bool, int, bool, int]:
+        named = sum(bool(candidates[number][place]) for place in numeric)
+        return not is_units(number), named, number not in comments, number
+
+    return max(candidates, key=merit)
+
+
+def is_units_row(cells: Cells) -> bool:
+    """Also true of a header like `m,T`, so it only decides between rows that could be headers."""
+    words = [c for c in cells if any(map(str.isalnum, c)) and not re.fullmatch("(?i)units?:?", c)]
+    return all(map(spelling.is_unit, words)) or _is_plainly_units(words)
+
+
+def _is_plainly_units(cells: Cells) -> bool:
+    """Most are in brackets or spelt out, or they repeat as names would not."""
+    words = [cell for cell in cells if cell]
+    plain = sum(bool(spelling.is_plainly_unit(word)) for word in words)
+    repeated = len(set(words)) < len(words) and all(map(spelling.is_unit, words))
+    return 2 * plain > len(words) or repeated

@@ -1,15 +1,16 @@
-"""From a column of text to numbers, each correctly rounded."""
+"""From a column of text to numbers, each correctly rounded, and which mark is the decimal one."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from bothways.datafiles import arrow, spelling
-from bothways.datafiles.arrow import Mask, Texts
+from bothways.datafiles import spelling
 from bothways.datafiles.wording import CellError, refuse_first
-from bothways.validate.arrays import Array
+
+SAMPLE = 50  # cells that are tried first, since work on a whole column may be slow and in vain
 
 
 @dataclass(frozen=True)
@@ -19,111 +20,119 @@ class Marks:
     points: int = 0
     commas: int = 0
 
-    def __add__(self, other: "Marks") -> "Marks":
-        return Marks(self.points + other.points, self.commas + other.commas)
-
-
-def marks_in(cells: Texts) -> Marks:
-    valid = arrow.matches(cells, spelling.NUMBER)
-    points, commas = (_Uses.of(cells, mark, valid) for mark in ".,")
-    return Marks(int(points.sure.sum()), int(commas.sure.sum()))
-
 
 @dataclass(frozen=True)
 class _Uses:
-    """The cells of a column in which one mark is, or may be, the decimal mark."""
+    """The numbers of a column in which one mark is, or may be, the decimal mark."""
 
-    sure: Mask
-    doubtful: Mask
-    grouped: Mask  # sure, and with the other mark between thousands
+    sure: int
+    doubtful: pd.Series  # such as 1.500
+    grouped: pd.Series  # sure, and with the other mark between thousands
 
     @classmethod
-    def of(cls, cells: Texts, mark: str, valid: Mask) -> "_Uses":
-        other = ".,".replace(mark, "")
-        has_mark, has_other = (valid & arrow.contains(cells, m) for m in (mark, other))
-        grouped = arrow.matches(cells, spelling.grouped(mark), among=has_other)
-        once = has_mark & ~has_other & (arrow.as_numpy(pc.count_substring(cells, mark)) == 1)
-        doubtful = arrow.matches(cells, spelling.doubtful(mark), among=once)
-        return cls(grouped | (once & ~doubtful), doubtful, grouped)
+    def of(cls, numbers: pd.Series, mark: str) -> "_Uses":
+        has_other = numbers.str.contains(".,".replace(mark, ""), regex=False)
+        grouped = _matching(numbers[has_other], spelling.grouped(mark))
+        marked = numbers[numbers.str.contains(mark, regex=False) & ~has_other]
+        doubtful = marked.str.fullmatch(spelling.doubtful(mark))
+        once = marked[~doubtful].str.count(re.escape(mark)) == 1
+        return cls(len(grouped) + int(once.sum()), marked[doubtful], grouped)
 
 
-def plain_numbers(cells: Texts) -> Array | None:
-    """The quick way, for a column with nothing but finite numbers as programs write them."""
+def _matching(cells: pd.Series, pattern: str) -> pd.Series:
+    return cells[cells.str.fullmatch(pattern)]
+
+
+def marks_in(cells: pd.Series) -> Marks:
+    numbers = _matching(cells, spelling.NUMBER)
+    return Marks(_Uses.of(numbers, ".").sure, _Uses.of(numbers, ",").sure)
+
+
+def to_numbers(cells: pd.Series, table: Marks, semicolons: bool) -> tuple[pd.Series, set[str]]:
+    """The numbers, and notes on how they were read. `table` counts the marks in all columns."""
+    if cells.dtype.kind == "f":
+        refuse_first(np.isinf(cells), "which is not a number")
+        return cells, set()
+    plain = _plain(cells)
+    if plain is not None and not table.commas and marks_in(cells.head(SAMPLE)).points:
+        return plain, set()
+    if plain is None and not (valid := cells.str.fullmatch(spelling.NUMBER)).all():
+        raise CellError(valid.idxmin(), _why_no_number(cells[valid.idxmin()]))
+
+    notes = set()
+    points, commas = _Uses.of(cells, "."), _Uses.of(cells, ",")
+    if len(points.grouped) or len(commas.grouped):
+        uses, others, mark = (points, commas, ",") if len(points.grouped) else (commas, points, ".")
+        if others.sure:
+            cause = "but other numbers in the column use that mark differently"
+            raise CellError(uses.grouped.index[0], cause)
+        cells = cells.str.replace(mark, "")
+        notes.add(f"Read {'commas' if mark == ',' else 'points'} in numbers as marking thousands.")
+    else:
+        _settle_doubts(cells, points, commas, table, semicolons)
+    if plain is not None:
+        return plain, notes
+    if not len(points.grouped) and (commas.sure or len(commas.doubtful)):
+        notes.add("Read commas in numbers as decimal commas.")
+    cells = cells.str.replace(",", ".")
+    if (values := _plain(cells)) is None:
+        cells = cells.str.replace(f"{spelling.TIMES_TEN}|[dD]", "e", regex=True)
+        cells = cells.str.replace(f"[{spelling.MINUSES}]", "-", regex=True)
+        values = _cast(cells.str.replace(f"[{spelling.GAPS}]", "", regex=True))
+        refuse_first(np.isinf(values), "which is too large to compute with")
+    return values, notes
+
+
+def _cast(cells: pd.Series) -> pd.Series:
+    return pd.Series(np.asarray(pa.array(cells).cast(pa.float64())), cells.index, copy=False)
+
+
+def _plain(cells: pd.Series) -> pd.Series | None:
+    """The numbers, if all are finite and written as programs write them."""
     try:
-        # A failed cast is slow on many cells, so a few go first.
-        cells[:50].cast(pa.float64())
-        values = arrow.as_numpy(cells.cast(pa.float64()))
+        _cast(cells.head(SAMPLE))
+        values = _cast(cells)
     except pa.ArrowInvalid:
         return None
     return values if np.isfinite(values).all() else None
 
 
-def to_numbers(cells: Texts, table: Marks, semicolons: bool) -> tuple[Array, set[str]]:
-    """The numbers, and notes on how they were read. `table` counts the marks in all columns."""
-    settled = not table.commas and (table.points > 0 or not semicolons)
-    if settled and (values := plain_numbers(cells)) is not None:
-        return values, set()
-    valid = arrow.matches(cells, spelling.NUMBER)
-    if not valid.all():
-        index = int(valid.argmin())
-        raise CellError(index, _why_no_number(cells[index].as_py()))
-    points, commas = (_Uses.of(cells, mark, valid) for mark in ".,")
-    for uses, others in ((points, commas), (commas, points)):
-        if others.sure.any():
-            refuse_first(uses.grouped, "but other numbers in the column use that mark differently")
-
-    notes = set()
-    if points.grouped.any() or commas.grouped.any():
-        between = "," if points.grouped.any() else "."
-        cells = pc.replace_substring(cells, between, "")
-        notes.add(
-            f"Read {'commas' if between == ',' else 'points'} in numbers as marking thousands."
-        )
-    else:
-        own = Marks(int(points.sure.sum()), int(commas.sure.sum()))
-        _settle_doubts(cells, points, commas, own, table, semicolons)
-    if b"," in arrow.characters(cells):
-        cells = pc.replace_substring(cells, ",", ".")
-        notes.add("Read commas in numbers as decimal commas.")
-    values = arrow.as_numpy(_respelled(cells).cast(pa.float64()))
-    refuse_first(~np.isfinite(values), "which is too large to compute with")
-    return values, notes
-
-
 def _settle_doubts(
-    cells: Texts, points: _Uses, commas: _Uses, own: Marks, table: Marks, semicolons: bool
+    cells: pd.Series, points: _Uses, commas: _Uses, table: Marks, semicolons: bool
 ) -> None:
     """Refuse 1.500 and 1,500, unless the other numbers show that the mark is a decimal one."""
-    both = own + table
-    whole = ~(points.doubtful | points.sure | commas.doubtful | commas.sure)
-    # Semicolons come with decimal commas, where 750 and then 1.500 is most likely 1500.
-    point_is_decimal = not both.commas and (both.points or not (semicolons and whole.any()))
-    if own.points > 1 and not own.commas:
-        point_is_decimal = True
-    table_has_commas = both.commas > both.points or (semicolons and not both.points)
-    comma_is_decimal = own.commas > own.points or (own.commas == own.points and table_has_commas)
-    mixed = points.doubtful.any() and commas.doubtful.any()
-    for uses, is_decimal in ((points, point_is_decimal and not mixed), (commas, comma_is_decimal)):
-        if uses.doubtful.any() and not is_decimal:
-            index = int(uses.doubtful.argmax())
-            cell = cells[index].as_py()
-            small, large = cell.replace(",", "."), cell.replace(",", "").replace(".", "")
-            raise CellError(
-                index,
-                f"which could be {small.rstrip('0').rstrip('.')} or {large}; "
-                f"write it as {cell}0 or as {large}",
-            )
+    if points.doubtful.empty and commas.doubtful.empty:
+        return
+    whole = cells[~cells.str.contains("[.,]")]
+    all_points, all_commas = points.sure + table.points, commas.sure + table.commas
+    if all_commas:
+        point_is_decimal = points.sure > 1 and not commas.sure
+    else:  # semicolons come with decimal commas, where 5 and then 1.500 is most likely 1500
+        point_is_decimal = bool(all_points or not semicolons or whole.empty)
+    if commas.sure != points.sure:
+        comma_is_decimal = commas.sure > points.sure
+    else:
+        comma_is_decimal = all_commas > all_points or (semicolons and not all_points)
+    point_is_decimal = point_is_decimal and commas.doubtful.empty
+
+    for uses, is_decimal in ((points, point_is_decimal), (commas, comma_is_decimal)):
+        if uses.doubtful.empty:
+            continue
+        if not is_decimal or (not uses.sure and _run_into_thousands(whole, uses.doubtful)):
+            cell = uses.doubtful.iloc[0]
+            small = cell.replace(",", ".").rstrip("0").rstrip(".")
+            large = re.sub("[.,]", "", cell)
+            cause = f"which could be {small} or {large}; write it as {cell}0 or as {large}"
+            raise CellError(uses.doubtful.index[0], cause)
 
 
-def _respelled(cells: Texts) -> Texts:
-    content = arrow.characters(cells).decode()
-    if "^" in content:
-        cells = pc.replace_substring_regex(cells, spelling.TIMES_TEN, "e")
-    for olds, new in ((spelling.MINUSES, "-"), (spelling.GAPS, ""), ("dD", "e")):
-        for old in olds:
-            if old in content:
-                cells = pc.replace_substring(cells, old, new)
-    return cells
+def _run_into_thousands(whole: pd.Series, doubtful: pd.Series) -> bool:
+    """True of 990 and 1.510, where decimals would be far smaller than the rest. Not of 1, 1.125."""
+    largest = _cast(_matching(whole, ".?[0-9]+").str.replace("^[^0-9]", "", regex=True)).max()
+    digits = _cast(doubtful.str.replace("[^0-9]", "", regex=True))
+    # A program that writes 500 for 500.000 would not write 120.000 for 120.
+    padded = largest >= 100 and (digits % 10 == 0).any()
+    return bool(largest >= 10 * digits.min() / 1000 or padded)
 
 
 def _why_no_number(cell: str) -> str:
@@ -131,8 +140,8 @@ def _why_no_number(cell: str) -> str:
         return "a formula with no saved result; open the file in a spreadsheet program and save it"
     if "±" in cell or "+/-" in cell:
         return "which is not one number; give the error a column of its own"
-    if cell[-1:].isalpha() or cell.endswith("%"):
-        stem = cell.rstrip("%").rstrip("".join(filter(str.isalpha, cell))).rstrip(" °")
-        if spelling.is_value(stem):
-            return "which is not a number; a unit belongs in the header"
+    if (stem := re.match(r"(.*?) ?(?:%|°?[^\W\d]+)$", cell[:100])) and spelling.is_value(stem[1]):
+        return "which is not a number; a unit belongs in the header"
+    if re.search(r"[0-9][-/:][0-9]|[0-9]{4}$", cell):
+        return "which is not a number; if it is a date or a time, give its --date-format"
     return "which is not a number"

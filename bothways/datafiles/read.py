@@ -6,47 +6,89 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
+import numpy as np
+import pandas as pd
+
+from bothways.datafiles import dates, matrix, separator
 from bothways.datafiles.body import table_of
+from bothways.datafiles.frame import table_of_frame
 from bothways.datafiles.grid import Grid
-from bothways.datafiles.layout import Layout, find_layout
-from bothways.datafiles.limits import HEAD_ROWS, LIMITS, within
-from bothways.datafiles.matrix import matrix_of
-from bothways.datafiles.separator import parse
+from bothways.datafiles.layout import Layout
+from bothways.datafiles.limits import LIMITS, within
 from bothways.datafiles.table import DataTable
-from bothways.datafiles.text import lines_of
-from bothways.datafiles.typed import table_of_frame
+from bothways.datafiles.text import decoded
 from bothways.errors import InputError
 from bothways.results.display import printable
-from bothways.validate.arrays import Array, numbers
+from bothways.validate.arrays import Array, numbers, whole
 
-_ZIP = b"PK\x03\x04"
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods start, and how .xls does
 
 
 def read_table(
-    source: Any, *, sheet: str | int | None = None, name: str | None = None
+    source: Any,
+    *,
+    sheet: str | int | None = None,
+    name: str | None = None,
+    header_row: int | None = None,
+    date_format: str | None = None,
 ) -> DataTable:
     """Read a table from a path, "-" (standard input), bytes or a pandas DataFrame.
 
-    `sheet` is a workbook's sheet, by name or by number from 1. `name` is what messages call the
-    source. The content decides the format, never the file's ending.
+    The content decides the format, never the file's ending. `sheet` is a workbook's sheet, by name
+    or by number from 1, and `name` is what messages call the source. Two things are found from the
+    file unless they are given: `header_row`, the row with the columns' names, counted from 1 (0 if
+    there is none), and `date_format`, such as "%d/%m/%Y".
+
+    >>> read_table(b"t;U\\n0;0,5\\n1;0,75").select(["U"]).values["U"].tolist()
+    [0.5, 0.75]
     """
+    if header_row is not None:
+        header_row = whole("--header-row", header_row)
+    if date_format is not None:
+        dates.check_format(date_format)
     name = name or _name_of(source)
     with _reading(name):
-        if _is_frame(source):
-            _refuse_sheet(sheet)
-            return table_of_frame(source, name)
-        return table_of(name, *_parsed(_content(source), sheet))
+        if isinstance(source, pd.DataFrame):
+            if sheet is not None or header_row is not None:
+                raise InputError("a sheet or a header row was named, but it is not a file")
+            return table_of_frame(source, name, date_format)
+        grid, layout, notes = _parsed(_content(source), sheet, header_row)
+        return table_of(
+            grid, layout, name=name, notes=notes, header_row=header_row, date_format=date_format
+        )
 
 
 def read_matrix(source: Any, *, name: str | None = None) -> Array:
     """Read a square matrix from the same sources. It may have a header and row labels."""
-    name = name or _name_of(source)
-    with _reading(name):
-        if _is_frame(source):
-            return numbers("the matrix", source)
-        grid, layout, _ = _parsed(_content(source), None)
-        return matrix_of(grid, layout)
+    with _reading(name or _name_of(source)):
+        return _labelled_matrix(source)[0]
+
+
+def read_covariance(source: Any, table: DataTable, kept: Any) -> tuple[Array, str]:
+    """The matrix for the `kept` rows of `table`, and in words how its rows were matched to them.
+
+    `source` may also be an array. Labels are matched to a column of the table. Without them, the
+    matrix is for the rows that are kept or for all the rows, in order.
+    """
+    if isinstance(source, str | bytes | os.PathLike | pd.DataFrame):
+        with _reading(_name_of(source) if isinstance(source, str | os.PathLike) else "--cov"):
+            values, labels = _labelled_matrix(source)
+            square = labels and values.shape == (len(labels), len(labels))
+            if square and (match := matrix.rows_by_label(labels, table, kept)):
+                rows, where = match
+                return values[np.ix_(rows, rows)], f", its labels matched to {where}"
+    else:
+        values, labels = numbers("--cov", source), []
+    if values.shape == (len(kept), len(kept)):
+        values = values[np.ix_(kept, kept)]
+    return values, ", taken in order since the data do not have its labels" if labels else ""
+
+
+def _labelled_matrix(source: Any) -> tuple[Array, list[str]]:
+    if isinstance(source, pd.DataFrame):
+        return matrix.matrix_of_frame(source)
+    grid, layout, _ = _parsed(_content(source), None, None)
+    return matrix.matrix_of_grid(grid, layout)
 
 
 @contextmanager
@@ -55,18 +97,14 @@ def _reading(name: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"cannot read {printable(name)}: {error.strerror or error}") from None
-    except ValueError as error:
+    except InputError as error:
         raise InputError(f"cannot read {printable(name)}: {error}") from None
-
-
-def _is_frame(source: Any) -> bool:
-    return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
 
 
 def _name_of(source: Any) -> str:
     if isinstance(source, str | os.PathLike):
         return "standard input" if source == "-" else os.fsdecode(source)
-    return "the DataFrame" if _is_frame(source) else "the data"
+    return "the DataFrame" if isinstance(source, pd.DataFrame) else "the data"
 
 
 def _content(source: Any) -> bytes:
@@ -90,25 +128,15 @@ def _limited(stream: BinaryIO) -> bytes:
     return content
 
 
-def _parsed(content: bytes, sheet: str | int | None) -> tuple[Grid, Layout, list[str]]:
+def _parsed(
+    content: bytes, sheet: str | int | None, header_row: int | None
+) -> tuple[Grid, Layout, list[str]]:
     if not content or content.isspace():
         raise InputError("it is empty")
-    if content.startswith(_OLD_EXCEL):
-        raise InputError("it is an old .xls file or has a password; save it as plain .xlsx or CSV")
-    if content.startswith(_ZIP):
-        from bothways.datafiles.workbook import read_sheet  # openpyxl is slow to import
+    if content.startswith(_WORKBOOKS):
+        from bothways.datafiles import workbook  # openpyxl is slow to import
 
-        grid, notes = read_sheet(content, sheet)
-        layout = find_layout(grid)
-    else:
-        _refuse_sheet(sheet)
-        (grid, layout), notes = parse(lines_of(content)), []
-    if layout is None:
-        where = f" in its first {HEAD_ROWS:,} rows" if len(grid.numbers) > HEAD_ROWS else ""
-        raise InputError(f"it has no rows of data with numbers{where}")
-    return grid, layout, notes
-
-
-def _refuse_sheet(sheet: str | int | None) -> None:
+        return workbook.parse(content, sheet, header_row)
     if sheet is not None:
-        raise InputError("a sheet was named, but it is not an .xlsx workbook")
+        raise InputError("a sheet was named, but it is not a workbook")
+    return *separator.parse(decoded(content), header_row), []

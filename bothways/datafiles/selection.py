@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bothways.datafiles.arrow import Indices, Mask
 from bothways.datafiles.dates import TimeAxis
 from bothways.datafiles.wording import quoted
 from bothways.errors import InputError
@@ -20,10 +20,11 @@ class Selection:
 
     values: Mapping[str, Array]
     labels: Mapping[str, str]  # the header's names
+    units: Mapping[str, str]  # from the header or a row of units; empty if unknown
     origins: Mapping[str, TimeAxis]  # for columns of dates or times
-    rows: Indices
+    rows: NDArray[np.int64]
     left_out: tuple[int, ...]
-    kept: Mask  # over all the table's rows of data
+    kept: NDArray[np.bool_]  # over all the table's rows of data
     notes: tuple[str, ...]
 
     @property

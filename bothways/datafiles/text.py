@@ -1,25 +1,24 @@
-"""From the bytes of a text file to its lines, and from lines to a Grid."""
+"""From the bytes of a text file to its cells. Libraries decode and split them."""
 
 import csv
+import io
 import math
 import re
-from collections.abc import Iterator
 
 import charset_normalizer
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.csv
 
-from bothways.datafiles import arrow, spelling
-from bothways.datafiles.arrow import Indices, Mask, Texts
-from bothways.datafiles.grid import SPACES, Grid
-from bothways.datafiles.limits import LIMITS, within
+from bothways.datafiles import spelling
+from bothways.datafiles.grid import SPACES, Grid, Record
+from bothways.datafiles.layout import Layout
+from bothways.datafiles.limits import within
 from bothways.errors import InputError
 
-_BOUNDARY = "\x00"  # in no text file, so it can stand between cells once quotes are gone
 
-
-def lines_of(content: bytes) -> Texts:
+def decoded(content: bytes) -> str:
     # Short tables of digits mislead the library's statistics into mangling even valid UTF-8.
     # With a sample of one character it takes the first of these that decodes the whole file.
     match = charset_normalizer.from_bytes(
@@ -33,98 +32,133 @@ def lines_of(content: bytes) -> Texts:
     text = str(match)  # Latin-1 decodes anything
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    text = text.replace("\ufeff", "").replace("\u200b", "").rstrip("\x1a\n")
-    if (zero := text.find("\x00")) >= 0:
+    text = text.replace("\ufeff", "").replace("\u200b", "").rstrip("\x1a")
+    if "\0" in text:
+        # Instruments end what they send with a zero byte. Within a row, one may hide a digit.
+        text = re.sub(r"(?m)^\0+$|^\0|\0$", "", text)
+    if (zero := text.find("\0")) >= 0:
         raise InputError(
             f"row {text.count('\n', 0, zero) + 1} holds a zero byte, so it is damaged or is not "
             "plain text; save it as CSV in UTF-8, or as .xlsx"
         )
-    within("rows", text.count("\n") + 1)
-    lines = pc.split_pattern(arrow.texts([text]), "\n").flatten()
-    within("characters in a row", int(arrow.lengths(lines).max()))
-    return lines
+    return text.rstrip("\n")
 
 
-def split(lines: Texts, separator: str, *, trial: bool = False) -> Grid:
-    """Cut `lines` into cells. A `trial` of a separator is not held to the limits or to quoting."""
-    content = arrow.characters(lines)
-    comments = np.zeros(len(lines), dtype=bool)
-    if any(mark in content for mark in (b"#", b"%", b"//", b"!")):
-        comments = arrow.matches(lines, f'[ \t]*"?{spelling.COMMENT}.*')
-        comments &= ~arrow.matches(lines, f'[ \t]*"?{spelling.SHEET_ERROR}.*', among=comments)
-    if b" #" in content or b"\t#" in content:
-        remark = r"[ \t]+#(?:[^A-Z].*|[A-Z][a-z].*)?" if separator == SPACES else " +# [^,;\t|]*"
-        lines = pc.replace_substring_regex(lines, f"([0-9]){remark}$", r"\1")
-    if separator == SPACES:
-        lines = pc.utf8_trim_whitespace(lines)
-    if not trial:
-        _check_size(lines, separator)
-    numbers = np.arange(1, len(lines) + 1)
-    cells, counts = _cut(lines, separator or _BOUNDARY)
-    if b'"' in content:
-        # Quotes around whole cells need only trimming. The others need a real CSV reader.
-        quoted = arrow.as_numpy(pc.starts_with(cells, '"'))
-        if np.array_equal(quoted, arrow.matches(cells, '"[^"]*"', among=quoted)):
-            cells = pc.utf8_trim_whitespace(pc.utf8_trim(cells, '"'))
-        else:
-            records, numbers = _unquoted(lines, comments, separator, trial)
-            cells, counts = _cut(records, _BOUNDARY)
-            comments = comments[numbers - 1]
-    cells = pa.concat_arrays([cells, arrow.texts([""])])
-    return Grid(cells, counts.cumsum() - counts, counts, numbers, comments, separator, lines)
-
-
-def _check_size(lines: Texts, separator: str) -> None:
-    """Count cells before making them, wherever the lines are long enough to hold too many."""
-    sizes = arrow.lengths(lines)
-    if separator and (sizes.max() > LIMITS["columns"] or sizes.sum() > LIMITS["cells"]):
-        if separator == SPACES:
-            counts = arrow.as_numpy(pc.count_substring_regex(lines, r"\s+")) + 1
-        else:
-            counts = arrow.as_numpy(pc.count_substring(lines, separator)) + 1
-        within("columns", counts.max())
-        within("cells", counts.sum())
-
-
-def _cut(lines: Texts, separator: str) -> tuple[Texts, Indices]:
-    if separator == SPACES:
-        rows = pc.utf8_split_whitespace(lines)
-    else:
-        rows = pc.split_pattern(lines, separator)
-    cells = rows.flatten()
-    # Trimming copies every cell, which in a large plain file takes as long as the cutting.
-    codes = np.frombuffer(rows.values.buffers()[2] or b"", dtype=np.int8)
-    if codes.min(initial=ord("0")) <= ord(" "):  # white space, or as int8 anything beyond ASCII
-        cells = pc.utf8_trim_whitespace(cells)
-    return cells, np.diff(arrow.as_numpy(rows.offsets))
-
-
-def _unquoted(lines: Texts, comments: Mask, separator: str, trial: bool) -> tuple[Texts, Indices]:
-    def feed() -> Iterator[str]:
-        for line, comment in zip(lines.to_pylist(), comments, strict=True):
-            line = line.replace('"', "") if comment and line.count('"') % 2 else line
-            yield (line.replace("\t", " ") if separator == SPACES else line) + "\n"
-
-    reader = csv.reader(feed(), delimiter=separator or _BOUNDARY, skipinitialspace=True)
-    records, numbers, number = [], [], 1
+def records_of(lines: list[str], first: int, separator: str, join_dates: bool) -> list[Record]:
+    """The few `lines` from row `first` on, from which the layout is found."""
+    text = _as_csv("\n".join(lines), separator, join_dates)
+    reader = csv.reader(io.StringIO(text), delimiter=separator)
+    records, index = [], 0
     try:
         for cells in reader:
-            if not trial and any(_swallows_rows(cell, separator) for cell in cells if "\n" in cell):
-                raise csv.Error
-            if not trial and reader.line_num == len(lines) and "".join(cells).endswith("\n"):
-                raise csv.Error
-            records.append(_BOUNDARY.join(cells))
-            numbers.append(number)
-            number = reader.line_num + 1
-    except csv.Error:
-        if not trial:
-            raise InputError(f"row {number} opens a quote and does not close it") from None
-        records.append("")
-        numbers.append(number)
-    return arrow.texts(records), np.array(numbers)
+            shown = lines[index].replace("\t", "  ").strip(separator + " ")
+            records.append(Record(first + index, [cell.strip() for cell in cells], shown))
+            index = reader.line_num
+    except csv.Error:  # an open quote or a wrong separator made one enormous cell
+        pass
+    return records
 
 
-def _swallows_rows(cell: str, separator: str) -> bool:
-    """A cell may have several lines, but not lines of data."""
-    pieces = re.split(f"[\n{separator}]", cell.partition("\n")[2])
-    return any(spelling.is_value(piece.strip(' "')) for piece in pieces)
+def grid_of(text: str, layout: Layout, separator: str, join_dates: bool) -> Grid:
+    """The rows from the start of the table down."""
+    first = layout.start
+    # An open quote swallows the blank line at the end, and so shows even in the last row.
+    body = _as_csv(text.split("\n", first - 1)[-1], separator, join_dates) + "\n\n"
+    lines = body.count("\n")
+    within("rows", first + lines - 2)
+    within("cells", (lines - 1) * layout.width)
+    cells, odd = _read_csv(body, layout, separator)
+    cells.index = pd.RangeIndex(first, first + len(cells) + len(odd)).delete(list(odd))
+    counts = pd.Series(layout.usual, cells.index)
+    if odd:
+        rows = {first + index: _cells_of(row, separator) for index, row in odd.items()}
+        others = Grid.of(rows, layout.width, separator)
+        cells = pd.concat([cells, others.cells]).sort_index()
+        counts = pd.concat([counts, others.counts]).sort_index()
+    if len(cells) < lines:
+        cells.index = counts.index = _line_numbers(cells, separator)
+    if " " in body or "\t" in body or not body.isascii():  # trimming copies every cell
+        cells = cells.apply(lambda column: column.str.strip())
+    return Grid(cells, counts, separator)
+
+
+def _as_csv(text: str, separator: str, join_dates: bool) -> str:
+    """The same rows, without what people type and a CSV reader does not expect."""
+    if "#" in text:
+        remark = (
+            r"[ \t]+#(?:[^A-Z\n].*|[A-Z][a-z].*)?" if separator == SPACES else " +# [^,;\t|\n]*"
+        )
+        text = re.sub(f"(?m)(?<=[0-9]){remark}$", "", text)
+    if any(mark[0] in text for mark in spelling.COMMENT_MARKS):
+        text = re.sub(
+            rf"(?m)^[ \t]*(?!{spelling.SHEET_ERROR})({spelling.COMMENT}.*)", _closed, text
+        )
+    if separator == SPACES:
+        text = "\n".join([" ".join(line.split()) for line in text.split("\n")])
+    elif " " in text and ' "' in text:  # one character is found far faster than two
+        text = re.sub(rf'(?m)(^|{re.escape(separator)}) +"', r'\1"', text)
+    if join_dates:
+        text = re.sub(f"(?<![^ \n])(?:{spelling.ANY_TIME})(?![^ \n])", r'"\g<0>"', text)
+    return text
+
+
+def _closed(comment: re.Match[str]) -> str:
+    """A stray quote in a comment must not run on into the rows below."""
+    return comment[1].replace('"', "") if comment[1].count('"') % 2 else comment[1]
+
+
+def _read_csv(body: str, layout: Layout, separator: str) -> tuple[pd.DataFrame, dict[int, str]]:
+    """The rows with the usual number of cells, and the others by their place among all."""
+    odd = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
+        return "skip"
+
+    names = [str(place) for place in range(layout.usual)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(body.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),  # to number the rows
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid:  # a row is longer than the megabyte that is read at a time
+        for number, line in enumerate(body.split("\n"), layout.start):
+            within("characters in a row", len(line))
+            if line.count('"') % 2:
+                raise _open_quote(number) from None
+        raise InputError("it has a quote that is never closed") from None
+    empty = pa.repeat(pa.scalar("", pa.large_string()), len(table))
+    for place in range(layout.usual, layout.width + 1):
+        table = table.append_column(str(place), empty)
+    return table.to_pandas().rename(columns=int), odd
+
+
+def _cells_of(row: str, separator: str) -> list[str]:
+    within("characters in a row", len(row.partition("\n")[0]))
+    try:
+        return next(csv.reader([row], delimiter=separator))
+    except csv.Error:  # an enormous cell, which is refused if it is in use or holds other rows
+        return [row]
+
+
+def _line_numbers(cells: pd.DataFrame, separator: str) -> pd.Index:
+    """Each row's first line, where quoted cells have several. None may hold lines of data."""
+    breaks = cells.apply(lambda column: column.str.count("\n")).sum(axis="columns")
+    numbers = cells.index + (breaks.cumsum() - breaks).to_numpy()
+    for index in np.flatnonzero(breaks):
+        swallowed = "\n".join(cell.partition("\n")[2] for cell in cells.iloc[index])
+        pieces = (piece.strip(' "') for piece in re.split(f"[\n{separator}]", swallowed))
+        if index == len(cells) - 1 or any(map(spelling.is_value, pieces)):
+            raise _open_quote(numbers[index])
+    return numbers
+
+
+def _open_quote(number: int) -> InputError:
+    return InputError(f"row {number} opens a quote and does not close it")

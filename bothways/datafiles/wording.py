@@ -1,21 +1,18 @@
 """Users' text and lists of rows, put into one short line."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bothways.errors import InputError
-from bothways.results import rounding
 from bothways.results.display import printable
+from bothways.results.rounding import listed
 
 
 def quoted(text: str, most: int = 60) -> str:
     return f'"{printable(text[:most])}{"…" if len(text) > most else ""}"'
-
-
-def listed(items: Sequence[str], most: int = 12) -> str:
-    return rounding.listed(items, most)
 
 
 def names_listed(names: Iterable[str], most: int = 40) -> str:
@@ -38,13 +35,13 @@ def rows_listed(rows: Any, most: int = 12) -> str:
 
 
 class CellError(InputError):
-    """What is wrong with one cell of a column. The table adds the row and the column."""
+    """What is wrong with the cell in `row` of a column. The table adds which cell that is."""
 
-    def __init__(self, index: Any, cause: str) -> None:
+    def __init__(self, row: Any, cause: str) -> None:
         super().__init__(cause)
-        self.index = int(index)
+        self.row = int(row)
 
 
-def refuse_first(faulty: Any, cause: str) -> None:
+def refuse_first(faulty: pd.Series, cause: str) -> None:
     if faulty.any():
-        raise CellError(faulty.argmax(), cause)
+        raise CellError(faulty.idxmax(), cause)

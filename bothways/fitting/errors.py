@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bothways.datafiles import read_matrix
+from bothways.datafiles import DataTable, read_covariance
 from bothways.datafiles.wording import quoted
 from bothways.errors import InputError
 from bothways.fitting.columns import Columns
@@ -58,7 +58,7 @@ class Errors:
         return np.full(len(fitted), self.sigma) if self.cov is None else np.diag(self.cov) ** 0.5
 
 
-def read_errors(options: Options, columns: Columns) -> Errors:
+def read_errors(options: Options, table: DataTable, columns: Columns) -> Errors:
     selection, words = columns.selection, []
 
     def own(name: str, axis: str) -> Array | float | None:
@@ -82,9 +82,10 @@ def read_errors(options: Options, columns: Columns) -> Errors:
         )
     cov, offset, scale = None, 0.0, 0.0
     if options.cov is not None:
-        cov = _covariance(options.cov, selection.kept)
+        cov, matched = _covariance(options.cov, table, selection.kept)
         named = isinstance(options.cov, str | os.PathLike)
-        words.append("a covariance matrix" + (f" from {os.fsdecode(options.cov)}" if named else ""))
+        origin = f" from {os.fsdecode(options.cov)}" if named else ""
+        words.append(f"a covariance matrix{origin}{matched}")
     if options.offset_error is not None:
         offset = _positive("offset_error", options.offset_error)
         words.append(f"a common offset error of {plain(offset)}")
@@ -141,12 +142,8 @@ def _fraction(given: str | float) -> float:
     return fraction
 
 
-def _covariance(source: Any, kept: Any) -> Array:
-    """A matrix for all the table's rows is cut down to those in use."""
-    is_file = isinstance(source, str | bytes | os.PathLike)
-    matrix = read_matrix(source) if is_file else arrays.numbers("--cov", source)
-    if matrix.shape == (len(kept), len(kept)):
-        matrix = matrix[np.ix_(kept, kept)]
+def _covariance(source: Any, table: DataTable, kept: Any) -> tuple[Array, str]:
+    matrix, matched = read_covariance(source, table, kept)
     if matrix.ndim == 2 and len(matrix) != kept.sum():
         raise InputError(f"--cov has {len(matrix):,} rows, but the fit uses {kept.sum():,} points")
-    return arrays.covariance("--cov", matrix, int(kept.sum()))
+    return arrays.covariance("--cov", matrix, int(kept.sum())), matched

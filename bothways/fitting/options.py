@@ -48,6 +48,8 @@ class Options:
     no_search: bool = False
     at: list[Any] = field(default_factory=list)
     sheet: str | int | None = None
+    header_row: int | None = None
+    date_format: str | None = None
     seed: int | None = None
     exact_only: bool = False
     no_sample: bool = False

@@ -44,6 +44,8 @@ def fit(
     search: bool = True,
     at: Any = None,
     sheet: str | int | None = None,
+    header_row: int | None = None,
+    date_format: str | None = None,
     name: str | None = None,
     seed: int | None = None,
     exact_only: bool = False,
@@ -60,6 +62,7 @@ def fit(
     """
     options = Options(
         model=model, x=several(x), y=y, sheet=sheet, at=several(at), seed=seed,
+        header_row=header_row, date_format=date_format,
         sigma=sigma, x_sigma=x_sigma, cov=cov, poisson=bool(poisson),
         offset_error=offset_error, scale_error=scale_error,
         degree=degree, no_intercept=not intercept, formula=formula, no_search=not search,
@@ -82,9 +85,15 @@ def fit(
 
 
 def _exact_side(options: Options, source: Any, name: str | None) -> FitResult:
-    table = read_table(source, sheet=options.sheet, name=name)
+    table = read_table(
+        source,
+        sheet=options.sheet,
+        name=name,
+        header_row=options.header_row,
+        date_format=options.date_format,
+    )
     columns = choose_columns(table, options)
-    errors = read_errors(options, columns)
+    errors = read_errors(options, table, columns)
     places = read_places(options.at, columns) if options.at else None
     rows = len(columns.y)
     problem = problem_of(options, columns, errors)

@@ -3,9 +3,9 @@ import pytest
 from bothways.datafiles import read_table
 
 
-def times(cells, separator=";"):
+def times(cells, separator=";", **options):
     lines = [f"t{separator}U", *(f"{cell}{separator}{i}" for i, cell in enumerate(cells))]
-    return read_table("\n".join(lines).encode()).select(["t", "U"])
+    return read_table("\n".join(lines).encode(), **options).select(["t", "U"])
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", " "])
@@ -30,6 +30,18 @@ def times(cells, separator=";"):
             [0, 0.123456789],
             "seconds since 2024-03-01 00:00:00",
         ),
+        (["12/03/2025", "13/03/2025"], [0, 1], "days since 2025-03-12"),
+        (["03/12/25", "03/13/25"], [0, 1], "days since 2025-03-12"),
+        (["28-02-25", "01-03-25"], [0, 1], "days since 2025-02-28"),
+        (["9 Mar 2025", "1 April 2025"], [0, 23], "days since 2025-03-09"),
+        (["30-SEP-25", "02-OCT-25"], [0, 2], "days since 2025-09-30"),
+        (["Sept 30 2025", "Oct. 2 2025"], [0, 2], "days since 2025-09-30"),
+        (
+            ["6/21/25 11:59:00 PM", "6/22/25 12:01 AM", "6/22/25 12:01:00 pm"],
+            [0, 120, 43320],
+            "seconds since 2025-06-21 23:59:00",
+        ),
+        (["11:30 AM", "1:30 PM"], [0, 7200], "seconds since 11:30:00"),
         (["9:59:30", "10:00:00"], [0, 30], "seconds since 09:59:30"),
     ],
 )
@@ -59,6 +71,11 @@ def test_positions():
     ("cells", "cause"),
     [
         (["01/02/2024", "02/02/2024"], "row 2 .*YYYY-MM-DD"),
+        (["01/02/2024", "02/02/2024"], '--date-format "%d/%m/%Y" or "%m/%d/%Y"'),
+        (["25-03-09", "25-03-10"], "row 2 .*2009-03-25 or 2025-03-09"),
+        (["13/03/2025", "14/03/2025", "03/15/2025"], "row 4 .*not a real date"),
+        (["12:59:00", "1:00:00"], "row 3 .*next day"),
+        (["2025-03", "2025-04"], "row 2 .*--date-format"),
         (["2023-02-27", "2023-02-28", "2023-02-29", "2023-03-01"], "row 4 .*not a real date"),
         (["2024-03-01T10:00Z", "2024-03-01T11:00"], "row 3 .*time zone"),
         (["2024-03-01", "2024-03-02", "17"], "row 4 .*date"),
@@ -69,3 +86,44 @@ def test_positions():
 def test_refusals(cells, cause):
     with pytest.raises(ValueError, match=cause):
         times(cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "date_format", "values", "axis"),
+    [
+        (["01/02/2024", "02/02/2024"], "%d/%m/%Y", [0, 1], "days since 2024-02-01"),
+        (["01/02/2024", "02/02/2024"], "%m/%d/%Y", [0, 31], "days since 2024-01-02"),
+        (["20240228", "20240301"], "%Y%m%d", [0, 2], "days since 2024-02-28"),
+        (["Feb 2024", "Mar 2024"], "%b %Y", [0, 29], "days since 2024-02-01"),
+        (["1:30", "1:45"], "%H:%M", [0, 900], "seconds since 01:30:00"),
+        (["1:30.5", "2:45.0"], "%M:%S.%f", [0, 74.5], "seconds since 00:01:30.5"),
+    ],
+)
+def test_a_format_that_is_given(cells, date_format, values, axis):
+    chosen = times(cells, date_format=date_format)
+    assert chosen.values["t"].tolist() == values
+    assert chosen.values["U"].tolist() == [0, 1]
+    assert str(chosen.origins["t"]) == axis
+    assert chosen.origins["t"].position(cells[1]) == values[1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "date_format", "cause"),
+    [
+        (["01/02/2024", "02/02/2024", "02/13/2024"], "%d/%m/%Y", "row 4 .*does not fit"),
+        (["2024-02-01", "2024-02-02"], "%d/%m/%Y", 'fits no column in use: row 2 of column "t"'),
+        (["1.5", "2.5"], "%H.%M", "fits no column"),
+        (["59:30", "00:30"], "%M:%S", "row 3 .*next hour"),
+        (["31/12", "01/01"], "%d/%m", "needs a year"),
+        (["01/02/2024"], "DD/MM/YYYY", "must be like"),
+        (["01/02/2024"], "%d/%d/%Y", "must be like"),
+    ],
+)
+def test_a_format_that_does_not_serve(cells, date_format, cause):
+    with pytest.raises(ValueError, match=cause):
+        times(cells, date_format=date_format)
+
+
+def test_a_position_is_read_in_the_columns_own_order():
+    chosen = times(["12/03/2025", "13/03/2025"])
+    assert chosen.position("t", "01/04/2025") == chosen.position("t", "2025-04-01") == 20

@@ -67,6 +67,11 @@ SAME = {
     "notes without padding": "t,U,note\n0.5,-1.5\n2,4,again\n3.25,7.75\n",
     "notes in a table of spaces": "t U note\n0.5 -1.5\n2 4 done 2 times\n3.25 7.75\n",
     "notes with separators": 't,U,note\n0.5,-1.5,"a, b"\n2,4,"two\nlines"\n3.25,7.75,5" disc\n',
+    "zero bytes after each row": ("t,U\n" + BODY).replace("\n", "\n\0"),
+    "zero bytes as padding": "t,U\n" + BODY + "\0" * 20,
+    "units in two languages": "t,U\nSekunden,Volt\n" + BODY,
+    "a channel's number over its unit": "t,U,2\ns,V,V\n" + BODY.replace("\n", ",1\n"),
+    "spaces before quotes": '"t", "U", "n"\n' + BODY.replace("\n", ', "a, b"\n'),
     "junk in an unused column": "t,x,U\n0.5,?!,-1.5\n2,1.5O,4\n3.25,7,7.75\n",
 }
 
@@ -94,6 +99,10 @@ def test_forms_of_one_table(text):
         ("l1,O2\n" + BODY, ("l1", "O2")),
         ("A260,A280\n" + BODY, ("A260", "A280")),
         ("t,2*x\n" + BODY, ("t", "2*x")),
+        ("=t,=U\n" + BODY, ("=t", "=U")),
+        ("=x1,=U (V)\n" + BODY, ("=x1", "=U (V)")),
+        ("x-axis,1\nsecond,Volt\n" + BODY, ("x-axis", "1")),
+        ("Temperature,21.4\nm,T\n" + BODY, ("m", "T")),
         ("I1,I2\n" + BODY, ("I1", "I2")),
         ("Data: y x\n" + SPACED, ("y", "x")),
         ("Run 3 of the day\n" + SPACED, ("col1", "col2")),
@@ -119,7 +128,11 @@ def test_headers(text, columns):
         ("x;y\n1,500;2,250\n2,125;3,000\n", [1.5, 2.125]),
         ("x\ty\n1,500\t0,25\n2,125\t3\n", [1.5, 2.125]),
         ("x;y\n0.000;0,5\n0,500;1\n1,500;2\n", [0, 0.5, 1.5]),
-        ("x,y\n750,1\n1.500,2\n", [750, 1.5]),
+        ("x\ty\n0\t5\n1\t6\n1.125\t7\n", [0, 1, 1.125]),
+        ("x,y\n1,5\n1.250,6\n2,7\n", [1, 1.25, 2]),
+        ("x,y\n99.875,5\n100,6\n", [99.875, 100]),
+        ("x,y\n750,1\n1.500,2\n12.5,3\n", [750, 1.5, 12.5]),
+        ("x,y\n9,81\n9,79\n", [9, 9]),
         ("x\n9007199254740993\n2.2250738585072011e-308\n", [2.0**53, 2.225073858507201e-308]),
     ],
 )
@@ -169,6 +182,52 @@ def test_names_match_loosely_unless_that_is_ambiguous():
         table.select(["y"])
 
 
+@pytest.mark.parametrize(
+    ("above", "units"),
+    [
+        ("t,U\n(s),[mV]\n", ("s", "mV")),
+        ("(in s),(in V)\nt,U\n", ("s", "V")),
+        ("t,U\nsecond,Volt\n", ("second", "Volt")),
+        ("t (ms),U / kV\n", ("ms", "kV")),
+        ("t in s,a [m/s²]\n", ("s", "m/s²")),
+        ("1/T,v/(m/s)\n", ("", "m/s")),
+        ("t,U\n", ("", "")),
+    ],
+)
+def test_units_are_kept(above, units):
+    table = read_table((above + BODY).encode())
+    assert table.units == tuple(table.select(["col1", "col2"]).units.values()) == units
+
+
+@pytest.mark.parametrize(
+    ("above", "row", "columns"),
+    [
+        ("nm,400\n", 1, ("nm", "400")),
+        ("Spectra\n\n400,500\n", 3, ("400", "500")),
+        ("t,U\nfortnights,furlongs\n", 1, ("t", "U")),
+        ("a,b\n1,2\n3,4\n\nt,U\n", 5, ("t", "U")),
+        ("setting,1\n" * 3000 + "t,U\n", 3001, ("t", "U")),
+        ("# t,U\n", 0, ("col1", "col2")),
+    ],
+    ids=["numbers", "only numbers", "odd units", "second table", "far down", "none"],
+)
+def test_a_header_row_that_is_given(above, row, columns):
+    table = read_table((above + BODY).encode(), header_row=row)
+    assert table.columns == columns
+    chosen = table.select(columns)
+    assert [values.tolist() for values in chosen.values.values()] == [T, U]
+    assert chosen.rows[0] == above.count("\n") + 1
+
+
+def test_a_lone_word_that_becomes_the_name_is_pointed_out():
+    notes = " ".join(select("nine\n9.81\n9.79\n", "col1").notes)
+    assert """Took row 1, "nine", as the column's name""" in notes
+    with pytest.raises(ValueError, match='row 1 of column "col1" is "nine"'):
+        read_table(b"nine\n9.81\n9.79\n", header_row=0).select(["col1"])
+    given = read_table(b"pH 7.4\n9.81\n9.79\n", header_row=1).select(["pH 7.4"])
+    assert len(given.notes) == 1
+
+
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(("t,U\n" + BODY).encode())))
     table = read_table("-")
@@ -185,10 +244,10 @@ def test_rows_far_below_the_head_are_read_with_the_same_care():
             select("\n".join([*lines[:5000], row, *lines[5000:]]))
 
 
-def test_text_needs_neither_pandas_nor_openpyxl():
+def test_text_needs_no_workbook_library():
     code = (
         "import sys; from bothways.datafiles import read_table;"
         "read_table(b't;U\\n2024-03-01;1,5\\n2024-03-02;').select('tU');"
-        "assert not {'pandas', 'openpyxl'} & set(sys.modules)"
+        "assert not {'python_calamine', 'openpyxl'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -21,6 +21,23 @@ def test_every_form_gives_the_clean_files_numbers(shared):
 
 
 @pytest.mark.parametrize(
+    ("name", "step"),
+    [
+        ("day-first.csv", 1),
+        ("month-first-with-am-pm.csv", 3600),
+        ("month-names.csv", 1),
+        ("names-then-units-as-words.csv", 0.5),
+        ("zero-bytes.txt", 0.5),
+    ],
+)
+def test_instruments_give_the_same_points(shared, name, step):
+    clean = np.loadtxt(shared / "files" / "read" / "clean.csv", delimiter=",", skiprows=1)
+    chosen, numbers = columns_of(shared / "files" / "instruments" / name)
+    assert list(chosen.labels.values()) == ["t", "U", "dU"]
+    assert np.array_equal(numbers, clean * [2 * step, 1, 1])
+
+
+@pytest.mark.parametrize(
     ("stem", "cause"),
     [
         ("decimal-commas-and-comma-separator", "row 2 .* 5 cells.*commas"),

@@ -31,6 +31,10 @@ REFUSED = {
     "commas in the last row of spaces": ("t U\n1 2\n3 4\n5,6,7\n", 'row 4 of column "t"'),
     "typo beside a gap": ("t,U\n1x,\n" + BODY, 'row 2 of column "t"'),
     "one column, typo first": ("t\nl.5\n2\n3\n", 'row 2 of column "t"'),
+    "one column, letters for digits": ("lO\n11\n12\n", 'row 1 of column "col1" is "lO"'),
+    "one column, a word with the number": ("about 9.8\n9.7\n9.9\n", "row 1 .*--header-row 1"),
+    "formulas in the first row": ("t,U\n=1/4,=A2*2\n" + BODY, "row 2 .*formula"),
+    "zero bytes over digits": ("t,U\n1,2\n\0\0\0003,4\n", "row 3 .*zero byte"),
     "one column, typo last": ("t\n2\n3\nl\n", 'row 4 of column "t"'),
     "long row": ("t,U\n" + BODY + "4,5,5\n", "row 5 .* 3 cells, but the header has 2"),
     "long first row": ("t,U\n4,5,5\n" + BODY, "row 2 .* 3 cells"),
@@ -87,17 +91,65 @@ def test_a_header_of_numbers_is_not_data_in_the_other_columns_either():
         read_table(b"nm,400,500\n1,2,3\n4,5,6\n").select(["col2", "col3"])
 
 
+@pytest.mark.parametrize("other", ["3", "0.25"])
+@pytest.mark.parametrize("separator", ["\t", ",", ";", " ", "|"])
+@pytest.mark.parametrize(
+    "cells",
+    ["500 990 1.510 2.005", "10 100 1.000 100.000", "0 500 120.000", "-20 -50 -1.200"],
+)
+def test_whole_numbers_that_run_into_thousands(cells, separator, other):
+    text = "".join(f"{cell}{separator}{other}\n" for cell in cells.split())
+    with pytest.raises(ValueError, match=r'row 3 of column "col1" .* could be'):
+        read_table(text.encode()).select(["col1"])
+
+
+def test_thousands_among_decimal_commas():
+    with pytest.raises(ValueError, match=r"row 4 .* 1\.51 or 1510"):
+        read_table(b"x;y\n500;1\n990;2\n1,510;3\n").select(["x"])
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("9,81\n9,79\n", ["col1"]),
+        ("# g\n-9,81\n-9,79\n", ["col1"]),
+        ("g, m/s2\n9,81\n9,79\n", ["col1"]),
+        ("1,5,2,25\n2,5,4,75\n", ["col1", "col2"]),
+    ],
+)
+def test_halves_of_numbers_are_not_taken_for_columns(text, names):
+    with pytest.raises(ValueError, match=r"row \d of column .* one number or two"):
+        read_table(text.encode()).select(names)
+
+
+def test_pairs_of_whole_numbers_are_read_when_the_second_is_asked_for():
+    assert read_table(b"1,23\n2,25\n").select(["col2"]).values["col2"].tolist() == [23, 25]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [(9, "header in row 9"), (-1, "at least 0"), (0, 'row 1 .* is "t"')]
+)
+def test_a_wrong_header_row(row, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_table(("t,U\n" + BODY).encode(), header_row=row).select(["col2"])
+
+
+def test_an_open_quote_in_a_large_file():
+    with pytest.raises(ValueError, match="row 3 opens a quote"):
+        read_table(b't,U,n\n1,2,a\n3,4,"b\n' + b"5.5,6.5,c\n" * 400_000)
+
+
 def test_sources_that_cannot_be_read(tmp_path):
     for source, cause in [
         (tmp_path / "absent.csv", "absent.csv: No such file"),
         (tmp_path, "cannot read"),
-        (b"\xd0\xcf\x11\xe0 and so on", r"old \.xls"),
+        (b"\xd0\xcf\x11\xe0 and so on", "damaged, has a password"),
         (b"PK\x03\x04 and so on", "damaged"),
         ([1, 2], "not list"),
     ]:
         with pytest.raises(ValueError, match=cause):
             read_table(source)
-    with pytest.raises(ValueError, match=r"not an \.xlsx"):
+    with pytest.raises(ValueError, match="not a workbook"):
         read_table(BODY.encode(), sheet="Data")
 
 

@@ -4,6 +4,9 @@ from datetime import datetime
 
 import openpyxl
 import pytest
+import xlwt
+from odf import opendocument, table, text
+from openpyxl.worksheet.formula import ArrayFormula
 
 from bothways.datafiles import limits, read_matrix, read_table
 
@@ -76,6 +79,94 @@ def test_formulas_need_their_results():
         with pytest.raises(ValueError, match=r'row 3 of column "U" .*no saved result'):
             voltages(unsaved)
     assert voltages(edited(content, b"><f>", b' t="str"><f>')) == [5]  # results of ""
+
+
+def test_a_placeholder_is_refused_in_one_formula_and_in_an_array():
+    alone = edited(workbook(S=[*TABLE, [4, "=A5*2"]]), b"<v />", b"<v>0</v>")
+    with pytest.raises(ValueError, match=r'row 5 of column "U" is "=A5\*2", .*no saved result'):
+        voltages(alone)
+    rows = [["t", "V", "U"], [1, ArrayFormula("B2:C3", "=2*A2:A3"), 0], [2, 0, 0]]
+    with pytest.raises(ValueError, match=r'row 2 of column "U" .*no saved result'):
+        voltages(edited(workbook(S=rows), b"<v />", b"<v>0</v>"))
+
+
+def test_a_calculated_zero_is_read():
+    content = workbook(S=[["t", "U"], [0, "=A2*2"], [1, "=A3*2"]])
+    content = edited(content, b"A2*2</f><v />", b"A2*2</f><v>0</v>")
+    assert voltages(edited(content, b"<v />", b"<v>2</v>")) == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("day", "shown"), [(0, "hh:mm:ss.000"), (0, "[h]:mm:ss.000"), (45_000, "yyyy-mm-dd hh:mm:ss")]
+)
+def test_times_keep_fractions_of_a_millisecond(day, shown):
+    book = openpyxl.Workbook()
+    for row, seconds in enumerate([0.0104, 0.0206], 1):
+        book.active.cell(row, 1, day + seconds / 86_400).number_format = shown
+    book.save(file := io.BytesIO())
+    first, second = read_table(file.getvalue()).select(["col1"]).values["col1"]
+    assert second - first == pytest.approx(0.0102, abs=1e-12)
+
+
+def xls(rows, shown="General"):
+    """`shown` is the format of the first column."""
+    book = xlwt.Workbook()
+    page = book.add_sheet("Data")
+    for i, row in enumerate(rows):
+        for j, value in enumerate(row):
+            page.write(i, j, value, xlwt.easyxf(num_format_str="General" if j else shown))
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def ods(rows):
+    def cell(value):
+        if isinstance(value, dict):
+            return table.TableCell(**value)
+        if not isinstance(value, str):
+            return table.TableCell(valuetype="float", value=value)
+        made = table.TableCell(valuetype="string")
+        made.addElement(text.P(text=value))
+        return made
+
+    book, page = opendocument.OpenDocumentSpreadsheet(), table.Table(name="Data")
+    for row in rows:
+        page.addElement(line := table.TableRow())
+        for value in row:
+            line.addElement(cell(value))
+    book.spreadsheet.addElement(page)
+    book.write(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("write", [xls, ods])
+def test_other_kinds_of_workbook(write):
+    rows = [[""], ["Title"], *(["", *row] for row in TABLE)]
+    chosen = read_table(write(rows), sheet="data").select(["t", "U"])
+    assert chosen.values["U"].tolist() == [1.234, 1e-19, -7.5]
+    assert chosen.rows.tolist() == [4, 5, 6]
+    with pytest.raises(ValueError, match=r'row 5 of column "U" is "0\.5O2"'):
+        voltages(write([*TABLE, [4, "0.5O2"]]))
+    assert read_table(write([[400, 500], [1, 2]]), header_row=1).columns == ("400", "500")
+
+
+def test_times_in_xls_are_exact_or_refused():
+    def seconds(*given):
+        content = xls([[45_000 + each / 86_400] for each in given], "yyyy-mm-dd hh:mm:ss")
+        return read_table(content).select(["col1"]).values["col1"].tolist()
+
+    assert seconds(1, 2.5) == [0, 1.5]
+    with pytest.raises(ValueError, match=r"row 1 .*nearest millisecond"):
+        seconds(0.0104, 0.0206)
+
+
+def test_times_and_formulas_in_ods():
+    rows = [[{"valuetype": "time", "timevalue": f"PT00H00M00.{t}S"}] for t in ("0104", "0206")]
+    assert read_table(ods(rows)).select(["col1"]).values["col1"].tolist() == [0, 0.0102]
+    formula = {"valuetype": "float", "formula": "of:=[.A5]*2"}
+    assert voltages(ods([*TABLE, [4, formula | {"value": 8}]]))[-1] == 8
+    with pytest.raises(ValueError, match="no saved result"):
+        voltages(ods([*TABLE, [4, formula | {"value": 0}]]))
 
 
 def test_the_stated_size_of_a_sheet_is_not_trusted():

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from bothways.cli.endings import show
 from bothways.cli.options import Json, Plots, Seed, print_json, require_folder, save_figures
 from bothways.progress import progress
 
@@ -49,15 +50,15 @@ def check(
         trials.append(trial)
         if not json:
             title = Heading(f"═══ {example.name} ".ljust(100, "═"))
-            print(as_text([title, example.teaches, *trial.report(details)]), end="\n\n", flush=True)
+            show(as_text([title, example.teaches, *trial.report(details)]) + "\n")
     failed = [trial.name for trial in trials if trial.verdict in ("disagree", "inconclusive")]
     if json:
         print_json([trial.as_json() for trial in trials])
     elif len(trials) > 1 and not exact_only:
         skipped = [trial.name for trial in trials if trial.verdict is None]
-        print(f"{len(trials) - len(failed) - len(skipped)} of {len(trials)} examples passed.")
+        show(f"{len(trials) - len(failed) - len(skipped)} of {len(trials)} examples passed.")
         for label, which in (("Did not pass", failed), ("Could not be run", skipped)):
             if which:
-                print(f"{label}: {', '.join(which)}.")
+                show(f"{label}: {', '.join(which)}.")
     if failed:
         raise typer.Exit(1)

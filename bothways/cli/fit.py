@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from bothways.cli.endings import show
+
 DATA, ERRORS, MODEL, OUTPUT = "Data", "Errors", "Model", "Output"
 
 
@@ -97,6 +99,6 @@ def fit(
         at=at, exact_only=exact_only, sample=not no_sample, seed=seed,
         report=report, plots=plots, save=save,
     )  # fmt: skip
-    print(json.dumps(result.as_json(), indent=2, allow_nan=False) if as_json else result)
+    show(json.dumps(result.as_json(), indent=2, allow_nan=False) if as_json else result)
     if not result.succeeded:
         raise typer.Exit(1)

@@ -1,5 +1,6 @@
 """`bothways list`."""
 
+from bothways.cli.endings import show
 from bothways.cli.options import Json, print_json
 
 
@@ -13,4 +14,4 @@ def list_examples(json: Json = False) -> None:
         return
     width = max(map(len, EXAMPLES))
     for example in examples:
-        print(f"{example.name:{width}}  {example.teaches}")
+        show(f"{example.name:{width}}  {example.teaches}")

@@ -7,13 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
+from bothways.cli.endings import show
+
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
 Seed = Annotated[int | None, typer.Option(min=0, metavar="N", help="Makes the run repeatable.")]
 Plots = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the figures here.")]
 
 
 def print_json(result: Any) -> None:
-    print(json.dumps(result, indent=2, allow_nan=False))
+    show(json.dumps(result, indent=2, allow_nan=False))
 
 
 def require_folder(folder: Path | None) -> None:

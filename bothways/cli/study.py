@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from bothways.cli.endings import show
 from bothways.cli.options import Json, Plots, Seed, print_json, require_folder, save_figures
 
 
@@ -38,6 +39,6 @@ def study(
     if json:
         print_json({"name": name, **result.as_json()})
     else:
-        print(f"{name}: {example.teaches}\n\n{result}")
+        show(f"{name}: {example.teaches}\n\n{result}")
     if result.verdict in ("disagree", "inconclusive"):
         raise typer.Exit(1)

@@ -8,9 +8,15 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
+from bothways.formula.initial import initial_values
+from bothways.formula.limits import guarded
 from bothways.formula.problem import pose
-from bothways.formula.search import find_start, inside
+from bothways.formula.search import find_start
 from bothways.formula.tree import FUNCTIONS, evaluate
+
+# Least squares searches with seed 0. A second search is a check only if it tries other points.
+OWN_CANDIDATES = 1
+FINE = np.float64(2**52)
 
 
 def curve(
@@ -35,7 +41,9 @@ def curve(
         formula, data, y, sigma,
         noise_cov=noise_cov, poisson=poisson, priors=priors, fixed=fixed, start=start,
     )  # fmt: skip
-    initial = inside(problem, find_start(problem, search=search).values)
+    guess = find_start(problem, search=search, seed=OWN_CANDIDATES).values
+    initial = initial_values(problem, guess)
+    tree = guarded(problem.tree, problem.columns | guess, problem.names)
 
     with pm.Model() as model:
 
@@ -55,7 +63,7 @@ def curve(
         }
         values |= {name: parameter(name) for name in problem.names}
         observed = pm.Data(unused("y"), problem.y)
-        mean = pt.broadcast_to(evaluate(problem.tree, values, OPERATIONS), observed.shape)
+        mean = pt.broadcast_to(evaluate(tree, values, OPERATIONS), observed.shape)
 
         if problem.poisson:
             pm.Poisson(unused("observed"), mean, observed=observed)
@@ -83,6 +91,17 @@ def power(base: Any, exponent: Any) -> Any:
     return pt.switch(zero, at_zero, pt.switch(zero, 1.0, base) ** exponent)
 
 
+def at_limit(result: Any) -> Any:
+    """The result of one operation, with no derivative in rows where it meets an infinity."""
+    operation, arguments = result.owner.op, result.owner.inputs
+    # Rounding stops a gradient. PyMC's rewrites would remove a `disconnected_grad`.
+    held = [pt.sign(own) * pt.ceil(abs(own) * FINE) / FINE for own in arguments]
+    rows = pt.isinf(limit := operation(*held))
+    for argument in arguments:
+        rows |= pt.isinf(argument)
+    return pt.switch(rows, limit, operation(*(pt.switch(rows, 0.5, own) for own in arguments)))
+
+
 def _in_double(operation: Callable[..., Any]) -> Callable[..., Any]:
     """PyTensor would hold a number such as 2.0 in single precision, and work in that."""
     return lambda *args: operation(*(np.float64(a) if isinstance(a, float) else a for a in args))
@@ -93,6 +112,12 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     for name, operation in {
         **{name: getattr(pt, name) for name in FUNCTIONS},
         **{"+": pt.add, "-": pt.sub, "*": pt.mul, "/": pt.true_div, "neg": pt.neg},
-        **{"**": power, "sqrt": lambda x: power(x, 0.5)},
+        **{
+            "**": power,
+            "power": power,
+            "at_limit": at_limit,
+            "pow": pt.pow,
+            "sqrt": lambda x: power(x, 0.5),
+        },
     }.items()
 }

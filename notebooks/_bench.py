@@ -73,7 +73,7 @@ def _run(work: Callable[[], Sequence[Any]]) -> mo.Html:
     with mo.status.spinner("PyMC is working…", hint), _ONE_AT_A_TIME:
         try:
             parts = work()
-        except ValueError as error:
+        except bw.InputError as error:
             return page.note("refusal", "That could not be run:", f"{error}.")
     took = mo.Html(f"<small>This run took {time.perf_counter() - began:.1f} s.</small>")
     return mo.vstack([*parts, took])

@@ -58,10 +58,14 @@ def steps(label: str, values: Sequence[float], value: float) -> mo.ui.slider:
     return mo.ui.slider(steps=values, value=value, label=label, show_value=True, full_width=True)
 
 
-def choice(label: str, options: dict[str, Any], value: str | None = None) -> mo.ui.dropdown:
+def choice(
+    label: str, options: dict[str, Any], value: str | None = None, **more: Any
+) -> mo.ui.dropdown:
     """`options` maps what is shown to what is meant. The first is chosen, unless `value` is."""
     chosen = next(iter(options)) if value is None else value
-    return mo.ui.dropdown(options, chosen, allow_select_none=False, label=label, full_width=True)
+    return mo.ui.dropdown(
+        options, chosen, allow_select_none=False, label=label, full_width=True, **more
+    )
 
 
 def controls(**widgets: Any) -> mo.ui.batch:

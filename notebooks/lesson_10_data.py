@@ -70,8 +70,14 @@ def _():
 
 
 @app.cell
-def _(file):
-    choices = own.controls(file)
+def _():
+    entered = own.Entered()
+    return (entered,)
+
+
+@app.cell
+def _(entered, file):
+    choices = own.controls(file, entered)
     choices
     return (choices,)
 
@@ -95,13 +101,14 @@ def _():
     For a posterior, each parameter that enters the formula nonlinearly needs a prior of finite
     area. All decays that are too slow to see fit equally well, out to $\tau = \infty$, so a flat
     prior would leave a posterior of infinite area. The box starts with a suggestion that is scaled
-    to the fit. Replace it with what you knew *before* you measured.
+    to the fit. Replace it with what you knew *before* you measured. What you type stays when you
+    change the fit; empty the box to get a suggestion at the next change.
     """)
 
 
 @app.cell
-def _(result):
-    priors = own.priors(result)
+def _(entered, result):
+    priors = own.priors(result, entered)
     priors
     return (priors,)
 

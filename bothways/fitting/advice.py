@@ -1,49 +1,71 @@
 """Sentences on what a fit could not do, and what to try."""
 
 import math
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from bothways.formula import roles
 from bothways.formula.problem import Curve
-from bothways.results import Answers, Estimate
-from bothways.results.rounding import listed, to_error
+from bothways.formula.search import better_beyond_bounds
+from bothways.results import Estimate, LeastSquares
+from bothways.results.rounding import listed, plain
 
-# Two optimisers that end further apart than this many sd have found different optima.
-APART = 0.01
-# The ratio beyond which the full Hessian's errors and the linearised ones contradict each other.
-UNLIKE = 3
-
-
-@np.errstate(all="ignore")
-def priors_to_paste(curve: Curve, fit: Estimate) -> dict[str, str]:
-    """A wide proper prior about the fit, for each parameter that needs one."""
-    shifts = {
-        *roles.locations(curve.tree, curve.columns),
-        *roles.phases(curve.tree, curve.columns, curve.names),
-    }
-    suggestions = {}
-    for name in curve.in_need_of_a_prior:
-        value, sd = (float(own[fit.index(name)]) for own in (fit.value, fit.sd))
-        positive = curve.priors[name].support[0] == 0
-        if not math.isfinite(value) or (positive and value == 0):
-            suggestions[name] = "LogNormal(0,1)" if positive else "Normal(0,1)"
-        elif value > 0 and (positive or name not in shifts):
-            suggestions[name] = f"LogNormal(log({value:.2g}),1)"
-        else:
-            width = max(10 * sd if sd > 0 else 0, 0 if name in shifts else abs(value)) or 1.0
-            suggestions[name] = f"Normal({to_error(value, width, 2)},{width:.1g})"
-    return suggestions
+SUSPICIOUS = 0.01  # a p-value this near 0 or 1 gets a remark
+VERY_BAD = 1e-4
 
 
-def why_not_sampled(suggestions: dict[str, str]) -> str:
-    verb = "enters" if len(suggestions) == 1 else "enter"
-    return (
-        f"Not sampled: {listed(list(suggestions), 50)} {verb} nonlinearly, and with a flat prior "
-        "that leaves most curves' posteriors improper. For the Bayesian answer, add the line "
-        "below. It is centred on this fit, so adapt it to what you knew beforehand."
-    )
+def with_remark_on_chi2(fit: LeastSquares, curve: Curve | None) -> LeastSquares:
+    if fit.chi2 is None or fit.p_value is None or not fit.dof or np.isnan(fit.value + fit.sd).all():
+        return fit
+    ratio = plain(math.sqrt(fit.chi2 / fit.dof), 2)
+    if fit.chi2 < 1e-18 * fit.dof:
+        remark = "A perfect fit: there is no residual, so the errors look too large."
+    elif fit.p_value < SUSPICIOUS:
+        remark = (
+            f"The points scatter {ratio} times as much as their errors say: the errors look too "
+            "small, or the model does not describe the data."
+        )
+        if fit.p_value < VERY_BAD and curve is not None and not curve.linear:
+            remark += (
+                " The search may also have missed the best fit: if the curve does not follow the "
+                "points, give rough values with --start."
+            )
+    elif fit.p_value > 1 - SUSPICIOUS:
+        remark = (
+            f"The points scatter only {ratio} times as much as their errors say: the errors look "
+            "too large, or part of them is common to all points."
+        )
+    else:
+        return fit
+    return replace(fit, notes=(remark, *fit.notes))
+
+
+def with_remark_on_ranges(fit: LeastSquares, curve: Curve, search: bool) -> LeastSquares:
+    """Says so if a prior's range keeps least squares from a better fit."""
+    if np.isinf(curve.bounds).all() or not np.isfinite(fit.value).all():
+        return fit
+    values = dict(zip(curve.names, fit.value, strict=True))
+    beyond = better_beyond_bounds(curve, values) if search else {}
+    stopped = [name for name, value in values.items() if value in curve.priors[name].support]
+    if not (names := stopped or list(beyond)):
+        return fit
+    priors = listed([f"{name} ~ {curve.priors[name]}" for name in names])
+    remark = f"Least squares keeps to the range of the prior {priors}, and that has cut it short."
+    if beyond:
+        place = ", ".join(f"{name} = {plain(value, 4)}" for name, value in beyond.items())
+        remark += f" The data alone fit much better near {place}."
+    return replace(fit, notes=(remark, *fit.notes))
+
+
+def unused_priors(curve: Curve) -> list[str]:
+    """For a curve with neither a closed form nor a PyMC side."""
+    given = [f"{name} ~ {prior}" for name, prior in curve.priors.items() if prior.proper]
+    if not given:
+        return []
+    return [
+        f"The prior {listed(given, 50)} was not used, apart from its range: only PyMC gives this "
+        "curve's Bayesian answer, and PyMC was not run."
+    ]
 
 
 def why_no_pymc(curve: Curve | None, fit: Estimate, noise_known: bool) -> str | None:
@@ -54,26 +76,3 @@ def why_no_pymc(curve: Curve | None, fit: Estimate, noise_known: bool) -> str | 
         if np.isnan(fit.sd[inside]).any():
             return "it needs that bound as a prior"
     return None
-
-
-def discrepancies(curve: Curve, fit: Estimate, pymc: Answers) -> list[str]:
-    """Least squares and PyMC maximise one likelihood: the same values, and like errors."""
-    order = [pymc.mle.index(name) for name in fit.names]
-    value, sd = pymc.mle.value[order], pymc.mle.sd[order]
-
-    def among(marked: Any) -> str:
-        return listed([name for name, mark in zip(fit.names, marked, strict=True) if mark])
-
-    if apart := among(np.abs(value - fit.value) > APART * fit.sd + 1e-12 * np.abs(fit.value)):
-        return [
-            f"Least squares and PyMC ended at different optima, with different {apart}. "
-            "Confine the fit to the one you mean with a Uniform --prior."
-        ]
-    lost = np.isfinite(fit.sd) & ~np.isfinite(sd)
-    if unlike := among(lost | (sd > UNLIKE * fit.sd) | (fit.sd > UNLIKE * sd)):
-        return [
-            f"PyMC's errors on {unlike} are far from those of least squares: the likelihood is "
-            "too curved in these parameters for PyMC's to be trusted.",
-            *curve.origin_advice,
-        ]
-    return []

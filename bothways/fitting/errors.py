@@ -1,8 +1,7 @@
 """The measurement errors: each point's own, and those that all points share."""
 
-import math
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,12 @@ from bothways.datafiles.wording import quoted
 from bothways.errors import InputError
 from bothways.fitting.columns import Columns
 from bothways.fitting.options import Options, flag
-from bothways.results import Array, LeastSquares
+from bothways.results import Array
 from bothways.results.rounding import percent, plain
 from bothways.validate import arrays
 
 # Correlated errors are an n × n matrix, which costs n³ to factorise.
 MAX_CORRELATED_ROWS = 3000
-SUSPICIOUS = 0.01
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -104,27 +102,6 @@ def read_errors(options: Options, table: DataTable, columns: Columns) -> Errors:
         poisson=options.poisson,
         description=f"Errors: {description}.",
     )
-
-
-def with_remark_on_chi2(fit: LeastSquares) -> LeastSquares:
-    if fit.chi2 is None or fit.p_value is None or not fit.dof or np.isnan(fit.value + fit.sd).all():
-        return fit
-    ratio = plain(math.sqrt(fit.chi2 / fit.dof), 2)
-    if fit.chi2 < 1e-18 * fit.dof:
-        remark = "A perfect fit: there is no residual, so the errors look too large."
-    elif fit.p_value < SUSPICIOUS:
-        remark = (
-            f"The points scatter {ratio} times as much as their errors say: the errors look too "
-            "small, or the model does not describe the data."
-        )
-    elif fit.p_value > 1 - SUSPICIOUS:
-        remark = (
-            f"The points scatter only {ratio} times as much as their errors say: the errors look "
-            "too large, or part of them is common to all points."
-        )
-    else:
-        return fit
-    return replace(fit, notes=(remark, *fit.notes))
 
 
 def _positive(name: str, given: Any) -> float:

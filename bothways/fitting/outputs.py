@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from bothways.fitting.options import Options
 from bothways.report.files import require_writable, written
+from bothways.report.glyphs import missing_glyphs
 
 if TYPE_CHECKING:
     from bothways.fitting.result import FitResult
@@ -22,6 +23,12 @@ def check_outputs(options: Options, source: Any) -> None:
 
 def write_outputs(result: "FitResult") -> list[str]:
     """Returns a sentence for each output."""
+    with missing_glyphs() as remarks:
+        said = _write(result)
+    return [*said, *remarks]
+
+
+def _write(result: "FitResult") -> list[str]:
     options, said = result.options, []
     if options.save is not None and result.draws is None:
         said.append(f"There are no draws, so {options.save} was not written.")
@@ -37,7 +44,9 @@ def write_outputs(result: "FitResult") -> list[str]:
         names = ", ".join(result.figures)
         said.append(f"Wrote the figures ({names}) to {options.plots}, as PNG and PDF.")
     if options.report is not None:
-        page = result.html()
+        from bothways.report.page import page_of
+
+        page = page_of(result)
         with written(options.report) as path:
             path.write_text(page, encoding="utf-8", errors="backslashreplace")
         said.append(f"Wrote the report to {options.report}.")

@@ -39,6 +39,9 @@ class Problem:
     curve: Curve | None = None
     notes: tuple[str, ...] = ()
 
+    def with_formula(self, formula: str) -> "Problem":
+        return replace(_curve(formula, self.arguments), notes=self.notes)
+
     def with_covariance(self, cov: Array) -> "Problem":
         arguments = {k: v for k, v in self.arguments.items() if k != "sigma"}
         arguments["noise_cov"] = cov
@@ -54,6 +57,7 @@ class Solved:
     least_squares: LeastSquares
     predict: Callable[[Data], Prediction]
     start: dict[str, float] = field(default_factory=dict)
+    kept_to_start: bool = False
     notes: tuple[str, ...] = ()
 
 
@@ -115,6 +119,7 @@ def solve(problem: Problem, *, search: bool) -> Solved:
         least_squares=fit,
         predict=lambda new: _propagate(curve.at(new), fit),
         start=start.values,
+        kept_to_start=start.kept,
         notes=start.notes,
     )
 
@@ -131,7 +136,7 @@ def _propagate(curve: Curve, fit: LeastSquares) -> Prediction:
 
 
 def _curve(formula: str, arguments: dict[str, Any]) -> Problem:
-    arguments = {"formula": formula, **arguments}
+    arguments = arguments | {"formula": formula}
     curve = pose(**arguments)
     return Problem(
         function="curve",

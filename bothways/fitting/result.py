@@ -1,5 +1,6 @@
 """What a fit gives: numbers, text, JSON, figures, a page and a script."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,12 +10,13 @@ import numpy as np
 
 from bothways.comparison.result import Comparison, exact_json
 from bothways.errors import InputError
-from bothways.fitting.advice import why_not_sampled
 from bothways.fitting.columns import Columns
 from bothways.fitting.errors import Errors
+from bothways.fitting.offers import Offer
 from bothways.fitting.options import Options
 from bothways.fitting.predictions import Places, Predictions
 from bothways.fitting.problem import Problem, Solved
+from bothways.report.glyphs import missing_glyphs
 from bothways.results import (
     Answers,
     Array,
@@ -24,7 +26,6 @@ from bothways.results import (
     Prediction,
     Result,
     Solution,
-    Table,
     Verdict,
 )
 from bothways.validate.arrays import same_length, vector
@@ -47,7 +48,7 @@ class FitResult(Result):
     predictions: Predictions | None = None
     comparison: Comparison | None = None
     seed: int | None = None
-    priors_to_paste: dict[str, str] = field(default_factory=dict)
+    offer: Offer = field(default_factory=Offer)
     notes: tuple[str, ...] = ()
     written: tuple[str, ...] = ()
 
@@ -134,7 +135,11 @@ class FitResult(Result):
         """The report, as one self-contained page."""
         from bothways.report.page import page_of
 
-        return page_of(self)
+        with missing_glyphs() as remarks:
+            page = page_of(self)
+        for remark in remarks:
+            warnings.warn(remark, stacklevel=2)
+        return page
 
     def script(self) -> str:
         """Plain PyMC that reproduces the fit."""
@@ -149,7 +154,7 @@ class FitResult(Result):
             sides = self.comparison.as_json()
         elif exact is not None:
             sides |= exact_json(exact)
-        advice = [why_not_sampled(self.priors_to_paste), self._to_paste] * bool(self._to_paste)
+        advice = [*self.offer.sentences(), *filter(None, [self.offer.line])]
         return {
             "name": self.options.model,
             "model": self.title,
@@ -166,15 +171,12 @@ class FitResult(Result):
         }
 
     @property
-    def _to_paste(self) -> str:
-        return " ".join(f'--prior "{name}={text}"' for name, text in self.priors_to_paste.items())
+    def priors_to_paste(self) -> dict[str, str]:
+        return self.offer.priors
 
     @property
     def advice(self) -> list[Block]:
-        if not self.priors_to_paste:
-            return []
-        # A table's cell is never wrapped, so the line can be pasted.
-        return [why_not_sampled(self.priors_to_paste), Table(["to add"], [[self._to_paste]])]
+        return self.offer.blocks()
 
     def answers(self) -> list[Block]:
         """Each estimate under its heading, least squares first."""

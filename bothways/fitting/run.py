@@ -12,12 +12,16 @@ from bothways.datafiles import read_table
 from bothways.errors import InputError
 from bothways.fitting import advice
 from bothways.fitting.columns import choose_columns
-from bothways.fitting.errors import read_errors, with_remark_on_chi2
+from bothways.fitting.errors import read_errors
+from bothways.fitting.offers import offer_priors
 from bothways.fitting.options import Options, pairs, several
+from bothways.fitting.origin import far_origin, why_moved
 from bothways.fitting.outputs import check_outputs, write_outputs
 from bothways.fitting.predictions import predict, read_places
-from bothways.fitting.problem import problem_of, solve
+from bothways.fitting.problem import Problem, Solved, problem_of, solve
 from bothways.fitting.result import FitResult
+from bothways.fitting.second_opinion import different_optima, unlike_errors
+from bothways.formula.initial import initial_values
 from bothways.progress import progress
 
 type Named = Mapping[str, Any] | Sequence[str] | str | None
@@ -74,6 +78,8 @@ def fit(
         result = _exact_side(options, source, name)
     if not exact_only:
         result = _pymc_side(result)
+    if result.analytic is None and result.pymc is None and result.problem.curve is not None:
+        result = replace(result, notes=(*result.notes, *advice.unused_priors(result.problem.curve)))
     if result.places is not None:
         known = result.errors.known
         found = predict(result.places, result.problem, result.solved, known, result.draws)
@@ -96,8 +102,7 @@ def _exact_side(options: Options, source: Any, name: str | None) -> FitResult:
     errors = read_errors(options, table, columns)
     places = read_places(options.at, columns) if options.at else None
     rows = len(columns.y)
-    problem = problem_of(options, columns, errors)
-    solved = solve(problem, search=not options.no_search)
+    problem, solved = _from_a_near_origin(problem_of(options, columns, errors), options)
     if errors.offset or errors.scale:
         fitted = np.broadcast_to(solved.predict(columns.data).value, rows)
         if not np.isfinite(fitted).all() and errors.scale:
@@ -105,7 +110,9 @@ def _exact_side(options: Options, source: Any, name: str | None) -> FitResult:
             raise InputError(f"--scale-error needs the fit without it, and there is none. {why}")
         problem = problem.with_covariance(errors.total(np.nan_to_num(fitted)))
         solved = solve(problem, search=not options.no_search)
-    remarked = with_remark_on_chi2(solved.least_squares)
+    remarked = advice.with_remark_on_chi2(solved.least_squares, problem.curve)
+    if problem.curve is not None:
+        remarked = advice.with_remark_on_ranges(remarked, problem.curve, not options.no_search)
     exact = solved.exact and replace(solved.exact, least_squares=remarked)
     return FitResult(
         options=options,
@@ -118,40 +125,63 @@ def _exact_side(options: Options, source: Any, name: str | None) -> FitResult:
     )
 
 
+def _from_a_near_origin(problem: Problem, options: Options) -> tuple[Problem, Solved]:
+    """The problem as written, unless its amplitudes or phases refer to too far an origin."""
+    origin = problem.curve and far_origin(problem.arguments["formula"], problem.curve)
+    if origin is not None:
+        moved = problem.with_formula(origin.formula)
+        solved = solve(moved, search=not options.no_search)
+        assert moved.curve is not None
+        if why := why_moved(origin, moved.curve, solved.least_squares):
+            return replace(moved, notes=(*moved.notes, why)), solved
+    return problem, solve(problem, search=not options.no_search)
+
+
 def _pymc_side(result: FitResult) -> FitResult:
     options, problem, solved = result.options, result.problem, result.solved
-    curve, fit = problem.curve, result.least_squares
-    if why := advice.why_no_pymc(curve, fit, result.errors.known):
+    curve = problem.curve
+    if why := advice.why_no_pymc(curve, result.least_squares, result.errors.known):
         return replace(result, notes=(f"PyMC was not run: {why}.",))
-    arguments = problem.arguments
-    if solved.start:
-        # This is the rough guess from the raw data, so that the search need not be run again.
-        arguments = arguments | {"start": solved.start, "search": False}
-    to_paste = {} if curve is None or options.no_sample else advice.priors_to_paste(curve, fit)
-    sampler = None if options.no_sample or to_paste else "bothways"
+    arguments, start = problem.arguments, None
+    if curve is not None and solved.start:
+        # The model searches afresh too. The rough guess only settles ties, such as mirror images.
+        arguments = arguments | {"start": solved.start, "search": not solved.kept_to_start}
+        start = initial_values(curve, solved.start) if solved.kept_to_start else None
+    lacks_priors = curve is not None and curve.in_need_of_a_prior
+    sampler = None if options.no_sample or lacks_priors else "bothways"
     seed = secrets.randbelow(2**31) if options.seed is None else options.seed
     with progress("Fitting with PyMC"):
         model = getattr(bw.models, problem.function)(**arguments)
     try:
-        comparison = bw.compare(model, solved.exact, seed=seed, sampler=sampler)
-    except ValueError as error:
+        comparison = bw.compare(model, solved.exact, seed=seed, start=start, sampler=sampler)
+    except InputError as error:
         if solved.exact is not None:
             raise
-        why = (
-            f"PyMC could not fit this curve: {error}. One cause is a row where part of the formula "
-            "is infinite, as K/x is at x = 0."
-        )
-        return replace(result, notes=(why,))
-    notes = []
-    if curve is not None and solved.exact is None:
-        notes = advice.discrepancies(curve, fit, comparison.pymc)
-        if to_paste and "open_interval" in comparison.pymc.mle.flags:
-            notes.append(
-                "The likelihood levels off, so with a flat prior the posterior is improper."
-            )
-        if comparison.analytic is not None:
-            reference = replace(comparison.analytic, least_squares=fit, prior=result.prior)
-            comparison = replace(comparison, analytic=reference)
-    return replace(
-        result, comparison=comparison, seed=seed, priors_to_paste=to_paste, notes=tuple(notes)
-    )
+        return replace(result, notes=(f"PyMC could not fit this curve: {error}.",))
+    result = replace(result, comparison=comparison, seed=seed)
+    return result if solved.exact is not None else _held_to_least_squares(result)
+
+
+def _held_to_least_squares(result: FitResult) -> FitResult:
+    """What PyMC's answers add to a curve that has no closed form."""
+    from bothways.checking import combine
+
+    curve, fit, comparison = result.problem.curve, result.least_squares, result.comparison
+    assert curve is not None
+    assert comparison is not None
+    mle, notes = comparison.pymc.mle, []
+    if apart := different_optima(curve, fit, mle):
+        check = apart if comparison.check is None else combine([apart, comparison.check])
+        comparison = replace(comparison, check=check)
+    else:
+        notes += unlike_errors(curve, fit, mle)
+    if comparison.analytic is not None:
+        reference = replace(comparison.analytic, least_squares=fit, prior=result.prior)
+        comparison = replace(comparison, analytic=reference)
+    offer = result.offer
+    if not (result.options.no_sample or apart):
+        has_priors = any(curve.priors[name].proper for name in curve.names)
+        offer = offer_priors(curve, comparison.pymc.map if has_priors else fit)
+    if offer.needed and "open_interval" in mle.flags:
+        notes.append("The likelihood levels off, so with a flat prior the posterior is improper.")
+    return replace(result, comparison=comparison, offer=offer, notes=tuple(notes))

@@ -20,6 +20,7 @@ class Roles:
     locations: dict[str, Placed]
     frequencies: dict[str, Placed]
     phases: Collection[str]
+    swept: str | None
 
 
 def candidates(

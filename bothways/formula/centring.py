@@ -21,11 +21,7 @@ def centred_surface(curve: Curve) -> tuple[Surface, dict[str, Phase]]:
     for name, phase in moved.items():
         turned = substitute(Call("-", (phase.angle, phase.middle)), {name: 0.0})
         tree = substitute(tree, {phase.angle: Call("+", (turned, name))})
-    sd = np.ones(len(curve.y)) if curve.sigma is None else curve.sigma
-    if curve.poisson:
-        sd = np.sqrt(curve.y + 1)
-    elif curve.noise_cov is not None:
-        sd = np.sqrt(np.diag(curve.noise_cov))
+    sd = curve.rough_sd
     surface = Surface(
         tree=tree,
         columns=curve.columns,

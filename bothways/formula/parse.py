@@ -48,7 +48,7 @@ def parse(text: str, what: str = "formula") -> Tree:
         tree, _ = _expression(tokens, 0, 0)
         if tokens[-1].kind != "end":
             raise _unexpected(tokens[-1], "an operator such as * or +")
-    except ValueError as error:
+    except InputError as error:
         raise InputError(f"{what} cannot be read: {error}") from None
     return tree
 
@@ -59,6 +59,17 @@ def constant(text: str, what: str) -> float:
     if not isinstance(tree, float):
         raise InputError(f"{what} must be a number, but it is {text!r}")
     return tree
+
+
+def with_offset(text: str, name: str, offset: float) -> str:
+    """The formula with `(name - offset)` wherever it has that name."""
+
+    def shifted(token: re.Match[str]) -> str:
+        if name not in (token["name"], token["quoted"]):
+            return token[0]
+        return f"({token[0]} {'-' if offset > 0 else '+'} {abs(offset):.15g})"
+
+    return TOKEN.sub(shifted, text)
 
 
 def _tokens(text: str) -> list[Token]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bothways.errors import InputError
 from bothways.formula.parse import constant
@@ -28,8 +28,11 @@ ON_THE_WHOLE_LINE = ("Normal", "Cauchy", "StudentT", "Flat")
 
 @dataclass(frozen=True)
 class Prior:
+    """`typed` is the user's own text, where that has more than numbers in it, such as log(2)."""
+
     family: str
     arguments: dict[str, float]
+    typed: str = field(default="", compare=False)
 
     @property
     def proper(self) -> bool:
@@ -60,7 +63,7 @@ class Prior:
 
     def __str__(self) -> str:
         numbers = ", ".join(plain(value, 15) for value in self.arguments.values())
-        return f"{self.family}({numbers})"
+        return self.typed or f"{self.family}({numbers})"
 
 
 FLAT = Prior("Flat", {})
@@ -81,7 +84,9 @@ def parse_prior(name: str, text: str) -> Prior:
         given[key.strip() or position] = number
     if len(parts) != len(keys) or set(given) != set(keys):
         raise InputError(f"{what} must have the form {family}({', '.join(keys)})")
-    prior = Prior(family, {key: constant(given[key], f"{key} in {what}") for key in keys})
+    arguments = {key: constant(given[key], f"{key} in {what}") for key in keys}
+    only_numbers = all(re.fullmatch(r"\s*[-+]?[\d.]+(e[-+]?\d+)?\s*", n) for n in given.values())
+    prior = Prior(family, arguments, "" if only_numbers else match[0])
     _require_valid(prior, what)
     return prior
 

@@ -45,6 +45,15 @@ class Curve:
         return np.array([self.priors[name].support for name in self.names])
 
     @property
+    def rough_sd(self) -> Array:
+        """Each row's error, well enough for a search; 1 if it is unknown."""
+        if self.poisson:
+            return np.sqrt(self.y + 1)
+        if self.noise_cov is not None:
+            return np.sqrt(np.diag(self.noise_cov))
+        return np.broadcast_to(1.0 if self.sigma is None else self.sigma, self.y.shape)
+
+    @property
     def in_need_of_a_prior(self) -> list[str]:
         """The parameters that enter nonlinearly and have no proper prior."""
         flat = [name for name in self.names if not self.priors[name].proper]

@@ -58,6 +58,8 @@ def frequencies(tree: Tree, columns: Columns, usual: Mapping[str, float]) -> dic
             others = {key: value for key, value in usual.items() if key != name}
             if degree(angle, [column]) == 1:
                 others = {k: 0.0 if _shifts(angle, k, column) else v for k, v in others.items()}
+            elif degree(angle, usual) == 1:  # a chirp, w*x + k*x^2, begins as a plain wave
+                others = dict.fromkeys(others, 0.0)
             if not _shifts(angle, name, column) and (solve := _power_law(rate, name, others)):
                 found.setdefault(name, Placed(column, solve))
                 break
@@ -74,6 +76,17 @@ def phases(tree: Tree, columns: Columns, among: Collection[str]) -> dict[str, Ph
                 found[name] = Phase(angle, substitute(angle, {column: middle}))
                 break
     return found
+
+
+def in_angles(tree: Tree) -> set[str]:
+    """The names inside a periodic function, whose other values may give the very same curve."""
+    periodic = (n for n in walk(tree) if isinstance(n, Call) and n.op in ("sin", "cos", "tan"))
+    return {name for node in periodic for name in names_in(node)}
+
+
+def swept(tree: Tree, columns: Columns) -> str | None:
+    """The column along which a wave changes its frequency, if there is one."""
+    return next((own for angle, own in _angles(tree, columns) if degree(angle, [own]) > 1), None)
 
 
 def sizes(tree: Tree, columns: Columns, names: list[str], y: Array) -> Array:

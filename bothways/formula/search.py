@@ -5,7 +5,9 @@ the best optimum that it can find, and no answer: it treats all noise as indepen
 uses no prior density, and stops early. Each side then finds its own optimum by its own method.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +16,10 @@ from bothways.errors import InputError
 from bothways.formula import roles as role_of
 from bothways.formula.candidates import Roles, candidates
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
-from bothways.formula.descent import Descent, column_norms, descend
+from bothways.formula.descent import Descent, column_norms, decompose, descend
 from bothways.formula.natural import groups, natural
 from bothways.formula.numeric import value_of
+from bothways.formula.priors import FLAT
 from bothways.formula.problem import Curve
 from bothways.formula.surface import COARSE, Surface
 from bothways.results import Array
@@ -24,19 +27,23 @@ from bothways.results.rounding import plain
 
 ROWS_SEARCHED = 1200
 ROUNDS = 4
-ANY_SD = 0.0, np.inf
+# A swept wave is first fitted on these shares of its rows, and each step takes this many more.
+STRETCHES, WIDER, SHORTEST_STRETCH = (1 / 3, 1 / 6, 1 / 12, 1 / 24), 1.4, 12
 # In χ²: a tie, and what it takes to leave the optimum that the user's start leads to.
 TIE, DECISIVE = 0.01, 9.0
 
 
 @dataclass(frozen=True)
 class Start:
+    """`kept` is true if the user's start was kept to, though a better optimum may lie elsewhere."""
+
     values: dict[str, float]
     notes: tuple[str, ...] = ()
+    kept: bool = False
 
 
 @np.errstate(all="ignore")
-def find_start(curve: Curve, *, search: bool = True) -> Start:
+def find_start(curve: Curve, *, search: bool = True, seed: int = 0) -> Start:
     """Without `search`, only the parameters that have no start are searched for."""
     surface, phases = centred_surface(curve)
     sizes = role_of.sizes(curve.tree, curve.columns, curve.names, curve.y)
@@ -48,8 +55,9 @@ def find_start(curve: Curve, *, search: bool = True) -> Start:
         locations=role_of.locations(curve.tree, curve.columns),
         frequencies=role_of.frequencies(curve.tree, curve.columns, usual),
         phases=phases,
+        swept=role_of.swept(curve.tree, curve.columns),
     )
-    best, rival = _best(curve, surface, roles, at_the_middle(guesses, phases), search)
+    best, rival = _best(curve, surface, roles, at_the_middle(guesses, phases), search, seed)
     if not np.isfinite(best.cost):
         raise InputError(
             "the formula is not finite in every row for any values tried: check its logarithms, "
@@ -62,7 +70,7 @@ def find_start(curve: Curve, *, search: bool = True) -> Start:
         return as_written(dict(zip(curve.names, map(float, point), strict=True)), phases, guesses)
 
     if rival is None or not curve.start:
-        return Start(finished(best.point))
+        return Start(finished(best.point), kept=not search)
     there = finished(rival.point)
     place = ", ".join(f"{name} = {plain(there[name])}" for name in surface.named(~surface.linear))
     if rival.cost < best.cost:
@@ -72,39 +80,41 @@ def find_start(curve: Curve, *, search: bool = True) -> Start:
             f"Your start leads to a worse fit, near {place}, so this is the better one that a "
             "search found. --no-search keeps to the start."
         )
-    return Start(finished(best.point), (note,))
+    return Start(finished(best.point), (note,), kept=rival.cost < best.cost)
 
 
-def inside(curve: Curve, start: dict[str, float]) -> dict[str, float]:
-    """A start for PyMC: off the bounds, which its transforms cannot reach, and with the noise."""
-    point = np.array([start[name] for name in curve.names])
-    mean, jacobian = curve.linearise(point)
-    scatter = column_norms((curve.y - mean)[:, None])[0] / np.sqrt(len(mean)) or 1.0
-    low, high = curve.bounds.T
-    with np.errstate(all="ignore"):
-        nudge = np.nan_to_num(0.1 * scatter / column_norms(jacobian), nan=1.0, posinf=1.0)
-    nudge = np.minimum(nudge, (high - low) / 100)
-    point = np.where(point <= low, low + nudge, np.where(point >= high, high - nudge, point))
-    values = dict(zip(curve.names, map(float, point), strict=True))
-    if curve.noise is not None:
-        least, most = curve.priors[curve.noise].support if curve.noise in curve.priors else ANY_SD
-        values[curve.noise] = float(scatter if least < scatter < most else (least + most) / 2)
-    return values
+def better_beyond_bounds(curve: Curve, found: dict[str, float]) -> dict[str, float]:
+    """The values outside the priors' ranges, if a fit with flat priors is decisively better."""
+    free = replace(curve, priors=dict.fromkeys(curve.names, FLAT), start=found)
+    best, weight = find_start(free).values, centred_surface(free)[0].weight
+    costs = [
+        np.sum(((value_of(curve.tree, curve.columns | values) - curve.y) * weight) ** 2)
+        for values in (found, best)
+    ]
+    if not _gain(curve, *costs) > DECISIVE:
+        return {}
+    limits = zip(best.items(), curve.bounds, strict=True)
+    return {name: value for (name, value), (low, high) in limits if not low <= value <= high}
+
+
+def _gain(curve: Curve, before: float, after: float) -> float:
+    """The fall in χ², scaled to the scatter."""
+    variance = after / max(len(curve.y) - len(curve.names), 1)
+    return (before - after) / (variance + 1e-26 * len(curve.y))
 
 
 def _best(
-    curve: Curve, surface: Surface, roles: Roles, guesses: dict[str, float], search: bool
+    curve: Curve, surface: Surface, roles: Roles, guesses: dict[str, float], search: bool, seed: int
 ) -> tuple[Descent, Descent | None]:
     """The optimum to use, and the other one if the guesses and the search lead apart."""
     given = np.array([guesses.get(name, np.nan) for name in curve.names])
     if surface.linear.all() or np.isnan(given[~surface.linear]).all():
-        return _search(surface, roles, np.full(len(given), np.nan)), None
-    started = _search(surface, roles, given)
+        return _search(surface, roles, np.full(len(given), np.nan), seed), None
+    started = _search(surface, roles, given, seed)
     if not search:
         return started, None
-    found = _search(surface, roles, np.full(len(given), np.nan))
-    variance = found.cost / max(len(curve.y) - len(given), 1)
-    gain = (started.cost - found.cost) / (variance + 1e-26 * len(curve.y))
+    found = _search(surface, roles, np.full(len(given), np.nan), seed)
+    gain = _gain(curve, started.cost, found.cost)
     if not gain > TIE:
         return started, None
     confined = np.isfinite(surface.bounds[~surface.linear]).all()
@@ -113,7 +123,7 @@ def _best(
     return started, found
 
 
-def _search(surface: Surface, roles: Roles, given: Array) -> Descent:
+def _search(surface: Surface, roles: Roles, given: Array, seed: int) -> Descent:
     """Rank random candidates, go downhill from the best, then redraw one term at a time."""
     missing = [int(i) for i in np.flatnonzero(np.isnan(given) & ~surface.linear)]
     if not missing:
@@ -121,22 +131,19 @@ def _search(surface: Surface, roles: Roles, given: Array) -> Descent:
         if not np.isnan(given).any() and len(surface.y) <= ROWS_SEARCHED:
             ends.append(descend(surface.residuals, given, surface.bounds, COARSE, 1000))
         return min(ends, key=lambda end: end.cost)
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     misfit = (surface.y - np.median(surface.y)) * surface.weight
     sample = surface.rows(_telling_rows(misfit, rng))
     count = int(np.clip(3e6 / (len(sample.y) * len(given)), 60, 2400))
 
     def attempt(point: Array, redrawn: list[int], misfit: Array, descents: int) -> Descent:
-        points = np.tile(point, (count, 1))
-        for i in redrawn:
-            points[:, i] = candidates(surface, roles, i, misfit, count, rng)
-        costs = sample.costs(points)
-        # The best of each batch, since the very best all tend to lie in one valley.
-        batches = np.array_split(np.arange(count), descents)
-        ends = [sample.descend(points[batch[np.argmin(costs[batch])]]) for batch in batches]
-        return _slowest_of_the_best(ends, surface, roles)
+        points = _redrawn(surface, roles, point, redrawn, misfit, count, rng)
+        return _slowest_of_the_best(_descents(sample, points, descents), surface, roles)
 
     best = attempt(given, missing, misfit, 12)
+    if roles.swept is not None:
+        widened = [sample.descend(end) for end in _widened(surface, roles, given, missing, rng)]
+        best = _slowest_of_the_best([best, *widened], surface, roles)
     parts = [own for group in groups(surface) if (own := [i for i in group if i in missing])]
     parts += [[i] for i in missing if [i] not in parts and len(missing) <= 4]
     for _ in range(ROUNDS):
@@ -148,7 +155,70 @@ def _search(surface: Surface, roles: Roles, given: Array) -> Descent:
             best = _slowest_of_the_best(ends, surface, roles)
         if not best.cost < 0.999 * before:
             break
+    if np.isfinite(best.cost) and _on_a_ridge(sample, best.point):
+        # All of a ridge fits alike, so take the point on it where the sizes are natural.
+        usual = np.clip(np.where(np.isnan(given), roles.sizes, given), *surface.bounds.T)
+        if _ties(other := sample.descend(usual), best.cost):
+            best = other
     return surface.descend(best.point, 300 if len(surface.y) <= ROWS_SEARCHED else 20)
+
+
+def _on_a_ridge(surface: Surface, point: Array) -> bool:
+    jacobian = surface.residuals(point)[1]
+    scaled = jacobian / np.maximum(column_norms(jacobian), np.finfo(float).tiny)
+    return len(decompose(scaled)[1]) < len(point)
+
+
+def _ties(end: Descent, least: float) -> bool:
+    return end.cost <= least * (1 + 10 * COARSE) + 1e-24
+
+
+def _redrawn(
+    surface: Surface,
+    roles: Roles,
+    point: Array,
+    which: list[int],
+    misfit: Array,
+    count: int,
+    rng: np.random.Generator,
+) -> Array:
+    points = np.tile(point, (count, 1))
+    for i in which:
+        points[:, i] = candidates(surface, roles, i, misfit, count, rng)
+    return points
+
+
+def _descents(surface: Surface, points: Array, count: int) -> list[Descent]:
+    """From the best of each batch, since the very best all tend to lie in one valley."""
+    costs = surface.costs(points)
+    batches = np.array_split(np.arange(len(points)), count)
+    return [surface.descend(points[batch[np.argmin(costs[batch])]]) for batch in batches]
+
+
+def _widened(
+    surface: Surface, roles: Roles, given: Array, missing: list[int], rng: np.random.Generator
+) -> Iterator[Array]:
+    """Fits of a short stretch, where a swept wave is nearly a plain one, widened to all rows."""
+    order = np.argsort(surface.columns[str(roles.swept)])
+    n = len(order)
+
+    def stretch(place: float, length: float) -> Surface:
+        first = int(place * (n - length))
+        rows = order[first : first + int(length)]
+        if len(rows) > ROWS_SEARCHED:
+            rows = rng.choice(rows, ROWS_SEARCHED, replace=False)
+        return surface.rows(rows)
+
+    for share, place in product(STRETCHES, (0.0, 0.5, 1.0)):
+        length, part = share * n, stretch(place, share * n)
+        if length < SHORTEST_STRETCH or not np.ptp(part.columns[str(roles.swept)]):
+            continue
+        misfit = (part.y - np.median(part.y)) * part.weight
+        points = _redrawn(part, roles, given, missing, misfit, 300, rng)
+        point = _slowest_of_the_best(_descents(part, points, 2), surface, roles).point
+        while (length := WIDER * length) < n:
+            point = stretch(place, length).descend(point, 10).point
+        yield point
 
 
 def _slowest_of_the_best(ends: list[Descent], surface: Surface, roles: Roles) -> Descent:
@@ -162,7 +232,7 @@ def _slowest_of_the_best(ends: list[Descent], surface: Surface, roles: Roles) ->
             total += np.log(abs(end.point[surface.names.index(name)])) / np.log2(two / one)
         return total, end.cost
 
-    return min((end for end in ends if end.cost <= least * (1 + 10 * COARSE) + 1e-24), key=pace)
+    return min((end for end in ends if _ties(end, least)), key=pace)
 
 
 def _telling_rows(misfit: Array, rng: np.random.Generator) -> NDArray[np.intp]:

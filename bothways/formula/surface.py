@@ -15,6 +15,7 @@ from bothways.results import Array
 
 # A search stops this far short of an optimum: finding it is each side's own work.
 COARSE = 1e-6
+ABSORBED = 1e-13
 NUMBERS_AT_ONCE = 200_000
 
 
@@ -60,7 +61,9 @@ class Surface:
         point, basis = self.complete(nonlinear)
         residual, jacobian = self.residuals(point)
         jacobian = jacobian[:, ~self.linear]
-        return residual, jacobian - basis @ (basis.T @ jacobian)
+        left_over = jacobian - basis @ (basis.T @ jacobian)
+        # Of b in a/b only rounding error is left, and following that leads far along the ridge.
+        return residual, left_over * (column_norms(left_over) > ABSORBED * column_norms(jacobian))
 
     def descend(self, start: Array, steps: int = 40) -> Descent:
         nonlinear = ~self.linear

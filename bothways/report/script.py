@@ -6,17 +6,32 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from bothways.formula.numeric import value_of
+import numpy as np
+
+from bothways.formula.initial import initial_values
+from bothways.formula.limits import guarded
 from bothways.formula.priors import FLAT, Prior
-from bothways.formula.search import inside
-from bothways.formula.tree import Call, Tree, as_python
+from bothways.formula.tree import Tree, as_python
 from bothways.results import Array
 
 if TYPE_CHECKING:
     from bothways.fitting import FitResult
 
 MAX_NUMBERS_WRITTEN_OUT = 20_000
-RESERVED = ("np", "pm", "pt", "bw", "data", "model", "mean", "print", "power")
+RESERVED = (
+    "np",
+    "pm",
+    "pt",
+    "bw",
+    "data",
+    "model",
+    "mean",
+    "print",
+    "pow",
+    "power",
+    "at_limit",
+    "start",
+)
 HEAD = """\
 import numpy as np
 import pymc as pm
@@ -24,14 +39,16 @@ import pytensor.tensor as pt
 
 import bothways as bw
 """
-POWER = "from bothways.models.curve import power  # ** with a finite gradient where its base is 0\n"
+GUARDS = """
+# These keep the gradient finite in rows where part of the formula is zero or infinite.
+from bothways.models.curve import at_limit, power
+"""
 
 
 def script_of(result: "FitResult") -> str:
     body = textwrap.indent("\n".join(_model(result)), "    ")
-    guarded = _guarded(result) != result.problem.tree
     parts = [
-        HEAD + POWER * guarded,
+        HEAD + GUARDS * (_guarded(result) != result.problem.tree),
         _data(result),
         f"with pm.Model() as model:\n{body}\n",
         *_answers(result),
@@ -71,7 +88,7 @@ def _model(result: "FitResult") -> Iterator[str]:
     curve, arrays, names = result.problem.curve, result.arrays, result.least_squares.names
     noise = None if result.errors.known else "sigma" if curve is None else curve.noise
     priors = {} if curve is None else curve.priors
-    initial = inside(curve, result.solved.start) if curve and result.solved.start else {}
+    initial = initial_values(curve, result.solved.start) if curve and result.solved.start else {}
     variables = list(dict.fromkeys(name.partition("[")[0] for name in names))
     free = variables if noise is None else [*variables, noise]
     fresh = _namer({*RESERVED, *free})
@@ -80,7 +97,7 @@ def _model(result: "FitResult") -> Iterator[str]:
     yield from (f"{own} = pm.Data({own!r}, data[{key!r}])" for key, own in held.items())
 
     def declared(name: str, prior: Prior) -> str:
-        given = [f"{key}={value!r}" for key, value in prior.arguments.items()]
+        given = [f"{key}={_number(value, prior)}" for key, value in prior.arguments.items()]
         if name not in (*names, noise):
             given.append(f"shape={len(names)}")
         if name in initial:
@@ -110,26 +127,26 @@ def _model(result: "FitResult") -> Iterator[str]:
         yield f"pm.Normal({observed}, mean, {python[noise] if noise else held['sigma']}, {y})"
 
 
+def _number(value: float, prior: Prior) -> str:
+    """`np.log(2.1)` for an argument that was typed as log(2.1)."""
+    short = float(f"{np.exp(min(value, 700)):.12g}")
+    is_log = prior.typed and value and short > 0 and np.log(short) == value
+    return f"np.log({short!r})" if is_log else repr(value)
+
+
 def _guarded(result: "FitResult") -> Tree:
-    """The mean, with `power` for each root or power whose base is zero in some row."""
-    values = result.columns.data | result.solved.start
-
-    def guard(tree: Tree) -> Tree:
-        if not isinstance(tree, Call):
-            return tree
-        args = tuple(map(guard, tree.args))
-        if tree.op in ("**", "sqrt") and not value_of(tree.args[0], values).all():
-            return Call("power", (*args, 0.5)[:2])
-        return Call(tree.op, args)
-
-    return guard(result.problem.tree) if result.solved.start else result.problem.tree
+    tree, guess = result.problem.tree, result.solved.start
+    return guarded(tree, result.columns.data | guess, guess)
 
 
 def _answers(result: "FitResult") -> Iterator[str]:
-    yield "mle = bw.mle(model)\nmode = bw.map_estimate(model)"
+    start = ", start=start" * result.solved.kept_to_start
+    if start and result.problem.curve is not None:
+        yield f"start = {initial_values(result.problem.curve, result.solved.start)!r}"
+    yield f"mle = bw.mle(model{start})\nmode = bw.map_estimate(model{start})"
     yield "print(mle, mode, sep='\\n\\n')"
     if result.draws is not None:
-        yield f"\ndraws = bw.sample(model, seed={result.seed})"
+        yield f"\ndraws = bw.sample(model{start}, seed={result.seed})"
         yield "posterior = bw.summarise(draws)"
         yield "print()\nprint(posterior)"
 

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,8 +6,6 @@ import pytest
 from scipy import optimize, stats
 
 import bothways as bw
-from bothways.fitting.advice import discrepancies
-from bothways.results import Answers
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -145,16 +142,6 @@ def test_flags_of_a_nonlinear_fit():
     assert (both.succeeded, bound.succeeded, runaway.succeeded) == (False, True, False)
 
 
-def test_a_decay_far_from_its_origin():
-    near = exact("curve", DECAY, formula="A*exp(-t/tau)+c").least_squares
-    far = exact("curve", DECAY.assign(t=T + 300), formula="A*exp(-t/tau)+c").least_squares
-    assert far.value[1:] == pytest.approx(near.value[1:], rel=1e-7)
-    assert far.sd[1:] == pytest.approx(near.sd[1:], rel=1e-6)
-    result = exact("curve", DECAY.assign(t=T + 1.7e9), formula="A*exp(-t/tau)+c")
-    assert not result.succeeded
-    assert "(t - 1700000000)" in " ".join(result.least_squares.notes)
-
-
 def test_a_function_of_y_on_the_left():
     logged = exact("line", DECAY.assign(U=np.log(DECAY["U"]))).least_squares
     fit = exact("curve", DECAY, formula="log(U) = a + b*t").least_squares
@@ -202,20 +189,6 @@ def test_limits_on_rows():
     table = pd.DataFrame({"x": np.arange(3001.0), "y": np.arange(3001.0) % 7})
     with pytest.raises(ValueError, match="at most 3,000 rows"):
         exact("line", table, sigma=1, offset_error=1)
-
-
-def test_a_second_opinion_that_differs_is_pointed_out():
-    result = exact("curve", DECAY.assign(t=T + 200), formula="A*exp(-t/tau)+c")
-    fit = result.least_squares
-
-    def said(**changes):
-        other = replace(fit, **changes)
-        pymc = Answers(mle=other, map=other, posterior=None)
-        return " ".join(discrepancies(result.problem.curve, fit, pymc))
-
-    assert not said(cov=1.2 * fit.cov)
-    assert "different tau" in said(value=fit.value + np.array([0, 0.1, 0]) * fit.sd)
-    assert "(t - 200)" in said(cov=fit.cov / 100)
 
 
 def test_every_form_of_file_gives_the_same_line(shared):

@@ -72,3 +72,31 @@ def test_a_fit_that_cannot_be_made_gets_a_sentence(lesson, choices):
 def test_with_no_prior_it_says_which_to_add(lesson):
     page = lesson("data", given={"priors": SimpleNamespace(value=" ")}, press=True)
     assert "Not sampled. Add to the priors, say, tau=LogNormal" in page.text
+
+
+def test_what_was_typed_outlives_a_new_formula_and_a_corrected_file():
+    entered, file = own.Entered(), own.opened("lab.csv", LINE.encode())
+    typed = {"formula": "a*exp(b*x)", "errors": ["unknown"]}
+    own.controls(file, entered)._update(typed)
+    own.priors(None, entered)._update("b=Normal(0.5,0.2)")
+
+    corrected = own.opened("lab 2.csv", LINE.replace("7,1", "7,3").encode())
+    choices = own.controls(corrected, entered).value
+    assert (choices["formula"], choices["errors"]) == ("a*exp(b*x)", {})
+    result, _ = own.fitted(corrected, choices | {"formula": "a*exp(b*x)+c"})
+    assert own.priors(result, entered).value == "b=Normal(0.5,0.2)"
+    assert own.priors(result, own.Entered()).value not in ("", "b=Normal(0.5,0.2)")
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        *((name, True) for name in ("error", "dU", "ΔU (V)", "U_err", "yerr", "Error in U [V]")),
+        *((name, False) for name in ("Time error (s)", "Interrupt count", "t_err", "Error code")),
+        *((name, False) for name in ("error (s)", "error (%)", "dU (mV)", "Terrain", "sigma_x")),
+    ],
+)
+def test_only_the_error_on_y_is_preselected(column, expected):
+    file = own.opened("lab.csv", f"Time (s),U (V),{column}\n0,1,2\n1,2,2\n2,4,2\n".encode())
+    chosen = own.controls(file, own.Entered()).value["errors"]
+    assert chosen == ({"sigma": column} if expected else {})

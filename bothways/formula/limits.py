@@ -1,0 +1,31 @@
+"""Parts of a formula that are zero or infinite in some row, as K/x is at x = 0.
+
+The curve may be finite there, but the chain rule multiplies zero by infinity.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from bothways.formula.numeric import value_of
+from bothways.formula.tree import Call, Tree, degree
+
+
+def guarded(tree: Tree, values: Mapping[str, Any], names: Collection[str]) -> Tree:
+    """The tree with `power` or `at_limit` for each operation that needs one at `values`.
+
+    `bothways.models.curve` defines the two. `names` are the parameters.
+    """
+    if not isinstance(tree, Call) or not degree(tree, names):
+        return tree
+    inner = Call(tree.op, tuple(guarded(arg, values, names) for arg in tree.args))
+    infinite = any(np.isinf(value_of(part, values)).any() for part in (tree, *tree.args))
+    if tree.op in ("**", "sqrt"):
+        base, exponent = (*inner.args, 0.5)[:2]
+        if infinite:
+            inner = Call("pow", (base, exponent))
+        elif not value_of(tree.args[0], values).all():
+            whole = isinstance(exponent, float) and exponent.is_integer()
+            return inner if whole else Call("power", (base, exponent))
+    return Call("at_limit", (inner,)) if infinite else inner

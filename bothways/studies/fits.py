@@ -15,6 +15,7 @@ from bothways.results import Array
 from bothways.results.levels import normal_quantile
 from bothways.studies.job import Job
 from bothways.studies.outcomes import Outcomes
+from bothways.studies.slices import slice_intervals
 
 # The last Newton step, in sd. The error that it leaves is of the order of its square.
 LAST_STEP = 0.02
@@ -130,6 +131,9 @@ def _record(
         values[..., None] + reach,
         bounded.any(axis=1),
     )
+    if job.intervals == "slice":
+        z, found = normal_quantile(job.level), (values[:, own], state.cost, errors[:, own])
+        outcomes.intervals[rows, own] = slice_intervals(view.density, state.rows, *found, z)
     return np.flatnonzero((np.isfinite(values) & (errors != 0)).any(axis=0))
 
 

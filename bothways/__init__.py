@@ -7,13 +7,14 @@ from typing import Any
 _PACKAGES = ("analytic", "examples", "models", "plots")
 _HOMES = {
     "Estimate": "results",
+    "FitResult": "fitting.result",
     "InputError": "errors",
     "Solution": "results",
     "bench": "comparison.bench",
     "calibrate": "studies.calibration",
     "check": "checking",
     "compare": "comparison.compare",
-    "fit": "fitting",
+    "fit": "fitting.run",
     "likelihood_ratio": "inference.estimators",
     "map_estimate": "inference.estimators",
     "mle": "inference.estimators",

@@ -10,11 +10,11 @@ import numpy as np
 
 import bothways as bw
 from bothways.datafiles import read_table
-from bothways.fitting import FitResult
 from bothways.fitting.offers import offer_priors
+from bothways.fitting.report.glyphs import missing_glyphs
+from bothways.fitting.result import FitResult
 from bothways.notebooks import _bench as bench
 from bothways.notebooks import _page as page
-from bothways.report.glyphs import missing_glyphs
 from bothways.results.rounding import listed
 
 SIMULATED = "simulated-decay.csv"

@@ -20,14 +20,14 @@ def print_json(result: Any) -> None:
 
 def require_folder(folder: Path | None) -> None:
     """Refuse a folder for figures that cannot be written, before any long work."""
-    from bothways.report.files import require_writable
+    from bothways.fitting.report.files import require_writable
 
     if folder is not None:
         require_writable([("--plots", folder / "figure.png", True)], [])
 
 
 def save_figures(folder: Path, prefix: str, figures: Mapping[str, Any]) -> None:
-    from bothways.report.files import written
+    from bothways.fitting.report.files import written
 
     for stem, figure in figures.items():
         with written(folder / f"{prefix}-{stem}.png") as draft:

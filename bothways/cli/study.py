@@ -23,7 +23,7 @@ def study(
 ) -> None:
     """Repeat an example's experiment, and hold the outcome to theory."""
     from bothways import examples
-    from bothways.report.files import require_writable, written
+    from bothways.fitting.report.files import require_writable, written
 
     example = examples.get(name)
     require_folder(plots)

@@ -1,6 +1,1 @@
-"""Fit a table of measurements both ways: all that `bothways fit` does."""
-
-from bothways.fitting.result import FitResult
-from bothways.fitting.run import fit
-
-__all__ = ["FitResult", "fit"]
+"""Fit a table of measurements both ways: all that `bothways fit` does. `run.fit` is the way in."""

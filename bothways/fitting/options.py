@@ -1,137 +1,158 @@
-"""What a fit was asked to do. An option that would have no effect is refused."""
+"""The options of a fit, listed once for `bw.fit`, the command line and the report's script.
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+To add one, add a field. An option that would have no effect is refused.
+"""
+
+# Each `option(…)` is a dataclass field, and no shared default.
+# ruff: noqa: RUF009
+
+from dataclasses import dataclass, fields
 from typing import Any
 
 from bothways.errors import InputError
-from bothways.validate.arrays import whole
+from bothways.fitting.option import MANY, Option, option
 
 MODELS = ("line", "polynomial", "linear", "gaussian", "curve")
-ONLY_FOR = {
-    "x": ("line", "polynomial", "linear", "curve"),
-    "at": ("line", "polynomial", "linear", "curve"),
-    "degree": ("polynomial",),
-    "no_intercept": ("linear",),
-    "x_sigma": ("line",),
-    "poisson": ("line", "curve"),
-    **dict.fromkeys(("formula", "start", "prior", "fix", "no_search"), ("curve",)),
-}
-NEEDED = {"polynomial": ("degree", "2"), "curve": ("formula", '"A*exp(-t/tau)+c"')}
-EXCLUDES = {
-    "sigma": ("cov",),
-    "poisson": ("sigma", "cov", "x_sigma", "offset_error", "scale_error"),
-    "x_sigma": ("cov", "offset_error", "scale_error"),
-    "save": ("exact_only", "no_sample"),
-}
+WITH_X = ("line", "polynomial", "linear", "curve")
+CURVE = ("curve",)
+OWN_ERRORS = ("sigma", "cov"), "each point's own error on y too: add --sigma"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Options:
-    """The fields are the command's options; `bw.fit` documents them."""
+    """Each field has the name of `bw.fit`'s keyword, and the value as read by its `Option`."""
 
     model: str
-    x: list[str] = field(default_factory=list)
-    y: str | None = None
-    sigma: str | float | None = None
-    x_sigma: str | float | None = None
-    cov: Any = None
-    offset_error: str | float | None = None
-    scale_error: str | float | None = None
-    poisson: bool = False
-    degree: int | None = None
-    no_intercept: bool = False
-    formula: str | None = None
-    start: dict[str, Any] = field(default_factory=dict)
-    prior: dict[str, Any] = field(default_factory=dict)
-    fix: dict[str, Any] = field(default_factory=dict)
-    no_search: bool = False
-    at: list[Any] = field(default_factory=list)
-    sheet: str | int | None = None
-    header_row: int | None = None
-    date_format: str | None = None
-    seed: int | None = None
-    exact_only: bool = False
-    no_sample: bool = False
-    report: Any = None
-    plots: Any = None
-    save: Any = None
+
+    # The data
+    x: list[str] = option("COLUMN", "The x column; repeat it for linear.", "several", models=WITH_X)
+    y: str | None = option("COLUMN", "The measured column.")
+    sheet: str | int | None = option("NAME", "A workbook's sheet.")
+    header_row: int | None = option("N", "The row with the names; 0 for none.", "whole")
+    date_format: str | None = option("FORMAT", "How dates are written: %d/%m/%Y.")
+
+    # The errors
+    sigma: str | float | None = option(
+        "COLUMN|NUMBER", "The error on y; estimated if left out.", excludes=("cov",)
+    )
+    x_sigma: str | float | None = option(
+        "COLUMN|NUMBER",
+        "The error on x, for line.",
+        models=("line",),
+        excludes=("cov", "offset_error", "scale_error"),
+        needs=OWN_ERRORS,
+    )
+    cov: Any = option("FILE", "The covariance matrix of y.")
+    offset_error: str | float | None = option(
+        "NUMBER", "An error that shifts every y.", needs=OWN_ERRORS
+    )
+    scale_error: str | float | None = option(
+        "FRACTION", "An error that scales every y: 0.02 or 2%.", needs=OWN_ERRORS
+    )
+    poisson: bool = option(
+        None,
+        "y holds counts.",
+        "switch",
+        models=("line", "curve"),
+        excludes=("sigma", "cov", "x_sigma", "offset_error", "scale_error"),
+    )
+
+    # The model
+    degree: int | None = option(
+        "N",
+        "A polynomial's degree.",
+        "whole",
+        models=("polynomial",),
+        needed_by=("polynomial",),
+        example="2",
+    )
+    intercept: bool = option(
+        None, "Leave the constant out of linear.", "switch on", models=("linear",)
+    )
+    formula: str | None = option(
+        "TEXT",
+        'A curve, such as "A*exp(-t/tau)+c".',
+        models=CURVE,
+        needed_by=CURVE,
+        example='"A*exp(-t/tau)+c"',
+    )
+    start: dict[str, Any] = option(
+        "NAME=VALUE", "A starting value; repeatable.", "pairs", models=CURVE, example="tau=2.5"
+    )
+    fix: dict[str, Any] = option(
+        "NAME=VALUE", "Hold a parameter; repeatable.", "pairs", models=CURVE, example="tau=2.5"
+    )
+    prior: dict[str, Any] = option(
+        "NAME=PRIOR",
+        'Such as "tau=LogNormal(0,1)"; repeatable.',
+        "pairs",
+        models=CURVE,
+        example="tau=LogNormal(0,1)",
+    )
+    search: bool = option(
+        None,
+        "Keep to the optimum that --start leads to.",
+        "switch on",
+        models=CURVE,
+        needs=(("start",), "a --start to keep to"),
+    )
+
+    # The output
+    at: list[Any] = option(
+        "X", "Predict at this x; repeatable.", "several", models=WITH_X, in_script=False
+    )
+    exact_only: bool = option(None, "Skip the PyMC side.", "switch", in_script=False)
+    sample: bool = option(None, "Stop after the point estimates.", "switch on", in_script=False)
+    seed: int | None = option("N", "Makes the draws repeat.", "whole", in_script=False)
+    report: Any = option("FILE.html", "Write a page to hand in.", in_script=False)
+    plots: Any = option("DIR", "Write the figures as PNG and PDF.", in_script=False)
+    save: Any = option(
+        "FILE.nc",
+        "Write the draws as ArviZ netCDF.",
+        excludes=("exact_only", "sample"),
+        in_script=False,
+    )
 
     def __post_init__(self) -> None:
         if self.model not in MODELS:
             raise InputError(f"there is no model {self.model!r}; there are {', '.join(MODELS)}")
+        for name, own in OPTIONS.items():
+            object.__setattr__(self, name, own.read(name, getattr(self, name)))
         given = self.given()
-        for name, models in ONLY_FOR.items():
-            if name in given and self.model not in models:
-                way_out = "; write this model as a curve with --formula" * ("curve" in models)
-                raise InputError(
-                    f"{flag(name)} does not apply to {self.model}, only to {', '.join(models)}"
-                    + (way_out if name not in ("x", "at") else "")
-                )
-        if self.model in NEEDED and (name := NEEDED[self.model][0]) not in given:
-            raise InputError(f"{self.model} needs {flag(name)}, such as {NEEDED[self.model][1]}")
-        for name, others in EXCLUDES.items():
-            for other in others:
-                if name in given and other in given:
-                    raise InputError(f"{flag(name)} and {flag(other)} cannot be used together")
-        for name in "x_sigma", "offset_error", "scale_error":
-            if name in given and self.sigma is None and self.cov is None:
-                raise InputError(f"{flag(name)} needs each point's own error on y too: add --sigma")
+        for name in given:
+            self._require_to_apply(name)
+        for name, own in OPTIONS.items():
+            if self.model in own.needed_by and name not in given:
+                raise InputError(f"{self.model} needs {flag(name)}, such as {own.example}")
+            if name in given and (other := next((o for o in own.excludes if o in given), None)):
+                raise InputError(f"{flag(name)} and {flag(other)} cannot be used together")
+        for name in given:
+            if (needs := OPTIONS[name].needs) and given.keys().isdisjoint(needs[0]):
+                raise InputError(f"{flag(name)} needs {needs[1]}")
         if len(self.x) > 1 and self.model != "linear":
             raise InputError(f"{self.model} takes one --x; several are for linear")
-        if self.no_search and not self.start:
-            raise InputError("--no-search needs a --start to keep to")
-        for name in {"seed", "degree"} & set(given):
-            object.__setattr__(self, name, whole(flag(name), given[name]))
+
+    def _require_to_apply(self, name: str) -> None:
+        models = OPTIONS[name].models
+        if models and self.model not in models:
+            as_curve = "curve" in models and models != WITH_X
+            raise InputError(
+                f"{flag(name)} does not apply to {self.model}, only to {', '.join(models)}"
+                + "; write this model as a curve with --formula" * as_curve
+            )
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
-        values = {own.name: getattr(self, own.name) for own in fields(self)[1:]}
+        values = {name: getattr(self, name) for name in OPTIONS}
         return {
             name: value
             for name, value in values.items()
-            if not (
-                value is None or value is False or (isinstance(value, list | dict) and not value)
-            )
+            if (value if OPTIONS[name].form in MANY else value is not OPTIONS[name].default)
         }
 
 
+OPTIONS: dict[str, Option] = {own.name: own.metadata["option"] for own in fields(Options)[1:]}
+
+
 def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def several(given: Any) -> list[Any]:
-    """One value or many, as a list."""
-    if given is None:
-        return []
-    many = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
-    return list(given) if many and getattr(given, "shape", None) != () else [given]
-
-
-def pairs(option: str, given: Any) -> dict[str, Any]:
-    """A mapping, or texts of the form NAME=VALUE. Commas outside brackets separate pairs too."""
-    if isinstance(given, Mapping):
-        return dict(given)
-    found: dict[str, Any] = {}
-    for text in several(given):
-        for part in _split(str(text)):
-            name, equals, value = (piece.strip() for piece in part.partition("="))
-            if not (name and equals and value) or "(" in name[-1:]:
-                example = "tau=LogNormal(0,1)" if option == "prior" else "tau=2.5"
-                raise InputError(
-                    f"{flag(option)} takes NAME=VALUE, such as {example!r}, not {str(text)[:80]!r}"
-                )
-            if name in found:
-                raise InputError(f"{flag(option)} is given twice for {name!r}")
-            found[name] = value
-    return found
-
-
-def _split(text: str) -> list[str]:
-    parts, depth, first = [], 0, 0
-    for place, character in enumerate(text):
-        depth += (character == "(") - (character == ")")
-        if character == "," and not depth:
-            parts.append(text[first:place])
-            first = place + 1
-    return [*parts, text[first:]]
+    return OPTIONS[name].flag(name)

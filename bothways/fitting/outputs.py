@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bothways.fitting.options import Options
-from bothways.report.files import require_writable, written
-from bothways.report.glyphs import missing_glyphs
+from bothways.fitting.report.files import require_writable, written
+from bothways.fitting.report.glyphs import missing_glyphs
 
 if TYPE_CHECKING:
     from bothways.fitting.result import FitResult
@@ -44,7 +44,7 @@ def _write(result: "FitResult") -> list[str]:
         names = ", ".join(result.figures)
         said.append(f"Wrote the figures ({names}) to {options.plots}, as PNG and PDF.")
     if options.report is not None:
-        from bothways.report.page import page_of
+        from bothways.fitting.report.page import page_of
 
         page = page_of(result)
         with written(options.report) as path:

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from bothways.errors import InputError
 from bothways.fitting.columns import Columns
-from bothways.fitting.options import pairs
+from bothways.fitting.option import pairs
 from bothways.fitting.problem import Problem, Solved
 from bothways.formula.numeric import value_of
 from bothways.results import DEFAULT_LEVEL, Array, Block, Estimate, Heading, Table
@@ -89,7 +89,7 @@ def read_places(asked: list[Any], columns: Columns) -> Places:
     rows, texts = [], []
     for place in asked:
         named = isinstance(place, Mapping) or "=" in str(place)
-        given = pairs("at", place) if named else dict.fromkeys(list(labels)[:1], place)
+        given = pairs("--at", place, "t=2.5") if named else dict.fromkeys(list(labels)[:1], place)
         found = {_meant(name, labels, columns): value for name, value in given.items()}
         if set(found) != set(labels) or len(found) != len(given):
             example = ",".join(f"{label}=1" for label in list(labels.values())[:8])

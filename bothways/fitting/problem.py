@@ -74,7 +74,7 @@ def problem_of(options: Options, columns: Columns, errors: Errors) -> Problem:
             function="gaussian", arguments=shared, tree="mu", equation="mu", place=lambda _: [0.0]
         )
     if options.model == "linear":
-        return _linear(data, labels, shared, intercept=not options.no_intercept)
+        return _linear(data, labels, shared, intercept=options.intercept)
     if options.model == "line":
         formula, equation = "intercept + slope*x", f"intercept + slope·{labels[0]}"
         if errors.poisson:

@@ -16,7 +16,7 @@ from bothways.fitting.offers import Offer
 from bothways.fitting.options import Options
 from bothways.fitting.predictions import Places, Predictions
 from bothways.fitting.problem import Problem, Solved
-from bothways.report.glyphs import missing_glyphs
+from bothways.fitting.report.glyphs import missing_glyphs
 from bothways.results import (
     Answers,
     Array,
@@ -127,13 +127,13 @@ class FitResult(Result):
     @cached_property
     def figures(self) -> "dict[str, Figure]":
         """`fit`, and where they exist `posterior` and `contours`."""
-        from bothways.report.figures import figures_of
+        from bothways.fitting.report.figures import figures_of
 
         return figures_of(self)
 
     def html(self) -> str:
         """The report, as one self-contained page."""
-        from bothways.report.page import page_of
+        from bothways.fitting.report.page import page_of
 
         with missing_glyphs() as remarks:
             page = page_of(self)
@@ -143,7 +143,7 @@ class FitResult(Result):
 
     def script(self) -> str:
         """Plain PyMC that reproduces the fit."""
-        from bothways.report.script import script_of
+        from bothways.fitting.report.script import script_of
 
         return script_of(self)
 

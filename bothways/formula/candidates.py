@@ -7,7 +7,7 @@ import numpy as np
 
 from bothways.formula.numeric import value_of
 from bothways.formula.roles import Placed
-from bothways.formula.surface import Surface
+from bothways.formula.surface import ProjectedSurface
 from bothways.results import Array
 
 MAX_FOURIER_POINTS = 2**22
@@ -24,7 +24,12 @@ class Roles:
 
 
 def candidates(
-    surface: Surface, roles: Roles, index: int, misfit: Array, count: int, rng: np.random.Generator
+    surface: ProjectedSurface,
+    roles: Roles,
+    index: int,
+    misfit: Array,
+    count: int,
+    rng: np.random.Generator,
 ) -> Array:
     """Values for one parameter. `misfit` is what is still to be explained in each row."""
     name, (low, high) = surface.names[index], surface.bounds[index]

@@ -8,13 +8,13 @@ import numpy as np
 from bothways.formula.numeric import linearise, value_of
 from bothways.formula.problem import Curve
 from bothways.formula.roles import Phase, phases
-from bothways.formula.surface import Surface
+from bothways.formula.surface import ProjectedSurface
 from bothways.formula.tree import Call, linear_among, names_in, substitute
 
-type Values = dict[str, float]
+type ByName = dict[str, float]
 
 
-def centred_surface(curve: Curve) -> tuple[Surface, dict[str, Phase]]:
+def centred_surface(curve: Curve) -> tuple[ProjectedSurface, dict[str, Phase]]:
     """The surface, and the parameters whose meaning differs on it. It ignores correlations."""
     unbounded = [name for name in curve.names if curve.priors[name].support[0] == -np.inf]
     moved, tree = phases(curve.tree, curve.columns, unbounded), curve.tree
@@ -22,7 +22,7 @@ def centred_surface(curve: Curve) -> tuple[Surface, dict[str, Phase]]:
         turned = substitute(Call("-", (phase.angle, phase.middle)), {name: 0.0})
         tree = substitute(tree, {phase.angle: Call("+", (turned, name))})
     sd = curve.rough_sd
-    surface = Surface(
+    surface = ProjectedSurface(
         tree=tree,
         columns=curve.columns,
         y=curve.y,
@@ -34,7 +34,7 @@ def centred_surface(curve: Curve) -> tuple[Surface, dict[str, Phase]]:
     return surface, moved
 
 
-def at_the_middle(values: Values, moved: dict[str, Phase]) -> Values:
+def at_the_middle(values: ByName, moved: dict[str, Phase]) -> ByName:
     """`values` on the centred surface. A phase is dropped if its frequency is not among them."""
     centred = {name: value for name, value in values.items() if name not in moved}
     for name, phase in moved.items():
@@ -43,7 +43,7 @@ def at_the_middle(values: Values, moved: dict[str, Phase]) -> Values:
     return centred
 
 
-def as_written(values: Values, moved: dict[str, Phase], near: Values) -> Values:
+def as_written(values: ByName, moved: dict[str, Phase], near: ByName) -> ByName:
     """Undo `at_the_middle`, choosing for each phase the turn nearest to `near`, or else to zero."""
     written = dict(values)
     for name, phase in moved.items():

@@ -6,12 +6,12 @@ from itertools import combinations
 import numpy as np
 
 from bothways.formula.candidates import Roles
-from bothways.formula.surface import Surface
+from bothways.formula.surface import ProjectedSurface
 from bothways.formula.tree import names_in, terms
 from bothways.results import Array
 
 
-def groups(surface: Surface) -> list[list[int]]:
+def groups(surface: ProjectedSurface) -> list[list[int]]:
     """The nonlinear parameters of each term of the formula, such as one peak's."""
     nonlinear = surface.named(~surface.linear)
     found = (
@@ -21,7 +21,9 @@ def groups(surface: Surface) -> list[list[int]]:
     return [list(group) for group in dict.fromkeys(found) if group]
 
 
-def natural(surface: Surface, roles: Roles, point: Array, start: Mapping[str, float]) -> Array:
+def natural(
+    surface: ProjectedSurface, roles: Roles, point: Array, start: Mapping[str, float]
+) -> Array:
     """Signs and the order of like terms follow the start; without one, positive and rising."""
     like = [(a, b) for a, b in combinations(groups(surface), 2) if len(a) == len(b)]
     given = np.array([start.get(name, np.nan) for name in surface.names])
@@ -48,7 +50,7 @@ def natural(surface: Surface, roles: Roles, point: Array, start: Mapping[str, fl
 
 
 def _relatives(
-    surface: Surface, roles: Roles, point: Array, like: list[tuple[list[int], list[int]]]
+    surface: ProjectedSurface, roles: Roles, point: Array, like: list[tuple[list[int], list[int]]]
 ) -> Iterator[Array]:
     unit = np.eye(len(point))
     phases = [surface.names.index(name) for name in roles.phases]

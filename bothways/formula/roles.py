@@ -9,7 +9,7 @@ from bothways.formula.numeric import linearise, value_of
 from bothways.formula.tree import Call, Tree, degree, names_in, substitute, walk
 from bothways.results import Array
 
-type Columns = Mapping[str, Array]
+type ColumnValues = Mapping[str, Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Phase:
     middle: Tree
 
 
-def locations(tree: Tree, columns: Columns) -> dict[str, Placed]:
+def locations(tree: Tree, columns: ColumnValues) -> dict[str, Placed]:
     """The `mu` of `x - mu`, and likewise the `w0` of `w0^2 - w^2`."""
     found: dict[str, Placed] = {}
     for node in walk(tree):
@@ -45,7 +45,7 @@ def locations(tree: Tree, columns: Columns) -> dict[str, Placed]:
     return found
 
 
-def frequencies(tree: Tree, columns: Columns, usual: Mapping[str, float]) -> dict[str, Placed]:
+def frequencies(tree: Tree, columns: ColumnValues, usual: Mapping[str, float]) -> dict[str, Placed]:
     """For each angle, the parameter that sets its rate, with the others at `usual` values."""
     found: dict[str, Placed] = {}
     for angle, column in _angles(tree, columns):
@@ -66,7 +66,7 @@ def frequencies(tree: Tree, columns: Columns, usual: Mapping[str, float]) -> dic
     return found
 
 
-def phases(tree: Tree, columns: Columns, among: Collection[str]) -> dict[str, Phase]:
+def phases(tree: Tree, columns: ColumnValues, among: Collection[str]) -> dict[str, Phase]:
     found = {}
     for angle, column in _angles(tree, columns):
         elsewhere = names_in(substitute(tree, {angle: 0.0}))
@@ -84,12 +84,12 @@ def in_angles(tree: Tree) -> set[str]:
     return {name for node in periodic for name in names_in(node)}
 
 
-def swept(tree: Tree, columns: Columns) -> str | None:
+def swept(tree: Tree, columns: ColumnValues) -> str | None:
     """The column along which a wave changes its frequency, if there is one."""
     return next((own for angle, own in _angles(tree, columns) if degree(angle, [own]) > 1), None)
 
 
-def sizes(tree: Tree, columns: Columns, names: list[str], y: Array) -> Array:
+def sizes(tree: Tree, columns: ColumnValues, names: list[str], y: Array) -> Array:
     """A natural size for each parameter, as dimensional analysis would guess it.
 
     The terms of a sum should be alike, a function's argument near 1, and the whole like y. In
@@ -131,12 +131,12 @@ def sizes(tree: Tree, columns: Columns, names: list[str], y: Array) -> Array:
     return np.asarray(np.exp(np.linalg.lstsq(rows[:, :-1], -rows[:, -1])[0].clip(-600, 600)))
 
 
-def _is_data(tree: Tree, columns: Columns) -> bool:
+def _is_data(tree: Tree, columns: ColumnValues) -> bool:
     names = names_in(tree)
     return bool(names) and all(name in columns for name in names)
 
 
-def _angles(tree: Tree, columns: Columns) -> list[tuple[Tree, str]]:
+def _angles(tree: Tree, columns: ColumnValues) -> list[tuple[Tree, str]]:
     """The arguments of sines and cosines that vary with one column, and that column."""
     waves = (node for node in walk(tree) if isinstance(node, Call) and node.op in ("sin", "cos"))
     found = []

@@ -21,7 +21,7 @@ from bothways.formula.natural import groups, natural
 from bothways.formula.numeric import value_of
 from bothways.formula.priors import FLAT
 from bothways.formula.problem import Curve
-from bothways.formula.surface import COARSE, Surface
+from bothways.formula.surface import COARSE, ProjectedSurface
 from bothways.results import Array
 from bothways.results.rounding import plain
 
@@ -104,7 +104,12 @@ def _gain(curve: Curve, before: float, after: float) -> float:
 
 
 def _best(
-    curve: Curve, surface: Surface, roles: Roles, guesses: dict[str, float], search: bool, seed: int
+    curve: Curve,
+    surface: ProjectedSurface,
+    roles: Roles,
+    guesses: dict[str, float],
+    search: bool,
+    seed: int,
 ) -> tuple[Descent, Descent | None]:
     """The optimum to use, and the other one if the guesses and the search lead apart."""
     given = np.array([guesses.get(name, np.nan) for name in curve.names])
@@ -123,7 +128,7 @@ def _best(
     return started, found
 
 
-def _search(surface: Surface, roles: Roles, given: Array, seed: int) -> Descent:
+def _search(surface: ProjectedSurface, roles: Roles, given: Array, seed: int) -> Descent:
     """Rank random candidates, go downhill from the best, then redraw one term at a time."""
     missing = [int(i) for i in np.flatnonzero(np.isnan(given) & ~surface.linear)]
     if not missing:
@@ -163,7 +168,7 @@ def _search(surface: Surface, roles: Roles, given: Array, seed: int) -> Descent:
     return surface.descend(best.point, 300 if len(surface.y) <= ROWS_SEARCHED else 20)
 
 
-def _on_a_ridge(surface: Surface, point: Array) -> bool:
+def _on_a_ridge(surface: ProjectedSurface, point: Array) -> bool:
     jacobian = surface.residuals(point)[1]
     scaled = jacobian / np.maximum(column_norms(jacobian), np.finfo(float).tiny)
     return len(decompose(scaled)[1]) < len(point)
@@ -174,7 +179,7 @@ def _ties(end: Descent, least: float) -> bool:
 
 
 def _redrawn(
-    surface: Surface,
+    surface: ProjectedSurface,
     roles: Roles,
     point: Array,
     which: list[int],
@@ -188,7 +193,7 @@ def _redrawn(
     return points
 
 
-def _descents(surface: Surface, points: Array, count: int) -> list[Descent]:
+def _descents(surface: ProjectedSurface, points: Array, count: int) -> list[Descent]:
     """From the best of each batch, since the very best all tend to lie in one valley."""
     costs = surface.costs(points)
     batches = np.array_split(np.arange(len(points)), count)
@@ -196,13 +201,17 @@ def _descents(surface: Surface, points: Array, count: int) -> list[Descent]:
 
 
 def _widened(
-    surface: Surface, roles: Roles, given: Array, missing: list[int], rng: np.random.Generator
+    surface: ProjectedSurface,
+    roles: Roles,
+    given: Array,
+    missing: list[int],
+    rng: np.random.Generator,
 ) -> Iterator[Array]:
     """Fits of a short stretch, where a swept wave is nearly a plain one, widened to all rows."""
     order = np.argsort(surface.columns[str(roles.swept)])
     n = len(order)
 
-    def stretch(place: float, length: float) -> Surface:
+    def stretch(place: float, length: float) -> ProjectedSurface:
         first = int(place * (n - length))
         rows = order[first : first + int(length)]
         if len(rows) > ROWS_SEARCHED:
@@ -221,7 +230,7 @@ def _widened(
         yield point
 
 
-def _slowest_of_the_best(ends: list[Descent], surface: Surface, roles: Roles) -> Descent:
+def _slowest_of_the_best(ends: list[Descent], surface: ProjectedSurface, roles: Roles) -> Descent:
     """Aliases fit equally well, and the lowest frequency is the one meant."""
     least = min(end.cost for end in ends)
 
@@ -243,7 +252,7 @@ def _telling_rows(misfit: Array, rng: np.random.Generator) -> NDArray[np.intp]:
     return np.union1d(extremes, rng.choice(len(misfit), ROWS_SEARCHED - 100, replace=False))
 
 
-def _positive_mean(surface: Surface, point: Array) -> Array:
+def _positive_mean(surface: ProjectedSurface, point: Array) -> Array:
     """Counts need a positive mean everywhere: fit ever more lifted data until they have one."""
     for lift in 2.0 ** np.arange(-3, 30):
         mean = value_of(

@@ -20,7 +20,7 @@ NUMBERS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Surface:
+class ProjectedSurface:
     """Points list every one of `names`; `linear` marks the entries that are solved for."""
 
     tree: Tree
@@ -34,7 +34,7 @@ class Surface:
     def named(self, which: Mask) -> list[str]:
         return [name for name, chosen in zip(self.names, which, strict=True) if chosen]
 
-    def rows(self, keep: NDArray[np.intp]) -> "Surface":
+    def rows(self, keep: NDArray[np.intp]) -> "ProjectedSurface":
         columns = {name: values[keep] for name, values in self.columns.items()}
         return replace(self, columns=columns, y=self.y[keep], weight=self.weight[keep])
 

@@ -7,8 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from bothways import fitting
 from bothways.cli import main
+from bothways.fitting import run as fitting
 
 L = "x,y\n0,1.1\n1,2.9\n2,4.9\n3,7.1\n"
 FIT = "fit", "line", "-", "--exact-only"

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import bothways as bw
-from bothways.report.files import written
+from bothways.fitting.report.files import written
 from bothways.results.rounding import with_error
 
 T = np.linspace(0, 10, 12)

@@ -14,7 +14,7 @@ from bothways.plots.regions import LEVELS, dots
 from bothways.results import Prediction
 
 if TYPE_CHECKING:
-    from bothways.fitting import FitResult
+    from bothways.fitting.result import FitResult
 
 GRID = 1500
 

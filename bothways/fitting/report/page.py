@@ -15,7 +15,7 @@ from bothways.results.display import as_html, printable
 from bothways.results.rounding import percent, plain, to_error
 
 if TYPE_CHECKING:
-    from bothways.fitting import FitResult
+    from bothways.fitting.result import FitResult
 
 MAX_ROWS_LISTED = 100
 MAX_CORRELATIONS_LISTED = 9
@@ -23,7 +23,7 @@ MAX_CORRELATIONS_LISTED = 9
 
 def page_of(result: "FitResult") -> str:
     environment = Environment(
-        loader=PackageLoader("bothways.report", "."),
+        loader=PackageLoader("bothways.fitting.report", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bothways.fitting.options import OPTIONS
 from bothways.formula.initial import initial_values
 from bothways.formula.limits import guarded
 from bothways.formula.priors import FLAT, Prior
@@ -15,7 +16,7 @@ from bothways.formula.tree import Tree, as_python
 from bothways.results import Array
 
 if TYPE_CHECKING:
-    from bothways.fitting import FitResult
+    from bothways.fitting.result import FitResult
 
 MAX_NUMBERS_WRITTEN_OUT = 20_000
 RESERVED = (
@@ -61,10 +62,7 @@ def _data(result: "FitResult") -> str:
     if sum(values.size for values in arrays.values()) <= MAX_NUMBERS_WRITTEN_OUT:
         entries = (f"    {name!r}: {_literal(values)}," for name, values in arrays.items())
         return "\n".join(["data = {", *entries, "}\n"])
-    given = result.options.given()
-    for name in "at", "seed", "exact_only", "no_sample", "no_search", "report", "plots", "save":
-        given.pop(name, None)
-    given["intercept"] = not given.pop("no_intercept", False)
+    given = {name: own for name, own in result.options.given().items() if OPTIONS[name].in_script}
     if "cov" in given:
         given["cov"] = "covariance.csv" if hasattr(given["cov"], "shape") else str(given["cov"])
     options = "".join(f"    {name}={value!r},\n" for name, value in given.items())

@@ -1,66 +1,53 @@
 """A mean that cannot be negative, from readings that can."""
 
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy.special import ndtr
 
-from bothways.analytic._cut import cut_posterior
-from bothways.analytic._feldman_cousins import gaussian_interval
-from bothways.analytic._moments import theory_from
-from bothways.analytic._profiles import POSITIVE, on_support, single_optimum
-from bothways.analytic._single import interval_table, tail
-from bothways.analytic._truth import truth_vector
-from bothways.results import DEFAULT_LEVEL, Array, Block, Solution, Theory
+from bothways.results import DEFAULT_LEVEL, Array, Block, Theory
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import with_error
+from bothways.solvers.distributions import Normal, log_normal
+from bothways.solvers.families import CutNormal
+from bothways.solvers.feldman_cousins import gaussian_interval
+from bothways.solvers.single import Single
 from bothways.validate.readings import readings
 
 
 def bounded_mean(y: ArrayLike, sigma: ArrayLike) -> "BoundedMean":
     """yᵢ ~ N(μ, σᵢ²), with a flat prior on μ ≥ 0.
 
-    With the weighted mean m = Σ(y/σ²)/Σ(1/σ²) and its error s = 1/√Σ(1/σ²):
-
-    MLE, MAP   max(m, 0)
-    posterior  N(m, s²), cut off below zero
+    With the weighted mean m = Σ(y/σ²)/Σ(1/σ²), the MLE and the MAP are max(m, 0).
     """
-    values, errors = readings(y, sigma)
-    weights = (errors.min() / errors) ** 2
-    m = float(np.average(values, weights=weights))
-    s = float(errors.min() / np.sqrt(weights.sum()))
-    best = max(m, 0.0)
-
-    def deviance(mu: Any) -> Any:
-        return (mu - best) / s * ((mu - m) + (best - m)) / s
-
-    def moments(at_zero: float) -> tuple[float, float]:
-        mean = m + s**2 * at_zero
-        return mean, s**2 * (1 - at_zero * mean)
-
-    log_likelihood = on_support(lambda mu: -deviance(mu) / 2, POSITIVE)
-    scale = s / max(1, -m / s)
-    posterior, method = cut_posterior("mu", stats.norm(m, s), moments, log_likelihood, scale)
-    return BoundedMean(
-        mle=single_optimum("mle", "mu", best, scale, deviance),
-        map=single_optimum("map", "mu", best, scale, deviance),
-        posterior=posterior,
-        n=len(values),
+    y, sigma = readings(y, sigma)
+    weights = (sigma.min() / sigma) ** 2
+    m, s = float(np.average(y, weights=weights)), float(sigma.min() / np.sqrt(weights.sum()))
+    return BoundedMean.solve(
+        "mu",
+        likelihood=CutNormal(m, s),
+        posterior=CutNormal(m, s),
+        log_likelihood=lambda mu: log_normal(y, mu, sigma).sum(),
         prior="flat on mu ≥ 0",
-        method=method,
-        log_likelihood=log_likelihood,
+        n=len(y),
         unbounded=m,
         unbounded_sd=s,
     )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class BoundedMean(Solution):
+class BoundedMean(Single):
     """`unbounded` ± `unbounded_sd` is the weighted mean, which may be negative."""
+
+    title = "Intervals and limits for mu"
+    named: ClassVar = {
+        "ignoring the bound": "_ignoring_the_bound",
+        "Feldman–Cousins": "feldman_cousins",
+        "Bayesian upper limit": "upper_limit",
+    }
 
     unbounded: float
     unbounded_sd: float
@@ -69,32 +56,29 @@ class BoundedMean(Solution):
         """(low, high). It covers exactly `level` at every μ > 0."""
         return self.unbounded_sd * gaussian_interval(self.unbounded / self.unbounded_sd, level)
 
-    def upper_limit(self, level: float = DEFAULT_LEVEL) -> float:
-        """The Bayesian limit: the posterior has `level` of its mass below it."""
-        tail(level)
-        return float(self.posterior.quantile(0, level))
+    def extras(self) -> list[Block]:
+        return [
+            *super().extras(),
+            f"Without the bound the mean is {with_error(self.unbounded, self.unbounded_sd)}: "
+            "quote that too, since it is what can be averaged with other experiments.",
+        ]
 
-    def theory(
-        self, truth: Mapping[str, Any] | Literal["prior"], estimator: str = "mle"
-    ) -> Theory | None:
-        if truth == "prior" or estimator == "posterior":
+    def _ignoring_the_bound(self, level: float) -> Array:
+        return Normal(self.unbounded, self.unbounded_sd).central(level)
+
+    def _at_truth(self, values: Array, estimator: str) -> Theory | None:
+        if estimator == "posterior":
             return None
-        mu, s = truth_vector(truth, ["mu"]).item(), self.unbounded_sd
-        u = mu / s
-        clipped, density = special.ndtr(-u), math.exp(-(u**2) / 2) / math.sqrt(2 * math.pi)
+        s = self.unbounded_sd
+        u = values[0] / s
+        clipped, density = ndtr(-u), Normal(0, 1).pdf(u)
         bias = s * (density - u * clipped)
         mse = s**2 * (1 - clipped - u * density + u**2 * clipped)
-        return theory_from(["mu"], mu, bias=bias, variance=mse - bias**2, bound=s**2)
+        return self._theory(estimator, values[0], bias=bias, variance=mse - bias**2, bound=s**2)
 
-    def extras(self) -> list[Block]:
-        m, s = self.unbounded, self.unbounded_sd
-        methods: dict[str, Callable[[float], Array]] = {
-            "ignoring the bound": lambda level: m + s * normal_quantile(level) * np.array([-1, 1]),
-            "Feldman–Cousins": self.feldman_cousins,
-            "Bayesian upper limit": lambda level: np.array([0, self.upper_limit(level)]),
-        }
-        return [
-            *interval_table("Intervals and limits for mu", methods),
-            f"Without the bound the mean is {with_error(m, s)}: quote that too, since it is what "
-            "can be averaged with other experiments.",
-        ]
+    def _covers(self, truth: float, estimator: str, method: str, level: float) -> Any:
+        """A mean up to z errors above the truth covers it. Near the bound, how far below varies."""
+        u, z = truth / self.unbounded_sd, normal_quantile(level)
+        if u >= z or method == "wald":
+            return ndtr(z) - ndtr(-min(u, z))
+        return ndtr(z) - ndtr(-(u**2 + z**2) / (2 * u) if u else -math.inf)

@@ -1,19 +1,15 @@
 """One quantity, from measurements with correlated errors."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bothways.analytic._linear import power_rows, solve_linear
-from bothways.analytic._linear_solution import LinearSolution
-from bothways.analytic._long import ROWS_SHOWN
-from bothways.analytic._twofold import Twofold
-from bothways.results import Array, Block, Heading, Solution, Table, Theory
+from bothways.results import Array, Block, Heading, Table
 from bothways.results.rounding import plain, with_error
-from bothways.validate.linear import design_arguments
+from bothways.solvers.linear.solution import LinearSolution
+from bothways.solvers.long import ROWS_SHOWN
+from bothways.validate.linear import Regression
 from bothways.validate.readings import combine_input
 
 
@@ -23,39 +19,24 @@ def combine(values: ArrayLike, cov: ArrayLike) -> "Combination":
     weights              w = C⁻¹1/(1ᵀC⁻¹1), the best linear unbiased ones
     MLE, MAP, posterior  Gaussian, with mean wᵀ·values and variance 1/(1ᵀC⁻¹1)
     """
-    measured, errors = combine_input(values, cov)
-    ones = np.ones((len(measured), 1))
-    given = design_arguments(ones, measured, None, errors, None, None)
-    linear = solve_linear(given, ["mu"], Twofold.of(ones), power_rows(0))
-    return Combination(
-        mle=linear.mle,
-        map=linear.map,
-        posterior=linear.posterior,
-        least_squares=linear.least_squares,
-        n=linear.n,
-        prior=linear.prior,
-        log_likelihood=linear.log_likelihood,
-        values=measured,
-        errors=np.sqrt(np.diag(errors)),
-        linear=linear,
-    )
+    y, cov = combine_input(values, cov)
+    return Combination.solve(Regression(np.ones((len(y), 1)), y, k=1, noise_cov=cov), ["mu"])
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Combination(Solution):
-    values: Array
-    errors: Array
-    linear: LinearSolution
+class Combination(LinearSolution):
+    @property
+    def values(self) -> Array:
+        return self.y
+
+    @property
+    def errors(self) -> Array:
+        return np.asarray(self.sigma)
 
     @property
     def weights(self) -> Array:
         """They sum to one, and some may be negative."""
-        return np.asarray(self.linear.gain[0])
-
-    def theory(
-        self, truth: Mapping[str, Any] | Literal["prior"], estimator: str = "mle"
-    ) -> Theory | None:
-        return self.linear.theory(truth, estimator)
+        return np.asarray(self.gain[0])
 
     def extras(self) -> list[Block]:
         weights = np.round(self.weights, 12)

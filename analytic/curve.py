@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bothways.analytic._linear import solve_linear
-from bothways.analytic._twofold import Twofold
 from bothways.errors import InputError
 from bothways.formula.problem import Curve, pose
-from bothways.results import Array, Prediction, Solution
+from bothways.results import Prediction, Solution
+from bothways.solvers.linear.solution import LinearSolution
 from bothways.validate.linear import Regression
 
 
@@ -59,11 +58,7 @@ def solve_curve(problem: Curve) -> FormulaSolution:
     if problem.priors[names[0]].proper:
         mean, sd = np.array([list(problem.priors[name].arguments.values()) for name in names]).T
         given = replace(given, prior_mean=mean, prior_cov=np.diag(sd**2))
-
-    def rows(new_design: ArrayLike) -> tuple[Array, Twofold]:
-        return np.asarray(new_design), Twofold.of(np.asarray(new_design))
-
-    solved = solve_linear(given, names, Twofold.of(np.asfortranarray(design)), rows)
+    solved = LinearSolution.solve(given, names, noise_name=problem.noise or "sigma")
 
     def predict(data: Any) -> Prediction:
         elsewhere = problem.at(data)
@@ -72,8 +67,5 @@ def solve_curve(problem: Curve) -> FormulaSolution:
         return replace(found, x=elsewhere.places, value=found.value + shift)
 
     parts = {field.name: getattr(solved, field.name) for field in fields(Solution)}
-    if problem.noise is not None:
-        for kind in "mle", "map", "posterior":
-            parts[kind] = replace(parts[kind], names=[*names, problem.noise])
     parts["prior"] = problem.describe_priors()
     return FormulaSolution(**parts, predict=predict)

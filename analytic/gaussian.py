@@ -6,8 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bothways.analytic._linear import solve_polynomial
-from bothways.analytic._linear_solution import LinearSolution
+from bothways.solvers.linear.solution import LinearSolution
 from bothways.validate.linear import Regression, sample
 
 
@@ -28,6 +27,5 @@ def gaussian(y: ArrayLike) -> SampleSolution:
 
     This is the fit of a constant with unknown noise.
     """
-    values = sample(y)
-    constant = Regression(x=np.arange(len(values), dtype=float), y=values, k=1)
-    return SampleSolution(**vars(solve_polynomial(constant, ["mu"])))
+    y = sample(y)
+    return SampleSolution.solve(Regression(np.ones((len(y), 1)), y, k=1), ["mu"], rank=1)

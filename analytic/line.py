@@ -2,9 +2,15 @@
 
 from numpy.typing import ArrayLike
 
-from bothways.analytic._linear import solve_polynomial
-from bothways.analytic._linear_solution import CurveSolution
+from bothways.results import Array
+from bothways.solvers.linear.curves import CurveSolution
+from bothways.solvers.linear.likelihood import rank_of_powers
+from bothways.solvers.linear.solution import LinearSolution
+from bothways.solvers.linear.twofold import Twofold, powers
+from bothways.solvers.linear.york import york
 from bothways.validate.linear import line_arguments
+
+NAMES = ["intercept", "slope"]
 
 
 def line(
@@ -29,7 +35,10 @@ def line(
     """
     given = line_arguments(x, y, x_sigma, sigma, noise_cov, prior_mean, prior_cov)
     if given.x_sigma is None:
-        return solve_polynomial(given, ["intercept", "slope"])
-    from bothways.analytic._york import york  # loads scipy.optimize
+        return LinearSolution.solve(given, NAMES, _design, rank=rank_of_powers(given.x, degree=1))
+    return york(given, NAMES, _design)
 
-    return york(given)
+
+def _design(x: Array) -> Twofold:
+    """The mean is intercept·1 + slope·x."""
+    return powers(x, degree=1)

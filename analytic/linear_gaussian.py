@@ -1,14 +1,9 @@
 """The linear Gaussian model."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from bothways.analytic._linear import solve_linear
-from bothways.analytic._linear_solution import LinearSolution
-from bothways.analytic._twofold import Twofold
-from bothways.errors import InputError
-from bothways.results import Array, flat_names
-from bothways.validate.arrays import numbers
+from bothways.results import flat_names
+from bothways.solvers.linear.solution import LinearSolution
 from bothways.validate.linear import design_arguments
 
 
@@ -32,14 +27,4 @@ def linear_gaussian(
     is then Student's t under a flat prior, and found by quadrature over σ under a Gaussian one.
     """
     given = design_arguments(design, y, sigma, noise_cov, prior_mean, prior_cov)
-
-    def rows(new_design: ArrayLike) -> tuple[Array, Twofold]:
-        matrix = numbers("x", new_design)
-        if matrix.ndim < 2:
-            matrix = matrix.reshape((-1, 1) if given.k == 1 else (1, -1))
-        if matrix.shape[1:] != (given.k,):
-            raise InputError(f"x must be rows of {given.k} values, but it has shape {matrix.shape}")
-        return matrix, Twofold.of(matrix)
-
-    names = flat_names("alpha", [given.k])
-    return solve_linear(given, names, Twofold.of(np.asfortranarray(given.x)), rows)
+    return LinearSolution.solve(given, flat_names("alpha", [given.k]))

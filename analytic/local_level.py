@@ -1,19 +1,18 @@
 """A level that wanders at random, read with noise."""
 
-import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg, stats
+from scipy import linalg
 
-from bothways.analytic._linear_marginals import Normal
-from bothways.analytic._long import Indices, Long, LongPosterior, independent
-from bothways.analytic._moments import theory_from
 from bothways.results import Array, Block, Heading, Solution, Table, Theory, flat_names
 from bothways.results.rounding import plain, with_error
+from bothways.solvers.distributions import Normal, log_normal
+from bothways.solvers.long import Indices, LongOptimum, LongPosterior
+from bothways.solvers.theory import GaussianCoverage, theory_from
 from bothways.validate.readings import local_level_input
 
 ROWS_SHOWN = 10
@@ -29,63 +28,88 @@ def local_level(
 
     The random walk is the prior, so the MLE is just y ± σ. Time and memory are linear in n.
     """
-    values, errors, drift, prior_mean, prior_sd = local_level_input(
-        y, sigma, drift, prior_mean, prior_sd
-    )
-    names, noise = flat_names("level", values.shape), errors**2
-    filtered, spread = _filter(values, noise, drift**2, prior_mean, prior_sd**2)
+    y, sigma, drift, prior_mean, prior_sd = local_level_input(y, sigma, drift, prior_mean, prior_sd)
+    names, noise = flat_names("level", y.shape), sigma**2
+    filtered, spread = _filter(y, noise, drift**2, prior_mean, prior_sd**2)
     carry = spread[:-1] / (spread[:-1] + drift**2)
-    fresh = np.append(carry * drift**2, spread[-1])
     mean = filtered + _backwards(carry, np.append(carry * np.diff(filtered), 0))
-    variance = _backwards(carry**2, fresh)
-    reach = np.append(0, np.log(carry).cumsum())
-
-    def linked(these: Indices, those: Indices) -> Array:
-        """The product of the J's between each pair of times."""
-        return np.asarray(np.exp(-np.abs(reach[those] - reach[these, None])))
-
-    def block(keep: Indices) -> Array:
-        return np.asarray(linked(keep, keep) * variance[np.maximum(keep, keep[:, None])])
-
-    def rows(keep: Indices) -> Array:
-        every = np.arange(len(values))
-        return np.asarray(linked(keep, every) * np.sqrt(fresh) * (every >= keep[:, None]))
-
-    def generate(n: int, rng: np.random.Generator) -> Array:
-        return mean + _backwards(carry, (np.sqrt(fresh) * rng.normal(size=(n, len(mean)))).T).T
+    chain = _Chain(mean, carry, fresh=np.append(carry * drift**2, spread[-1]))
 
     def log_likelihood(levels: Array) -> Array:
-        return np.asarray(-np.sum(((values - levels) / errors) ** 2, axis=1) / 2)
+        return np.asarray(log_normal(y, levels, sigma).sum(axis=1))
 
     def log_density(levels: Array) -> Array:
-        steps = np.sum((np.diff(levels) / drift) ** 2, axis=1)
-        first = ((levels[:, 0] - prior_mean) / prior_sd) ** 2
-        return np.asarray(log_likelihood(levels) - (steps + first) / 2)
+        steps = log_normal(np.diff(levels), 0, drift).sum(axis=1)
+        first = log_normal(levels[:, 0], prior_mean, prior_sd)
+        return np.asarray(log_likelihood(levels) + steps + first)
 
-    surprise = values - np.append(prior_mean, filtered[:-1])
-    expected = np.append(prior_sd**2, spread[:-1] + drift**2) + noise
-    shared: dict[str, Any] = {"value": mean, "variance": variance, "block": block, "rows": rows}
+    forecast = np.append(prior_mean, filtered[:-1])
+    forecast_sd = np.sqrt(np.append(prior_sd**2, spread[:-1] + drift**2) + noise)
+    smoothed: dict[str, Any] = {
+        "value": mean,
+        "variance": chain.variance,
+        "block": chain.cov,
+        "rows": chain.rows,
+    }
     return LocalLevel(
-        mle=Long(kind="mle", names=names, value=values, variance=noise, block=independent(noise)),
-        map=Long(kind="map", names=names, **shared),
-        posterior=_GaussianSeries(
-            names=names,
-            marginal=lambda i: Normal(mean[i], math.sqrt(variance[i])),
-            generate=generate,
-            log_density=log_density,
-            **shared,
+        mle=LongOptimum.of_readings(names, y, sigma),
+        map=LongOptimum(
+            kind="map", names=names, log_density=log_density(mean[None])[0], **smoothed
         ),
-        n=len(values),
+        posterior=LongPosterior(
+            names=names,
+            marginal=chain.marginal,
+            quantiles=lambda keep, q: chain.marginal(keep[:, None]).ppf(q),
+            generate=chain.generate,
+            log_density=log_density,
+            **smoothed,
+        ),
+        n=len(y),
         prior=f"a random walk with steps of sd {drift:g} from N({prior_mean:g}, sd {prior_sd:g})",
         method="Kalman filter and smoother",
         log_likelihood=log_likelihood,
         filtered=filtered,
         filtered_sd=np.sqrt(spread),
         gain=spread / noise,
-        log_evidence=float(stats.norm.logpdf(surprise, scale=np.sqrt(expected)).sum()),
+        log_evidence=float(log_normal(y, forecast, forecast_sd).sum()),
         prior_mean=prior_mean,
-        prior_variance=prior_sd**2 + drift**2 * np.arange(len(values)),
+        prior_variance=prior_sd**2 + drift**2 * np.arange(len(y)),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class _Chain:
+    """Each level's error is `carry` times the next one's, plus a `fresh` variance of its own."""
+
+    mean: Array
+    carry: Array
+    fresh: Array
+
+    @cached_property
+    def variance(self) -> Array:
+        return _backwards(self.carry**2, self.fresh)
+
+    def cov(self, keep: Indices) -> Array:
+        return np.asarray(self._linked(keep, keep) * self.variance[np.maximum(keep, keep[:, None])])
+
+    def rows(self, keep: Indices) -> Array:
+        """Of the covariance's factor."""
+        every = np.arange(len(self.mean))
+        return np.asarray(
+            self._linked(keep, every) * np.sqrt(self.fresh) * (every >= keep[:, None])
+        )
+
+    def marginal(self, i: int | Indices) -> Normal:
+        return Normal(self.mean[i], np.sqrt(self.variance[i]))
+
+    def generate(self, n: int, rng: np.random.Generator) -> Array:
+        fresh = np.sqrt(self.fresh) * rng.normal(size=(n, len(self.mean)))
+        return self.mean + _backwards(self.carry, fresh.T).T
+
+    def _linked(self, these: Indices, those: Indices) -> Array:
+        """The product of the carries between each pair of times."""
+        reach = np.append(0, np.log(self.carry).cumsum())
+        return np.asarray(np.exp(-np.abs(reach[those] - reach[these, None])))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -110,20 +134,6 @@ class LocalLevel(Solution):
     def smoothed_sd(self) -> Array:
         return self.posterior.sd
 
-    def theory(
-        self, truth: Mapping[str, Any] | Literal["prior"], estimator: str = "mle"
-    ) -> Theory | None:
-        """With truths drawn from the prior, where the smoother attains the Bayesian bound."""
-        if truth != "prior":
-            return None
-        best = self.smoothed_sd**2
-        if estimator == "mle":
-            error, added = self.mle.sd**2, self.prior_variance
-        else:
-            error, added = best, self.prior_variance - 2 * best
-        names, mean = self.mle.names, self.prior_mean
-        return theory_from(names, mean, bias=0, variance=error, bound=best, truth_variance=added)
-
     def extras(self) -> list[Block]:
         sd = self.smoothed_sd
         rows = [
@@ -141,10 +151,18 @@ class LocalLevel(Solution):
             f"ln p(y) = {self.log_evidence:.3f}.",
         ]
 
-
-class _GaussianSeries(LongPosterior):
-    def _central(self, level: float) -> Array:
-        return self.wald_interval(level)
+    def _over_prior(self, estimator: str) -> Theory:
+        """The smoother attains the Bayesian bound."""
+        best, sd = self.smoothed_sd**2, self.mle.sd if estimator == "mle" else self.smoothed_sd
+        return theory_from(
+            self.mle.names,
+            self.prior_mean,
+            bias=0,
+            variance=sd**2,
+            bound=best,
+            truth_variance=self.prior_variance - (0 if estimator == "mle" else 2 * best),
+            coverage=GaussianCoverage(sd, 0, sd),
+        )
 
 
 def _filter(y: Array, noise: Array, step: float, mean: float, spread: float) -> tuple[Array, Array]:

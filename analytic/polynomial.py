@@ -1,10 +1,13 @@
 """A polynomial."""
 
+from functools import partial
+
 from numpy.typing import ArrayLike
 
-from bothways.analytic._linear import solve_polynomial
-from bothways.analytic._linear_solution import LinearSolution
 from bothways.results import flat_names
+from bothways.solvers.linear.likelihood import rank_of_powers
+from bothways.solvers.linear.solution import LinearSolution
+from bothways.solvers.linear.twofold import powers
 from bothways.validate.linear import polynomial_arguments
 
 
@@ -23,4 +26,5 @@ def polynomial(
     The powers are kept to twice the usual digits, since rounding them would lose the fit's.
     """
     given = polynomial_arguments(x, y, degree, sigma, noise_cov, prior_mean, prior_cov)
-    return solve_polynomial(given, flat_names("coefficient", [given.k]))
+    names, design = flat_names("coefficient", [given.k]), partial(powers, degree=given.k - 1)
+    return LinearSolution.solve(given, names, design, rank=rank_of_powers(given.x, given.k - 1))

@@ -1,46 +1,201 @@
 """Events from a quadratic density, such as the cosine of a scattering angle."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
 
-from bothways.analytic import _quadratic_events as density
-from bothways.analytic import _quadratic_surface as surface
-from bothways.analytic._quadratic_fit import NAMES, WIDEST, Events, maximum_likelihood
-from bothways.analytic._truth import truth_vector
-from bothways.quadrature import integrate
-from bothways.results import Array, Solution, Theory
-from bothways.validate.angular import A2_RANGE, events
+from bothways.results import Array, PointEstimate, Theory
+from bothways.solvers.pair import Pair, Surface
+from bothways.solvers.scalar import condense, in_chunks, peak
+from bothways.validate.angular import A2_RANGE, coefficients, events, largest_a1
+from bothways.validate.arrays import positive, random_generator, whole
+
+NAMES = ["a1", "a2"]
+LOWEST, HIGHEST = A2_RANGE
+WIDEST = largest_a1(HIGHEST)
+AREA = 4 + 8 / 3 * (HIGHEST**1.5 - 1)  # of the region where the density is not negative
+TINY = 1e-100  # stands for a density of zero at an event, on the edge of the region
+GROUP = 16  # events whose densities are multiplied before one logarithm is taken
+BLOCK = 4096  # events at a time; more than this are binned for quadrature
+BINS, ORDER = 256, 7
+NO_OPTIMUM = "These events fit equally well all along a line through the region."
+
+
+def quadratic_density(x: ArrayLike) -> "EventSolution":
+    """Events on [−1, 1] with density q / (2 + 2a₂/3), where q = 1 + a₁x + a₂x².
+
+    The MLE solves the score equations, Σ x/q = 0 and Σ x²/q = n/(3 + a₂), or lies on the edge of
+    the region where q ≥ 0 and a₂ ≤ 10. The prior is uniform there, so the MAP is the MLE.
+
+    The density itself is offered as attributes of this function: `pdf(x, a1, a2)`, `cdf`,
+    `generate(n, a1, a2, seed)`, `accept_reject` and `fisher_information(a1, a2, n)`.
+    """
+    sample = Events(events(x))
+    mle = sample.mle()
+    start = 0.999 * np.nan_to_num(mle.value)
+    return EventSolution.solve(
+        sample,
+        mle,
+        log_prior=-math.log(AREA),
+        prior="uniform where the density is not negative and a2 ≤ 10",
+        starts=start,
+        quick=sample.binned(start) if len(sample.x) > BLOCK else None,
+        n=len(sample.x),
+        x=sample.x,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Events(Surface):
+    """ln L = Σ ln q − n·ln(2 + 2a₂/3).
+
+    The density is linear in (a₁, a₂) / (2 + 2a₂/3), so ln L is concave there, and its level sets
+    are convex in (a₁, a₂) too. Along any line, or either profile, there is therefore one maximum.
+    """
+
+    x: Array
+    box = np.array([(-WIDEST, WIDEST), A2_RANGE])
+
+    def log_likelihood(self, points: Array) -> Array:
+        return self._normalised(self._sum_of_logs, min(len(self.x), BLOCK), points)
+
+    def score(self, a1: float, a2: float) -> Array:
+        return np.asarray(self._powers @ (1 / self._q(a1, a2)) - [0, len(self.x) / (3 + a2)])
+
+    def best_first(self, second: float) -> float:
+        return _peak(lambda a1: self.score(a1, second)[0], -largest_a1(second), largest_a1(second))
+
+    def best_second(self, first: float) -> float:
+        least = abs(first) - 1 if abs(first) <= 2 else min(first * first / 4, HIGHEST)
+        while largest_a1(least) < abs(first) <= WIDEST:  # rounding left it just outside
+            least += math.ulp(1 + abs(least))
+        return _peak(lambda a2: self.score(first, a2)[1], least, HIGHEST)
+
+    def mle(self) -> PointEstimate:
+        x, square = self._powers
+        rank = np.linalg.matrix_rank(np.column_stack([x, square - 1 / 3]))
+        if rank < 2 and x.min() < 0 < x.max():
+            return PointEstimate.missing("mle", NAMES, "not_identifiable", NO_OPTIMUM)
+
+        def profile_slope(a2: float) -> float:
+            a1 = self.best_first(a2)
+            along_a1, along_a2 = self.score(a1, a2)
+            return float(along_a2 + abs(along_a1) * _edge_slope(a2) * (abs(a1) == largest_a1(a2)))
+
+        a2 = _peak(profile_slope, LOWEST, HIGHEST)
+        a1 = self.best_first(a2) + 0.0
+        steps = np.full(2, (3 + a2) / math.sqrt(len(x)))
+        return self.optimum(NAMES, np.array([[a1, a2]]), steps, cov=self._covariance(a1, a2))
+
+    def binned(self, best: Array) -> Callable[[Array], Array]:
+        """ln L wherever the posterior has mass, at a cost that does not grow with n.
+
+        Within a narrow bin ln q is a polynomial to rounding error, unless q nearly vanishes there.
+        """
+        n = len(self.x)
+        nodes, (weights,) = condense(self.x, np.ones((1, n)), BINS, ORDER)
+        powers = np.vander(nodes, 3, increasing=True).T
+        negligible = self.log_likelihood(best)[0] - 1000 - 0.05 * n
+
+        def sum_of_logs(terms: Array) -> Array:
+            q = np.abs(terms @ powers)
+            total, norm = np.log(q) @ weights, n * np.log(2 + 2 * terms[:, 2] / 3)
+            vanishes = q.min(axis=1) < 0.03 * np.abs(terms).sum(axis=1)
+            if (unsafe := vanishes & ~(total - norm < negligible)).any():
+                total[unsafe] = self._sum_of_logs(terms[unsafe])
+            return np.asarray(total)
+
+        return lambda points: self._normalised(sum_of_logs, len(nodes), points)
+
+    @cached_property
+    def _powers(self) -> Array:
+        return np.array([self.x, self.x**2])
+
+    @cached_property
+    def _padded(self) -> Array:
+        """Rows (1, x, x²). Events at 0, where q = 1, fill the last group."""
+        return np.vander(np.pad(self.x, (0, -len(self.x) % GROUP)), 3, increasing=True)
+
+    def _q(self, a1: float, a2: float) -> Array:
+        return np.asarray(np.maximum(1 + np.array([a1, a2]) @ self._powers, TINY))
+
+    def _sum_of_logs(self, terms: Array) -> Array:
+        """Σ ln q, at rows (1, a₁, a₂)."""
+        total = np.zeros(len(terms))
+        for first in range(0, len(self.x), BLOCK):
+            q = self._padded[first : first + BLOCK] @ terms.T
+            total += np.log(np.abs(q.reshape(GROUP, -1, len(terms)).prod(axis=0))).sum(axis=0)
+        return total
+
+    def _normalised(
+        self, sum_of_logs: Callable[[Array], Array], width: int, points: Array
+    ) -> Array:
+        points = np.atleast_2d(points)
+        result = np.full(len(points), -np.inf)
+        if (inside := allowed(points)).any():
+            terms = np.column_stack([np.ones(inside.sum()), points[inside]])
+            norm = len(self.x) * np.log(2 + 2 * terms[:, 2] / 3)
+            with np.errstate(divide="ignore"):
+                result[inside] = in_chunks(sum_of_logs, terms, width) - norm
+        return result
+
+    def _covariance(self, a1: float, a2: float) -> Array:
+        """On an edge, the other parameter's variance comes from the curvature along that edge."""
+        ratios, cov = self._powers / self._q(a1, a2), np.full((2, 2), np.nan)
+        curvature = ratios @ ratios.T - np.diag([0, len(self.x) / (3 + a2) ** 2])
+        a1_free, a2_free = abs(a1) < largest_a1(a2), LOWEST < a2 < HIGHEST
+        if a1_free and a2_free:
+            return np.asarray(np.linalg.inv(curvature), dtype=float)
+        if a1_free:
+            cov[0, 0] = 1 / curvature[0, 0]
+        elif a2_free:
+            tangent = np.array([math.copysign(_edge_slope(a2), a1), 1])
+            bend = 0.5 * a2**-1.5 if a2 > 1 else 0.0
+            cov[1, 1] = 1 / (tangent @ curvature @ tangent + bend * abs(self.score(a1, a2)[0]))
+        return cov
+
+
+def allowed(points: Array) -> Any:
+    """Whether each row (a₁, a₂) is in the region."""
+    a1, a2 = points.T
+    limit = np.where(a2 <= 1, 1 + a2, 2 * np.sqrt(np.abs(a2)))
+    return (np.abs(a1) <= limit) & (a2 <= HIGHEST)
+
+
+def _edge_slope(a2: float) -> float:
+    return 1 / math.sqrt(max(a2, 1))
+
+
+def _peak(slope: Callable[[float], float], low: float, high: float) -> float:
+    return peak(slope, low, high - low, (low, high))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class EventSolution(Solution):
+class EventSolution(Pair):
     x: Array
 
-    def theory(
-        self, truth: Mapping[str, Any] | Literal["prior"], estimator: str = "mle"
-    ) -> Theory | None:
+    def _at_truth(self, values: Array, estimator: str) -> Theory | None:
         """The large-sample limit, where that holds: far from the edge, with small errors."""
-        if isinstance(truth, str):
-            return None
-        value = truth_vector(truth, NAMES)
-        information = density.fisher_information(value[0], value[1], self.n)
+        information = fisher_information(values[0], values[1], self.n)
         if not np.isfinite(information).all():
             return None
         cov = np.linalg.inv(information)
         angles = np.linspace(0, 2 * np.pi, 64)
-        ring = value + 3 * (np.linalg.cholesky(cov) @ [np.cos(angles), np.sin(angles)]).T
+        ring = values + 3 * (np.linalg.cholesky(cov) @ [np.cos(angles), np.sin(angles)]).T
         variance = np.diag(cov)
-        if not surface.allowed(ring).all() or np.sqrt(variance[1]) > 0.05 * (3 + value[1]):
+        if not allowed(ring).all() or np.sqrt(variance[1]) > 0.05 * (3 + values[1]):
             return None
         # To order 1/n, (a₁, a₂) / (3 + a₂) is unbiased, and the bias is from that map's bend.
-        bias = cov[1] / (3 + value[1])
+        bias = cov[1] / (3 + values[1])
         return Theory(
             names=NAMES,
-            mean=value + bias,
+            mean=values + bias,
             bias=bias if estimator != "posterior" else np.full(2, np.nan),
             spread=np.sqrt(variance),
             mse=variance,
@@ -49,38 +204,98 @@ class EventSolution(Solution):
         )
 
 
-def quadratic_density(x: ArrayLike) -> EventSolution:
-    """Events on [−1, 1] with density q / (2 + 2a₂/3), where q = 1 + a₁x + a₂x².
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """Points thrown uniformly into a box as high as the density's peak, `ceiling`."""
 
-    The MLE solves the score equations, Σ x/q = 0 and Σ x²/q = n/(3 + a₂), or lies on the edge of
-    the region where q ≥ 0 and a₂ ≤ 10. The prior is uniform there, so the MAP is the MLE. The
-    posterior is found by quadrature.
+    x: Array
+    height: Array
+    accepted: NDArray[np.bool_]
+    ceiling: float
 
-    The density itself is offered as attributes of this function: `pdf(x, a1, a2)`, `cdf`,
-    `generate(n, a1, a2, seed)`, `accept_reject` and `fisher_information(a1, a2, n)`.
+    @property
+    def events(self) -> Array:
+        return self.x[self.accepted]
+
+
+def pdf(x: ArrayLike, a1: float, a2: float) -> Array:
+    a1, a2 = coefficients(a1, a2)
+    x = np.asarray(x, dtype=float)
+    inside = np.clip(x, -1, 1)
+    density = np.maximum(1 + inside * (a1 + a2 * inside), 0) / (2 + 2 * a2 / 3)
+    return np.where(np.abs(x) > 1, 0.0, density)
+
+
+def cdf(x: ArrayLike, a1: float, a2: float) -> Array:
+    a1, a2 = coefficients(a1, a2)
+    x = np.clip(np.asarray(x, dtype=float), -1, 1)
+    area = (x + 1) * (1 + a1 * (x - 1) / 2 + a2 * (x * x - x + 1) / 3)
+    return np.asarray(np.clip(area / (2 + 2 * a2 / 3), 0, 1))
+
+
+def accept_reject(
+    n: int, a1: float, a2: float, seed: int | np.random.Generator | None = None
+) -> Trials:
+    """Every trial up to the one that gives the nth event. A point under the density is kept."""
+    n, (a1, a2) = whole("n", n, least=1), coefficients(a1, a2)
+    rng = seed if isinstance(seed, np.random.Generator) else random_generator(seed)
+    vertex = -a1 / (2 * a2) if a2 else 0.0
+    ceiling = float(pdf([-1, 1, vertex], a1, a2).max())
+    points = np.empty((0, 2))
+    while len(hits := np.flatnonzero(points[:, 1] < pdf(points[:, 0], a1, a2))) < n:
+        count = int(2.2 * ceiling * (n - len(hits))) + 20
+        points = np.vstack([points, rng.uniform([-1, 0], [1, ceiling], (count, 2))])
+    x, height = points[: hits[n - 1] + 1].T
+    return Trials(x, height, height < pdf(x, a1, a2), ceiling)
+
+
+def generate(n: int, a1: float, a2: float, seed: int | np.random.Generator | None = None) -> Array:
+    """n events, by accept-reject."""
+    return accept_reject(n, a1, a2, seed).events
+
+
+def fisher_information(a1: float, a2: float, n: float = 1) -> Array:
+    """n·[[J₂, J₃], [J₃, J₄ − 4/(9N)]] / N, with N = 2 + 2a₂/3 and Jₖ = ∫ xᵏ / (1 + a₁x + a₂x²).
+
+    It is infinite on the edge of the region, where the density touches zero.
     """
-    values = events(x)
-    mle = maximum_likelihood(Events(np.array([values, values**2])))
-    start = 0.999 * np.nan_to_num(mle.value)
-    bounds = [(-WIDEST, WIDEST), A2_RANGE]
-    posterior = integrate(surface.for_quadrature(values, start), NAMES, bounds, starts=start)
-    log_likelihood = surface.log_likelihood(values)
-    return EventSolution(
-        mle=mle,
-        map=replace(mle, kind="map"),
-        posterior=replace(posterior, log_density=log_likelihood),
-        log_likelihood=log_likelihood,
-        n=len(values),
-        prior="uniform where the density is not negative and a2 ≤ 10",
-        method="quadrature",
-        x=values,
-    )
+    n, (a1, a2) = positive("n", n), coefficients(a1, a2)
+    if abs(a1) >= largest_a1(a2):
+        return np.full((2, 2), np.inf)
+    norm, (j2, j3, j4) = 2 + 2 * a2 / 3, _integrals(a1, a2)
+    return np.asarray(np.array([[j2, j3], [j3, j4 - 4 / (9 * norm)]]) * (n / norm))
+
+
+def _integrals(a1: float, a2: float) -> list[float]:
+    """J₂, J₃ and J₄. Write 1 + a₁x + a₂x² = (1 − px)(1 − qx), with |q| ≤ |p|."""
+    root = np.sqrt(complex(a1 * a1 - 4 * a2))
+    p = -(a1 + math.copysign(1, a1) * root) / 2
+    moments = [2 / (k + 1) * (k % 2 == 0) for k in range(130)]
+    if p == 0 or abs(q := a2 / p) < 0.5:
+        # The recurrence below divides by a₂ = pq, so for small q sum a series in it instead.
+        simple = np.array(moments, dtype=complex)  # becomes ∫ xᵏ / (1 − px)
+        if abs(p) < 0.7:
+            for k in reversed(range(129)):
+                simple[k] += p * simple[k + 1]
+        else:
+            even = 2 * ((np.arange(130) + 1) // 2)
+            simple = 2 / (even + 1) * special.hyp2f1(1, (even + 1) / 2, (even + 3) / 2, p.real**2)
+            simple[1::2] *= p.real
+        return [float(np.polyval(simple[k : k + 60][::-1], q if p else 0).real) for k in (2, 3, 4)]
+    if root.imag:
+        j0 = 2 * math.atan2(root.imag, 1 - a2) / root.imag
+    else:
+        j0 = 2 * math.atanh(root.real / (1 - a2)) / root.real if root else 2 / (1 - a2)
+    j = [j0, (math.log((1 + a1 + a2) / (1 - a1 + a2)) - a1 * j0) / (2 * a2)]
+    for k in range(3):
+        j.append((moments[k] - j[k] - a1 * j[k + 1]) / a2)
+    return j[2:]
 
 
 vars(quadratic_density).update(
-    pdf=density.pdf,
-    cdf=density.cdf,
-    generate=density.generate,
-    accept_reject=density.accept_reject,
-    fisher_information=density.fisher_information,
+    pdf=pdf,
+    cdf=cdf,
+    generate=generate,
+    accept_reject=accept_reject,
+    fisher_information=fisher_information,
 )

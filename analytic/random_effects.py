@@ -1,33 +1,32 @@
 """Groups whose true effects are drawn from one population."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bothways.analytic._groups import Groups
-from bothways.analytic._linear_marginals import Normal, NormalMixture
-from bothways.analytic._long import ROWS_SHOWN, Indices, Long, LongPosterior, independent
-from bothways.analytic._moments import theory_from
-from bothways.analytic._profiles import POSITIVE
-from bothways.analytic._truth import truth_vector
-from bothways.quadrature import Integrated, integrate
 from bothways.results import (
     Array,
     Block,
     Estimate,
     Heading,
-    Kind,
-    Marginal,
+    PointEstimate,
     Solution,
     Table,
     Theory,
     flat_names,
 )
 from bothways.results.rounding import with_error
+from bothways.results.truth import NOT_NEGATIVE
+from bothways.solvers.conditional import Gaussians, Mixture, Nodes
+from bothways.solvers.distributions import log_normal
+from bothways.solvers.long import ROWS_SHOWN, Indices, Long, LongOptimum
+from bothways.solvers.profiles import curvature_cov
+from bothways.solvers.ridge import Around, Ridge
+from bothways.solvers.scalar import in_chunks, summits
+from bothways.solvers.theory import GaussianCoverage, theory_from
 from bothways.validate.arrays import number, require
 from bothways.validate.readings import random_effects_input
 
@@ -49,102 +48,143 @@ def random_effects(
     μ given τ       N(V·Σwy, V), where 1/V = Σw + 1/mu_sd²
     τ               by quadrature, with μ and θ integrated out exactly
     """
-    groups = Groups(*random_effects_input(y, sigma, mu_sd, tau_scale))
-    values, errors = groups.y, groups.sigma
-    names = ["mu", "tau", *flat_names("theta", values.shape)]
-    starts = groups.ladder(np.abs(values).max() + errors.max(), 10)[1:, None]
-    table = integrate(
-        lambda at: groups.mu_given(at[:, 0])[:, 2], ["tau"], [POSITIVE], starts=starts
-    )
-    unknown, noise = np.full(len(names), np.nan), np.append([np.nan, np.nan], errors**2)
+    y, sigma, mu_sd, tau_scale = random_effects_input(y, sigma, mu_sd, tau_scale)
+    groups, names = Groups(y, sigma, mu_sd, tau_scale), ["mu", "tau", *flat_names("theta", y.shape)]
 
     def log_likelihood(points: Array) -> Array:
-        return np.asarray(-np.sum(((values - points[:, 2:]) / errors) ** 2, axis=1) / 2)
+        return np.asarray(log_normal(y, points[:, 2:], sigma).sum(axis=1))
 
     def log_density(points: Array) -> Array:
-        mu, tau, theta = points[:, 0], points[:, 1], points[:, 2:]
+        mu, tau, theta = points[:, :1], points[:, 1:2], points[:, 2:]
         with np.errstate(divide="ignore", invalid="ignore"):
-            scatter = np.sum((theta - mu[:, None]) ** 2, axis=1) / tau**2
-            prior = -(scatter + (mu / groups.mu_sd) ** 2) / 2 - len(values) * np.log(tau)
-        prior -= np.log1p((tau / groups.tau_scale) ** 2)
-        return np.where(tau > 0, log_likelihood(points) + prior, -np.inf)
+            prior = log_normal(theta, mu, tau).sum(axis=1, keepdims=True)
+        prior += log_normal(mu, 0, mu_sd) - np.log1p((tau / tau_scale) ** 2)
+        return np.where(tau[:, 0] > 0, log_likelihood(points) + prior[:, 0], -np.inf)
 
-    def generate(n: int, rng: np.random.Generator) -> Array:
-        tau = table.draw(n, rng)[:, 0]
-        mean, variance, _ = groups.mu_given(tau).T
-        mu, (shrunk, kept) = rng.normal(mean, np.sqrt(variance)), groups.pull(tau)
-        theta = rng.normal(shrunk * mu[:, None] + kept * values, np.sqrt(kept) * errors)
-        return np.column_stack([mu, tau, theta])
-
-    def estimate(kind: Kind, value: Array, variance: Array, flag: str, why: str) -> Long:
-        return Long(
-            kind=kind,
-            names=names,
-            value=value,
-            variance=variance,
-            block=independent(variance),
-            raised=frozenset({flag}),
-            notes=(why,),
-        )
-
-    mixed = _Mixed.of(groups, table.nodes[:, 0], table.weights)
+    starts = groups.ladder(np.abs(y).max() + sigma.max(), 10)[1:]
+    mixture = Mixture.over(groups.given, names, "tau", groups.log_marginal, NOT_NEGATIVE, starts)
+    unread = [np.nan, np.nan]
+    mle = LongOptimum.of_readings(names, np.append(unread, y), np.append(unread, sigma))
+    unknown = LongOptimum.of_readings(names, mle.value * np.nan, mle.value * np.nan)
+    no_mode = replace(unknown, kind="map", log_density=math.nan, notes=(NO_MAP,))
     return RandomEffects(
-        mle=estimate("mle", np.append(unknown[:2], values), noise, "not_identifiable", NO_MLE),
-        map=estimate("map", unknown, unknown, "not_converged", NO_MAP),
-        posterior=LongPosterior(
-            names=names,
-            value=mixed.mean,
-            variance=mixed.variance,
-            block=mixed.block,
-            marginal=lambda i: table.tables[0] if i == 1 else mixed.marginal(i),
-            generate=generate,
-            log_density=log_density,
-        ),
-        n=len(values),
-        prior=f"N(0, sd {groups.mu_sd:g}) on mu, half-Cauchy of scale {groups.tau_scale:g} on tau",
+        mle=replace(mle, raised=frozenset({"not_identifiable"}), notes=(NO_MLE,)),
+        map=replace(no_mode, raised=frozenset({"not_converged"})),
+        posterior=mixture.long_posterior(log_density),
+        n=len(y),
+        prior=f"N(0, sd {mu_sd:g}) on mu, half-Cauchy of scale {tau_scale:g} on tau",
         method="quadrature over tau",
         log_likelihood=log_likelihood,
+        support={"tau": NOT_NEGATIVE},
         groups=groups,
-        table=table,
+        nodes=mixture.nodes,
     )
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """With θ integrated out, yᵢ ~ N(μ, σᵢ² + τ²)."""
+
+    y: Array
+    sigma: Array
+    mu_sd: float
+    tau_scale: float
+
+    def pooled(self, tau: Array) -> Gaussians:
+        """The likelihood at each τ: μ is the weighted mean of y, with variance 1/Σw."""
+        mean, precision, deviance, _ = in_chunks(self._pool, tau, len(self.y)).T
+        return Gaussians.of_one(deviance, mean, precision**-0.5)
+
+    def given(self, tau: Array) -> "_Effects":
+        """The posterior at each τ."""
+        data = self.pooled(tau)
+        mean, variance = data.mean[:, 0], data.variance[:, 0]
+        total = variance + self.mu_sd**2
+        trust, deviance = self.mu_sd**2 / total, data.deviance + mean**2 / total
+        return _Effects(self, tau, trust * mean, np.sqrt(trust * variance), deviance)
+
+    def log_marginal(self, tau: Array) -> Array:
+        """ln p(τ | y), up to a constant."""
+        at = self.given(tau)
+        return np.log(at.mu_sd) - at.deviance / 2 - np.log1p((tau / self.tau_scale) ** 2)
+
+    def ladder(self, top: float, ratio: float) -> Array:
+        """Values of τ from zero to `top`, in steps of `ratio` wherever τ can matter."""
+        bottom = min(self.sigma.min() / math.sqrt(len(self.y)), self.tau_scale, top) / 4
+        return np.append(0, np.geomspace(bottom, top, math.ceil(math.log(top / bottom, ratio)) + 1))
+
+    def marginal_mle(self) -> PointEstimate:
+        # Once τ exceeds every residual, the likelihood only falls.
+        ladder = self.ladder(np.ptp(self.y) + self.sigma.min(), 1.1)
+        optima = summits(lambda tau: in_chunks(self._pool, tau, len(self.y))[:, 3], ladder)
+        there = self.pooled(optima)
+        tau, mu = optima[there.deviance.argmin()], there.mean[there.deviance.argmin(), 0]
+        w, r = 1 / (self.sigma**2 + tau**2), self.y - mu
+        twist = 2 * tau * np.sum(w * w * r)
+        bend = np.sum(w * (1 - w * r**2 + 2 * tau**2 * w * (2 * w * r**2 - 1)))
+        cov = curvature_cov(np.array([[w.sum(), twist], [twist, bend]]), [True, tau > 0])
+        survey = Around(self.pooled, NOT_NEGATIVE, optima, np.sqrt(there.variance[:, 0]))
+        height = log_normal(self.y, mu, w**-0.5).sum()
+        return Ridge(np.array([mu, tau]), survey, 1).estimate("mle", ["mu", "tau"], height, cov=cov)
+
+    def _pool(self, tau: Array) -> Array:
+        """Columns: the weighted mean, Σw, −2 ln L there, and the sign of ln L's slope in τ."""
+        ratio = 1 + (tau[:, None] / self.sigma) ** 2
+        weights, origin = 1 / (ratio * self.sigma**2), self.y[self.sigma.argmin()]
+        precision = weights.sum(axis=1)
+        mean = origin + weights @ (self.y - origin) / precision
+        squares = weights * (self.y - mean[:, None]) ** 2
+        deviance = np.sum(np.log(ratio) + squares, axis=1)
+        return np.column_stack(
+            [mean, precision, deviance, np.vecdot(weights, squares) / precision - 1]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Effects:
+    """The block (μ, θ₀, θ₁, …) at each of `tau`, where μ is `mu` ± `mu_sd`."""
+
+    groups: Groups
+    tau: Array
+    mu: Array
+    mu_sd: Array
+    deviance: Array
+
+    def __getitem__(self, keep: Indices) -> Gaussians:
+        """μ itself is like a group that is shrunk all the way."""
+        y, sigma, tau = self.groups.y[keep - 1], self.groups.sigma[keep - 1], self.tau[:, None]
+        shrunk = np.where(keep > 0, sigma**2 / (sigma**2 + tau**2), 1)
+        kept = np.where(keep > 0, tau**2 / (sigma**2 + tau**2), 0)
+        mean, own = shrunk * self.mu[:, None] + kept * y, np.sqrt(kept) * sigma
+        return Gaussians(self.deviance, mean, shrunk[..., None], self.mu_sd[:, None], own)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RandomEffects(Solution):
     groups: Groups
-    table: Integrated
+    nodes: Nodes
 
     @cached_property
-    def marginal_mle(self) -> Estimate:
+    def marginal_mle(self) -> PointEstimate:
         """Of `mu` and `tau`, with θ integrated out and no prior on them."""
         return self.groups.marginal_mle()
 
     def shrinkage(self, tau: float | None = None) -> Array:
         """The share of the way that each yᵢ is pulled to μ, at `tau` or on posterior average."""
-        if tau is None:
-            return np.asarray(self.table.weights @ self.groups.pull(self.table.nodes[:, 0])[0])
-        return np.asarray(self.groups.pull(_given(tau))[0][0])
+        nodes = self.nodes if tau is None else self._known(tau)
+        return nodes.each(lambda part: nodes.weights @ part.shared[..., 0])[2:]
 
     def given_tau(self, tau: float) -> Estimate:
         """The Gaussian posterior if τ were known. It has the same names, with an sd of 0 on τ."""
-        mixed = _Mixed.of(self.groups, _given(tau), np.ones(1))
+        nodes = self._known(tau)
         return Long(
             kind="posterior",
             interval_kind="credible",
             names=self.posterior.names,
-            value=mixed.mean,
-            variance=mixed.variance,
-            block=mixed.block,
+            value=nodes.moments[0],
+            variance=nodes.moments[1],
+            block=nodes.cov,
         )
-
-    def theory(
-        self, truth: Mapping[str, Any] | Literal["prior"], estimator: str = "mle"
-    ) -> Theory | None:
-        """Only the unshrunk estimates, y itself, have moments in closed form."""
-        if truth == "prior" or estimator != "mle":
-            return None
-        noise, theta = self.groups.sigma**2, truth_vector(truth, self.mle.names[2:])
-        return theory_from(self.mle.names[2:], theta, bias=0, variance=noise, bound=noise)
 
     def extras(self) -> list[Block]:
         shrinkage, sd = self.shrinkage(), self.posterior.sd
@@ -164,48 +204,22 @@ class RandomEffects(Solution):
             Table(("parameter", "alone", "pulled towards mu by", "pooled"), rows),
         ]
 
-
-@dataclass(frozen=True)
-class _Mixed:
-    """At each τ (rows), each parameter is mean + shared·z + own·zᵢ, with every z ~ N(0, 1)."""
-
-    weights: Array
-    means: Array
-    shared: Array
-    own: Array
-
-    @classmethod
-    def of(cls, groups: Groups, tau: Array, weights: Array) -> "_Mixed":
-        zero = np.zeros((len(tau), 1))
-        mean, variance = groups.mu_given(tau).T[:2, :, None]
-        shrunk, kept = groups.pull(tau)
-        return cls(
-            weights,
-            np.hstack([mean, tau[:, None], shrunk * mean + kept * groups.y]),
-            np.hstack([zero + 1, zero, shrunk]) * np.sqrt(variance),
-            np.hstack([zero, zero, np.sqrt(kept) * groups.sigma]),
-        )
-
-    @cached_property
-    def mean(self) -> Array:
-        typical = self.means[self.weights.argmax()]
-        return np.asarray(typical + self.weights @ (self.means - typical))
+    def _known(self, tau: float) -> Nodes:
+        value = np.array(number("tau", tau))
+        require("tau", value, value >= 0, "must not be negative")
+        at = value[None]
+        return replace(self.nodes, t=at, weights=np.ones(1), block=self.groups.given(at))
 
     @property
-    def variance(self) -> Array:
-        return self.weights @ ((self.means - self.mean) ** 2 + self.shared**2 + self.own**2)
+    def _stated(self) -> list[str]:
+        return self.mle.names[2:]
 
-    def block(self, keep: Indices) -> Array:
-        parts = (self.means[:, keep] - self.mean[keep], self.shared[:, keep])
-        own = (keep == keep[:, None]) * (self.weights @ self.own[:, keep] ** 2)
-        return np.asarray(own + sum((part.T * self.weights) @ part for part in parts))
-
-    def marginal(self, i: int) -> Marginal:
-        sd = np.hypot(self.shared[:, i], self.own[:, i])
-        return NormalMixture(self.weights, Normal(self.means[:, i], sd))
-
-
-def _given(tau: float) -> Array:
-    value = np.array(number("tau", tau))
-    require("tau", value, value >= 0, "must not be negative")
-    return value[None]
+    def _at_truth(self, values: Array, estimator: str) -> Theory | None:
+        """Only the unshrunk estimates, y itself, have moments in closed form."""
+        if estimator != "mle":
+            return None
+        sd = self.groups.sigma
+        coverage = GaussianCoverage(sd, 0, sd)
+        return theory_from(
+            self._stated, values, bias=0, variance=sd**2, bound=sd**2, coverage=coverage
+        )

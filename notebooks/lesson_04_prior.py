@@ -10,11 +10,11 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.analytic._experiments import prior_path
     from bothways.notebooks import _bench as bench
     from bothways.notebooks import _page as page
     from bothways.plots.ranges import gaussian
     from bothways.results.rounding import with_error
+    from bothways.teaching import prior_path
 
 
 @app.cell

@@ -10,9 +10,9 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.analytic._experiments import linear_study, performance
     from bothways.notebooks import _bench as bench
     from bothways.notebooks import _page as page
+    from bothways.teaching import linear_study, performance
 
     SENSORS = bw.examples.get("two-sensors")
     NO_PRIOR = SENSORS.exact(prior_mean=None, prior_cov=None)

@@ -25,9 +25,9 @@ from bothways.inference.graphs import discrete_names, require_model
 from bothways.inference.locate import Named
 from bothways.inference.points import log_posterior
 from bothways.inference.propriety import ImproperPosteriorError
-from bothways.quadrature import QuadratureError
 from bothways.results import Answers, Check, Estimate, Joint, Kind, Solution, flat_names
 from bothways.results.rounding import listed
+from bothways.solvers.quadrature import QuadratureError
 from bothways.validate.arrays import random_generator
 
 IDENTITY_POINTS = 48

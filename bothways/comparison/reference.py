@@ -10,8 +10,8 @@ from bothways.inference.locate import locate
 from bothways.inference.points import log_posterior, parameter_ranges
 from bothways.inference.propriety import OUT_OF_REACH, find_plateau
 from bothways.inference.state import norm
-from bothways.quadrature import integrate
 from bothways.results import Array, Posterior
+from bothways.solvers.quadrature import integrate
 
 GAUSSIAN = "a Gaussian, since the log density is exactly quadratic"
 QUADRATURE = "quadrature of the model's log density"

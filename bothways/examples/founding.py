@@ -6,7 +6,7 @@ from bothways.examples.example import Example, Plan
 
 
 def _angular_events() -> dict[str, Any]:
-    from bothways.analytic._quadratic_events import generate
+    from bothways.analytic.quadratic_density import generate
 
     return {"x": generate(2000, 0.5, 0.5, seed=1)}
 

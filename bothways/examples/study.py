@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from bothways.analytic._linear_solution import LinearSolution
 from bothways.examples.example import Example
 from bothways.results import Study
 from bothways.results.posterior import by_variable
+from bothways.solvers.linear.solution import LinearSolution
 from bothways.studies.repeat import repeat
 
 

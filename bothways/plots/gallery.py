@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from bothways.analytic._linear_solution import CurveSolution
 from bothways.analytic.binomial import Proportion
 from bothways.analytic.combine import Combination
 from bothways.analytic.lighthouse import Lighthouse
@@ -28,6 +27,7 @@ from bothways.plots.promises import coverage
 from bothways.plots.ranges import enclosing, gaussian
 from bothways.plots.regions import contours
 from bothways.results import Array, Solution, Study
+from bothways.solvers.linear.curves import CurveSolution
 
 MOST_PANELS = 6
 MOST_LADDERS = 4

@@ -35,7 +35,7 @@ def events(
     solution: EventSolution, *, truth: Mapping[str, float] | None = None, ax: Axes | None = None
 ) -> Axes:
     """The events' histogram under the fitted density."""
-    from bothways.analytic._quadratic_events import pdf
+    from bothways.analytic.quadratic_density import pdf
 
     ax, x = ax or new_axes(), np.linspace(-1, 1, POINTS)
     bins = int(np.clip(2 * solution.n ** (1 / 3), 4, 50))

@@ -31,7 +31,7 @@ from bothways.results import Posterior
 from bothways.results.rounding import percent
 
 if TYPE_CHECKING:
-    from bothways.analytic._quadratic_events import Trials
+    from bothways.analytic.quadratic_density import Trials
 
 MOST_TRIALS = 3000
 POINTS = 200

@@ -61,11 +61,18 @@ class PointEstimate(Estimate):
         (i, profiler), (j, _) = self._profiled(first), self._profiled(second)
         if i == j:
             raise InputError("a contour needs two different parameters")
-        factor = np.diag([self._scale(i), self._scale(j)])
-        if self.factor is not None and "at_bound" not in self.raised:
-            factor = np.linalg.qr(self.factor[[i, j]].T, mode="r").T
         radius = math.sqrt(-2 * math.log1p(-level))
-        return profiler.contour((i, j), factor, radius, whole("points", points, least=4))
+        count = whole("points", points, least=4)
+        return profiler.contour((i, j), self._ellipse(i, j), radius, count)
+
+    def _ellipse(self, i: int, j: int) -> Array:
+        """A matrix that maps the unit circle to about one error of two elements."""
+        pair = self.subset([self.names[i], self.names[j]])
+        if "at_bound" in self.raised:
+            return np.diag([self._scale(i), self._scale(j)])
+        if pair.factor is None:
+            return np.asarray(np.linalg.cholesky(pair.cov), dtype=float)
+        return np.asarray(np.linalg.qr(pair.factor.T, mode="r").T)
 
     def _profiled(self, name: str | int) -> tuple[int, Profiler]:
         i = self.index(name)

@@ -1,27 +1,38 @@
 """One side's answers to a problem."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.results.display import Block, Result
 from bothways.results.estimate import Estimate, Kind, json_numbers
 from bothways.results.levels import DEFAULT_LEVEL, Array
 from bothways.results.posterior import Posterior
 from bothways.results.rounding import plain
+from bothways.results.truth import Bounds, truth_vector
+
+type Truth = Mapping[str, Any] | Literal["prior"]
+
+ESTIMATORS = ("mle", "map", "posterior")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LeastSquares(Estimate):
-    """What a lab report quotes. `chi2` and `p_value` are None when the noise is estimated."""
+    """What a lab report quotes.
+
+    When the noise is estimated from the residuals, `noise_sd` holds that estimate, the interval is
+    Student's on `dof` degrees of freedom, and `chi2` and `p_value` are None.
+    """
 
     kind: Kind = "least_squares"
     interval_kind: str = "confidence"
     dof: int = 0
     chi2: float | None = None
     p_value: float | None = None
+    noise_sd: float | None = None
 
     def remarks(self) -> list[str]:
         if self.chi2 is None or self.p_value is None:
@@ -100,6 +111,8 @@ class Solution(Answers):
 
     `n` counts the observations, `prior` names the prior in words, and `method` says how the
     posterior was found. `log_likelihood` maps points (m, k) to ln L up to a constant.
+    `support` has the range of each parameter that is limited. A problem that knows what repeated
+    experiments give overrides `_at_truth` and `_over_prior`.
     """
 
     posterior: Posterior
@@ -109,11 +122,40 @@ class Solution(Answers):
     least_squares: LeastSquares | None = None
     log_likelihood: Callable[[Array], Array] | None = None
     joint: Joint | None = None
+    support: Mapping[str, Bounds] = field(default_factory=dict)
 
-    def theory(
-        self, truth: Mapping[str, Any] | Literal["prior"], estimator: str = "mle"
-    ) -> Theory | None:
-        """What repeating this experiment should give, if that is known."""
+    @property
+    def frequentist(self) -> Estimate:
+        """The one to quote: Student's if the noise was estimated, and otherwise the MLE."""
+        fit = self.least_squares
+        return fit if fit is not None and fit.noise_sd is not None else self.mle
+
+    def theory(self, truth: Truth, estimator: str = "mle") -> Theory | None:
+        """What repeating this experiment should give, or None if that is not known.
+
+        `truth` maps names to values, or is "prior" for a new truth each time. `estimator` is
+        "mle", "map" or "posterior", for the posterior mean.
+        """
+        values = self._checked(truth, estimator)
+        return self._over_prior(estimator) if values is None else self._at_truth(values, estimator)
+
+    def _checked(self, truth: Truth, estimator: str) -> Array | None:
+        """The values of `_stated`, or None for truths from the prior."""
+        if not isinstance(estimator, str) or estimator not in ESTIMATORS:
+            raise InputError(f"estimator must be mle, map or posterior, but it is {estimator!r}")
+        if isinstance(truth, str) and truth == "prior":
+            return None
+        return truth_vector(truth, self._stated, self.support)
+
+    @property
+    def _stated(self) -> list[str]:
+        """The parameters that a truth must give."""
+        return self.mle.names
+
+    def _at_truth(self, values: Array, estimator: str) -> Theory | None:
+        return None
+
+    def _over_prior(self, estimator: str) -> Theory | None:
         return None
 
     def description(self) -> str:

@@ -6,15 +6,16 @@ from numpy.testing import assert_allclose
 from scipy import integrate
 
 import bothways as bw
-from bothways.analytic._experiments import (
+from bothways.teaching import (
+    faulty_draws,
+    fit_events,
     linear_study,
     performance,
     prior_path,
+    profile_and_slice,
     sample_study,
     variance_density,
 )
-from bothways.analytic._faults import faulty_draws
-from bothways.analytic._slices import fit_events, profile_and_slice
 
 THREE = bw.examples.get("correlated-observations").exact()
 SENSORS, LINE = bw.examples.get("two-sensors"), bw.examples.get("straight-line").exact()

@@ -4,8 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import bothways as bw
-from bothways.analytic import _quadratic_surface
-from bothways.analytic._quadratic_fit import Events, maximum_likelihood
+from bothways.analytic.quadratic_density import Events, allowed
 from bothways.validate.angular import largest_a1
 
 quadratic = bw.analytic.quadratic_density
@@ -67,14 +66,14 @@ def test_the_founding_values_are_profiled_not_sliced():
 def test_the_normalisation_enters_by_its_logarithm():
     grid = np.linspace(-1, 1, 4001)
     x = np.interp((np.arange(4000) + 0.5) / 4000, quadratic.cdf(grid, 0.5, 0.5), grid)
-    assert_allclose(maximum_likelihood(Events(np.array([x, x * x]))).value, 0.5, atol=1e-4)
+    assert_allclose(Events(x).mle().value, 0.5, atol=1e-4)
 
 
 def test_small_samples_reach_every_edge_and_corner():
     points, rng, places = region(60)[0], np.random.default_rng(3), set()
     samples = [quadratic.generate(rng.integers(2, 12), 0.5, 0.5, rng) for _ in range(40)]
     for x in [*samples, np.array([0.0, 0.0]), np.array([1.0, 1.0, 0.9]), np.array([-1, 1, 0.9])]:
-        mle, logs = maximum_likelihood(Events(np.array([x, x * x]))), log_likelihood(x, points)
+        mle, logs = Events(x).mle(), log_likelihood(x, points)
         (a1, a2), best = mle.value, log_likelihood(x, mle.value)
         assert best >= logs.max() - 1e-12
         on_edge = (abs(a1) == largest_a1(a2), a2 in (-1, 10))
@@ -106,7 +105,7 @@ def test_coefficients_outside_the_region_are_refused():
 def test_binning_a_large_sample_changes_nothing(truth):
     x = quadratic.generate(30_000, *truth, seed=2)
     points = truth + np.random.default_rng(2).normal(0, 0.03, (60, 2))
-    points = points[_quadratic_surface.allowed(points)]
-    binned = _quadratic_surface.for_quadrature(x, np.array(truth))
+    points = points[allowed(points)]
+    binned = Events(x).binned(np.array(truth))
     assert len(points) > 10
     assert_allclose(binned(points), log_likelihood(x, points), rtol=0, atol=1e-7)

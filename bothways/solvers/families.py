@@ -1,0 +1,459 @@
+"""The shapes that the likelihood or posterior of one parameter takes, right at any count.
+
+A likelihood is given as the member of a family to which it is proportional, proper or not.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special, stats
+from scipy.optimize.elementwise import find_root
+
+from bothways.results import Array, Posterior
+from bothways.results.truth import NOT_NEGATIVE, POSITIVE, Bounds
+from bothways.solvers.distributions import Normal, tail
+from bothways.solvers.profiles import profile_interval
+from bothways.solvers.quadrature import integrate
+
+# Past this count, SciPy's Gamma loses its density and lower tail, and its Beta some quantiles.
+LARGE = 1e5
+SERIES_FAILS = 4  # sd below the mean of a large Gamma
+WRONG_QUANTILE = 1e-6  # as a share of the probability in its tail
+# With less than this above zero, the closed forms for a cut distribution's moments lose digits.
+LEAST_KEPT = 1e-12
+UNDERFLOW = 1e-280
+
+
+def count_deviance(count: Any, mean: Any) -> Any:
+    """2[m − n + n·ln(n/m)] for a count n of Poisson mean m, without cancellation at large n."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        excess = np.divide(mean - count, count)
+        log_ratio = np.where(excess > -0.5, np.log1p(excess), np.log(np.divide(mean, count)))
+        return np.where(np.isfinite(excess), 2 * count * (excess - log_ratio), 2 * mean)
+
+
+def log_poisson(count: Any, mean: Any) -> Any:
+    """The logarithm of the chance of `count`. A large one's factorial is Stirling's."""
+    large = np.maximum(count, LARGE)
+    at_peak = -np.log(2 * np.pi * large) / 2 - 1 / (12 * large)
+    direct = special.xlogy(count, mean) - mean - special.gammaln(count + 1)
+    return np.where(count > LARGE, at_peak - count_deviance(large, mean) / 2, direct)
+
+
+def log_binomial(k: Any, n: Any, p: float) -> Any:
+    """The logarithm of the chance of k in n: that of two Poisson counts, given their sum."""
+    return log_poisson(k, n * p) + log_poisson(n - k, n * (1 - p)) - log_poisson(n, n)
+
+
+class Family(ABC):
+    """A density of one parameter. Only a proper one has moments, a cdf and draws."""
+
+    @property
+    def support(self) -> Bounds:
+        return NOT_NEGATIVE
+
+    @property
+    def proper(self) -> bool:
+        return True
+
+    @property
+    def peaked(self) -> bool:
+        """Whether the density has a maximum. If not, it rises all the way to `mode`."""
+        return True
+
+    @property
+    def method(self) -> str:
+        return "closed form"
+
+    @property
+    @abstractmethod
+    def mode(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def error(self) -> float:
+        """From the curvature at the mode; on a bound, just a scale."""
+
+    @abstractmethod
+    def deviance(self, x: Any) -> Any:
+        """−2 ln(density), counted from the mode if it is `peaked`."""
+
+    @abstractmethod
+    def moments(self) -> tuple[float, float]:
+        """The mean and variance."""
+
+    @abstractmethod
+    def pdf(self, x: Any) -> Any: ...
+
+    @abstractmethod
+    def cdf(self, x: Any) -> Any: ...
+
+    @abstractmethod
+    def ppf(self, q: Any) -> Any: ...
+
+    def draw(self, n: int, rng: np.random.Generator) -> Any:
+        return self.ppf(rng.random(n))
+
+    def log_density(self, points: Array) -> Array:
+        """At points (m, 1), up to a constant."""
+        x, (low, high) = np.asarray(points, dtype=float)[:, 0], self.support
+        inside = (low <= x) & (x <= high)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            return np.where(inside, -self.deviance(x) / 2, -np.inf)
+
+    def profile_interval(self, level: float) -> Array:
+        return profile_interval(self.deviance, level, [self.mode], self.error, self.support)
+
+    def central(self, level: float) -> Array:
+        return np.asarray(self.ppf(np.array([tail(level), 1 - tail(level)])))
+
+    def posterior(self, name: str) -> Posterior:
+        mean, variance = self.moments()
+        lacking = "mean or sd" if math.isinf(mean) else "sd"
+        heavy = f"With so few data the posterior's tail is too heavy for a finite {lacking}."
+        return Posterior(
+            names=[name],
+            value=np.array([mean]),
+            cov=np.array([[variance]]),
+            marginal=lambda _: self,
+            generate=self._generate,
+            log_density=self.log_density,
+            notes=() if math.isfinite(variance) else (heavy,),
+        )
+
+    def _generate(self, n: int, rng: np.random.Generator) -> Array:
+        """A draw that rounds to a bound is kept just inside, where the density is finite."""
+        low, high = self.support
+        inside = max(low, POSITIVE[0]), math.nextafter(high, 0)
+        return np.asarray(np.clip(self.draw(n, rng), *inside)[:, None])
+
+    def _corrected(self, x: Any, q: Any) -> Any:
+        """SciPy's quantiles `x`, solved for again wherever the cdf says that they are wrong."""
+        x, q = np.array(x), np.asarray(q)
+        wrong = ~(np.abs(self.cdf(x) - q) <= WRONG_QUANTILE * np.minimum(q, 1 - q))
+        if (wrong := wrong & (q > 0) & (q < 1)).any():
+            mean, variance = self.moments()
+            # No tail that a float can hold reaches 1,000 sd.
+            bracket = np.clip(mean + np.array([-1e3, 1e3]) * math.sqrt(variance), *self.support)
+            x[wrong] = find_root(lambda at, p: self.cdf(at) - p, bracket, args=(q[wrong],)).x
+        return x[()]
+
+
+@dataclass(frozen=True)
+class Gamma(Family):
+    """x^(shape − 1)·exp(−rate·x)"""
+
+    shape: float
+    rate: float
+
+    @property
+    def proper(self) -> bool:
+        return self.shape > 0 and self.rate > 0
+
+    @property
+    def peaked(self) -> bool:
+        return self.shape >= 1
+
+    @property
+    def mode(self) -> float:
+        return max(self.shape - 1, 0) / self.rate
+
+    @property
+    def error(self) -> float:
+        return math.sqrt(self.shape - 1 or 1) / self.rate
+
+    def deviance(self, x: Any) -> Any:
+        if self.shape > 1:
+            return count_deviance(self.shape - 1, self.rate * x)
+        return 2 * (self.rate * x - special.xlogy(self.shape - 1, x))
+
+    def moments(self) -> tuple[float, float]:
+        return self.shape / self.rate, self.shape / self.rate / self.rate
+
+    def log_pdf(self, x: Any) -> Any:
+        """An improper one has no constant."""
+        if not self.proper:
+            return special.xlogy(self.shape - 1, x) - self.rate * x
+        return math.log(self.rate) + log_poisson(self.shape - 1, self.rate * x)
+
+    def pdf(self, x: Any) -> Any:
+        inside = np.clip(x, 0, 1 / UNDERFLOW / max(self.rate, 1))
+        return np.where(np.less(x, 0), 0, np.exp(self.log_pdf(inside)))
+
+    def cdf(self, x: Any) -> Any:
+        """Far below a large shape's mean, by the saddlepoint, which is good to shape^(−3/2)."""
+        z = np.asarray(self.rate * np.maximum(x, 0))
+        below = np.array(special.gammainc(self.shape, z))
+        if self.shape > LARGE:
+            pull = (z - self.shape) / math.sqrt(self.shape)
+            far = (pull < -SERIES_FAILS) & (z > 0)
+            root = -np.sqrt(count_deviance(self.shape, z[far]))
+            below[far] = special.ndtr(root + np.log(pull[far] / root) / root)
+        return below
+
+    def ppf(self, q: Any) -> Any:
+        x = special.gammaincinv(self.shape, q) / self.rate
+        return self._corrected(x, q) if self.shape > LARGE else x
+
+    def sf(self, x: Any) -> Any:
+        return special.gammaincc(self.shape, self.rate * np.maximum(x, 0))
+
+    def isf(self, q: Any) -> Any:
+        return special.gammainccinv(self.shape, q) / self.rate
+
+    def draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.standard_gamma(self.shape, n) / self.rate
+
+
+@dataclass(frozen=True)
+class Beta(Family):
+    """x^(a − 1)·(1 − x)^(b − 1)"""
+
+    a: float
+    b: float
+
+    @property
+    def support(self) -> Bounds:
+        return 0.0, 1.0
+
+    @property
+    def peaked(self) -> bool:
+        return min(self.a, self.b) >= 1 and max(self.a, self.b) > 1
+
+    @property
+    def mode(self) -> float:
+        return (self.a - 1) / self._total if self.peaked else float(self.a >= 1)
+
+    @property
+    def error(self) -> float:
+        return math.sqrt((self.a - 1) * (self.b - 1) / self._total**3) or 1 / self._total
+
+    def deviance(self, x: Any) -> Any:
+        hits, misses = self.a - 1, self.b - 1
+        if min(hits, misses) <= 0:
+            return -2 * (special.xlogy(hits, x) + special.xlog1py(misses, -x))
+        return count_deviance(hits, self._total * x) + count_deviance(misses, self._total * (1 - x))
+
+    def moments(self) -> tuple[float, float]:
+        total = self.a + self.b
+        return self.a / total, self.a / total * self.b / total / (total + 1)
+
+    def log_pdf(self, x: float) -> Any:
+        if self.peaked:
+            return math.log(self._total + 1) + log_binomial(self.a - 1, self._total, x)
+        return -self.deviance(x) / 2 - special.betaln(self.a, self.b)
+
+    def pdf(self, x: Any) -> Any:
+        return stats.beta.pdf(x, self.a, self.b)
+
+    def cdf(self, x: Any) -> Any:
+        return special.betainc(self.a, self.b, np.clip(x, 0, 1))
+
+    def ppf(self, q: Any) -> Any:
+        x = special.betaincinv(self.a, self.b, q)
+        return self._corrected(x, q) if self._total > LARGE and self.peaked else x
+
+    def draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.beta(self.a, self.b, n)
+
+    @property
+    def _total(self) -> float:
+        return (self.a - 1) + (self.b - 1)
+
+
+@dataclass(frozen=True)
+class InverseGamma(Family):
+    """x^(−shape − 1)·exp(−scale/x)"""
+
+    shape: float
+    scale: float
+
+    @property
+    def support(self) -> Bounds:
+        return POSITIVE
+
+    @property
+    def proper(self) -> bool:
+        return self.shape > 0
+
+    @property
+    def peaked(self) -> bool:
+        return self.shape > -1
+
+    @property
+    def mode(self) -> float:
+        return self.scale / (self.shape + 1) if self.peaked else math.inf
+
+    @property
+    def error(self) -> float:
+        return self.mode / math.sqrt(self.shape + 1)
+
+    def deviance(self, x: Any) -> Any:
+        return count_deviance(self.shape + 1, self.scale / x)
+
+    def moments(self) -> tuple[float, float]:
+        mean = self.scale / (self.shape - 1) if self.shape > 1 else math.inf
+        return mean, mean * mean / (self.shape - 2) if self.shape > 2 else math.inf
+
+    def pdf(self, x: Any) -> Any:
+        return stats.invgamma.pdf(x, self.shape, scale=self.scale)
+
+    def cdf(self, x: Any) -> Any:
+        return stats.invgamma.cdf(x, self.shape, scale=self.scale)
+
+    def ppf(self, q: Any) -> Any:
+        with np.errstate(divide="ignore"):
+            return 1 / Gamma(self.shape, self.scale).isf(q)
+
+
+@dataclass(frozen=True)
+class Pareto(Family):
+    """x^(−index − 1), from x = `scale` upwards"""
+
+    index: float
+    scale: float
+
+    @property
+    def support(self) -> Bounds:
+        return self.scale, math.inf
+
+    @property
+    def mode(self) -> float:
+        return self.scale
+
+    @property
+    def error(self) -> float:
+        return self.scale / (self.index + 1)
+
+    def deviance(self, x: Any) -> Any:
+        return 2 * (self.index + 1) * np.log(x / self.scale)
+
+    def moments(self) -> tuple[float, float]:
+        n = self.index
+        mean = self.scale * n / (n - 1) if n > 1 else math.inf
+        return mean, mean * mean / (n * (n - 2)) if n > 2 else math.inf
+
+    def pdf(self, x: Any) -> Any:
+        return stats.pareto.pdf(x, self.index, scale=self.scale)
+
+    def cdf(self, x: Any) -> Any:
+        return stats.pareto.cdf(x, self.index, scale=self.scale)
+
+    def ppf(self, q: Any) -> Any:
+        return stats.pareto.ppf(q, self.index, scale=self.scale)
+
+
+class Cut(Family):
+    """The excess of a familiar distribution over an edge, given that it is above the edge.
+
+    Far out in that distribution's tail, quadrature takes over.
+    """
+
+    @property
+    @abstractmethod
+    def uncut(self) -> tuple[Normal | Gamma, float]:
+        """The distribution and the edge."""
+
+    @cached_property
+    def kept(self) -> float:
+        whole, edge = self.uncut
+        return float(whole.sf(edge))
+
+    @property
+    def method(self) -> str:
+        return "closed form" if self.kept > LEAST_KEPT else "quadrature"
+
+    def pdf(self, x: Any) -> Any:
+        whole, edge = self.uncut
+        return np.where(np.less(x, 0), 0, whole.pdf(np.add(x, edge)) / self.kept)
+
+    def cdf(self, x: Any) -> Any:
+        whole, edge = self.uncut
+        if self.kept > 0.5:
+            return (whole.cdf(np.maximum(x, 0) + edge) - whole.cdf(edge)) / self.kept
+        return 1 - whole.sf(np.maximum(x, 0) + edge) / self.kept
+
+    def ppf(self, q: Any) -> Any:
+        (whole, edge), q = self.uncut, np.asarray(q)
+        if self.kept < UNDERFLOW:
+            return self._integrated.quantile(0, q)
+        x = np.maximum(whole.isf((1 - q) * self.kept) - edge, 0)
+        return np.where((q < 0) | (q > 1), np.nan, np.where(q == 0, 0, x))
+
+    def posterior(self, name: str) -> Posterior:
+        if self.method == "closed form":
+            return super().posterior(name)
+        return replace(self._integrated, names=[name])
+
+    @cached_property
+    def _integrated(self) -> Posterior:
+        start = max(self.mode, self.error)
+        return integrate(self.log_density, ["x"], [NOT_NEGATIVE], starts=[[start]])
+
+
+@dataclass(frozen=True)
+class CutNormal(Cut):
+    """N(centre, sd²), for x ≥ 0"""
+
+    centre: float
+    sd: float
+
+    @property
+    def uncut(self) -> tuple[Normal, float]:
+        return Normal(self.centre, self.sd), 0.0
+
+    @property
+    def mode(self) -> float:
+        return max(self.centre, 0.0)
+
+    @property
+    def error(self) -> float:
+        return self.sd / max(1, -self.centre / self.sd)
+
+    def deviance(self, x: Any) -> Any:
+        best, centre = self.mode, self.centre
+        return (x - best) / self.sd * ((x - centre) + (best - centre)) / self.sd
+
+    def moments(self) -> tuple[float, float]:
+        at_zero = float(self.pdf(0))
+        mean = self.centre + self.sd**2 * at_zero
+        return mean, self.sd**2 * (1 - at_zero * mean)
+
+
+@dataclass(frozen=True)
+class CutGamma(Cut):
+    """(x + offset)^count·exp(−x), for x ≥ 0"""
+
+    count: float
+    offset: float
+
+    @property
+    def uncut(self) -> tuple[Gamma, float]:
+        return Gamma(self.count + 1, 1), self.offset
+
+    @property
+    def method(self) -> str:
+        return "quadrature" if self.count > LARGE else super().method
+
+    @property
+    def mode(self) -> float:
+        return max(self.count - self.offset, 0.0)
+
+    @property
+    def error(self) -> float:
+        shortfall = self.offset - self.count
+        sd = math.sqrt(self.count or 1)
+        return self.offset / shortfall if shortfall > sd else sd
+
+    def deviance(self, x: Any) -> Any:
+        if self.count > self.offset:
+            return count_deviance(self.count, x + self.offset)
+        return 2 * (x - (self.count * np.log1p(x / self.offset) if self.count else 0))
+
+    def moments(self) -> tuple[float, float]:
+        lift, excess = self.offset * float(self.pdf(0)), self.count + 1 - self.offset
+        return excess + lift, self.count + 1 + lift * (1 - excess - lift)

@@ -1,0 +1,1 @@
+"""The linear Gaussian model. `solution.LinearSolution.solve` is the builder."""

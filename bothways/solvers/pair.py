@@ -1,0 +1,106 @@
+"""The builder for two parameters with a flat or uniform prior, whose posterior needs quadrature."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from bothways.results import Array, PointEstimate, Posterior, Solution
+from bothways.solvers.profiles import Refitting, profile_interval
+from bothways.solvers.quadrature import integrate
+
+
+class Surface(ABC):
+    """A problem's likelihood. `box` has a row (low, high) for each parameter."""
+
+    box: Array
+
+    @abstractmethod
+    def log_likelihood(self, points: Array) -> Array:
+        """At points (m, 2), and −∞ outside the parameter space."""
+
+    @abstractmethod
+    def best_first(self, second: float) -> Any:
+        """The first parameter's best value, or all its local optima, with the second held."""
+
+    @abstractmethod
+    def best_second(self, first: float) -> Any: ...
+
+    def optimum(
+        self, names: list[str], optima: Array, steps: Array, constant: float = 0.0, **errors: Any
+    ) -> PointEstimate:
+        """The MLE, from the local `optima`, best first, and its `cov` or `factor`.
+
+        `steps` are rough errors, and `constant` is what `log_likelihood` leaves out.
+        """
+        top = float(self.log_likelihood(optima[:1])[0])
+        profiler = _Refits(optima[0], self, optima, steps, top)
+        return profiler.estimate("mle", names, top + constant, **errors)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Pair(Solution):
+    @classmethod
+    def solve(
+        cls,
+        surface: Surface,
+        mle: PointEstimate,
+        *,
+        log_prior: float,
+        why_improper: str | None = None,
+        starts: Array | None = None,
+        quick: Callable[[Array], Array] | None = None,
+        **fields: Any,
+    ) -> Self:
+        """The prior's density is the constant exp(`log_prior`), so the MAP is the MLE.
+
+        Quadrature begins from `starts`, or the MLE, and takes `quick` for the log likelihood.
+        """
+        names, density = mle.names, surface.log_likelihood
+        if why_improper:
+            posterior = Posterior.missing("posterior", names, "improper", why_improper)
+        else:
+            starts = mle.value if starts is None else starts
+            found = integrate(quick or density, names, surface.box, starts=starts)
+            posterior = replace(found, log_density=density)
+        fields.setdefault("support", dict(zip(names, map(tuple, surface.box), strict=True)))
+        return cls(
+            mle=mle,
+            map=replace(mle, kind="map", log_density=mle.log_density + log_prior),
+            posterior=posterior,
+            log_likelihood=density,
+            method="quadrature",
+            **fields,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Refits(Refitting):
+    surface: Surface
+    optima: Array
+    steps: Array
+    top: float
+
+    def held(self, elements: list[int], values: Array) -> Array:
+        if len(elements) == 1:
+            return np.array([self._refitted(elements[0], value) for value in values[:, 0]])
+        return 2 * (self.top - self.surface.log_likelihood(values[:, np.argsort(elements)]))
+
+    def intervals(self, level: float) -> Array:
+        return np.array(
+            [
+                profile_interval(partial(self._refitted, i), level, self.optima[:, i], step, ends)
+                for i, (step, ends) in enumerate(zip(self.steps, self.surface.box, strict=True))
+            ]
+        )
+
+    def _refitted(self, i: int, value: float) -> float:
+        surface = self.surface
+        if not surface.box[i, 0] <= value <= surface.box[i, 1]:
+            return np.inf
+        pair = (surface.best_first(value), value) if i else (value, surface.best_second(value))
+        points = np.column_stack(np.broadcast_arrays(*pair))
+        return float(2 * (self.top - surface.log_likelihood(points).max()))

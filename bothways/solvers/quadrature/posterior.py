@@ -1,0 +1,198 @@
+"""The one entry point: from a log density to a `Posterior`."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bothways.errors import InputError
+from bothways.results import Array, Posterior
+from bothways.solvers.quadrature import plane, survey
+from bothways.solvers.quadrature.errors import DivergenceError, QuadratureError
+from bothways.solvers.quadrature.lines import Axis
+from bothways.solvers.quadrature.tabulated import Tabulated
+
+type LogDensity = Callable[[Array], Array]
+
+CHUNK = 1024
+MOST_EVALUATIONS = 20_000_000
+WORST_ERROR = 1e-3
+NOTABLE_ERROR = 2e-5
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Integrated(Posterior):
+    """`weights @ g(nodes)` is the posterior mean of a smooth g; `nodes` has shape (m, k).
+
+    `log_evidence` is the logarithm of the integral of the density as it was given, and `tables`
+    holds the marginals.
+    """
+
+    tables: tuple[Tabulated, ...] = ()
+    nodes: Array = field(default_factory=lambda: np.empty((0, 0)))
+    weights: Array = field(default_factory=lambda: np.empty(0))
+    log_evidence: float = math.inf
+
+
+def integrate(
+    log_density: LogDensity,
+    names: Sequence[str],
+    bounds: ArrayLike,
+    *,
+    starts: ArrayLike | None = None,
+) -> Integrated:
+    """The posterior of one or two parameters, or one flagged `improper` if the integral diverges.
+
+    `log_density` maps points (m, k) to (m,) values, with −inf or NaN outside the support.
+    `bounds` is (k, 2), and may be infinite. `starts` are points near the mass: give one at every
+    narrow mode that could be missed. Raises `QuadratureError` if the result fails its own checks.
+    """
+    names, k = list(names), len(names)
+    if k not in (1, 2):
+        raise QuadratureError(f"quadrature takes one or two parameters, but there are {k}")
+    limits = np.asarray(bounds, dtype=float).reshape(k, 2)
+    if not np.all(limits[:, 0] < limits[:, 1]):
+        raise InputError(f"each lower bound must be below its upper one: {limits.tolist()}")
+    axes = [_axis(i, low, high, k) for i, (low, high) in enumerate(limits)]
+    density = _Counted(log_density)
+    try:
+        with np.errstate(all="ignore"):
+            result = (_one, _two)[k - 1](density, names, axes, _starts(density, axes, starts))
+    except DivergenceError as error:
+        why = f"The density does not fall fast enough as {names[error.axis]} goes to {error.end:g}."
+        result = Integrated.missing("posterior", names, "improper", why)
+    density.left = math.inf
+    return replace(result, log_density=log_density)
+
+
+@dataclass
+class _Counted:
+    log_density: LogDensity
+    left: float = MOST_EVALUATIONS
+
+    def __call__(self, *columns: Array) -> Array:
+        points = np.column_stack(columns)
+        self.left -= len(points)
+        if self.left < 0:
+            raise QuadratureError("quadrature gave up: the density has too much fine structure")
+        logs = np.empty(len(points))
+        for first in range(0, len(points), CHUNK):
+            logs[first : first + CHUNK] = self.log_density(points[first : first + CHUNK])
+        if np.any(logs == np.inf):
+            raise QuadratureError(
+                f"the density is infinite at {points[np.nanargmax(logs)].tolist()}"
+            )
+        return np.fmax(logs, -np.inf)
+
+
+def _axis(index: int, low: float, high: float, k: int) -> Axis:
+    """A bounded range is scanned all over, for modes that no start points to."""
+    scan, most_panels = (128, 50_000) if k == 1 else (4, 1500)
+    marks = np.linspace(low, high, scan + 1)[1:-1] if math.isfinite(high - low) else np.empty(0)
+    return Axis(index, float(low), float(high), marks, most_panels)
+
+
+def _starts(density: _Counted, axes: list[Axis], given: ArrayLike | None) -> Array:
+    """Those that matter, best first. If none is in the support, the best point of a coarse grid."""
+    points = np.asarray([] if given is None else given, dtype=float).reshape(-1, len(axes))
+    points = points[np.isfinite(points).all(axis=1)]
+    if len(points):
+        columns = [survey.just_inside(axis, points[:, axis.index]) for axis in axes]
+        logs = density(*columns)
+        if np.isfinite(logs).any():
+            order = np.argsort(-logs)
+            return np.column_stack(columns)[order[logs[order] >= logs.max() - 200]]
+    grid = np.array(list(itertools.product(*map(_candidates, axes))))
+    if np.isinf(logs := density(*grid.T)).all():
+        raise QuadratureError("the density is zero wherever it was tried: give a start")
+    return np.asarray(grid[[np.argmax(logs)]])
+
+
+def _candidates(axis: Axis) -> Array:
+    if math.isfinite(axis.high - axis.low):
+        return np.linspace(axis.low, axis.high, 66)[1:-1]
+    origin = next((bound for bound in (axis.low, axis.high) if math.isfinite(bound)), 0.0)
+    sizes = 10.0 ** np.array(sorted(range(-20, 21), key=abs))
+    points = origin + np.append(0, np.outer(sizes, [1, -1]))
+    return np.asarray(points[(axis.low < points) & (points < axis.high)])
+
+
+def _one(density: _Counted, names: list[str], axes: list[Axis], starts: Array) -> Integrated:
+    lines = survey.marginal(density, axes[0], starts[:, 0])
+    notes = _vouch(lines.error[0])
+    table = Tabulated.of(lines)
+    (mean, variance), (nodes, weights) = table.moments(), table.rule()
+    return Integrated(
+        names=names,
+        value=np.array([mean]),
+        cov=np.array([[variance]]),
+        marginal=lambda i: table,
+        generate=lambda n, rng: table.ppf(rng.random((n, 1))),
+        notes=notes + _heavy(names, [variance]),
+        tables=(table,),
+        nodes=nodes[:, None],
+        weights=weights,
+        log_evidence=float(lines.log_mass[0]),
+    )
+
+
+def _two(density: _Counted, names: list[str], axes: list[Axis], starts: Array) -> Integrated:
+    """Each marginal comes from its own order of integration, and each checks the other."""
+    x, y = starts[0]
+    across = survey.width(lambda at: density(at, np.full(len(at), y)), axes[0], x)
+    along = survey.width(lambda at: density(np.full(len(at), x), at), axes[1], y)
+    sweep = plane.Sweep(density, axes[1], starts, along)
+    other = plane.Sweep(lambda b, a: density(a, b), axes[0], starts[:, ::-1], across)
+    first = survey.marginal(sweep, axes[0], starts[:, 0], across)
+    second = survey.marginal(other, axes[1], starts[:, 1], along)
+    error = max(first.error[0], second.error[0], abs(first.log_mass[0] - second.log_mass[0]))
+    _vouch(error)
+    tables = [Tabulated.of(first), Tabulated.of(second)]
+    for fineness in (0, 8, 32):
+        nodes, weights, inner_error = plane.joint_rule(sweep, tables[0], fineness)
+        gap = plane.mismatch(tables[1], nodes[:, 1], weights)
+        if gap < max(1e-6, error, inner_error):
+            break
+    notes = _vouch(max(error, inner_error, gap))
+    mean, variance = np.array([table.moments() for table in tables]).T
+    cov, factor = np.where(np.eye(2), variance, np.nan), None
+    if np.isfinite(variance).all():
+        mean, factor = plane.correlate(mean, np.sqrt(variance), nodes, weights)
+        cov = factor @ factor.T
+    sampler = cache(lambda: plane.conditional_sampler(sweep, tables[0]))
+
+    def generate(n: int, rng: np.random.Generator) -> Array:
+        with np.errstate(all="ignore"):
+            return sampler()(tables[0].ppf(rng.random(n)), rng)
+
+    return Integrated(
+        names=names,
+        value=mean,
+        cov=cov,
+        factor=factor,
+        marginal=tables.__getitem__,
+        generate=generate,
+        notes=notes + _heavy(names, variance),
+        tables=tuple(tables),
+        nodes=nodes,
+        weights=weights,
+        log_evidence=float(first.log_mass[0]),
+    )
+
+
+def _vouch(error: float) -> tuple[str, ...]:
+    if not error < WORST_ERROR:
+        raise QuadratureError(
+            f"quadrature did not converge (relative error {error:.1g}): the density is too rough, "
+            "has a mode that no start points to, or is lost in rounding"
+        )
+    return (f"The quadrature is good to about {error:.0e}.",) * bool(error > NOTABLE_ERROR)
+
+
+def _heavy(names: list[str], variances: ArrayLike) -> tuple[str, ...]:
+    heavy = ", ".join(np.compress(~np.isfinite(variances), names))
+    return (f"The posterior of {heavy} has no finite variance: read the interval.",) * bool(heavy)

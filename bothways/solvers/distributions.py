@@ -126,7 +126,7 @@ def mixture_quantiles(weights: Array, means: Array, sds: Array, q: Array) -> Arr
     """A row of quantiles for each mixture of Gaussians, whose parts are a row of `means`."""
     from scipy.optimize.elementwise import find_root
 
-    def miss(x: Array, target: Array, row: Array) -> Array:
+    def miss(x: Array, target: Array, row: Array) -> Any:
         def cdf(some: Any) -> Array:
             own = row.ravel()[some].astype(int)
             return np.asarray(Normal(means[own], sds[own]).cdf(x.reshape(-1, 1)[some]) @ weights)

@@ -125,7 +125,7 @@ def curvature_cov(information: Array, free: Iterable[bool]) -> Array:
 
 def _rays(factor: Array, count: int) -> Array:
     angles = np.linspace(0, 2 * math.pi, count, endpoint=False)
-    return np.column_stack([np.cos(angles), np.sin(angles)]) @ factor.T
+    return np.asarray(np.column_stack([np.cos(angles), np.sin(angles)]) @ factor.T)
 
 
 def _closed(points: Array) -> Array:

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bothways.results import Array
 from bothways.results.levels import normal_quantile
 from bothways.results.truth import Bounds
 from bothways.solvers.conditional import Given
+from bothways.solvers.long import Indices
 from bothways.solvers.profiles import Refitting
 from bothways.solvers.scalar import crossing, least, summits
 
@@ -147,7 +149,8 @@ class Ridge(Refitting):
         regions, ceiling = self.survey.pieces(grid, heights, depth), heights.min() + depth
         if np.isinf(regions).any():  # and the block goes with t
             return np.tile([-np.inf, np.inf], (len(self.value), 1))
-        nodes = np.union1d(grid[heights <= ceiling], np.linspace(*regions.T, ACROSS_A_REGION))
+        across = np.linspace(regions[:, 0], regions[:, 1], ACROSS_A_REGION)
+        nodes = np.union1d(grid[heights <= ceiling], across)
         block = [self._extremes(i, nodes, ceiling) for i in range(len(self.value) - 1)]
         return np.insert(block, self.place, [regions[0, 0], regions[-1, 1]], axis=0)
 
@@ -194,5 +197,5 @@ class Ridge(Refitting):
         return np.asarray(centre - sides * unit * least(shortfall, nodes))
 
 
-def _with_neighbours(chosen: Array) -> Array:
+def _with_neighbours(chosen: NDArray[np.bool_]) -> Indices:
     return np.flatnonzero(np.convolve(chosen, np.ones(3), mode="same"))

@@ -152,7 +152,7 @@ class Single(Solution):
             return np.full(1, np.nan)
         if truth is None:
             return np.array([level if method == "credible" else np.nan])
-        return np.atleast_1d(self._covers(truth, estimator, method, level))
+        return np.full(1, self._covers(truth, estimator, method, level), dtype=float)
 
     def _covers(self, truth: float, estimator: str, method: str, level: float) -> Any:
         """The chance that the interval which goes with `estimator` holds `truth`."""

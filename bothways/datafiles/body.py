@@ -9,7 +9,7 @@ from bothways.datafiles import shape
 from bothways.datafiles.grid import SPACES, Grid, Record
 from bothways.datafiles.layout import Layout, is_units_row
 from bothways.datafiles.limits import HEAD_ROWS
-from bothways.datafiles.spelling import has_numbers, is_missing, is_summary, unit_in
+from bothways.datafiles.spelling import NUMBER, has_numbers, is_missing, is_summary, unit_in
 from bothways.datafiles.table import DataTable, column_names, holds_values
 from bothways.datafiles.wording import quoted, rows_listed
 
@@ -55,6 +55,8 @@ def table_of(
         return tuple(row[place] if place < len(row) else "" for place in places)
 
     units = next((row for row in layout.beside.values() if is_units_row(row)), [])
+    # Were the row above a lone name the true header, the name would be a mistyped value.
+    other_names = [] if shape.has_lone_name(layout) else layout.beside.values()
     return DataTable(
         name=name,
         columns=column_names(within_margins(names)),
@@ -65,21 +67,21 @@ def table_of(
         cells=cells[list(places)].set_axis(range(len(places)), axis="columns"),
         notes=tuple(notes),
         short=rows.intersection(grid.counts.index[grid.counts < needed]),
-        other_names=tuple(within_margins(row) for row in layout.beside.values()),
+        other_names=tuple(map(within_margins, other_names)),
         semicolons=grid.separator == ";",
-        may_be_halves=_may_be_halves(grid, layout, cells),
+        halves=tuple(place - places.start for place in _halves(grid, layout, cells)),
         date_format=date_format,
     )
 
 
-def _may_be_halves(grid: Grid, layout: Layout, cells: pd.DataFrame) -> bool:
-    """Whether each pair of cells could be one number, like 9,81, with no header to deny it."""
+def _halves(grid: Grid, layout: Layout, cells: pd.DataFrame) -> tuple[int, ...]:
+    """Where pairs of cells start that could each be one number, like 9,81, if all pair up so."""
     named = layout.header and ", " not in layout.header.text  # `g, m/s²` may be one name
-    if grid.separator != "," or named or layout.usual % 2:
-        return False
-    halves = ("-?[0-9]+", "[0-9]*")
-    head = cells.head(HEAD_ROWS)
-    return all(head[place].str.fullmatch(halves[place % 2]).all() for place in range(layout.usual))
+    if grid.separator != "," or named or len(layout.numeric) % 2:
+        return ()
+    head, starts = cells.head(HEAD_ROWS), layout.numeric[::2]
+    pairs = (head[place] + "," + head[place + 1] for place in starts)
+    return starts if all(pair.str.fullmatch(f"{NUMBER}|,").all() for pair in pairs) else ()
 
 
 def _skipped(numbers: pd.Index | list[int], first: list[Record], how: str) -> list[str]:

@@ -21,6 +21,13 @@ _ORDERS = (
     *("%Y-%b-%d", "%d-%b-%Y", "%b-%d-%Y", "%d-%b-%y", "%b-%d-%y"),
 )
 _SHORT_YEAR_FIRST = ("%y-%m-%d", "%y-%b-%d")
+_FIELDS_NEEDED = (  # without them pandas would read on, and give a wrong date
+    ("%d", "%[mbB]", "a day needs its month, which is %m, %b or %B"),
+    ("%[mbBj]", "%[yY]", "a date needs a year, to tell the length of February"),
+    ("%[yY].*%M|%M.*%[yY]", "%[HI]", "%M is the minute, and %m is the month"),
+    ("%p", "%I", "the hour before AM or PM is %I"),
+    ("%I", "%p", "%I needs %p for AM or PM; the hour from 0 to 23 is %H"),
+)
 _NO_DAY = pd.Timestamp("1900-01-01")  # where pandas puts a time that has no date
 
 
@@ -57,8 +64,9 @@ def check_format(date_format: str) -> None:
     try:
         if not isinstance(date_format, str) or not re.search("%[a-zA-Z]", date_format):
             raise ValueError("it has no field such as %d")
-        if re.search("%[dmbBj]", date_format) and not re.search("%[yY]", date_format):
-            raise ValueError("a date needs a year, to tell the length of February")
+        for has, needs, cause in _FIELDS_NEEDED:
+            if re.search(has, date_format) and not re.search(needs, date_format):
+                raise ValueError(cause)
         _formatted(pd.Series(["?"]), date_format)
     except (ValueError, re.error) as error:  # pandas raises the second for a repeated field
         raise InputError(
@@ -133,7 +141,7 @@ def _instants(cells: pd.Series, kind: str, order: str | None) -> tuple[pd.Series
         )
         instants = _NO_DAY + _since_midnight(cells)
     else:
-        days, order = _days(cells.str.replace("(?:T|,? +)[0-9]+:.*", "", regex=True), order)
+        days, order = _days(cells, order)
         clocks = _since_midnight(cells.str.replace(f"^{DAY}(?:T|,? +|$)", "", regex=True))
         if days.min() < pd.Timestamp.min or days.max() > pd.Timestamp.max:
             clocks = clocks.dt.as_unit("us")  # nanoseconds reach only from 1678 to 2262
@@ -156,7 +164,8 @@ def _since_midnight(clocks: pd.Series) -> pd.Series:
 
 def _days(cells: pd.Series, known: str | None) -> tuple[pd.Series, str]:
     """The dates, in the one order of day, month and year in which all of them are real."""
-    written = cells.drop_duplicates()
+    all_days = cells.str.replace("(?:T|,? +)[0-9]+:.*", "", regex=True)
+    written = all_days.drop_duplicates()
     uniform = written.str.replace("([A-Za-z]{3})[A-Za-z]*", r"-\1-", regex=True)
     uniform = uniform.str.replace("[-/., ]+", "-", regex=True).str.strip("-")
     orders = [_ORDERS[0], known] if known else [*_ORDERS, *_SHORT_YEAR_FIRST]
@@ -172,16 +181,17 @@ def _days(cells: pd.Series, known: str | None) -> tuple[pd.Series, str]:
         far_fetched = other in _SHORT_YEAR_FIRST and not days.std() < best.std()
         if days.notna().all() and not far_fetched and (differs := days != best).any():
             row = differs.idxmax()
-            formats = [quoted(_as_written(each, written[row])) for each in (order, other)]
+            formats = [quoted(_as_written(each, cells[row])) for each in (order, other)]
             raise CellError(
                 row,
                 f"which could be {best[row].date()} or {days[row].date()}; write dates as "
-                f"YYYY-MM-DD, or give --date-format {formats[0]} or {formats[1]}, "
-                'followed by " %H:%M:%S" if there are times',
+                f"YYYY-MM-DD, or give --date-format {formats[0]} or {formats[1]}",
             )
-    return cells.map(best.set_axis(written)), order
+    return all_days.map(best.set_axis(written)), order
 
 
-def _as_written(order: str, day: str) -> str:
-    """The `order` with the marks of `day` between its fields."""
-    return order.replace("-", (re.findall("[-/. ]", day) or [""])[0])
+def _as_written(order: str, cell: str) -> str:
+    """The format of `cell`, if its day is in that `order`."""
+    fields = [*order.split("-"), "%I" if re.search("[AaPp][Mm]", cell) else "%H", "%M", "%S", "%f"]
+    marked = re.sub("[AaPp][Mm]", "%p", re.sub(f"(?<=:[0-9][0-9]){ZONE}$", "%z", cell))
+    return re.sub("[0-9]+|[A-Z][A-Za-z]{2,}", lambda _: fields.pop(0), marked, count=len(fields))

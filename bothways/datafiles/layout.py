@@ -179,7 +179,7 @@ def _has_numbered_names(names: Cells, numeric: Places) -> bool:
 def _best_header(
     above: list[Record], candidates: dict[int, Cells], numeric: Places, separator: str
 ) -> int:
-    """The lowest row that names the most columns, unless it is units or a comment."""
+    """The lowest row that names the most columns, unless it is units, a comment or settings."""
     comments = {row.number for row in above if row.is_comment}
 
     def is_units(number: int) -> bool:
@@ -192,9 +192,11 @@ def _best_header(
         title = title and separator in (SPACES, ONE_COLUMN)
         return bool(over) and not title and is_units_row(names)
 
-    def merit(number: int) -> tuple[bool, int, bool, int]:
-        named = sum(bool(candidates[number][place]) for place in numeric)
-        return not is_units(number), named, number not in comments, number
+    def merit(number: int) -> tuple[bool, int, bool, bool, int]:
+        names = candidates[number]
+        named = sum(bool(names[place]) for place in numeric)
+        only_words = not any(map(is_value, names))
+        return not is_units(number), named, number not in comments, only_words, number
 
     return max(candidates, key=merit)
 

@@ -1,6 +1,7 @@
 """From a column of text to numbers, each correctly rounded, and which mark is the decimal one."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,7 +73,7 @@ def to_numbers(cells: pd.Series, table: Marks, semicolons: bool) -> tuple[pd.Ser
         _settle_doubts(cells, points, commas, table, semicolons)
     if plain is not None:
         return plain, notes
-    if not len(points.grouped) and (commas.sure or len(commas.doubtful)):
+    if cells.str.contains(",", regex=False).any():
         notes.add("Read commas in numbers as decimal commas.")
     cells = cells.str.replace(",", ".")
     if (values := _plain(cells)) is None:
@@ -138,6 +139,8 @@ def _run_into_thousands(whole: pd.Series, doubtful: pd.Series) -> bool:
 def _why_no_number(cell: str) -> str:
     if cell.startswith("="):
         return "a formula with no saved result; open the file in a spreadsheet program and save it"
+    if spelling.is_value(unicodedata.normalize("NFKC", cell)):
+        return "which is not written in ordinary digits"
     if "±" in cell or "+/-" in cell:
         return "which is not one number; give the error a column of its own"
     if (stem := re.match(r"(.*?) ?(?:%|°?[^\W\d]+)$", cell[:100])) and spelling.is_value(stem[1]):

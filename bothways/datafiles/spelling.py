@@ -107,5 +107,5 @@ is_plainly_unit = re.compile(rf"[(\[].*[)\]]|{_UNIT_WORD}").fullmatch  # m and T
 
 def unit_in(name: str) -> str:
     """The s of `t (s)`, `t [s]`, `t / s` or `t in s`; otherwise nothing."""
-    found = re.search(rf"(?:\((?:in )?(.+)\)|\[(.+)\]|(?:[^0-9]/ ?| in )({_UNITS}))$", name)
+    found = re.search(rf"(?:\((?:in )?([^:]+)\)|\[([^:]+)\]|(?:[^0-9]/ ?| in )({_UNITS}))$", name)
     return "".join(found.groups("")) if found else ""

@@ -45,7 +45,7 @@ class DataTable:
     other_names: tuple[tuple[str, ...], ...] = field(default=(), repr=False)
     row_labels: Sequence[str] = field(default=(), repr=False)  # a DataFrame's index
     semicolons: bool = field(default=False, repr=False)
-    may_be_halves: bool = field(default=False, repr=False)  # of numbers with decimal commas
+    halves: tuple[int, ...] = field(default=(), repr=False)  # places of the 9 in rows like 9,81
     date_format: str | None = field(default=None, repr=False)
 
     @cached_property
@@ -71,6 +71,7 @@ class DataTable:
         if not places:
             raise InputError("no column is in use")
         self._refuse_halves(max(places.values()))
+        self._refuse_idle_format(list(places.values()))
         rows = self.cells.index
         gaps = {place: _gaps(self.cells[place]) for place in places.values()}
         kept = ~np.logical_or.reduce(list(gaps.values()))
@@ -92,13 +93,6 @@ class DataTable:
             )
         if not kept.any():
             raise InputError(f"no row has a value in each of the columns {labels}")
-        if self.date_format and all(axis.date_format is None for axis in axes.values()):
-            place = min(axes or gaps)
-            raise InputError(
-                f"--date-format {quoted(self.date_format)} fits no column in use: "
-                f"row {rows[kept][0]} of column {quoted(self.columns[place])} is "
-                f"{quoted(str(self.cells[place][kept].iloc[0]))}"
-            )
 
         used = f"Used {counted(int(kept.sum()), 'row')} of column{'s' * (len(gaps) > 1)} {labels}"
         left_out = [
@@ -153,19 +147,32 @@ class DataTable:
             if cell == self.columns[place]:
                 fault = "as if a second table began there; keep each in a file or sheet of its own"
             raise InputError(
-                f"row {error.row} of column {label} is {quoted(cell)}, {fault or error}"
+                f"{self._where(error.row, place)} is {quoted(cell)}, {fault or error}"
             ) from None
         return numbers, axis, {f"Counted column {label} in {axis}."}
 
     def _refuse_halves(self, last: int) -> None:
-        """Whoever asks for a column in the right half knows that the commas separate columns."""
-        if self.may_be_halves and last < len(self.columns) // 2:
-            text = ",".join(self.cells.iloc[0, :2])
+        """Whoever asks for a column that only halves provide knows that the commas separate."""
+        if self.halves and last < len(self.columns) - len(self.halves):
+            place = self.halves[0]
+            text = ",".join(self.cells.iloc[0, place : place + 2])
             raise InputError(
-                f"row {self.cells.index[0]} of column {quoted(self.columns[0])} starts with "
-                f"{quoted(text)}, which could be one number or two; add a header with one name "
-                "for each column, such as g or x,y"
+                f"{self._where(self.cells.index[0], place)} starts with {quoted(text)}, which "
+                "could be one number or two; add a header with one name for each column"
             )
+
+    def _refuse_idle_format(self, places: list[int]) -> None:
+        if self.date_format and not any(
+            dates.fits(self.cells[p], self.date_format) for p in places
+        ):
+            row = self.cells.index[0]
+            raise InputError(
+                f"--date-format {quoted(self.date_format)} fits no column in use: "
+                f"{self._where(row, places[0])} is {quoted(str(self.cells[places[0]][row]))}"
+            )
+
+    def _where(self, row: int, place: int) -> str:
+        return f"row {row} of column {quoted(self.columns[place])}"
 
     def _required_place(self, name: str) -> int:
         place = self._place(name)

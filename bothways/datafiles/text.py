@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+from collections.abc import Iterable
 
 import charset_normalizer
 import numpy as np
@@ -62,6 +63,9 @@ def records_of(lines: list[str], first: int, separator: str, join_dates: bool) -
 def grid_of(text: str, layout: Layout, separator: str, join_dates: bool) -> Grid:
     """The rows from the start of the table down."""
     first = layout.start
+    for row in filter(None, [*layout.above, layout.header]):
+        if _swallows_data(row.cells, separator):
+            raise _open_quote(row.number)
     # An open quote swallows the blank line at the end, and so shows even in the last row.
     body = _as_csv(text.split("\n", first - 1)[-1], separator, join_dates) + "\n\n"
     lines = body.count("\n")
@@ -149,15 +153,20 @@ def _cells_of(row: str, separator: str) -> list[str]:
 
 
 def _line_numbers(cells: pd.DataFrame, separator: str) -> pd.Index:
-    """Each row's first line, where quoted cells have several. None may hold lines of data."""
+    """Each row's first line, where quoted cells have several."""
     breaks = cells.apply(lambda column: column.str.count("\n")).sum(axis="columns")
     numbers = cells.index + (breaks.cumsum() - breaks).to_numpy()
     for index in np.flatnonzero(breaks):
-        swallowed = "\n".join(cell.partition("\n")[2] for cell in cells.iloc[index])
-        pieces = (piece.strip(' "') for piece in re.split(f"[\n{separator}]", swallowed))
-        if index == len(cells) - 1 or any(map(spelling.is_value, pieces)):
+        if index == len(cells) - 1 or _swallows_data(cells.iloc[index], separator):
             raise _open_quote(numbers[index])
     return numbers
+
+
+def _swallows_data(cells: Iterable[str], separator: str) -> bool:
+    """A quoted cell may have several lines, but not lines of data."""
+    swallowed = "\n".join(cell.partition("\n")[2] for cell in cells)
+    pieces = re.split(f"[\n{separator}]", swallowed)
+    return any(spelling.is_value(piece.strip(' "')) for piece in pieces)
 
 
 def _open_quote(number: int) -> InputError:

@@ -115,7 +115,7 @@ def _calamine_value(value: Any, rounds_times: bool) -> Any:
 
 
 def _check_ods(xml: bytes) -> None:
-    """calamine shows neither formulas nor, until it has filled it in, the size of a sheet."""
+    """calamine does not show which cells are formulas, so the file is judged as a whole."""
     formulas = re.findall(rb"<table:table-cell [^>]*?table:formula=[^>]*>", xml)
     result = re.compile(rb'office:(?:[a-z]+-)?value="(?!0(?:\.0*)?")|value-type="string"')
     if formulas and not any(map(result.search, formulas)):

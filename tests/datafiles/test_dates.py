@@ -72,6 +72,7 @@ def test_positions():
     [
         (["01/02/2024", "02/02/2024"], "row 2 .*YYYY-MM-DD"),
         (["01/02/2024", "02/02/2024"], '--date-format "%d/%m/%Y" or "%m/%d/%Y"'),
+        (["1/2/24 1:05:00 PM", "2/2/24 1:05:00 PM"], 'format "%d/%m/%y %I:%M:%S %p" or'),
         (["25-03-09", "25-03-10"], "row 2 .*2009-03-25 or 2025-03-09"),
         (["13/03/2025", "14/03/2025", "03/15/2025"], "row 4 .*not a real date"),
         (["12:59:00", "1:00:00"], "row 3 .*next day"),
@@ -115,8 +116,12 @@ def test_a_format_that_is_given(cells, date_format, values, axis):
         (["1.5", "2.5"], "%H.%M", "fits no column"),
         (["59:30", "00:30"], "%M:%S", "row 3 .*next hour"),
         (["31/12", "01/01"], "%d/%m", "needs a year"),
+        (["01/02/2024 10:00"], "%d/%m/%Y", "fits no column"),
+        (["01/02/2024"], "%d/%M/%Y", "needs its month"),
+        (["2024-02"], "%Y-%M", "%m is the month"),
+        (["1:30 PM"], "%H:%M %p", "is %I"),
         (["01/02/2024"], "DD/MM/YYYY", "must be like"),
-        (["01/02/2024"], "%d/%d/%Y", "must be like"),
+        (["01/02/2024"], "%d/%m/%m/%Y", "must be like"),
     ],
 )
 def test_a_format_that_does_not_serve(cells, date_format, cause):

@@ -102,6 +102,7 @@ def test_forms_of_one_table(text):
         ("=t,=U\n" + BODY, ("=t", "=U")),
         ("=x1,=U (V)\n" + BODY, ("=x1", "=U (V)")),
         ("x-axis,1\nsecond,Volt\n" + BODY, ("x-axis", "1")),
+        ("X,CH1,Start\nSequence,Volt,-6e-3\n" + BODY, ("X", "CH1", "Start")),
         ("Temperature,21.4\nm,T\n" + BODY, ("m", "T")),
         ("I1,I2\n" + BODY, ("I1", "I2")),
         ("Data: y x\n" + SPACED, ("y", "x")),
@@ -111,7 +112,8 @@ def test_forms_of_one_table(text):
 )
 def test_headers(text, columns):
     table = read_table(text.encode())
-    assert table.columns == table.numeric == columns
+    assert table.columns == columns
+    assert table.numeric == columns[:2]
     assert table.select(["col1"]).values["col1"].tolist() == T
 
 

@@ -65,6 +65,8 @@ REFUSED = {
     "a spreadsheet's error": ("t,U\n#DIV/0!,1\n" + BODY, 'row 2 of column "t" is "#DIV/0!"'),
     "value and error in one cell": ("t,U\n1,2 ± 0.1\n2,3 ± 0.1\n", "row 2 .*column of its own"),
     "open quote": ('t,U,n\n1,2,"a\n3,4,b\n5,6,c\n', "row 2 opens a quote"),
+    "open quote in the header": ('t,U,"n\n1,2,"a"\n3,4,"b"\n5,6,"c"\n', "row 1 opens a quote"),
+    "full-width digits": ("t,U\n" + BODY + "4,５\n", "row 5 .*ordinary digits"),
     "ditto marks": ('t,U,n\n1,2,a\n3,4,"\n5,6,"\n', "row 3 opens a quote"),
     "empty column": ("t,U\n1,\n2,\n", 'column "U" has no values'),
     "no complete row": ("t,U\n1,\n,2\n", "no row has a value in each"),
@@ -100,7 +102,7 @@ def test_a_header_of_numbers_is_not_data_in_the_other_columns_either():
 def test_whole_numbers_that_run_into_thousands(cells, separator, other):
     text = "".join(f"{cell}{separator}{other}\n" for cell in cells.split())
     with pytest.raises(ValueError, match=r'row 3 of column "col1" .* could be'):
-        read_table(text.encode()).select(["col1"])
+        read_table(text.encode()).select(["col1", "col2"])
 
 
 def test_thousands_among_decimal_commas():
@@ -114,12 +116,21 @@ def test_thousands_among_decimal_commas():
         ("9,81\n9,79\n", ["col1"]),
         ("# g\n-9,81\n-9,79\n", ["col1"]),
         ("g, m/s2\n9,81\n9,79\n", ["col1"]),
+        ("9,81,\n9,79,\n", ["col1"]),
+        ("−9,81e-3\n+9,79e-3\n", ["col1"]),
+        ("1,234.5\n2,345.5\n", ["col1"]),
+        ("a,9,81\nb,9,79\n", ["col2"]),
         ("1,5,2,25\n2,5,4,75\n", ["col1", "col2"]),
     ],
 )
 def test_halves_of_numbers_are_not_taken_for_columns(text, names):
     with pytest.raises(ValueError, match=r"row \d of column .* one number or two"):
         read_table(text.encode()).select(names)
+
+
+def test_a_word_under_a_lone_name_is_not_passed_over():
+    with pytest.raises(ValueError, match='no column "g"; its columns are "nine"'):
+        read_table(b"g\nnine\n9.81\n9.79\n").select(["g"])
 
 
 def test_pairs_of_whole_numbers_are_read_when_the_second_is_asked_for():

@@ -75,7 +75,7 @@ def offer_priors(curve: Curve, fit: Estimate) -> Offer:
     for name, own in fitted.items():
         value, sd = float(own.value), float(own.sd)
         if name in sizes and (harmless or not 0 < sd < LOPSIDED * value):
-            priors[name] = f"LogNormal(log({value:.2g}),1)"
+            priors[name] = f"LogNormal(log({float(f'{value:.2g}'):g}),1)"
             continue
         if not sd > 0:  # on a bound
             sd = float(np.ptp(own.interval()))

@@ -85,11 +85,13 @@ def find_start(curve: Curve, *, search: bool = True, seed: int = 0) -> Start:
 
 def better_beyond_bounds(curve: Curve, found: dict[str, float]) -> dict[str, float]:
     """The values outside the priors' ranges, if a fit with flat priors is decisively better."""
-    free = replace(curve, priors=dict.fromkeys(curve.names, FLAT), start=found)
-    best, weight = find_start(free).values, centred_surface(free)[0].weight
+    rough = replace(curve, start=found, sigma=curve.rough_sd, noise_cov=None, poisson=False)
+    within = find_start(rough, search=False).values
+    best = find_start(replace(rough, priors=dict.fromkeys(curve.names, FLAT))).values
+    weight = centred_surface(rough)[0].weight
     costs = [
         np.sum(((value_of(curve.tree, curve.columns | values) - curve.y) * weight) ** 2)
-        for values in (found, best)
+        for values in (within, best)
     ]
     if not _gain(curve, *costs) > DECISIVE:
         return {}

@@ -182,6 +182,28 @@ def test_a_student_uploads_a_file_types_a_formula_and_gets_a_report(server, tab,
     assert "start + speed*t" in download.value.path().read_text(encoding="utf-8")
 
 
+def test_what_a_student_typed_outlives_other_changes(server, tab, tmp_path):
+    def enter(box, text):
+        box.fill(text)
+        box.press("Enter")
+
+    tab.goto(server[1].replace("prior", "data"))
+    formula, priors = tab.locator("[data-control=formula] input"), tab.get_by_label("priors, such")
+    enter(priors, "k=Normal(0.4,0.3)")
+    enter(formula, "A*exp(-k*x)+floor")
+    tab.get_by_role("cell", name="floor").wait_for()
+    tab.locator("[data-control=errors] select").select_option("unknown")
+    tab.get_by_text("Errors: unknown").wait_for()
+    file = tmp_path / "corrected.csv"
+    file.write_text("t,y,dy\n0,4.02,1\n1,2.79,1\n2,2.15,1\n3,1.63,1\n5,1.27,1\n8,1.03,1\n")
+    tab.locator("input[type=file]").set_input_files(file)
+    tab.get_by_text("on 3 degrees of freedom").wait_for()
+    tab.get_by_role("button", name="Sample with PyMC").click()
+    tab.get_by_text("k ~ Normal(0.4, 0.3)").first.wait_for()
+    assert formula.input_value() == "A*exp(-k*x)+floor"
+    assert priors.input_value() == "k=Normal(0.4,0.3)"
+
+
 def test_edit_runs_a_copy_behind_a_token(tab, tmp_path):
     with serving(tmp_path, "line", "--edit") as (process, address):
         assert "access_token=" in address

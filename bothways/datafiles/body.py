@@ -61,7 +61,7 @@ def table_of(
         name=name,
         columns=column_names(within_margins(names)),
         units=tuple(
-            unit_in(unit) or re.sub("^(?:in |/ ?)|^-$", "", unit) or unit_in(own)
+            unit_in(unit) or re.sub("^(?:in |/ ?)|^[-:=]+$", "", unit) or unit_in(own)
             for unit, own in zip(within_margins(units), within_margins(names), strict=True)
         ),
         cells=cells[list(places)].set_axis(range(len(places)), axis="columns"),

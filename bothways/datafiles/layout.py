@@ -73,7 +73,9 @@ def find_layout(records: list[Record], separator: str, header_row: int | None) -
         number = header_row or _best_header(above, candidates, numeric, separator)
         header = next(row for row in above if row.number == number)
         # Under a header, whatever holds a number is data, so that a spoilt first row is refused.
-        below = (row for row in above if row.number > max(candidates) and not row.is_comment)
+        last = header_row or max(candidates)
+        below = [row for row in above if row.number > last and row.number not in candidates]
+        below = [row for row in below if not row.is_comment]
         data = [row for row in below if has_numbers(row.cells) or _all_missing(row.cells, numeric)]
     else:
         data = [row for row in above if not row.is_comment]

@@ -23,7 +23,9 @@ _is_mistyped = re.compile(r"[0-9Ol]{3,}|l[O0]|.{0,8}[0-9][.,][0-9]+").fullmatch 
 def has_lone_name(layout: Layout) -> bool:
     """Whether the header is one cell, which nothing tells from a value mistyped as a word."""
     header = layout.header
-    return header is not None and not header.is_comment and sum(map(bool, header.cells)) == 1
+    if header is None or header.is_comment:
+        return False
+    return len(layout.numeric) == sum(map(bool, header.cells)) == 1
 
 
 def check_above(grid: Grid, layout: Layout) -> None:

@@ -18,6 +18,10 @@ from bothways.datafiles.layout import Layout
 from bothways.datafiles.limits import within
 from bothways.errors import InputError
 
+_COMMENT = re.compile(rf"(?m)^[ \t]*(?!{spelling.SHEET_ERROR})({spelling.COMMENT}.*)")
+_REMARK = re.compile(r"(?m)(?<=[0-9]) +# [^,;\t|\n]*$")  # after a row's last number
+_REMARK_AMONG_SPACES = re.compile(r"(?m)(?<=[0-9])[ \t]+#(?:[^A-Z\n].*|[A-Z][a-z].*)?$")
+
 
 def decoded(content: bytes) -> str:
     # Short tables of digits mislead the library's statistics into mangling even valid UTF-8.
@@ -89,14 +93,9 @@ def grid_of(text: str, layout: Layout, separator: str, join_dates: bool) -> Grid
 def _as_csv(text: str, separator: str, join_dates: bool) -> str:
     """The same rows, without what people type and a CSV reader does not expect."""
     if "#" in text:
-        remark = (
-            r"[ \t]+#(?:[^A-Z\n].*|[A-Z][a-z].*)?" if separator == SPACES else " +# [^,;\t|\n]*"
-        )
-        text = re.sub(f"(?m)(?<=[0-9]){remark}$", "", text)
+        text = (_REMARK_AMONG_SPACES if separator == SPACES else _REMARK).sub("", text)
     if any(mark[0] in text for mark in spelling.COMMENT_MARKS):
-        text = re.sub(
-            rf"(?m)^[ \t]*(?!{spelling.SHEET_ERROR})({spelling.COMMENT}.*)", _closed, text
-        )
+        text = _COMMENT.sub(_closed, text)
     if separator == SPACES:
         text = "\n".join([" ".join(line.split()) for line in text.split("\n")])
     elif " " in text and ' "' in text:  # one character is found far faster than two

@@ -79,7 +79,7 @@ def _as_damage() -> Iterator[None]:
         raise
     except Exception as error:  # zipfile, the XML parser and the two readers raise a dozen kinds
         raise InputError(
-            "it is damaged, has a password or is not a workbook; save it again as .xlsx or CSV"
+            "it is damaged, has a password, is far too large or is no workbook; save it as CSV"
         ) from error
 
 

@@ -194,6 +194,7 @@ def test_names_match_loosely_unless_that_is_ambiguous():
         ("t in s,a [m/s²]\n", ("s", "m/s²")),
         ("1/T,v/(m/s)\n", ("", "m/s")),
         ("t,U\n", ("", "")),
+        ("t (s),U\n---,---\n", ("s", "")),
     ],
 )
 def test_units_are_kept(above, units):

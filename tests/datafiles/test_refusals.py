@@ -145,6 +145,12 @@ def test_a_wrong_header_row(row, cause):
         read_table(("t,U\n" + BODY).encode(), header_row=row).select(["col2"])
 
 
+def test_a_given_header_does_not_name_a_later_table():
+    content = b"t,U\n1,2\n\na,b,c\n1,2,3\n4,5,6\n"
+    with pytest.raises(ValueError, match="second table seems to start at row 4"):
+        read_table(content, header_row=1)
+
+
 def test_an_open_quote_in_a_large_file():
     with pytest.raises(ValueError, match="row 3 opens a quote"):
         read_table(b't,U,n\n1,2,a\n3,4,"b\n' + b"5.5,6.5,c\n" * 400_000)

@@ -17,6 +17,8 @@ from bothways.results import Array
 TETHER, LOOSE_TETHER = 0.01, 0.06
 # A rise not met this many starting errors away is taken never to come.
 OPEN_BEYOND = 1e12
+# This far from the optimum in a logarithm, a slope can vanish only because a bound is near.
+FLATTENED = 3.0
 # Numbers held by one batch of Hessians.
 BATCH = 4e6
 
@@ -103,14 +105,17 @@ def _by_steps(
             + forward[:, None] * normal
         )
         last_step[active], last_across[active] = step, across
-        points[active] += along(state.basis[active], step)
+        move = along(state.basis[active], step)
+        points[active] += move
+        # Near a bound, a small share of an sd is a long way in a logarithm, and far from linear.
+        size = np.maximum(norm(step, axis=1), norm(move * peak.density.logarithmic, axis=1))
         usable = np.isfinite(step).all(axis=1) & np.isfinite(found) & (outward > 0)
-        done[active] = usable & (
-            np.maximum(norm(step, axis=1), norm(across, axis=1)) < tolerance[active]
-        )
+        done[active] = usable & (np.maximum(size, norm(across, axis=1)) < tolerance[active])
         active = active[usable & ~done[active]]
         if not len(active):
             break
+    if peak.density.size > 1:
+        done &= (np.abs(points - state.point) * peak.density.logarithmic < FLATTENED).all(axis=1)
     if done.any():
         ends[done] = _weighted(view, points[done], weights[done], state.rows[done])
     return ends

@@ -175,7 +175,7 @@ def _summary(
     if unfixed.any():
         flags.add("not_identifiable")
         notes.append(f"The data do not fix {_named(curve, unfixed)}.")
-    tested = curve.noise is None
+    tested, pooled = curve.noise is None, None
     if curve.poisson:
         pooled = pooled_chi2(curve, mean, jacobian @ factor)
         chi2, dof = (chi2, dof) if pooled is None else (pooled.chi2, pooled.dof)
@@ -201,6 +201,7 @@ def _summary(
         dof=dof,
         chi2=chi2 if tested else None,
         p_value=float(special.chdtrc(dof, chi2)) if tested and dof else None,
+        pools=None if pooled is None else pooled.pools,
         raised=frozenset(flags),
         notes=tuple(notes),
     )

@@ -135,7 +135,7 @@ def note(kind: str, lead: str, *sentences: str) -> mo.Html:
 def verdict(check: Check) -> mo.Html:
     passed = f"All {len(check.rows):,} comparisons are within their limits."
     reasons = [passed] * (check.verdict == "agree") + list(check.reasons[:2])
-    return note(check.verdict, f"Verdict: {check.verdict}.", *reasons)
+    return note(check.verdict or "no verdict", f"Verdict: {check.verdict}.", *reasons)
 
 
 def source(*names: str) -> mo.Html:

@@ -56,12 +56,12 @@ def dependence_rows(
         np.tile(reference.steps, 2),
         share,
     )
-    for statistic, power in (CONDITIONAL_LOCATION, 1), (CONDITIONAL_SPREAD, 2):
+    for statistic, measure in (CONDITIONAL_LOCATION, np.asarray), (CONDITIONAL_SPREAD, _scatter):
         for batch in batches(residuals[1:]):
             rows += weigh(
                 [(statistic, words) for words in given[1:][batch]],
-                residuals[1:][batch] ** power,
-                Expectation.of(reference.residual_scores[1:][batch] ** power),
+                measure(residuals[1:][batch]),
+                Expectation.of(measure(reference.residual_scores[1:][batch])),
                 reference.residual_steps[1:][batch],
                 share.shared_by(2 * (k - 1)),
             )
@@ -83,6 +83,11 @@ def dependence_rows(
             share,
         )
     return rows
+
+
+def _scatter(series: Array) -> Array:
+    """Squared distances of each series from its own mean."""
+    return np.square(series - series.mean(axis=tuple(range(1, series.ndim)), keepdims=True))
 
 
 def _with_sizes(scores: Array) -> Array:

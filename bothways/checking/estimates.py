@@ -1,23 +1,26 @@
-"""Comparisons with no sampling in them: point estimates and log densities, to rounding."""
+"""Point estimates against each other. There is no sampling in them, so they agree to rounding."""
 
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from bothways.checking.judge import failure_reasons
-from bothways.diagnostics.chains import some_of
-from bothways.errors import InputError
-from bothways.results import Array, Check, Estimate, Row, Verdict
+from bothways.results import DEFAULT_LEVEL, Array, Check, Estimate, PointEstimate, Row
+from bothways.results.failures import judged
+from bothways.results.rounding import listed, plain
+from bothways.results.verdict import combine
 
-VALUE_TOLERANCE = 1e-6
-ERROR_TOLERANCE = 1e-5
-INTERVAL_TOLERANCE = 1e-3
+# In sd: an optimiser settles a value more closely than a curvature, and that than a profile's root.
+TOLERANCES = {"value": 1e-6, "error": 1e-5, "correlation": 1e-5, "interval": 1e-3}
 DENSITY_TOLERANCE = 1e-6
 EPS = float(np.finfo(float).eps)
 ROUNDINGS = 4
-FLAGS = frozenset({"not_identifiable", "not_converged", "at_bound"})
-LABELS = {"mle": "MLE", "map": "MAP", "posterior": "posterior", "least_squares": "least squares"}
+FINDINGS = {
+    "not_converged": "no finite optimum",
+    "not_identifiable": "a parameter that the data do not fix",
+    "at_bound": "an optimum on a bound",
+}
+LABELS = {"mle": "MLE", "map": "MAP", "posterior": "posterior", "least_squares": "least-squares"}
+SIDES = "PyMC", "the exact side"
 
 
 def rounding_allowance(estimate: Estimate) -> float:
@@ -40,90 +43,90 @@ def rounding_allowance(estimate: Estimate) -> float:
     return float(ROUNDINGS * EPS * np.sum((np.abs(estimate.value[usable]) / sd + 1) * inflation))
 
 
-def check_estimate(found: Estimate, expected: Estimate) -> Check:
-    """Hold an MLE or MAP to the exact one. `found` may have more parameters than `expected`."""
-    label, names = LABELS[expected.kind], expected.names
+def check_estimate(
+    found: Estimate, expected: Estimate, level: float = DEFAULT_LEVEL, rounding: float = 0.0
+) -> Check:
+    """Hold an MLE or MAP to the exact one. `found` may have more parameters than `expected`.
+
+    `rounding` is any that was measured in the log density, beyond that of the inputs.
+    """
+    label, names, whole = LABELS[expected.kind], expected.names, found
     found = found.subset(names)
-    flags, exact_flags = found.raised & FLAGS, expected.raised & FLAGS
+    flags, exact_flags = found.raised & set(FINDINGS), expected.raised & set(FINDINGS)
     if "not_converged" in flags & exact_flags:
-        reason = f"Neither side finds a finite {label}, so there is none to compare."
-        return Check(verdict="agree", rows=(), reasons=(reason,))
+        return Check.skipped(label, "neither side finds a finite one")
     if "not_converged" in exact_flags and "local_optimum" in found.raised:
-        reason = f"Both sides find the density unbounded, so the local {label} is not compared."
-        return Check(verdict="agree", rows=(), reasons=(reason,))
+        return Check.skipped(label, "both sides find that the density grows without limit")
     if flags != exact_flags:
-        words = [", ".join(sorted(own)) or "no flag" for own in (flags, exact_flags)]
-        reason = f"The {label} has {words[0]}, but the exact one has {words[1]}."
-        return _mismatch(f"{label} flags", ", ".join(sorted(flags ^ exact_flags)), reason)
+        ours, exact = findings(found), findings(expected)
+        reason = f"For the {label}, PyMC finds {ours}, but the exact side finds {exact}."
+        return Check.mismatch(f"{label} flags", listed(names), reason)
     absent = np.isnan(expected.value)
     if (lopsided := np.isnan(found.value) != absent).any():
-        which = _listed(names, lopsided)
-        return _mismatch(
-            f"{label} existence", which, f"The {label} of {which} exists on one side only."
-        )
+        which = _among(names, lopsided)
+        reason = f"The {label} of {which} exists on one side only."
+        return Check.mismatch(f"{label} existence", which, reason)
 
-    allowance = rounding_allowance(expected)
-    with np.errstate(all="ignore"):
-        rows = _estimate_rows(found, expected, allowance)
-    reasons = failure_reasons(rows)
-    verdict: Verdict = "disagree" if reasons else "agree"
+    allowance = max(rounding_allowance(expected), rounding)
+    rows = estimate_rows(found, expected, allowance, level)
+    checks = [judged(rows, SIDES), *_check_height(whole, expected, allowance)]
     if absent.any():
-        reasons.append(f"The {label} of {_listed(names, absent)} exists on neither side.")
+        what = f"{label} of {_among(names, absent)}"
+        checks.append(Check.skipped(what, "it exists on neither side"))
+    if rows and _like_intervals(found, expected, level) is None:
+        checks.append(Check.skipped(f"{label}'s interval", "the two sides use different methods"))
     if allowance > 1:
-        verdict = "disagree" if verdict == "disagree" else "inconclusive"
-        reasons.append(f"Rounding of the inputs can move the {label} by more than its errors.")
-    return Check(verdict=verdict, rows=tuple(rows), reasons=tuple(reasons))
+        checks.append(Check.doubtful(f"Rounding can move the {label} by more than its errors."))
+    return combine(checks)
 
 
-def check_density(found: ArrayLike, expected: ArrayLike, resolution: float = 0.0) -> Check:
-    """Two log densities at the same points should differ by one constant.
+def findings(estimate: Estimate) -> str:
+    """What kind of optimum an estimate is, in words."""
+    found = [words for flag, words in FINDINGS.items() if flag in estimate.raised]
+    return listed(found) or "an ordinary optimum"
 
-    `resolution` is the `rounding_allowance` of an estimate near the points.
+
+def _check_height(found: Estimate, expected: Estimate, allowance: float) -> list[Check]:
+    """The log likelihood at the MLE, where both sides state it for the same parameters.
+
+    Twelve Bernoulli trials and one binomial count are one problem with two constants, so a
+    difference is no fault. A prior's constant is arbitrary, so the MAP's height is left alone.
     """
-    found, expected = np.asarray(found, dtype=float), np.asarray(expected, dtype=float)
-    if found.shape != expected.shape or found.ndim != 1:
-        raise InputError(
-            "found and expected must be vectors of log densities at the same points, but they "
-            f"have shapes {found.shape} and {expected.shape}"
-        )
-    finite = np.isfinite(found) & np.isfinite(expected)
-    if lopsided := np.count_nonzero(~finite & (found != expected)):
-        reason = (
-            f"At {lopsided} of {len(found)} points the log density is NaN, or infinite on one "
-            "side only: the model does not have the exact posterior's support."
-        )
-        return _mismatch("density identity", "the support", reason)
-    if finite.sum() < 2:
-        reason = "The density identity needs two points at which the density is not zero."
-        return Check(verdict="inconclusive", rows=(), reasons=(reason,))
-
-    found, expected = found[finite], expected[finite]
-    peak = np.argmax(expected)
-    drop, exact_drop = found - found[peak], expected - expected[peak]
-    size = np.abs(found) + np.abs(expected) + abs(found[peak]) + abs(expected[peak])
-    # A log density falls as z²/2, so a rounding of r sd in a residual z changes it by r·z.
-    limit = DENSITY_TOLERANCE * (1 - exact_drop) + 100 * EPS * size
-    limit += resolution * (2 + np.sqrt(size - exact_drop))
-    worst = np.argmax(np.abs(drop - exact_drop) / limit)
+    if not (isinstance(found, PointEstimate) and isinstance(expected, PointEstimate)):
+        return []
+    if expected.kind != "mle" or math.isnan(expected.log_density):
+        return []
+    if set(found.names) != set(expected.names):
+        return []
+    ours, exact = found.log_density, expected.log_density
     row = Row(
-        statistic="density identity",
-        parameter=f"{len(found)} points",
-        found=float(drop[worst]),
-        expected=float(exact_drop[worst]),
-        distance=float(drop[worst] - exact_drop[worst]),
-        limit=float(limit[worst]),
+        statistic="log likelihood",
+        parameter="the MLE",
+        found=ours,
+        expected=exact,
+        distance=0.0 if ours == exact else ours - exact,
+        limit=(DENSITY_TOLERANCE + allowance) * (1 + math.sqrt(abs(exact))),
         unit="in ln p",
     )
     if row.passed:
-        return Check(verdict="agree", rows=(row,))
-    reason = (
-        f"The model's log density departs from the exact one by {abs(row.distance):.2g} beyond a "
-        "constant: the two sides do not state the same likelihood and prior."
+        return [judged([row], SIDES)]
+    why = (
+        f"PyMC gives {plain(ours)} and the exact side {plain(exact)}. Two ways of writing one "
+        "likelihood may differ by such a constant, which changes no estimate"
     )
-    return Check(verdict="disagree", rows=(row,), reasons=(reason,))
+    return [Check.skipped("log likelihood's constant", why)]
 
 
-def _estimate_rows(found: Estimate, expected: Estimate, allowance: float) -> list[Row]:
+def _like_intervals(found: Estimate, expected: Estimate, level: float) -> Array | None:
+    """`found`'s intervals by the method of `expected`'s, if it has them."""
+    if found.interval_kind == expected.interval_kind:
+        return found.interval(level)
+    return found.wald_interval(level) if expected.interval_kind == "Wald" else None
+
+
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def estimate_rows(found: Estimate, expected: Estimate, allowance: float, level: float) -> list[Row]:
+    """Values, errors, correlations and intervals, each allowed at least `allowance` sd."""
     label, names = LABELS[expected.kind], expected.names
     present = np.flatnonzero(~np.isnan(expected.value)).tolist()
     if not present:
@@ -132,7 +135,6 @@ def _estimate_rows(found: Estimate, expected: Estimate, allowance: float) -> lis
     def row(what: str, name: str, pair: tuple[float, float], scale: float, unit: str) -> Row:
         ours, exact = map(float, pair)
         same = ours == exact or (math.isnan(ours) and math.isnan(exact))
-        tolerance = {"value": VALUE_TOLERANCE, "interval": INTERVAL_TOLERANCE}
         last_digit = ROUNDINGS * EPS * abs(exact) / scale if math.isfinite(exact) else 0
         return Row(
             statistic=f"{label} {what}",
@@ -140,7 +142,7 @@ def _estimate_rows(found: Estimate, expected: Estimate, allowance: float) -> lis
             found=ours,
             expected=exact,
             distance=0.0 if same else float((ours - exact) / scale),
-            limit=float(max(tolerance.get(what, ERROR_TOLERANCE), allowance, last_digit)),
+            limit=float(max(TOLERANCES[what], allowance, last_digit)),
             unit=unit,
         )
 
@@ -163,8 +165,8 @@ def _estimate_rows(found: Estimate, expected: Estimate, allowance: float) -> lis
             j = np.argmax(gaps[i, :i])
             name = f"{names[keep[j]]} and {names[keep[i]]}"
             rows.append(row("correlation", name, (ours[i, j], exact[i, j]), 1.0, ""))
-    if found.interval_kind == expected.interval_kind:
-        ends, exact_ends = found.interval(), expected.interval()
+    if (ends := _like_intervals(found, expected, level)) is not None:
+        exact_ends = expected.interval(level)
         for i in present:
             both = zip(ends[i], exact_ends[i], strict=True)
             sides = [row("interval", names[i], pair, *scales[i]) for pair in both]
@@ -183,18 +185,5 @@ def _scale(estimate: Estimate, index: int, sd: float) -> tuple[float, str]:
     return abs(estimate.value[index]) + 1e-6 * np.nanmax(np.abs(estimate.value)) or 1.0, "relative"
 
 
-def _listed(names: list[str], where: Array) -> str:
-    return some_of([names[i] for i in np.flatnonzero(where)])
-
-
-def _mismatch(statistic: str, parameter: str, reason: str) -> Check:
-    row = Row(
-        statistic=statistic,
-        parameter=parameter,
-        found=1.0,
-        expected=0.0,
-        distance=1.0,
-        limit=0.5,
-        unit="mismatch",
-    )
-    return Check(verdict="disagree", rows=(row,), reasons=(reason,))
+def _among(names: list[str], where: Array) -> str:
+    return listed([names[i] for i in np.flatnonzero(where)])

@@ -1,6 +1,5 @@
 """From evidence to a verdict."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,27 +8,29 @@ from bothways.checking.dependence import dependence_rows
 from bothways.checking.evidence import Terms
 from bothways.checking.marginals import marginal_rows, tail_times
 from bothways.checking.reference import Reference, log_density_at, make_reference
-from bothways.diagnostics.chains import diagnose, some_of
+from bothways.checking.stated import check_stated
+from bothways.diagnostics.chains import diagnose
 from bothways.diagnostics.draws import Draws, read_draws
 from bothways.diagnostics.mixing import SHORTEST_CHAIN
 from bothways.errors import InputError
-from bothways.results import Array, Check, Posterior, Row, Solution, Verdict
-from bothways.results.rounding import plain
+from bothways.results import DEFAULT_LEVEL, Array, Check, Posterior, Row, Solution, Verdict
+from bothways.results.failures import failure_reasons
+from bothways.results.rounding import listed
+from bothways.results.verdict import combine
 
 MOST_PARAMETERS = 2000
-FAILURES_NAMED = 3
 COARSEST_STEP = 0.5
 # Independent draws of any shape have tail times of 3 at most.
 CRAWLING = 3.5
-PRECEDENCE: tuple[Verdict, ...] = ("agree", "inconclusive", "disagree")
 
 
-def check(draws: Any, exact: Solution | Posterior) -> Check:
-    """Are these draws from the exact posterior?
+def check(draws: Any, exact: Solution | Posterior, level: float = DEFAULT_LEVEL) -> Check:
+    """Are these draws from the exact posterior, and does that state its own numbers rightly?
 
     `draws` is a DataTree, or a mapping from variable name to an array (chain, draw, …). An
     impossible draw is `disagree`. Otherwise chains that mixed badly are `inconclusive` however
-    wrong they look, because their standard errors cannot be trusted.
+    wrong they look, because their standard errors cannot be trusted. `level` is that of the
+    exact intervals that are checked.
     """
     posterior = exact.posterior if isinstance(exact, Solution) else exact
     if not isinstance(posterior, Posterior):
@@ -44,6 +45,11 @@ def check(draws: Any, exact: Solution | Posterior) -> Check:
         )
     read = read_draws(draws, posterior.names, strict=True)
     reference = make_reference(posterior, read.count)
+    stated = check_stated(posterior, level, reference.points)
+    return combine([_check_draws(read, posterior, reference), stated])
+
+
+def _check_draws(read: Draws, posterior: Posterior, reference: Reference) -> Check:
     diagnostics = diagnose(read)
     if broken := int(np.sum(~np.isfinite(read.points).all(axis=1))):
         row = _impossible("non-finite draws", broken)
@@ -71,40 +77,6 @@ def check(draws: Any, exact: Solution | Posterior) -> Check:
     if not doubts:
         remarks += _too_coarse(read.names, reference.residual_steps, "the conditional spread of")
     return Check(verdict=verdict, rows=tuple(rows), reasons=(*doubts, *reasons, *remarks))
-
-
-def combine(checks: Iterable[Check]) -> Check:
-    """All the evidence under one verdict: disagree over inconclusive over agree."""
-    checks = list(checks)
-    if not checks:
-        raise InputError("checks is empty: there is nothing to give a verdict on")
-    checks_by_gravity = sorted(checks, key=lambda one: -PRECEDENCE.index(one.verdict))
-    return Check(
-        verdict=checks_by_gravity[0].verdict,
-        rows=tuple(row for one in checks for row in one.rows),
-        reasons=tuple(dict.fromkeys(text for one in checks_by_gravity for text in one.reasons)),
-    )
-
-
-def failure_reasons(rows: Iterable[Row]) -> list[str]:
-    """A sentence for the worst failure of each of the first few statistics that failed."""
-    failed = [row for row in rows if not row.passed]
-    statistics = list(dict.fromkeys(row.statistic for row in failed))
-    reasons = []
-    for statistic in statistics[:FAILURES_NAMED]:
-        own = [row for row in failed if row.statistic == statistic]
-        worst = max(own, key=lambda row: row.strain)
-        subject = "tail share" if statistic == "tails" else statistic
-        amount = f"{plain(abs(worst.distance), 3)} {worst.unit}".strip()
-        reasons.append(
-            f"The {subject} of {worst.parameter} is too {'low' if worst.distance < 0 else 'high'}"
-            f" by {amount}, where {plain(worst.limit, 2)} is allowed."
-            + f" It fails for {len(own) - 1} more."
-            * (len(own) > 1)
-        )
-    if rest := statistics[FAILURES_NAMED:]:
-        reasons.append(f"Also failed: {', '.join(rest)}.")
-    return reasons
 
 
 def _statistical_rows(
@@ -155,4 +127,4 @@ def _too_coarse(names: list[str], steps: Array, what: str) -> list[str]:
     coarse = [name for name, step in zip(names, steps, strict=True) if step > COARSEST_STEP]
     if not coarse:
         return []
-    return [f"Floating point is too coarse to test {what} {some_of(coarse)}."]
+    return [f"Floating point is too coarse to test {what} {listed(coarse)}."]

@@ -74,7 +74,9 @@ def _statistics(uniform: Array) -> Array:
     score = ndtri(uniform)
     tails = uniform < TAIL, uniform > 1 - TAIL, np.abs(uniform - 0.5) > 0.5 - FAR_TAIL
     cosines = [np.cos(j * np.pi * uniform.astype(np.float32)) for j in range(1, HARMONICS + 1)]
-    return np.array([score, score**2, *tails, *cosines], dtype=np.float32)
+    # About the draws' own centre, or narrow draws in the wrong place would be called too wide.
+    spread = (score - score.mean()) ** 2
+    return np.array([score, spread, *tails, *cosines], dtype=np.float32)
 
 
 @cache

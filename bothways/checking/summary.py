@@ -1,14 +1,20 @@
 """Draws as an Estimate."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from bothways.checking.estimates import estimate_rows
 from bothways.diagnostics.chains import diagnose
 from bothways.diagnostics.draws import read_draws
-from bothways.results import Array, Estimate
+from bothways.results import DEFAULT_LEVEL, Array, Check, Estimate
+from bothways.results.failures import judged
+
+# Beyond this a variance overflows.
+LARGEST = 1e150
 
 
 def summarise(draws: Any, names: Sequence[str] | None = None) -> Estimate:
@@ -36,6 +42,24 @@ def summarise(draws: Any, names: Sequence[str] | None = None) -> Estimate:
         interval_kind="credible",
         notes=diagnose(read).notes,
     )
+
+
+def check_summary(summary: Estimate, draws: Any, level: float = DEFAULT_LEVEL) -> Check:
+    """Hold the numbers shown for some draws to NumPy's own moments of them."""
+    points = read_draws(draws, summary.names).points
+    if len(points) < 2 or not (np.abs(points) < LARGEST).all():
+        return Check.skipped("summary of the draws", "they are too few, or too large to square")
+    offsets, shown = points - points[0], np.isfinite(summary.sd)
+    direct = replace(
+        summary,
+        value=np.where(np.isnan(summary.value), np.nan, points[0] + offsets.mean(axis=0)),
+        cov=np.where(np.outer(shown, shown), np.cov(offsets.T), np.nan),
+        ends=partial(_central, points),
+    )
+    rows = estimate_rows(summary, direct, 0.0, level)
+    # These test arithmetic and not the sampler, so only a failure is worth a row.
+    failed = [replace(row, statistic=f"sampled {row.statistic}") for row in rows if not row.passed]
+    return judged(failed, ("the table", "a direct calculation"))
 
 
 def _central(points: Array, level: float) -> Array:

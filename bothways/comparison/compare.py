@@ -9,28 +9,43 @@ import numpy as np
 
 from bothways.checking import (
     check,
-    check_density,
     check_estimate,
+    check_stated,
+    check_summary,
     combine,
-    rounding_allowance,
+    diagnose,
     summarise,
 )
 from bothways.comparison.drawing import Sampler, draw, require_sampler
-from bothways.comparison.reference import find_reference
+from bothways.comparison.identities import density_identity, likelihood_identity
+from bothways.comparison.optimality import check_optimality
+from bothways.comparison.reference import find_reference, is_gaussian
+from bothways.comparison.residuals import check_against_model
 from bothways.comparison.result import Comparison
 from bothways.errors import InputError
+from bothways.inference.density import Density
 from bothways.inference.estimators import NoLikelihoodError, map_estimate, mle
 from bothways.inference.fit import Fit
-from bothways.inference.graphs import discrete_names, require_model
+from bothways.inference.graphs import discrete_names, graphs_of, require_model
 from bothways.inference.locate import Named
-from bothways.inference.points import log_posterior
 from bothways.inference.propriety import ImproperPosteriorError
-from bothways.results import Answers, Check, Estimate, Joint, Kind, Solution, flat_names
+from bothways.results import (
+    DEFAULT_LEVEL,
+    Answers,
+    Check,
+    Estimate,
+    Kind,
+    LeastSquares,
+    Posterior,
+    Solution,
+    flat_names,
+)
 from bothways.results.rounding import listed
 from bothways.solvers.quadrature import QuadratureError
 from bothways.validate.arrays import random_generator
 
-IDENTITY_POINTS = 48
+# Draws of the reference, towards which an optimum is tried for a higher point.
+RIVALS = 200
 OWN_PRIOR = "as written in the model"
 
 
@@ -44,47 +59,56 @@ def compare(
     draws: int = 1000,
     chains: int = 4,
     sampler: Sampler | None = "bothways",
+    least_squares: LeastSquares | None = None,
 ) -> Comparison:
     """Both ways, side by side, with a verdict.
 
     With no `exact` solution, it looks for a reference posterior in the model's own density.
     `sampler` is a name or a function from the model to draws; None stops at the point estimates.
+    `least_squares` is a fit of the same curve with no closed form, to be checked as well.
     """
     require_model(model)
     if not isinstance(exact, Solution | None):
         raise InputError(f"exact must come from bothways.analytic, not be a {type(exact).__name__}")
     if sampler is not None:
         require_sampler(sampler)
-    rng, independent = random_generator(seed), exact is not None
     best, mode = _point_estimates(model, start, potentials)
+    if exact is not None:
+        _require_names(exact.mle, mode)
+    if least_squares is not None:
+        _require_names(least_squares, mode)
     n = _count_observations(model, mode) if exact is None else exact.n
+    rng, independent = random_generator(seed), exact is not None
     checks: list[Check] = []
     notes: list[str] = []
-    if exact is not None:
-        _require_names(exact, mode)
-        checks += [check_estimate(best, exact.mle), check_estimate(mode, exact.map)]
-        checks += _density_identity(mode, exact, rng)
-    elif sampler is not None:
-        exact = _own_reference(best, mode, n, notes)
 
-    tree = posterior = None
-    if exact is not None and not exact.posterior.proper:
-        notes.append("The posterior is improper, so it was not sampled.")
-    elif sampler is not None:
+    tree, improper = None, None
+    if sampler is not None and (exact is None or exact.posterior.proper):
         try:
             tree = draw(sampler, model, draws, chains, seed, start)
         except ImproperPosteriorError as error:
-            notes.append(f"Not sampled, since {error}.")
-            if exact is not None:
-                checks.append(Check(verdict="disagree" if independent else "inconclusive", rows=()))
-    names = mode.names if exact is None else exact.posterior.names
-    if tree is not None:
-        posterior = _summary(tree, names, exact)
-        if exact is not None:
-            checks.append(check(tree, exact))
+            improper = str(error)
+    if exact is not None:
+        checks += check_optima(best, mode, exact, rng)
+        if improper:
+            reason = f"The exact posterior is proper, but by PyMC's model {improper}."
+            checks.append(Check.mismatch("posterior existence", "all parameters", reason))
+    elif improper:
+        missing = Posterior.missing("posterior", mode.names, "improper", f"Here {improper}.")
+        exact = Solution(mle=best, map=mode, posterior=missing, n=n, prior=OWN_PRIOR, method="none")
+    elif tree is not None:
+        exact = _own_reference(model, potentials, best, mode, n, rng, checks, notes)
+    if least_squares is not None:
+        checks.append(check_against_model(least_squares, best, DEFAULT_LEVEL, closed=False))
+    if exact is not None and not exact.posterior.proper:
+        notes.append("The posterior is improper, so it was not sampled.")
+        tree = None
 
+    names = mode.names if exact is None else exact.posterior.names
+    posterior = None if tree is None else _summary(tree, names, exact)
+    checks += check_posteriors(tree, posterior, exact)
     evidence = combine(checks) if checks else None
-    if evidence is not None and evidence.verdict == "agree" and not evidence.rows:
+    if evidence is not None and evidence.verdict is None:
         notes, evidence = [*evidence.reasons, *notes], None
     best, mode = (own if own.names == names else own.subset(names) for own in (best, mode))
     return Comparison(
@@ -96,6 +120,47 @@ def compare(
         independent=independent,
         notes=tuple(notes),
     )
+
+
+def check_optima(
+    best: Estimate,
+    mode: Estimate,
+    exact: Solution,
+    rng: np.random.Generator,
+    level: float = DEFAULT_LEVEL,
+) -> list[Check]:
+    """All that needs no sampling: the densities, the MLE and MAP, and least squares."""
+    density, density_rounding = density_identity(mode, exact, rng)
+    likelihood, likelihood_rounding = likelihood_identity(best, exact, rng)
+    rounding = max(density_rounding, likelihood_rounding)
+    checks = [density, likelihood]
+    checks += [check_estimate(best, exact.mle, level, rounding)]
+    checks += [check_estimate(mode, exact.map, level, rounding)]
+    if is_gaussian(mode) and exact.posterior.proper:
+        gaussian = replace(mode.subset(mode.names), interval_kind="credible", ends=None)
+        checks.append(check_estimate(gaussian, exact.posterior, level, rounding))
+    if exact.least_squares is not None:
+        checks.append(check_against_model(exact.least_squares, best, level, closed=True))
+    return checks
+
+
+def check_posteriors(
+    tree: Any, summary: Estimate | None, exact: Solution | None, level: float = DEFAULT_LEVEL
+) -> list[Check]:
+    """The draws in `tree` and their `summary`, and the exact posterior; any may be missing."""
+    proper = exact is not None and exact.posterior.proper
+    if summary is None:
+        if exact is None or not proper:
+            return []
+        # The exact side agreeing with itself is no comparison, so it can only count against.
+        stated = check_stated(exact.posterior, level)
+        return [stated if stated.failures else replace(stated, verdict=None)]
+    shown = check_summary(summary, tree, level)
+    if exact is not None:
+        return [check(tree, exact, level), shown]
+    problems = diagnose(tree, summary.names).problems
+    skipped = Check.skipped("draws", "there is no exact posterior to hold them to")
+    return [Check.doubtful(*problems), shown, skipped] if problems else [shown, skipped]
 
 
 def _point_estimates(
@@ -123,37 +188,26 @@ def _count_observations(model: Any, mode: Estimate) -> int:
     return sum(model.rvs_to_values[rv].eval(mode="FAST_COMPILE").size for rv in model.observed_RVs)
 
 
-def _require_names(exact: Solution, mode: Estimate) -> None:
-    if missing := [name for name in exact.mle.names if name not in set(mode.names)]:
+def _require_names(exact: Estimate, mode: Estimate) -> None:
+    if missing := [name for name in exact.names if name not in set(mode.names)]:
         raise InputError(
             f"exact has {listed(missing)}, but the model's free parameters are {listed(mode.names)}"
         )
 
 
-def _density_identity(mode: Estimate, exact: Solution, rng: np.random.Generator) -> list[Check]:
-    joint, posterior = exact.joint, exact.posterior
-    if joint is None and posterior.log_density is not None and posterior.generate is not None:
-        joint = Joint(posterior.names, posterior.log_density, posterior.generate)
-    if joint is None or not isinstance(mode, Fit):
-        return []
-    if set(joint.names) != set(mode.names):
-        extra = listed(sorted(set(joint.names) ^ set(mode.names)))
-        reason = f"The densities cannot be compared, since only one side has {extra}."
-        return [Check(verdict="agree", rows=(), reasons=(reason,))]
-    points = joint.generate(IDENTITY_POINTS, rng)
-    # Half are pushed outwards, to try the tails and the edges of the support.
-    points[::2] += 2 * (points[::2] - points[1::2])
-    place = {name: i for i, name in enumerate(joint.names)}
-    found = log_posterior(mode.optimum.density, points[:, [place[name] for name in mode.names]])
-    with np.errstate(all="ignore"):
-        expected = joint.log_density(points)
-    expected = np.where(np.isnan(expected), -np.inf, expected)
-    return [check_density(found, expected, rounding_allowance(exact.map))]
-
-
-def _own_reference(best: Estimate, mode: Estimate, n: int, notes: list[str]) -> Solution | None:
+def _own_reference(
+    model: Any,
+    potentials: Mapping[str, str] | None,
+    best: Estimate,
+    mode: Estimate,
+    n: int,
+    rng: np.random.Generator,
+    checks: list[Check],
+    notes: list[str],
+) -> Solution | None:
+    """A solution from the model's own density. Adds what it finds to `checks` and `notes`."""
     try:
-        reference = find_reference(mode) if isinstance(mode, Fit) else None
+        reference = find_reference(model, mode, rng) if isinstance(mode, Fit) else None
     except QuadratureError as error:
         notes.append(f"There is no exact reference, since {error}.")
         return None
@@ -163,11 +217,16 @@ def _own_reference(best: Estimate, mode: Estimate, n: int, notes: list[str]) -> 
             "continuous parameters."
         )
         return None
-    posterior, method = reference
-    notes.append(
-        f"The reference is {method}. It comes from the model itself, so it checks the sampler "
-        "and not the model."
-    )
+    posterior, method = reference.posterior, reference.method
+    if posterior.proper:
+        notes.append(
+            f"The reference is {method}. It comes from the model itself, so it checks the sampler "
+            "and not the model."
+        )
+        points, graphs = posterior.draw(RIVALS, rng), graphs_of(model, potentials)
+        checks.append(reference.check)
+        checks.append(check_optimality(best, Density(graphs, "mle"), points, reference.peaks))
+        checks.append(check_optimality(mode, Density(graphs, "map"), points, reference.peaks))
     return Solution(mle=best, map=mode, posterior=posterior, n=n, prior=OWN_PRIOR, method=method)
 
 

@@ -49,6 +49,7 @@ class Comparison(Result):
             "verdict": self.verdict,
             "pymc": self.pymc.as_json(),
             "failures": [row.as_json() for row in evidence if not row.passed],
+            "not_run": [] if self.check is None else list(self.check.not_run),
             "notes": [*self.notes, *(() if self.check is None else self.check.reasons)],
         }
 

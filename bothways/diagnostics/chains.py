@@ -10,12 +10,11 @@ from scipy.special import ndtri
 from bothways.diagnostics.draws import Draws, read_draws
 from bothways.diagnostics.mixing import SHORTEST_CHAIN, autocorrelation_time, batches, halves, r_hat
 from bothways.results import Array, Block, Heading, Result, Table
-from bothways.results.rounding import plain, to_error
+from bothways.results.rounding import listed, plain, to_error
 
 MOST_R_HAT = 1.01
 LEAST_EFFECTIVE_SIZE = 400
 MOST_DIVERGENT_SHARE = 0.005
-NAMES_LISTED = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -65,27 +64,27 @@ def diagnose(draws: Any, names: Sequence[str] | None = None) -> Diagnostics:
                 measures[:, own] = _measure(read.values[own])
     ratio, bulk, tail = measures
 
-    def listed(where: Any) -> str:
-        return some_of([name for name, hit in zip(read.names, where, strict=True) if hit])
+    def among(where: Any) -> str:
+        return listed([name for name, hit in zip(read.names, where, strict=True) if hit])
 
     problems, remarks = [], []
     if not finite.all():
-        problems.append(f"Some draws of {listed(~finite)} are NaN or infinite.")
+        problems.append(f"Some draws of {among(~finite)} are NaN or infinite.")
     if length < SHORTEST_CHAIN:
         problems.append(
             f"The draws were read as {chains:,} chain(s) of only {length} each, too short to "
             "judge. Their shape should be (chain, draw, …)."
         )
     if still.any():
-        problems.append(f"A chain is stuck: {listed(still.any(axis=1))} never moved in it.")
+        problems.append(f"A chain is stuck: {among(still.any(axis=1))} never moved in it.")
     if (high := ratio > MOST_R_HAT).any():
         problems.append(
-            f"The chains have not mixed: R-hat is above {MOST_R_HAT} for {listed(high)}, "
+            f"The chains have not mixed: R-hat is above {MOST_R_HAT} for {among(high)}, "
             f"at worst {plain(np.nanmax(ratio), 4)}."
         )
     if (low := np.minimum(bulk, tail) < LEAST_EFFECTIVE_SIZE).any():
         problems.append(
-            f"There are too few effective draws of {listed(low)}: at worst "
+            f"There are too few effective draws of {among(low)}: at worst "
             f"{int(np.nanmin(bulk))} in the bulk and {int(np.nanmin(tail))} in the tails, where "
             f"{LEAST_EFFECTIVE_SIZE} are needed. Take more draws."
         )
@@ -108,11 +107,6 @@ def diagnose(draws: Any, names: Sequence[str] | None = None) -> Diagnostics:
         problems=tuple(problems),
         remarks=tuple(remarks),
     )
-
-
-def some_of(names: Sequence[str]) -> str:
-    rest = len(names) - NAMES_LISTED
-    return ", ".join(names[:NAMES_LISTED]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def _measure(values: Array) -> Array:

@@ -118,10 +118,13 @@ def _pymc_side(result: FitResult) -> FitResult:
     lacks_priors = curve is not None and curve.in_need_of_a_prior
     sampler = None if lacks_priors or not options.sample else "bothways"
     seed = secrets.randbelow(2**31) if options.seed is None else options.seed
+    searched = result.least_squares if solved.exact is None else None
     with progress("Fitting with PyMC"):
         model = getattr(bw.models, problem.function)(**arguments)
     try:
-        comparison = bw.compare(model, solved.exact, seed=seed, start=start, sampler=sampler)
+        comparison = bw.compare(
+            model, solved.exact, seed=seed, start=start, sampler=sampler, least_squares=searched
+        )
     except InputError as error:
         if solved.exact is not None:
             raise

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bothways.formula.descent import decompose
 from bothways.formula.problem import Curve
@@ -18,6 +19,7 @@ class Pooled:
     chi2: float
     dof: int
     groups: int
+    pools: NDArray[np.intp]
 
     def __str__(self) -> str:
         if not self.dof:
@@ -38,15 +40,16 @@ def pooled_chi2(curve: Curve, mean: Array, jacobian: Array) -> Pooled | None:
         return None
     order = np.lexsort([*curve.columns.values()][::-1]) if curve.columns else np.arange(len(mean))
     firsts = _first_rows(mean[order])
+    pools = np.searchsorted(firsts[1:], np.argsort(order), side="right")
     if len(firsts) <= jacobian.shape[1]:
-        return Pooled(0.0, 0, len(firsts))
+        return Pooled(0.0, 0, len(firsts), pools)
     expected, counts, slopes = (
         np.add.reduceat(own[order], firsts) for own in (mean, curve.y, jacobian)
     )
     residual = (counts - expected) / np.sqrt(expected)
     absorbed = decompose(slopes / np.sqrt(expected)[:, None])[0]
     residual -= absorbed @ (absorbed.T @ residual)
-    return Pooled(float(residual @ residual), len(firsts) - absorbed.shape[1], len(firsts))
+    return Pooled(float(residual @ residual), len(firsts) - absorbed.shape[1], len(firsts), pools)
 
 
 def _first_rows(mean: Array) -> list[int]:

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from bothways.diagnostics import diagnose
 from bothways.inference.assignments import assign
 from bothways.inference.density import Density
 from bothways.inference.locate import Named, Optimum, locate
@@ -81,7 +80,7 @@ def run_chains(setup: Setup, rng: np.random.Generator, draws: int, chains: int) 
 
 
 def _thinning(run: Run) -> int:
-    mixing = diagnose({"point": run.points})
+    mixing = run.mixing
     worst = np.minimum(mixing.ess_bulk, mixing.ess_tail).min() / run.statistics["diverging"].size
     return int(min(np.ceil(1.5 * WELL_MIXED / worst), MOST_THINNING)) if worst < WELL_MIXED else 1
 

@@ -1,13 +1,15 @@
 """nutpie's NUTS on a compiled kernel, in the coordinates z of point = centre + basis·z."""
 
-import os
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import nutpie
 from nutpie.compile_pymc import CompiledPyMCModel
 
+from bothways.cores import usable_cores
+from bothways.diagnostics import Diagnostics, diagnose
 from bothways.errors import InputError
 from bothways.inference.density import Density
 from bothways.inference.native import sampler_callbacks
@@ -47,6 +49,10 @@ class Run:
     statistics: dict[str, Any]
     tune: int
 
+    @cached_property
+    def mixing(self) -> Diagnostics:
+        return diagnose({"point": self.points})
+
     def thinned(self, by: int) -> "Run":
         kept = {name: values[:, ::by] for name, values in self.statistics.items()}
         return Run(self.points[:, ::by], kept, self.tune)
@@ -76,7 +82,7 @@ def run_nuts(
             draws=draws,
             tune=tune,
             chains=chains,
-            cores=min(chains, os.cpu_count() or 1),
+            cores=min(chains, usable_cores()),
             seed=int(rng.integers(2**63)),
             progress_bar=False,
             return_raw_trace=True,

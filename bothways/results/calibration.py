@@ -27,7 +27,7 @@ class Calibration(Result):
     check: Check
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Verdict | None:
         return self.check.verdict
 
     def blocks(self) -> list[Block]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bothways.errors import InputError
 from bothways.results.display import Block, Result
@@ -25,6 +26,7 @@ class LeastSquares(Estimate):
 
     When the noise is estimated from the residuals, `noise_sd` holds that estimate, the interval is
     Student's on `dof` degrees of freedom, and `chi2` and `p_value` are None.
+    If sparse counts were pooled for χ², `pools` numbers each row's group.
     """
 
     kind: Kind = "least_squares"
@@ -33,6 +35,7 @@ class LeastSquares(Estimate):
     chi2: float | None = None
     p_value: float | None = None
     noise_sd: float | None = None
+    pools: NDArray[np.intp] | None = None
 
     def remarks(self) -> list[str]:
         if self.chi2 is None or self.p_value is None:

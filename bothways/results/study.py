@@ -1,7 +1,7 @@
 """Repeated experiments, summarised with their Monte Carlo errors."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 from typing import Any
@@ -11,16 +11,20 @@ from numpy.typing import NDArray
 
 from bothways.results.display import Block, Heading, Result, Table
 from bothways.results.estimate import TITLES, Kind, json_numbers
+from bothways.results.failures import judged
 from bothways.results.levels import Array
 from bothways.results.rounding import percent, plain, with_error
 from bothways.results.solution import Theory
-from bothways.results.verdict import Check, Row
+from bothways.results.verdict import Check, Row, combine
 
 STATISTICS = ("mean", "spread", "bias", "mse", "coverage")
 FALSE_ALARM_RATE = 1e-4
 FEWEST_TO_JUDGE = 200
 # Large-sample theory is off by terms of order 1/events, which enough experiments would resolve.
-LARGE_SAMPLE_ALLOWANCE = 0.02
+# So it is given this error, as a share of the spread, and its coverage may be off by this much.
+LARGE_SAMPLE_ERROR, LARGE_SAMPLE_SLACK = 0.005, 0.02
+# A study finds its intervals' ends to about 0.001 sd, and their errors to 1%.
+INTERVAL_SLACK = 0.005
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -29,7 +33,8 @@ class Study(Result):
 
     `errors` holds each experiment's own sd, and `intervals` its (low, high). An experiment that
     gave no estimate is a row of NaN: it is left out of the moments and counts as a miss. `data`
-    holds each observed variable, with a row for each experiment.
+    holds each observed variable, with a row for each experiment. `as_written` is false if the data
+    came from another model, or a parameter was fixed, so that theory's coverage does not apply.
     """
 
     names: list[str]
@@ -45,6 +50,7 @@ class Study(Result):
     data: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     theory: Theory | None = None
+    as_written: bool = True
 
     @property
     def n(self) -> int:
@@ -124,51 +130,84 @@ class Study(Result):
 
     def expected(self, statistic: str) -> Array:
         """Theory's `statistic` for each of `names`; NaN where it gives none."""
-        if self.theory is None:
+        if (theory := self.theory) is None:
             return np.full(len(self.names), np.nan)
-        known = dict(zip(self.theory.names, getattr(self.theory, statistic), strict=True))
+        is_coverage = statistic == "coverage"
+        values = self._promised_coverage(theory) if is_coverage else getattr(theory, statistic)
+        known = dict(zip(theory.names, values, strict=True))
         return np.array([known.get(name, np.nan) for name in self.names])
 
+    def _promised_coverage(self, theory: Theory) -> Array:
+        method, unknown = self.interval_kind.lower(), np.full(len(theory.names), np.nan)
+        if not self.as_written:
+            return unknown
+        if method == "confidence" or (method == "credible" and self.from_prior):
+            return np.full(len(theory.names), self.level)
+        if theory.coverage is not None:
+            return theory.coverage(method, self.level)
+        if not theory.exact and method != "slice":
+            return np.where(np.isfinite(theory.spread), self.level, np.nan)
+        return unknown
+
     def _judge(self, theory: Theory) -> Check | None:
+        rows = [*self._moment_rows(theory), *self._coverage_rows(theory)]
+        if not rows:
+            return None
+        if self.n - self.failed < FEWEST_TO_JUDGE:
+            reason = f"At least {FEWEST_TO_JUDGE} estimates are needed to judge against theory."
+            return Check.doubtful(reason)
+        limit = -NormalDist().inv_cdf(FALSE_ALARM_RATE / 2 / len(rows))
+        check = judged((replace(row, limit=limit) for row in rows), ("the study", "theory"))
+        if any(row.statistic == "coverage" for row in rows):
+            return check
+        skipped = Check.skipped("coverage", "theory gives none for these intervals")
+        return combine([check, skipped])
+
+    def _moment_rows(self, theory: Theory) -> Iterator[Row]:
         spread = self.expected("spread")
-        units = {"bias": spread, "spread": spread, "mse": 2 * self.expected("mse")}
-        rows = []
+        units = {"mean": spread, "bias": spread, "spread": spread, "mse": 2 * self.expected("mse")}
         for statistic, unit in units.items():
             found, expected = getattr(self, statistic), self.expected(statistic)
             error = getattr(self, f"{statistic}_error")
             if not theory.exact:
-                error = np.hypot(error, np.nan_to_num(LARGE_SAMPLE_ALLOWANCE * unit / 4))
+                error = np.hypot(error, np.nan_to_num(LARGE_SAMPLE_ERROR * unit))
             with np.errstate(divide="ignore", invalid="ignore"):
                 distance = np.where(found == expected, 0, (found - expected) / error)
-                if statistic != "bias":
+                if statistic in ("spread", "mse"):
                     # Sums of squares are skewed; their logarithms are near Gaussian.
                     distance = np.where(distance == 0, 0, np.log(found / expected) * found / error)
-            rows += [
-                Row(
-                    statistic=statistic,
-                    parameter=self.names[i],
-                    found=found[i],
-                    expected=expected[i],
-                    distance=distance[i],
-                    limit=math.nan,
-                )
-                for i in np.flatnonzero(np.isfinite(expected))
-            ]
-        if not rows:
-            return None
-        limit = -NormalDist().inv_cdf(FALSE_ALARM_RATE / 2 / len(rows))
-        judged = tuple(replace(row, limit=limit) for row in rows)
-        if self.n - self.failed < FEWEST_TO_JUDGE:
-            reason = f"At least {FEWEST_TO_JUDGE} estimates are needed to judge against theory."
-            return Check(verdict="inconclusive", rows=(), reasons=(reason,))
-        agree = all(row.passed for row in judged)
-        return Check(verdict="agree" if agree else "disagree", rows=judged)
+            yield from self._rows(statistic, found, expected, distance)
+
+    def _coverage_rows(self, theory: Theory) -> Iterator[Row]:
+        """The count of hits is binomial, and its tail is given as a normal score."""
+        from scipy import special  # slow to import, and results are loaded by every command
+
+        expected, hits = self.expected("coverage"), self.covered.sum(axis=0)
+        slack = INTERVAL_SLACK if theory.exact else LARGE_SAMPLE_SLACK
+        least, most = np.clip([expected - slack, expected + slack], 0, 1)
+        too_few = -special.ndtri(special.bdtr(hits, self.n, least))
+        too_many = -special.ndtri(special.bdtr(self.n - hits, self.n, 1 - most))
+        distance = np.maximum(too_many, 0) - np.maximum(too_few, 0)
+        return self._rows("coverage", self.coverage, expected, distance)
+
+    def _rows(
+        self, statistic: str, found: Array, expected: Array, distance: Array
+    ) -> Iterator[Row]:
+        for i in np.flatnonzero(np.isfinite(expected)):
+            yield Row(
+                statistic=statistic,
+                parameter=self.names[i],
+                found=float(found[i]),
+                expected=float(expected[i]),
+                distance=float(distance[i]),
+                limit=math.nan,
+            )
 
     def as_json(self) -> dict[str, Any]:
         fields = [name + suffix for name in STATISTICS for suffix in ("", "_error")]
         theory = {
             name: json_numbers(self.expected(name))
-            for name in ("mean", "spread", "bias", "mse", "bound")
+            for name in ("mean", "spread", "bias", "mse", "bound", "coverage")
         }
         return {
             "n": self.n,
@@ -240,7 +279,7 @@ class Study(Result):
             labels = {"mean": "mean", "spread": "spread", "bias": "bias", "mse": "MSE"}
             theory = {
                 label: [plain(value) for value in self.expected(name)]
-                for name, label in (labels | {"bound": bound}).items()
+                for name, label in (labels | {"bound": bound, "coverage": "coverage"}).items()
             }
             title = "Theory" if self.theory.exact else "Theory, for large samples"
             blocks += [Heading(title), _columns({"parameter": self.names} | theory)]

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
+from bothways.errors import InputError
 from bothways.results.display import Block, Heading, Result, Table
 from bothways.results.estimate import json_numbers
 from bothways.results.rounding import plain
@@ -12,6 +13,7 @@ from bothways.results.rounding import plain
 type Verdict = Literal["agree", "disagree", "inconclusive"]
 
 ROWS_SHOWN = 12
+PRECEDENCE: tuple[Verdict | None, ...] = (None, "agree", "inconclusive", "disagree")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,11 +49,39 @@ class Row:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Check(Result):
-    """`reasons` are sentences on why the verdict is what it is, and on what else was seen."""
+    """`reasons` are sentences on why the verdict is what it is, and on what else was seen.
 
-    verdict: Verdict
+    `not_run` names the comparisons that could not be made. They count for nothing, and if no
+    other was made the verdict is None.
+    """
+
+    verdict: Verdict | None
     rows: tuple[Row, ...]
     reasons: tuple[str, ...] = ()
+    not_run: tuple[str, ...] = ()
+
+    @classmethod
+    def skipped(cls, what: str, why: str) -> Self:
+        reason = f"The {what} could not be checked, since {why}."
+        return cls(verdict=None, rows=(), reasons=(reason,), not_run=(what,))
+
+    @classmethod
+    def doubtful(cls, *reasons: str) -> Self:
+        return cls(verdict="inconclusive", rows=(), reasons=reasons)
+
+    @classmethod
+    def mismatch(cls, statistic: str, parameter: str, reason: str) -> Self:
+        """A difference of kind, which has no size."""
+        row = Row(
+            statistic=statistic,
+            parameter=parameter,
+            found=1.0,
+            expected=0.0,
+            distance=1.0,
+            limit=0.5,
+            unit="mismatch",
+        )
+        return cls(verdict="disagree", rows=(row,), reasons=(reason,))
 
     @property
     def failures(self) -> list[Row]:
@@ -59,7 +89,22 @@ class Check(Result):
 
     def blocks(self) -> list[Block]:
         evidence = [evidence_table(self.rows)] if self.rows else []
-        return [Heading(f"Verdict: {self.verdict}"), *evidence, *self.reasons]
+        heading = "No verdict" if self.verdict is None else f"Verdict: {self.verdict}"
+        return [Heading(heading), *evidence, *self.reasons]
+
+
+def combine(checks: Iterable[Check]) -> Check:
+    """All the evidence under one verdict: disagree over inconclusive over agree over none."""
+    checks = list(checks)
+    if not checks:
+        raise InputError("checks is empty: there is nothing to give a verdict on")
+    checks_by_gravity = sorted(checks, key=lambda one: -PRECEDENCE.index(one.verdict))
+    return Check(
+        verdict=checks_by_gravity[0].verdict,
+        rows=tuple(row for one in checks for row in one.rows),
+        reasons=tuple(dict.fromkeys(text for one in checks_by_gravity for text in one.reasons)),
+        not_run=tuple(dict.fromkeys(what for one in checks for what in one.not_run)),
+    )
 
 
 def evidence_table(rows: Iterable[Row]) -> Table:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from bothways.checking.judge import failure_reasons
 from bothways.inference.locate import Named
 from bothways.results import DEFAULT_LEVEL, Array, Calibration, Check, Row, Verdict
+from bothways.results.failures import failure_reasons
 from bothways.studies.repeat import make_job, run
 
 RANK_AMONG = 99

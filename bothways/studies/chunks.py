@@ -1,6 +1,5 @@
 """Cutting a study into chunks, and running them here or on any executor."""
 
-import os
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
 from functools import cached_property, lru_cache
@@ -9,8 +8,10 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from bothways.cores import usable_cores
 from bothways.inference.density import Rows
-from bothways.inference.locate import Optimum
+from bothways.inference.fit import fit_of
+from bothways.inference.locate import Optimum, locate
 from bothways.inference.newton import minimise
 from bothways.inference.search import MIRRORED
 from bothways.inference.state import begin
@@ -39,6 +40,8 @@ def take_pilot(job: Job, truths: Array) -> None:
         density = job.on(simulate(job.source, job.source_part(truth), 1, rng))
         (start,), held = job.starts(density, job.fitted_part(truth))
         optimum = locate_alone(job, density, 0, start, held, pilot=True)
+        if optimum is None and not attempt:
+            job.require_fittable()
         if optimum is None or optimum.flats.escapes or not optimum.state.converged[0]:
             continue
         template = optimum.state
@@ -55,6 +58,12 @@ def take_pilot(job: Job, truths: Array) -> None:
             return
 
 
+def why_no_estimate(job: Job, truths: Array) -> str:
+    """What `bw.mle` says of one more experiment. If it refuses that, so does the study."""
+    density = job.on(simulate(job.source, job.source_part(truths[:1]), 1, job.generator(PILOT)))
+    return " ".join(fit_of("mle", locate(density.single(0), job.start, job.fixed)).notes)
+
+
 def _is_typical(optimum: Optimum) -> bool:
     rivals = optimum.found.rivals
     lead = np.inf if rivals is None else rivals.cost - optimum.state.cost
@@ -64,7 +73,7 @@ def _is_typical(optimum: Optimum) -> bool:
 
 def run_chunks(job: Job, truths: Array, n: int, executor: Executor | None) -> Outcomes:
     """`truths` has one row, or `n`. The chunks depend on the job alone, never on the workers."""
-    pool = executor or ThreadPoolExecutor(_cores())
+    pool = executor or ThreadPoolExecutor(usable_cores())
     parcel = job if executor is None else cloudpickle.dumps(job)
     futures: dict[Future[Outcomes], int] = {}
     try:
@@ -156,10 +165,6 @@ def _chunk_size(job: Job) -> int:
         return FEW
     each = job.fitted.observations + 8 * job.fitted.size**2
     return int(np.clip(NUMBERS_IN_A_CHUNK / each, 1, MOST_IN_A_CHUNK))
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @lru_cache(maxsize=2)

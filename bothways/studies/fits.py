@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.inference.density import Density, Mask, Rows, View
 from bothways.inference.edges import Edges, leaning, settle_on_edges, values_at_edges
 from bothways.inference.fit import fit_of
@@ -63,7 +64,7 @@ def locate_alone(
         return locate_from(
             density.single(row), start, np.full(len(start), chosen), held, pilot and not chosen
         )
-    except ValueError:
+    except InputError:
         return None
 
 

@@ -14,7 +14,7 @@ from bothways.inference.assignments import assign
 from bothways.inference.density import Density, Mask, Target, View
 from bothways.inference.evaluator import Evaluator
 from bothways.inference.graphs import graphs_of
-from bothways.inference.locate import Named, for_optimising
+from bothways.inference.locate import Named, for_optimising, locate
 from bothways.inference.mapping import as_tensor, join, split
 from bothways.inference.state import State
 from bothways.inference.structure import Variable
@@ -71,6 +71,10 @@ class Job:
             v: observed[rv.name].astype(v.dtype, copy=False) for rv, v in graphs.observed.items()
         }
         return self.fitted.on(stacks)
+
+    def require_fittable(self) -> None:
+        """Refuse the model if the search does, on the model's own data."""
+        locate(self.fitted, self.start, self.fixed)
 
     def view(self, density: Density) -> View:
         return density.view([*density.graphs.free, *self.followed])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bothways.inference.density import Mask, Rows
 from bothways.results import Array
@@ -12,7 +13,10 @@ from bothways.results import Array
 
 @dataclass
 class Outcomes:
-    """A row an experiment, NaN until it is filled in. `doubtful` marks chains that mixed badly."""
+    """A row an experiment, NaN until it is filled in.
+
+    `doubtful` marks chains that mixed badly, and `refusals` says why a sampler would not run.
+    """
 
     estimates: Array
     errors: Array
@@ -20,13 +24,14 @@ class Outcomes:
     ranks: Array
     bounded: Mask
     doubtful: Mask
+    refusals: NDArray[np.object_]
 
     @classmethod
     def empty(cls, count: int, width: int) -> Self:
         estimates, errors = np.full((2, count, width), np.nan)
         intervals, ranks = np.full((count, width, 2), np.nan), np.full((count, width + 1), np.nan)
         bounded, doubtful = np.zeros((2, count), dtype=bool)
-        return cls(estimates, errors, intervals, ranks, bounded, doubtful)
+        return cls(estimates, errors, intervals, ranks, bounded, doubtful, np.full(count, None))
 
     @classmethod
     def joined(cls, parts: Sequence["Outcomes"]) -> Self:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bothways.diagnostics.chains import MOST_DIVERGENT_SHARE, diagnose
+from bothways.diagnostics.chains import MOST_DIVERGENT_SHARE
+from bothways.errors import InputError
 from bothways.inference.chains import Setup, run_chains, set_up_at
 from bothways.inference.density import Density
 from bothways.inference.nuts import Run, Whitening
@@ -33,8 +34,9 @@ def sample_all(job: Job, density: Density, truths: Array, rng: np.random.Generat
             else:
                 continue
             run = run_chains(setup, rng, DRAWS, CHAINS)
-        except ValueError:
-            continue  # an improper posterior, or no place to start: a failed experiment
+        except InputError as error:
+            outcomes.refusals[row] = str(error)  # an improper posterior, or no place to start
+            continue
         _record(job, outcomes, row, setup.density, run, true_values[row])
     return outcomes
 
@@ -52,7 +54,7 @@ def _record(
     else:
         tails = [(1 - job.level) / 2, (1 + job.level) / 2]
         outcomes.intervals[row] = np.quantile(values, tails, axis=0, method="weibull").T
-    mixed = diagnose({"point": run.points}).r_hat.max() <= MOST_R_HAT
+    mixed = run.mixing.r_hat.max() <= MOST_R_HAT
     outcomes.doubtful[row] = not mixed or run.statistics["diverging"].mean() > MOST_DIVERGENT_SHARE
     if job.rank_among:
         thinned = np.linspace(0, len(points) - 1, job.rank_among).astype(int)

@@ -1,6 +1,6 @@
 """`bw.repeat`: simulate an experiment many times, and fit each."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from typing import Any, Literal
 
@@ -14,7 +14,8 @@ from bothways.inference.locate import Named
 from bothways.results import DEFAULT_LEVEL, Array, Study
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
-from bothways.studies.chunks import TRUTHS, SimulatedData, run_chunks, take_pilot
+from bothways.studies.chunks import TRUTHS, SimulatedData, run_chunks, take_pilot, why_no_estimate
+from bothways.studies.consistency import require_consistent
 from bothways.studies.job import Follow, Job, followed_by
 from bothways.studies.outcomes import Outcomes
 from bothways.studies.source import fixed_truth, prior_truths, require_repeatable
@@ -65,7 +66,6 @@ def repeat(
         model, source, estimator, intervals, level, start, fixed, potentials, follow, seed
     )
     truths, outcomes = run(job, truth, n, executor)
-    doubtful = f"In {outcomes.doubtful.sum():,} experiments the chains diverged or mixed badly."
     return Study(
         names=job.view(job.fitted).names,
         estimator=estimator,
@@ -80,7 +80,8 @@ def repeat(
         intervals=outcomes.intervals,
         bounded=outcomes.bounded,
         data=SimulatedData(job, truths, len(outcomes.estimates)),
-        notes=(doubtful,) if outcomes.doubtful.any() else (),
+        notes=tuple(_notes(job, truths, outcomes)),
+        as_written=source in (None, model) and not fixed,
     )
 
 
@@ -114,8 +115,24 @@ def run(job: Job, truth: Truth, n: int, executor: Executor | None) -> tuple[Arra
             "executor must be a concurrent.futures.Executor, such as client.get_executor()"
         )
     truths = _truths(job, truth, n)
+    if job.source_model is job.model:
+        # Drawn truths differ from study to study, so the check is made at the prior's centre.
+        centre = job.source.parameters(job.source.start[None])
+        require_consistent(job.source, (centre if truth == "prior" else job.source_part(truths))[0])
     take_pilot(job, truths)
-    return truths, run_chunks(job, truths, n, executor)
+    outcomes = run_chunks(job, truths, n, executor)
+    if all(outcomes.refusals):
+        raise InputError(f"no experiment could be sampled, since {outcomes.refusals[0]}")
+    return truths, outcomes
+
+
+def _notes(job: Job, truths: Array, outcomes: Outcomes) -> Iterator[str]:
+    if doubtful := outcomes.doubtful.sum():
+        yield f"In {doubtful:,} experiments the chains diverged or mixed badly."
+    if refusals := list(filter(None, outcomes.refusals)):
+        yield f"{len(refusals):,} experiments were not sampled. In the first, {refusals[0]}."
+    elif job.target != "posterior" and np.isnan(outcomes.estimates).any(axis=1).all():
+        yield f"No experiment gave a whole estimate. {why_no_estimate(job, truths)}"
 
 
 def _truths(job: Job, truth: Truth, n: int) -> Array:

@@ -48,13 +48,15 @@ class Simulator:
             terms.append(np.broadcast_to(np.asarray(value, term.dtype), (count, *shape)))
         stacks: list[Any] = []
         with self._lock:
-            for generator in self._generators:
-                generator.set_value(rng, borrow=True)
+            # A Scan draws from a copy of its generator, so two that shared one would draw alike.
+            streams = rng.spawn(len(self._generators))
+            for generator, stream in zip(self._generators, streams, strict=True):
+                generator.set_value(stream, borrow=True)
             for i in range(count):
                 try:
                     drawn = self._draw(*(term[i, ...] for term in terms))
-                except (NotImplementedError, ValueError) as error:
-                    cause = str(error).splitlines()[0]
+                except (NotImplementedError, TypeError, ValueError) as error:
+                    cause = str(error).partition("\n")[0]
                     raise InputError(f"the model cannot be simulated: {cause}") from None
                 stacks = stacks or [np.empty((count, *one.shape), one.dtype) for one in drawn]
                 for stack, one in zip(stacks, drawn, strict=True):
@@ -77,7 +79,6 @@ def _compile(
     leaves: list[Variable], random: int, outputs: list[Variable]
 ) -> tuple[Any, list[Variable], threading.Lock]:
     inputs, outputs = detach(leaves, outputs)
-    # Separate streams only for PyTensor's sake: each call gives all of them one generator.
     generators = [pytensor.shared(np.random.default_rng(0)) for _ in range(random)]
     outputs = graph_replace(outputs, dict(zip(inputs, generators, strict=False)), strict=False)
     with pytensor.config.change_flags(cxx=""):

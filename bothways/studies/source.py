@@ -6,18 +6,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
-from pytensor.graph.traversal import ancestors
-from pytensor.tensor.elemwise import Elemwise
-from pytensor.tensor.shape import Shape, Shape_i
 
 from bothways.errors import InputError
 from bothways.inference.assignments import flatten, require_allowed
 from bothways.inference.density import Density
 from bothways.inference.graphs import Graphs
 from bothways.inference.mapping import join, split
-from bothways.inference.structure import Variable
 from bothways.results import Array
 from bothways.results.rounding import listed
+from bothways.studies.feedback import require_no_feedback
 from bothways.studies.simulate import Simulator
 
 SMALLEST_POOL = 4000
@@ -60,7 +57,7 @@ def prior_truths(source: Density, count: int, rng: np.random.Generator) -> Array
             )
         try:
             drawn = simulator(source.data, [], pool, rng)
-        except ValueError as error:
+        except InputError as error:
             raise InputError(
                 f"truths cannot be drawn from the prior, which may be improper ({error})"
             ) from None
@@ -85,6 +82,13 @@ def simulate(
     given = split(graphs.free, source.parameters.shapes, truths)
     typed = [values.astype(rv.dtype) for rv, values in given.items()]
     drawn = _simulators[graphs](source.data, typed, count, rng)
+    for (rv, value), stack in zip(graphs.observed.items(), drawn, strict=True):
+        if stack.shape[1:] != (shape := np.shape(source.data[value])):
+            raise InputError(
+                f"a draw of {rv.name} has shape {stack.shape[1:]}, but its data have shape "
+                f"{shape}: its random (or dist) function must return an array of the `size` that "
+                "it is given"
+            )
     return {rv.name: stack for rv, stack in zip(graphs.observed, drawn, strict=True)}
 
 
@@ -106,23 +110,4 @@ def require_repeatable(fitted: Density, source: Density) -> None:
         raise InputError(
             f"source must observe what the model does, {shapes[0]}, but it observes {shapes[1]}"
         )
-    graphs = source.graphs
-    containers = {_container(value) for value in graphs.parts.observed.values()}
-    for rv in graphs.observed:
-        if used := containers & _read_by(rv.owner.inputs, graphs):
-            raise InputError(
-                f"the distribution of {rv.name} is computed from the observed values "
-                f"({listed([str(v) for v in used])}), so new data cannot be drawn from it"
-            )
-
-
-def _container(value: Variable) -> Variable:
-    is_cast = value.owner and isinstance(value.owner.op, Elemwise) and len(value.owner.inputs) == 1
-    return _container(value.owner.inputs[0]) if is_cast else value
-
-
-def _read_by(variables: list[Variable], graphs: Graphs) -> set[Variable]:
-    """What the variables are computed from, other than through a shape or a parameter."""
-    every = list(ancestors(variables))
-    shapes = [v for v in every if v.owner and isinstance(v.owner.op, Shape | Shape_i)]
-    return set(ancestors(variables, blockers=[*shapes, *graphs.free, *graphs.observed]))
+    require_no_feedback(source)

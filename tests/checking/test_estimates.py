@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bothways.checking import check_density, check_estimate, rounding_allowance
-from bothways.results import Estimate
+from bothways.checking import check_density, check_estimate, compare_densities, rounding_allowance
+from bothways.results import Estimate, PointEstimate
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -39,6 +39,24 @@ def test_each_tolerance(excess, fails):
 def test_intervals_of_different_kinds_are_not_compared():
     other = estimate(ends=lambda level: np.zeros((2, 2)), interval_kind="Wald")
     assert not failed(other, estimate())
+    assert check_estimate(other, estimate()).not_run == ("MLE's interval",)
+    assert failed(estimate(), other) == {"MLE interval"}
+
+
+def test_the_height_of_the_optimum_is_compared_where_both_sides_state_it():
+    def at(height):
+        return PointEstimate(
+            kind="mle", names=["a"], value=np.array([1.45]), cov=np.eye(1), log_density=height
+        )
+
+    same, other = (check_estimate(at(-17.3), at(height)) for height in (-17.3, -17.299))
+    assert (same.rows[-1].statistic, same.not_run) == ("log likelihood", ())
+    assert (other.verdict, other.not_run) == ("agree", ("log likelihood's constant",))
+
+
+def test_a_failure_quotes_both_numbers_to_where_they_differ():
+    (reason,) = check_estimate(estimate((1.45003, 0.8)), estimate()).reasons
+    assert reason == "For the MLE value of a, PyMC gives 1.45003 but the exact side gives 1.45."
 
 
 def test_an_open_end_must_be_open_on_both_sides():
@@ -85,7 +103,7 @@ def test_what_exists_on_neither_side_is_said_and_the_rest_is_checked():
     nan, flag = np.nan, frozenset({"not_identifiable"})
     exact = estimate([nan, 0.8], [[nan, nan], [0, 0.2]], raised=flag)
     result = check_estimate(exact, exact)
-    assert (result.verdict, result.reasons) == ("agree", ("The MLE of a exists on neither side.",))
+    assert (result.verdict, result.not_run) == ("agree", ("MLE of a",))
     assert "MLE value" in failed(replace(exact, value=np.array([nan, 0.9])), exact)
     assert failed(replace(exact, value=np.array([1, 0.8])), exact) == {"MLE existence"}
 
@@ -93,7 +111,7 @@ def test_what_exists_on_neither_side_is_said_and_the_rest_is_checked():
 def test_two_fits_that_did_not_converge_are_not_compared():
     none = Estimate.missing("mle", ["a", "b"], "not_converged")
     result = check_estimate(estimate(raised=none.raised), none)
-    assert (result.verdict, result.rows) == ("agree", ())
+    assert (result.verdict, result.rows, result.not_run) == (None, (), ("MLE",))
     assert failed(estimate(), none) == {"MLE flags"}
 
 
@@ -125,3 +143,22 @@ def test_points_outside_both_supports_are_no_evidence():
     assert check_density([-np.inf, 1], [-np.inf, 4]).verdict == "inconclusive"
     with pytest.raises(ValueError, match="same points"):
         check_density([1, 2], [1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("size", "fault", "verdict"),
+    [(1e11, 1, "agree"), (1e11, 1.01, "disagree"), (3e15, 1, "inconclusive")],
+)
+def test_rounding_in_a_density_is_measured_and_is_no_disagreement(rng, size, fault, verdict):
+    def exact(points):
+        return -0.5 * points[:, 0] ** 2
+
+    def cancelling(points):
+        return (
+            size * (1 + np.sin(points[:, 0]))
+            + fault * exact(points)
+            - size * np.sin(points[:, 0])
+            - size
+        )
+
+    assert compare_densities(cancelling, exact, rng.normal(size=(48, 1)))[0].verdict == verdict

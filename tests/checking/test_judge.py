@@ -245,3 +245,11 @@ def test_checking_and_plotting_import_neither_pymc_nor_pyplot():
         "sys.exit(bool({'pymc', 'pytensor', 'matplotlib.pyplot'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_narrow_draws_in_the_wrong_place_are_called_narrow(line):
+    draws = line.value + 7 * line.sd + 1e-3 * (line.chains(seed=16)["a"] - line.value)
+    result = check({"a": draws}, line)
+    assert all(row.distance < 0 for row in result.failures if row.statistic.endswith("spread"))
+    assert "the draws are shifted up. The same test fails for a[" in result.reasons[0]
+    assert "the draws are too narrow" in result.reasons[1]

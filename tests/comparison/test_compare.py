@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -105,3 +107,40 @@ def test_a_sampler_that_cannot_run_is_shown_as_such():
 
 def test_mean_field_advi_disagrees_on_the_line():
     assert bw.bench("advi", "straight-line", seed=1).verdicts == {"straight-line": "disagree"}
+
+
+def test_a_check_that_could_not_run_is_named_and_counts_for_nothing():
+    exact = LINE.exact()
+    silent = replace(exact, posterior=replace(exact.posterior, log_density=None))
+    comparison = bw.compare(LINE.model(), silent, sampler=None)
+    assert comparison.as_json()["not_run"] == ["density identity"]
+    assert "density identity" not in {row.statistic for row in comparison.check.rows}
+    assert "The density identity could not be checked" in repr(comparison)
+
+
+def test_bad_chains_are_inconclusive_even_with_no_reference():
+    assert bw.compare(LINE.model(sigma=None), draws=30, seed=1).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("problem", "arguments"),
+    [
+        ("poisson", {"counts": 0, "prior": (0.001, 0.001)}),
+        ("binomial", {"k": 10, "n": 10, "prior": (0.05, 0.05)}),
+        ("signal_over_background", {"n": 10**9, "background": 3}),
+        ("bounded_mean", {"y": 1e11, "sigma": 1}),
+        (
+            "lighthouse",
+            {
+                "x": 1.2 + 1.7 * np.tan(np.linspace(-1.5, 1.4, 30)),
+                "position_range": (-1e10, 1e10),
+                "distance_range": (0, 1e10),
+            },
+        ),
+    ],
+)
+def test_rounding_is_never_a_disagreement(problem, arguments):
+    model, exact = (getattr(side, problem)(**arguments) for side in (bw.models, bw.analytic))
+    comparison = bw.compare(model, exact, seed=1)
+    assert comparison.verdict in ("agree", "inconclusive"), comparison
+    assert comparison.verdict == "agree" or comparison.check.reasons

@@ -9,8 +9,16 @@ import numpy as np
 import pytest
 
 import bothways as bw
+from bothways.checking import combine
+from bothways.comparison.compare import check_optima, check_posteriors
+from bothways.results import Estimate, LeastSquares, Posterior
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
+
+KINDS = {
+    "posterior": (Posterior, ("marginal", "generate", "log_density")),
+    "least_squares": (LeastSquares, ("dof", "chi2", "p_value", "noise_sd")),
+}
 
 pytestmark = pytest.mark.parametrize("name", bw.examples.EXAMPLES)
 
@@ -25,7 +33,8 @@ def test_both_sides_agree(name):
     comparison = compared(name)
     assert comparison.verdict == "agree", comparison
     statistics = {row.statistic for row in comparison.check.rows}
-    assert {"density identity", "location", "spread", "tails"} <= statistics
+    assert {"density identity", "likelihood identity", "stated interval"} <= statistics
+    assert {"location", "spread", "tails"} <= statistics
     for kind in ("mle", "map"):
         exists = np.isfinite(getattr(comparison.analytic, kind).value).any()
         assert (f"{kind.upper()} value" in statistics) == exists
@@ -39,6 +48,70 @@ def test_a_fault_planted_in_the_draws_is_caught(name):
     middle = np.median(draws[variable], axis=(0, 1))
     draws[variable] = middle + 0.75 * (draws[variable] - middle)
     assert bw.check(draws, comparison.analytic).verdict == "disagree"
+
+
+def faults_in(estimate):
+    """Copies of `estimate`, each with one printed number slightly wrong, by what is wrong."""
+
+    def changed(**fields):
+        kept = {"value": estimate.value, "cov": estimate.cov, "ends": estimate.interval} | fields
+        kind, extras = KINDS.get(estimate.kind, (Estimate, ()))
+        if not isinstance(estimate, kind):
+            kind, extras = Estimate, ()
+        same = ("kind", "names", "raised", "interval_kind", *extras)
+        faulty = kind(**{key: getattr(estimate, key) for key in same} | kept)
+        # A Posterior would put back the intervals of its marginals.
+        object.__setattr__(faulty, "ends", kept["ends"])
+        return faulty
+
+    if not len(present := np.flatnonzero(np.isfinite(estimate.value))):
+        return
+    last = np.arange(len(estimate.names)) == present[-1]
+    slip = 0.02 * last * np.ptp(estimate.interval()[present[-1]])
+    yield "value", changed(value=estimate.value + slip)
+    for end in np.eye(2):
+        yield "interval", changed(ends=lambda p, e=end: estimate.interval(p) + np.outer(slip, e))
+    curved = np.flatnonzero(np.isfinite(estimate.sd))
+    if present[-1] in curved:
+        yield "sd", changed(cov=estimate.cov * np.outer(1 + 0.02 * last, 1 + 0.02 * last))
+    if len(curved) > 1:
+        i, j = curved[-2:]
+        cov = estimate.cov.copy()
+        cov[i, j] -= np.copysign(0.25, cov[i, j]) * estimate.sd[i] * estimate.sd[j]
+        cov[j, i] = cov[i, j]
+        yield "correlation", changed(cov=cov)
+    if estimate.kind == "least_squares":
+        yield "dof", changed(dof=estimate.dof + 1)
+        yield "chi2", changed(chi2=(estimate.chi2 or 0) + 0.01)
+        yield "noise_sd", changed(noise_sd=1.001 * (estimate.noise_sd or 7.3))
+        yield "p_value", changed(p_value=1.001 * (estimate.p_value or 0.5))
+
+
+def test_a_fault_planted_in_any_printed_number_is_caught(name):
+    comparison = compared(name)
+    exact, pymc, rng = comparison.analytic, comparison.pymc, np.random.default_rng(1)
+
+    def verdict(kind, faulty):
+        solution = replace(exact, **{kind: faulty})
+        if kind == "posterior":
+            return combine(check_posteriors(None, None, solution)).verdict
+        return combine(check_optima(pymc.mle, pymc.map, solution, rng)).verdict
+
+    assert verdict("mle", exact.mle) == "agree"
+    assert verdict("posterior", exact.posterior) is None
+    for kind in ("mle", "map", "posterior", "least_squares"):
+        for what, faulty in faults_in(getattr(exact, kind)) if getattr(exact, kind) else ():
+            assert verdict(kind, faulty) == "disagree", (kind, what)
+    for what, faulty in faults_in(pymc.posterior):
+        assert combine(check_posteriors(comparison.draws, faulty, None)).verdict == "disagree", what
+
+    tempered = lambda points: 0.999 * exact.log_likelihood(points)  # noqa: E731
+    assert verdict("log_likelihood", tempered) == "disagree"
+    if np.isfinite(height := exact.mle.log_density):
+        assert "log likelihood" in {row.statistic for row in comparison.check.rows}
+        raised = replace(exact, mle=replace(exact.mle, log_density=height + 0.01))
+        unconfirmed = combine(check_optima(pymc.mle, pymc.map, raised, rng)).not_run
+        assert "log likelihood's constant" in unconfirmed
 
 
 def test_a_fault_planted_in_the_density_is_caught(name):
@@ -55,8 +128,20 @@ def test_its_study_runs_and_meets_its_theory(name):
     example = bw.examples.get(name)
     study = example.repeat(n=8 if example.study.estimator == "posterior" else None, seed=1)
     assert study.failed < study.n
-    has_theory = np.isfinite([study.expected(name) for name in ("bias", "spread", "mse")]).any()
-    assert study.verdict == ("agree" if has_theory else None), study
+    moments = ("mean", "bias", "spread", "mse")
+    known = [what for what in (*moments, "coverage") if np.isfinite(study.expected(what)).any()]
+    if study.n < 200 and known:
+        assert study.verdict == "inconclusive"
+        return
+    assert study.verdict == ("agree" if known else None), study
+
+    for what in set(known) & set(moments):
+        off = getattr(study.theory, what) + 12 * getattr(study, f"{what}_error").max()
+        faulty = study.against(replace(study.theory, **{what: off}))
+        assert {row.statistic for row in faulty.check.failures} == {what}
+    if known:
+        no_width = replace(study, intervals=np.stack([study.estimates] * 2, axis=-1))
+        assert {row.statistic for row in no_width.check.failures} == {"coverage"}
 
 
 def test_both_sides_take_the_same_arguments(name):

@@ -13,14 +13,18 @@ from bothways.formula.descent import column_norms
 from bothways.formula.numeric import linearise
 from bothways.formula.parse import with_offset
 from bothways.formula.problem import Curve
+from bothways.formula.roles import is_far
 from bothways.formula.tree import Call, Tree, degree, names_in, walk
 from bothways.results import Array, LeastSquares
 from bothways.results.rounding import listed
 
-FAR = 10  # times the column's own range
-# An error, in radians or in the logarithm of an amplitude, that leaves no digit known.
-UNKNOWN = 1.0
+# At zero, a phase with this error in radians says nothing.
+VAGUE_PHASE = 1.0
+# A flat prior on an amplitude with this relative error moves the rate by as many sd.
+VAGUE_AMPLITUDE = 0.1
+HUGE_EXPONENT = 100.0  # well before an amplitude's variance overflows
 ROUNDING = 1e-7
+RATES = "exp", "sin", "cos", "**"
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,7 @@ class Origin:
 def far_origin(formula: str, curve: Curve) -> Origin | None:
     """The origin to try, if a far column enters a wave or an exponential with no offset."""
     for column, values in curve.columns.items():
-        far = np.abs(values).min() > FAR * np.ptp(values) > 0
-        if far and any(_rates(curve.tree, column)) and not _has_offset(curve, column):
+        if is_far(values) and any(_rates(curve.tree, column)) and not _has_offset(curve, column):
             first = float(f"{values.min():.15g}")
             return Origin(column, first, with_offset(formula, column, first))
     return None
@@ -47,33 +50,37 @@ def why_moved(origin: Origin, moved: Curve, fit: LeastSquares) -> str | None:
     if fit.factor is None or not np.isfinite(fit.value).all():
         return None
     values = moved.columns | dict(zip(fit.names, fit.value, strict=True))
-    errors_at_zero = (
-        np.linalg.norm(
-            linearise(part, values | {origin.column: np.zeros(1)}, fit.names, moved.y.shape)[1]
-            @ np.nan_to_num(fit.factor),
-            axis=1,
-        ).max()
-        for part in _rates(moved.tree, origin.column)
-    )
     changed = _absorbing_a_shift(moved, values, origin.column)
     # A prior on an amplitude is a statement about its value at zero.
     stated = [n for n in changed if moved.priors[n].proper and degree(moved.tree, [n]) == 1]
-    if not changed or stated or max(errors_at_zero) < UNKNOWN:
+    at_zero = values | {origin.column: np.zeros(1)}
+    lost = (_is_lost(part, at_zero, fit, moved) for part in _rates(moved.tree, origin.column))
+    if not changed or stated or not any(lost):
         return None
     return (
-        f"{origin.column} is so far from zero that the data do not fix {listed(changed)} there. It "
+        f"{origin.column} is so far from zero that {listed(changed)} would mean little there. It "
         f"is measured from its first value instead, so the values and any priors of "
         f"{listed(changed)} refer to {origin.column} = {origin.first:.15g}."
     )
 
 
-def _rates(tree: Tree, column: str) -> Iterator[Tree]:
-    """The angles and exponents that change in proportion to the column."""
-    for node in walk(tree):
-        if isinstance(node, Call) and node.op in ("exp", "sin", "cos", "**"):
-            part = node.args[-1]
-            if degree(part, [column]) == 1:
-                yield part
+def _is_lost(part: Call, at_zero: dict[str, Array], fit: LeastSquares, curve: Curve) -> bool:
+    """Whether a wave's phase, or an exponential's size, is out of the data's reach at zero."""
+    is_wave = part.op in ("sin", "cos")
+    inner = part.args[-1]
+    if part.op == "**":
+        inner = Call("*", (inner, Call("log", part.args[:1])))
+    value, slopes = linearise(inner, at_zero, fit.names, curve.y.shape)
+    error = np.linalg.norm(slopes @ np.nan_to_num(np.asarray(fit.factor)), axis=1).max()
+    if is_wave:
+        return bool(error > VAGUE_PHASE)
+    return bool(error > VAGUE_AMPLITUDE or np.abs(value).max() > HUGE_EXPONENT)
+
+
+def _rates(tree: Tree, column: str) -> Iterator[Call]:
+    """The waves and exponentials whose argument changes in proportion to the column."""
+    calls = (node for node in walk(tree) if isinstance(node, Call) and node.op in RATES)
+    return (node for node in calls if degree(node.args[-1], [column]) == 1)
 
 
 def _has_offset(curve: Curve, column: str) -> bool:

@@ -9,6 +9,8 @@ from bothways.formula.numeric import linearise, value_of
 from bothways.formula.tree import Call, Tree, degree, names_in, substitute, walk
 from bothways.results import Array
 
+FAR = 10  # times the range of the values
+
 type ColumnValues = Mapping[str, Array]
 
 
@@ -76,6 +78,11 @@ def phases(tree: Tree, columns: ColumnValues, among: Collection[str]) -> dict[st
                 found[name] = Phase(angle, substitute(angle, {column: middle}))
                 break
     return found
+
+
+def is_far(values: Array) -> bool:
+    """Whether the values lie far from zero, as Unix time does."""
+    return bool(np.abs(values).min() > FAR * np.ptp(values) > 0)
 
 
 def in_angles(tree: Tree) -> set[str]:

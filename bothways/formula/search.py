@@ -22,6 +22,7 @@ from bothways.formula.numeric import value_of
 from bothways.formula.priors import FLAT
 from bothways.formula.problem import Curve
 from bothways.formula.surface import COARSE, ProjectedSurface
+from bothways.formula.tree import names_in
 from bothways.results import Array
 from bothways.results.rounding import plain
 
@@ -64,10 +65,12 @@ def find_start(curve: Curve, *, search: bool = True, seed: int = 0) -> Start:
             "roots and divisions against the data, or give starting values"
         )
 
+    near = _times_near_the_data(curve, roles, phases) | guesses
+
     def finished(point: Array) -> dict[str, float]:
         point = natural(surface, roles, point, guesses)
         point = _positive_mean(surface, point) if curve.poisson else point
-        return as_written(dict(zip(curve.names, map(float, point), strict=True)), phases, guesses)
+        return as_written(dict(zip(curve.names, map(float, point), strict=True)), phases, near)
 
     if rival is None or not curve.start:
         return Start(finished(best.point), kept=not search)
@@ -97,6 +100,19 @@ def better_beyond_bounds(curve: Curve, found: dict[str, float]) -> dict[str, flo
         return {}
     limits = zip(best.items(), curve.bounds, strict=True)
     return {name: value for (name, value), (low, high) in limits if not low <= value <= high}
+
+
+def _times_near_the_data(
+    curve: Curve, roles: Roles, phases: dict[str, role_of.Phase]
+) -> dict[str, float]:
+    """The t0 of sin(w*(t - t0)) may move by whole periods, and is best known near the data."""
+    near = {}
+    for name in phases.keys() & roles.locations.keys():
+        placed = roles.locations[name]
+        axis = value_of(placed.along, curve.columns)
+        if role_of.is_far(axis) and len(names_in(phases[name].middle)) > 1:
+            near[name] = float(placed.solve(axis.min()))
+    return near
 
 
 def _gain(curve: Curve, before: float, after: float) -> float:

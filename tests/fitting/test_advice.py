@@ -140,6 +140,18 @@ def test_a_formula_stays_as_written_where_its_origin_matters(table, formula, shi
     assert curve(table.assign(t=T + shift), formula, exact_only=True).title == f"U = {formula}"
 
 
+def test_an_amplitude_that_would_overflow_is_taken_at_the_data_however_precise_they_are():
+    table = pd.DataFrame({"t": T + 5000, "U": 3 * np.exp(-T / 2.1) + 1e-5 * NOISE})
+    fit = curve(table, "A*exp(-t/tau)", sigma=5e-7, exact_only=True).least_squares
+    assert fit.value == pytest.approx([3, 2.1], rel=1e-5)
+
+
+def test_a_waves_time_of_origin_is_near_the_data():
+    fit = curve(WAVE.assign(t=T + 1.7e9), "A*sin(w*(t-t0))", exact_only=True).least_squares
+    assert fit["t0"].value - 1.7e9 == pytest.approx(-0.4 / 3, abs=0.01)
+    assert fit["t0"].sd < 0.01
+
+
 @pytest.mark.parametrize(
     "formula", ["V/(1+(K/x)^n)", "V/(1+(K/x)^2)", "V*exp(-K/x)", "V/(1+exp(-n*log(x/K)))"]
 )

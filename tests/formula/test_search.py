@@ -71,3 +71,13 @@ def test_a_prior_chooses_an_alias():
     for prior in "Uniform(6.5, 8)", "Normal(7.2, 0.1)":
         found = find_start(pose(formula, x, y, priors={"w": prior}))
         assert found.values["w"] == pytest.approx(0.9 + 2 * np.pi, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_chirp_is_found_with_no_start(seed):
+    rng = np.random.default_rng(seed)
+    x = np.linspace(0, 10, 200) if seed % 2 else np.sort(rng.uniform(0, 10, 200))
+    truth = {"w": rng.uniform(1, 8), "k": rng.uniform(0.1, 0.6)}
+    y = rng.normal(2 * np.sin(truth["w"] * x + truth["k"] * x**2 + 1.1), 0.3)
+    found = find_start(pose("A*sin(w*x+k*x^2+p)", x, y, 0.3)).values
+    assert {name: found[name] for name in truth} == pytest.approx(truth, abs=0.1)

@@ -51,7 +51,10 @@ class Grid:
         return cls(cells, counts, separator)
 
     def records(self, rows: pd.Index) -> list[Record]:
-        found = zip(rows, self.cells.loc[rows].to_numpy(), self.counts.loc[rows], strict=True)
+        if rows.empty:
+            return []
+        span = self.cells.loc[rows[0] : rows[-1]]  # picking rows copies all that they are among
+        found = zip(rows, span.loc[rows].to_numpy(), self.counts.loc[rows], strict=True)
         return [Record.of(number, row[:count], self.separator) for number, row, count in found]
 
     def kinds_of_row(self) -> tuple[pd.Index, pd.Index, pd.Index]:

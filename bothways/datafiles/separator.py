@@ -8,14 +8,14 @@ from bothways.datafiles.grid import ONE_COLUMN, SPACES, Grid, Record
 from bothways.datafiles.layout import Layout, find_layout, no_table
 from bothways.datafiles.limits import HEAD_CHARACTERS, HEAD_ROWS, within
 from bothways.datafiles.spelling import is_value
-from bothways.datafiles.text import grid_of, records_of
+from bothways.datafiles.text import grid_of, records_of, start_of_row
 
 SEPARATORS = ("\t", ";", "|", ",", SPACES, ONE_COLUMN)  # the earlier wins a tie
 
 
 def parse(text: str, header_row: int | None) -> tuple[Grid, Layout]:
     first = header_row or 1
-    lines = text.split("\n", first - 1 + HEAD_ROWS)[first - 1 :][:HEAD_ROWS]
+    lines = text[start_of_row(text, first) : start_of_row(text, first + HEAD_ROWS)].split("\n")
     within("characters in a row", max(map(len, lines), default=0))
     lines = lines[: sum(size <= HEAD_CHARACTERS for size in accumulate(map(len, lines)))]
     head = "\n".join(lines)
@@ -32,7 +32,7 @@ def parse(text: str, header_row: int | None) -> tuple[Grid, Layout]:
             if scored[-1][0][0] > len(records):  # a header, and every other row is clean
                 break
     if not scored:
-        raise no_table(header_row, cut_short=len(lines) == HEAD_ROWS)
+        raise no_table(header_row, cut_short=len(lines) > HEAD_ROWS)
     _, separator, join_dates, layout = max(scored, key=lambda trial: trial[0])
     within("columns", layout.width)
     return grid_of(text, layout, separator, join_dates), layout

@@ -80,6 +80,8 @@ def _check_widths(grid: Grid, layout: Layout, rows: pd.Index) -> None:
     beyond = layout.numeric[-1] + 1
 
     def with_a_number_beyond(candidates: pd.Index) -> pd.Index:
+        if candidates.empty:
+            return candidates
         return candidates[grid.cells[beyond].loc[candidates].str.fullmatch(spelling.NUMBER)]
 
     too_long = rows.intersection(grid.cells.index[(grid.cells.iloc[:, width:] != "").any(axis=1)])
@@ -111,14 +113,14 @@ def _too_long(grid: Grid, number: int, objection: str) -> InputError:
 def _check_edges(grid: Grid, layout: Layout, rows: pd.Index) -> None:
     """A header or a summary that has numbers in it must not pass for data in any column."""
     lead = layout.numeric[0]
-    tail = rows[1:][-LONGEST_SUMMARY:]
+    tail = grid.records(rows[1:][-LONGEST_SUMMARY:])
     if not any(grid.cells.loc[rows[len(rows) // 2]].iloc[:lead]):  # rows have no labels
-        edges = tail if layout.header else rows[:1].append(tail)
-        for number, cell in grid.cells[lead].loc[edges].items():
+        for row in tail if layout.header else grid.records(rows[:1]) + tail:
+            number, cell = row.number, grid.cells[lead][row.number]
             if not is_missing(cell) and not has_numbers([cell]):
                 column = column_names([*layout.names[lead:], ""])[0]
                 raise _not_a_number(number, column, cell, may_be_header=number == rows[0])
-    for row in grid.records(tail):
+    for row in tail:
         for place, cell in enumerate(row.cells):
             # "average" may be one label among "good" and "poor".
             if is_summary(cell) and grid.cells[place].str.startswith(cell).sum() == 1:

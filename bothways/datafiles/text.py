@@ -46,7 +46,16 @@ def decoded(content: bytes) -> str:
             f"row {text.count('\n', 0, zero) + 1} holds a zero byte, so it is damaged or is not "
             "plain text; save it as CSV in UTF-8, or as .xlsx"
         )
-    return text.rstrip("\n")
+    return text
+
+
+def start_of_row(text: str, number: int) -> int:
+    """Its place in `text`, found without copying a large file."""
+    place = 0
+    for _ in range(number - 1):
+        if not (place := text.find("\n", place) + 1):
+            return len(text)
+    return place
 
 
 def records_of(lines: list[str], first: int, separator: str, join_dates: bool) -> list[Record]:
@@ -71,7 +80,8 @@ def grid_of(text: str, layout: Layout, separator: str, join_dates: bool) -> Grid
         if _swallows_data(row.cells, separator):
             raise _open_quote(row.number)
     # An open quote swallows the blank line at the end, and so shows even in the last row.
-    body = _as_csv(text.split("\n", first - 1)[-1], separator, join_dates) + "\n\n"
+    body = _as_csv(text[start_of_row(text, first) :], separator, join_dates)
+    body += "\n" if body.endswith("\n") else "\n\n"
     lines = body.count("\n")
     within("rows", first + lines - 2)
     within("cells", (lines - 1) * layout.width)

@@ -46,6 +46,9 @@ def set_up_at(optimum: Optimum, start: Named, rng: np.random.Generator) -> Setup
             raise ImproperPosteriorError(str(plateau))
         notes = (f"Strictly, {plateau}. These draws describe the peak alone.",)
     state = optimum.state
+    if optimum.edges.constrained[0] and not optimum.edges.reached.any():
+        whitening = Whitening(optimum.edges.inside[0], optimum.edges.scale[0])
+        return Setup(optimum.density, whitening, notes=notes)
     if not state.converged[0] or not state.free.all():
         return replace(_unwhitened(optimum.density, start), notes=notes)
     whitening = Whitening(state.point[0], state.basis[0])

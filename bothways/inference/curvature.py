@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bothways.inference.density import Mask, Rows
-from bothways.inference.state import EPSILON, Objective, State, evaluate, norm
+from bothways.inference.state import Objective, State, evaluate, norm
 from bothways.results import Array
 
 LOGARITHMIC_STEP = 2e-2
@@ -58,7 +58,7 @@ def measure(objective: Objective, state: State, step: Array, both_sides: bool = 
     matrix = (each.sum(axis=1) / np.maximum(sides, 1)[..., None]).swapaxes(1, 2)
     # On a parabola the rise follows from the slopes at its two ends; a cubic term departs from it.
     expected = reach * (state.whitened_slope[:, None] + reach * np.einsum("bscc->bsc", each) / 2)
-    rounding = (64 * EPSILON * np.abs(state.cost) + 8 * state.noise)[:, None]
+    rounding = (4 * state.rounding + 8 * state.noise)[:, None]
     mismatch = 6 * np.maximum(np.abs(rise - expected).max(axis=1) - rounding, 0) / step**2
     lopsided = np.ptp(np.einsum("bscc->bsc", each), axis=1) / 2
     roughness = np.maximum(lopsided, mismatch) / np.abs(np.einsum("bcc->bc", matrix))
@@ -79,7 +79,9 @@ def whiten(state: State, curvature: Curvature, logarithmic: Mask) -> tuple[Mask,
     matrix = (weighted + weighted.swapaxes(1, 2)) / (weight + weight.swapaxes(1, 2))
     bend = np.where(curvature.blocked, np.inf, np.abs(curvature.diagonal))
     sharpness = state.sharpness
-    least = _least_root(state.leverage, state.basis)
+    size = np.maximum(np.abs(state.point), 1 / (sharpness + 1e-300))
+    longest = np.minimum(state.span[:, None] * np.where(logarithmic, SLIDING**2, size), LONGEST)
+    least = _least_root(state.leverage, state.basis, longest)
     scale = np.where(state.free, np.clip(np.sqrt(bend), least, RESCALE_LIMIT), 1.0)
     overshot = (bend > RESCALE_LIMIT**2) & state.free
     matrix = matrix / scale[:, :, None] / scale[:, None, :]
@@ -92,7 +94,7 @@ def whiten(state: State, curvature: Curvature, logarithmic: Mask) -> tuple[Mask,
     values, vectors = np.linalg.eigh(np.clip(np.nan_to_num(matrix), -1e6, 1e6))
     turned = (state.basis / scale[:, None, :] - waiting) @ vectors
     leverage = np.einsum("bi,bic->bc", sharpness, np.abs(turned))
-    root = np.maximum(np.sqrt(np.abs(values)), _least_root(leverage, turned))
+    root = np.maximum(np.sqrt(np.abs(values)), _least_root(leverage, turned, longest))
     basis = turned / root[:, None, :]
     down = np.where(values[:, :1] < -0.1, basis[:, :, 0], 0.0)
     # Turning back keeps uncorrelated parameters on their own axes.
@@ -118,9 +120,9 @@ def whiten(state: State, curvature: Curvature, logarithmic: Mask) -> tuple[Mask,
     return ~overshot.any(axis=1), down
 
 
-def _least_root(leverage: Array, basis: Array) -> Array:
-    """Limits how far each column may grow: in one go, against rounding, and against overflow."""
-    least = np.maximum(leverage / LEVERAGE_LIMIT, np.abs(basis).max(axis=1) / LONGEST)
+def _least_root(leverage: Array, basis: Array, longest: Array) -> Array:
+    """Limits how far each column may grow: in one go, against rounding, and beyond `longest`."""
+    least = np.maximum(leverage / LEVERAGE_LIMIT, (np.abs(basis) / longest[..., None]).max(axis=1))
     return np.asarray(np.maximum(least, 1 / RESCALE_LIMIT))
 
 
@@ -142,6 +144,19 @@ def _invert(basis: Array, free: Mask) -> Array:
     return np.asarray(inverse * (free / size)[:, None, :])
 
 
+def axis_reach(objective: Objective, state: State) -> Array:
+    """For one point: about how far each coordinate alone can go before the cost rises by 1.
+
+    It needs no curvature, so it serves on a flat bottom too. It is 1 if the rise never comes.
+    """
+    distances, k = np.logspace(-30, 30, 61), state.point.shape[1]
+    moves = np.multiply.outer(np.r_[distances, -distances], np.eye(k)).reshape(-1, k)
+    cost = objective(state.point + moves, np.repeat(state.rows, len(moves)))[0].reshape(2, -1, k)
+    risen = ~(cost < state.cost[0] + 1)
+    reach = np.where(risen.any(axis=1), distances[risen.argmax(axis=1)], 0).max(axis=0)
+    return np.where(reach > 0, reach, 1.0)
+
+
 def is_parabolic(objective: Objective, state: State) -> bool:
     """Whether one regular optimum is still roughly a parabola a tenth of an sd away.
 
@@ -153,4 +168,4 @@ def is_parabolic(objective: Objective, state: State) -> bool:
     step = max(0.1, min(1e3 * state.noise[0], 1.0))
     points = state.point + step * np.vstack([columns, -columns])
     rise = (objective(points, np.repeat(state.rows, len(points)))[0] - state.cost[0]) / step**2
-    return bool((np.abs(rise - 0.5) < 0.3).all())
+    return bool((np.abs(rise - 0.5) < 0.3 + 2 * state.rounding[0] / step**2).all())

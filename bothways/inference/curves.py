@@ -18,12 +18,12 @@ def profile_deviance(peak: Peak, view: View, element: int, values: Array, scale:
     which = np.arange(len(values))
     with np.errstate(all="ignore"):
         for _ in range(8):
-            state = held.fit(state, peak.kinked)
+            state = held.fit(state)
             miss = targets - held.quantities(state.point, which)
             if np.abs(miss).max() < 1e-7 * scale:
                 break
             held.targets += miss
-        deviance = 2 * (peak.density(state.point)[0] - peak.cost[0])
+        deviance = 2 * (peak.objective(state.point)[0] - peak.cost[0])
     return np.asarray(np.where(np.abs(miss[:, 0]) < 1e-3 * scale, np.maximum(deviance, 0), np.inf))
 
 
@@ -53,8 +53,8 @@ def contour_points(
             r = reach[active]
             targets = unmix @ centre + r[:, None] * rays[active]
             held = _held(peak, view, weights, targets, np.tile(TETHER * r[:, None], 2))
-            state = held.fit(peak.state[np.zeros(len(active), dtype=np.intp)], peak.kinked)
-            root = np.sqrt(2 * np.maximum(peak.density(state.point)[0] - peak.cost[0], 1e-12))
+            state = held.fit(peak.state[np.zeros(len(active), dtype=np.intp)])
+            root = np.sqrt(2 * np.maximum(peak.objective(state.point)[0] - peak.cost[0], 1e-12))
             miss = np.abs(targets - held.quantities(state.point, state.rows)).max(axis=1) / r
             beyond = ~(root < radius) | (miss > 0.02)
             inner[active], outer[active] = np.where(beyond, [inner[active], r], [r, outer[active]])
@@ -76,4 +76,4 @@ def contour_points(
 def _held(peak: Peak, view: View, weights: Array, targets: Array, widths: Array) -> Held:
     rows = np.zeros(len(targets), dtype=np.intp)
     stacked = np.broadcast_to(weights, (len(targets), *weights.shape))
-    return Held(peak.density, view, rows, stacked, targets, widths)
+    return Held(peak, view, rows, stacked, targets, widths)

@@ -10,8 +10,9 @@ import numpy as np
 from bothways.inference.curves import contour_points, profile_deviance
 from bothways.inference.density import Mask, View
 from bothways.inference.edges import leaning, values_at_edges
+from bothways.inference.kinks import level_stretch
 from bothways.inference.locate import Optimum
-from bothways.inference.peaks import intervals_of, peak_of
+from bothways.inference.peaks import intervals_of, peak_at
 from bothways.inference.profiles import Peak
 from bothways.inference.state import EPSILON, norm
 from bothways.results import Array, Estimate, Kind, PointEstimate
@@ -55,10 +56,7 @@ class Fit(PointEstimate):
 
     def remarks(self) -> list[str]:
         lost = np.isnan(self.interval()).any(axis=1) & np.isfinite(self.value)
-        sentence = (
-            "An interval's end could not be found, as happens against a slanting boundary: state "
-            "the boundary as a bound on one parameter."
-        )
+        sentence = "An interval's end could not be found, since the refits near it did not settle."
         return [*super().remarks(), *[sentence] * bool(lost.any())]
 
     @property
@@ -67,10 +65,7 @@ class Fit(PointEstimate):
 
     @cached_property
     def _peak(self) -> Peak:
-        optimum = self.optimum
-        return peak_of(
-            optimum.density, optimum.state, optimum.edges, optimum.movable, optimum.kinked
-        )
+        return peak_at(self.optimum)
 
     def intervals_at(self, keep: list[int], level: float) -> Array:
         ends = self.wald_interval(level)[keep]
@@ -79,7 +74,7 @@ class Fit(PointEstimate):
         varies = np.isfinite(self.value[keep]) & (self.sd[keep] != 0)
         if varies.any():
             z, which = normal_quantile(level), np.array(keep)[varies]
-            ends[varies] = intervals_of(self.optimum, self._view, self.value, z, which)
+            ends[varies] = intervals_of(self.optimum, self._peak, self._view, self.value, z, which)
         return ends
 
 
@@ -116,7 +111,7 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
         flags.add("not_converged")
         notes.append(
             "The density grows without limit, as when a width can shrink to zero, or the search "
-            "ended against a slanting boundary or in a valley too bent to follow."
+            "ended in a valley too bent to follow."
         )
     if flags:
         value[:], factor[:] = np.nan, np.nan
@@ -154,14 +149,16 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
 def _widen_to_profile(optimum: Optimum, value: Array, factor: Array) -> None:
     sd = norm(factor, axis=1)
     which = np.flatnonzero(sd > 0)
-    ends = intervals_of(optimum, optimum.density.parameters, value, 1.0, which)
+    ends = intervals_of(optimum, peak_at(optimum), optimum.density.parameters, value, 1.0, which)
     half = np.diff(ends, axis=1) / 2
     factor[which] *= np.where(np.isfinite(half), half, np.nan) / sd[which, None]
 
 
 def _cautions(optimum: Optimum) -> Sequence[str]:
     rivals = optimum.found.rivals
+    is_flat = optimum.kinked and level_stretch(optimum.density, optimum.state).any()
     cautions = {
+        "The peak has a flat top: all of it fits equally well, and this is its middle.": is_flat,
         "The density is not a parabola at its peak, so sd is half the profile interval, and the "
         "correlations are rough.": optimum.kinked,
         "Another optimum fits nearly as well, and sd describes only this one.": (

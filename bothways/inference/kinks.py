@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from bothways.inference.curvature import measure, steps, whiten
+from bothways.inference.curvature import axis_reach, measure, steps, whiten
 from bothways.inference.density import Density
+from bothways.inference.edges import LEVEL
 from bothways.inference.newton import minimise
 from bothways.inference.secant import glide
 from bothways.inference.state import State
+from bothways.results import Array
 
 MOST_PARAMETERS = 50
 RESTARTS = 5
+# In sd: a level stretch shorter than the first is a corner, and none is followed past the second.
+NO_STRETCH, LONGEST_STRETCH = 1e-4, 1e6
 SHORTER_STEPS = (1e-3, 1e-4, 1e-5)
 
 
@@ -30,6 +34,8 @@ def sharpen(density: Density, state: State) -> State:
 def polish(density: Density, state: State) -> tuple[State, bool]:
     """Finish at a corner, and take the curvature over ±1 sd. Says whether that worked."""
     state = state[[0]]
+    if state.free.sum() <= MOST_PARAMETERS and not np.isfinite(state.roughness).all():
+        state = state.restarted(density, state.point, state.free, axis_reach(density, state)[None])
     for _ in range(RESTARTS):
         if state.free.sum() > MOST_PARAMETERS or not state.noise[0] < 1e-2:
             break
@@ -38,14 +44,16 @@ def polish(density: Density, state: State) -> tuple[State, bool]:
         gain = state.cost[0] - end.cost[0]
         state = state.moved(density, end.point) if gain > 0 else state
         if gain < 1e-9:
-            state.converged[:] = _widen(density, state)
+            _widen(density, state)
+            state = _to_the_middle(density, state)
+            state.converged[:] = _rises_all_round(density, state)
             return state, bool(state.converged[0])
     state.converged[:] = False
     return state, False
 
 
-def _widen(density: Density, state: State) -> bool:
-    """Whiten by differences over ±1 sd, and see that the cost rises on every side."""
+def _widen(density: Density, state: State) -> None:
+    """Whiten by differences over ±1 sd."""
     for _ in range(40):
         curvature = measure(density, state, np.ones_like(state.point))
         bend = np.where(state.free, curvature.diagonal, 1.0)
@@ -54,6 +62,36 @@ def _widen(density: Density, state: State) -> bool:
         whiten(state, curvature, density.logarithmic)
         if np.abs(bend - 1).max() < 0.05:
             break
-    columns = state.basis[0].T[state.free[0]]
-    rise = density(state.point + np.vstack([columns, -columns]))[0] - state.cost[0]
+
+
+def level_stretch(density: Density, state: State) -> Array:
+    """How many sd the cost stays level along each free column: (forwards and back, columns)."""
+    ways = _both_ways(state)
+    low, high = (np.full(len(ways), np.log(end)) for end in (NO_STRETCH, LONGEST_STRETCH))
+    for _ in range(36):
+        middle = (low + high) / 2
+        rise = density(state.point + np.exp(middle)[:, None] * ways)[0] - state.cost[0]
+        level = rise < LEVEL + 4 * state.rounding[0]
+        low, high = np.where(level, middle, low), np.where(level, high, middle)
+    return np.where(low > np.log(NO_STRETCH), np.exp(low), 0.0).reshape(2, -1)
+
+
+def _to_the_middle(density: Density, state: State) -> State:
+    """On a flat bottom, take the middle, as the median of an even number of points does."""
+    for column in np.flatnonzero(level_stretch(density, state).any(axis=0)):
+        forwards, back = level_stretch(density, state)[:, column]
+        if max(forwards, back) < LONGEST_STRETCH / 2:
+            shift = (forwards - back) / 2 * _both_ways(state)[column]
+            state = state.moved(density, state.point + shift)
+    return state
+
+
+def _rises_all_round(density: Density, state: State) -> bool:
+    beyond = (level_stretch(density, state).reshape(-1, 1) + 1) * _both_ways(state)
+    rise = density(state.point + beyond)[0] - state.cost[0]
     return bool((np.isfinite(rise) & (rise > 0.01)).all() and state.noise[0] < 1e-2)
+
+
+def _both_ways(state: State) -> Array:
+    columns = state.basis[0].T[state.free[0]]
+    return np.vstack([columns, -columns])

@@ -11,15 +11,17 @@ from bothways.errors import InputError
 from bothways.inference.assignments import assign
 from bothways.inference.curvature import is_parabolic
 from bothways.inference.density import Density, Mask
-from bothways.inference.edges import Edges, falls_for_ever, settle_on_edges
+from bothways.inference.edges import Edges, falls_for_ever, settle
 from bothways.inference.flats import Flats, pin_flats
 from bothways.inference.kinks import polish, sharpen
 from bothways.inference.newton import ran_away
 from bothways.inference.refine import refine
+from bothways.inference.rounding import measure_blur
 from bothways.inference.search import Found, search
+from bothways.inference.square_walls import wall_transforms
 from bothways.inference.state import State
 from bothways.inference.transforms import between, is_elementwise
-from bothways.inference.walls import wall_transforms
+from bothways.inference.walls import against_wall, find_walls
 from bothways.results import Array
 
 MOST_PARAMETERS = 2000
@@ -63,9 +65,16 @@ def locate_from(
             straight, again = _search_with(density, transforms, point, given, held)
             if is_parabolic(straight, again.state) and _no_worse(density, found, again):
                 return _classify(straight, again, held)
-        if transforms := wall_transforms(density, found.state):
-            density, found = _search_with(density, transforms, found.state.point[0], given, held)
-        return _classify(density, found, held)
+        optimum = _classify(density, found, held)
+        if density.target != "posterior":
+            return optimum
+        # NUTS cannot see a wall coming, but a transform hides one that is square to an axis.
+        inner = optimum.state
+        if optimum.edges.constrained[0]:
+            inner = optimum.edges.off_the_edges(density, inner, ~held)
+        if transforms := wall_transforms(density, inner):
+            return _classify(*_search_with(density, transforms, inner.point[0], given, held), held)
+        return optimum
 
 
 def _search(
@@ -101,23 +110,37 @@ def _no_worse(density: Density, found: Found, again: Found) -> bool:
 
 
 def _classify(density: Density, found: Found, held: Mask) -> Optimum:
-    state, kinked = found.state, False
-    hopeless = ran_away(state, density.logarithmic)[0] or not state.noise[0] < 1e-2
-    if not (state.converged[0] or hopeless or density.target == "posterior"):
+    state = found.state
+    walls = None if state.regular[0] else find_walls(density, state)
+    if not state.regular[0]:
+        state.blur = np.maximum(state.blur, measure_blur(density, state))
+    lost = ran_away(state, density.logarithmic)[0] or not state.noise[0] < 1e-2
+    stalled = walls is not None and against_wall(density, state)[0]
+    if not (state.converged[0] or lost or stalled or density.target == "posterior"):
         state = sharpen(density, state)
-    edges = settle_on_edges(density, state)
-    flats = Flats.none(density.size, edges)
-    if state.converged[0]:
-        state, flats = pin_flats(density, state, edges)
+    edges = settle(density, state, walls, precise=True)
+    flats = Flats.none(edges, state)
+    if edges.constrained[0]:
+        found.unbounded |= falls_for_ever(density, state)
+        return Optimum(density, found, state, edges, flats, held, ~held)
+    kinked, cornered = False, density.graphs.parts.has_corners or bool(walls and walls.of_data)
+    if cornered and not (state.converged[0] or lost):
+        state = polish(density, state)[0]
+    if state.converged[0] or (cornered and not lost):
+        state, flats = pin_flats(density, state, edges, cornered)
         if not state.regular[0] and not flats.escapes:
             state = sharpen(density, state)
     if state.regular[0]:
         refine(density, state, density.logarithmic)
         found.unbounded |= falls_for_ever(density, state)
-    elif hopeless:
+    elif lost and not stalled:
         state.converged[:] = False
     elif not flats.escapes:
         state, kinked = polish(density, state)
+        if not kinked and cornered and walls is not None:
+            state = state.freed(density, ~held & ~flats.pinned)
+            edges = settle(density, state, walls, kinked=True)
+            kinked = bool(edges.constrained[0])
     return Optimum(density, found, state, edges, flats, held, ~held & ~flats.pinned, kinked)
 
 

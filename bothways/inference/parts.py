@@ -12,7 +12,7 @@ from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.sharedvar import TensorSharedVariable
 
 from bothways.errors import InputError
-from bothways.inference import missing
+from bothways.inference import missing, support
 from bothways.inference.mapping import as_tensor, like, lowered
 from bothways.inference.precision import is_single, substituted, wide_input, widened
 from bothways.inference.reference import Reference
@@ -86,6 +86,21 @@ class Parts:
     @cached_property
     def reference(self) -> Reference:
         return Reference([self.values[rv] for rv in self.free], self.terms)
+
+    @cached_property
+    def margins(self) -> dict[Variable, bool]:
+        """Arrays that are negative beyond a wall, and whether each comes from the likelihood."""
+        with COMPILING:
+            parameters = [self.values[rv] for rv in self.free]
+            of_prior = dict.fromkeys(support.margins(self.terms.prior, parameters), False)
+            return of_prior | dict.fromkeys(
+                support.margins(self.terms.likelihood, parameters), True
+            )
+
+    @cached_property
+    def has_corners(self) -> bool:
+        parameters = [self.values[rv] for rv in self.free]
+        return any(support.has_corners(term, parameters) for term in self.terms[:2])
 
     def _log_densities(self) -> list[Variable]:
         twins = self.snapshot(list(self.values))

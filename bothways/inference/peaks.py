@@ -4,9 +4,10 @@ import numpy as np
 
 from bothways.inference.curvature import measure, steps, whiten
 from bothways.inference.density import Density, Mask, Rows, View
-from bothways.inference.edges import Edges, settle_on_edges
+from bothways.inference.edges import Edges, settle
 from bothways.inference.locate import Optimum
 from bothways.inference.profiles import Peak, profile_intervals
+from bothways.inference.rounding import NOTICEABLE, Integrated, measure_blur
 from bothways.inference.search import MIRRORED
 from bothways.inference.state import State
 from bothways.results import Array
@@ -15,31 +16,45 @@ from bothways.results import Array
 def peak_of(
     density: Density, state: State, edges: Edges, movable: Mask, kinked: bool = False
 ) -> Peak:
-    """Optima ready to be profiled: those on a bound are moved just inside it, and freed."""
-    on_edge = edges.reached.any(axis=1)
+    """Optima ready to be profiled: those at an edge are moved just inside it, and freed."""
+    cramped = edges.cramped.any(axis=1)
     inner = state[np.arange(len(state))]
-    if on_edge.any():
-        points = np.where(edges.reached, edges.inside, state.point)[on_edge]
-        freed = state[on_edge].freed(density, movable, points)
-        with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
+        if cramped.any():
+            inner[cramped] = edges[cramped].off_the_edges(density, state[cramped], movable)
+            inner.blur[cramped] = measure_blur(density, inner[cramped])
+        if (unknown := cramped & ~edges.constrained).any():
+            freed = inner[unknown]
             curvature = measure(density, freed, steps(freed, density.logarithmic))
             whiten(freed, curvature, density.logarithmic)
-        inner[on_edge] = freed
-    return Peak(density, inner, state.cost, state.regular & ~on_edge & (not kinked), kinked)
+            inner[unknown] = freed
+        regular = state.regular & ~cramped & (not kinked)
+        walled = bool(edges.walled.any())
+        if kinked or inner.rounding.max() < NOTICEABLE:
+            return Peak(density, density, inner, state.cost, regular, kinked, walled)
+        anchor = state[np.arange(len(state))]
+        anchor.blur, inner.blur = np.maximum(inner.blur, state.blur), np.zeros(len(state))
+        objective = Integrated(density, anchor, edges.near)
+        inner = inner.moved(objective, inner.point)
+    return Peak(density, objective, inner, np.zeros(len(state)), regular, walled=walled)
 
 
-def intervals_of(optimum: Optimum, view: View, values: Array, z: float, which: Rows) -> Array:
+def peak_at(optimum: Optimum) -> Peak:
+    return peak_of(optimum.density, optimum.state, optimum.edges, optimum.movable, optimum.kinked)
+
+
+def intervals_of(
+    optimum: Optimum, peak: Peak, view: View, values: Array, z: float, which: Rows
+) -> Array:
     """Intervals (len(which), 2) that also span any other optimum within the same rise."""
     density, rivals = optimum.density, optimum.found.rivals
-    peak = peak_of(density, optimum.state, optimum.edges, optimum.movable, optimum.kinked)
     ends = profile_intervals(peak, view, values[None], z, which)[0]
-    if rivals is None or optimum.kinked:
+    if rivals is None or optimum.kinked or peak.objective is not density:
         return np.asarray(ends)
     behind = rivals.cost - optimum.state.cost
     close = rivals[(behind > MIRRORED) & (behind < z * z / 2)]
     if len(close):
-        with np.errstate(all="ignore"):
-            edges = settle_on_edges(density, close)
+        edges = settle(density, close, None if close.regular.all() else peak.walls)
         others = peak_of(density, close, edges, optimum.movable)
         others.cost = np.repeat(optimum.state.cost, len(close))
         pieces = profile_intervals(others, view, view(close.point), z, which)

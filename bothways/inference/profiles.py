@@ -1,15 +1,18 @@
 """Profile intervals: how far a quantity can move before the best cost rises by a given amount."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from bothways.inference.barrier import follow_path
 from bothways.inference.curvature import SLIDING
 from bothways.inference.density import Density, Mask, Rows, View
 from bothways.inference.edges import ALL_THE_WAY, sliding
 from bothways.inference.newton import minimise
 from bothways.inference.secant import glide
-from bothways.inference.state import State, along, evaluate, norm
+from bothways.inference.state import Objective, State, along, evaluate, norm
+from bothways.inference.walls import Walls, against_wall, find_walls
 from bothways.results import Array
 
 # Width of the penalty that holds a quantity, as a share of the distance it is moved.
@@ -19,19 +22,31 @@ TETHER, LOOSE_TETHER = 0.01, 0.06
 OPEN_BEYOND = 1e12
 # This far from the optimum in a logarithm, a slope can vanish only because a bound is near.
 FLATTENED = 3.0
+# The barrier's last weight in a refit against a wall, whose cost is then too high by its inverse.
+WALL_WEIGHT = 1e6
 # Numbers held by one batch of Hessians.
 BATCH = 4e6
 
 
 @dataclass
 class Peak:
-    """Optima to profile. `state` is just inside any bound, with every movable coordinate free."""
+    """Optima to profile. `state` is just inside any bound, with every movable coordinate free.
+
+    `objective` is the density, or a more precise form of it, and `cost` its least value.
+    Some optimum is on a wall if `walled` is true.
+    """
 
     density: Density
+    objective: Objective
     state: State
     cost: Array
     regular: Mask
     kinked: bool = False
+    walled: bool = False
+
+    @cached_property
+    def walls(self) -> Walls | None:
+        return find_walls(self.density, self.state.moved(self.density, self.state.point))
 
 
 def profile_intervals(
@@ -85,7 +100,7 @@ def _by_steps(
     damping, done = np.ones(len(problem)), np.zeros(len(problem), dtype=bool)
     for _ in range(30):
         found, slope = evaluate(
-            peak.density, points[active], state.rows[active], state.free[active]
+            peak.objective, points[active], state.rows[active], state.free[active]
         )
         slope = np.einsum("bi,bic->bc", slope, state.basis[active])
         normal = direction(points[active])
@@ -105,12 +120,13 @@ def _by_steps(
             + forward[:, None] * normal
         )
         last_step[active], last_across[active] = step, across
-        move = along(state.basis[active], step)
-        points[active] += move
-        # Near a bound, a small share of an sd is a long way in a logarithm, and far from linear.
-        size = np.maximum(norm(step, axis=1), norm(move * peak.density.logarithmic, axis=1))
+        moved = along(state.basis[active], step)
+        points[active] += moved
+        # Near a bound, a small share of an error is a long way in a logarithmic coordinate.
+        stride = np.abs(moved[:, peak.density.logarithmic]).max(axis=1, initial=0)
         usable = np.isfinite(step).all(axis=1) & np.isfinite(found) & (outward > 0)
-        done[active] = usable & (np.maximum(size, norm(across, axis=1)) < tolerance[active])
+        left = np.max([norm(step, axis=1), norm(across, axis=1), stride, np.abs(root - z)], axis=0)
+        done[active] = usable & (left < tolerance[active])
         active = active[usable & ~done[active]]
         if not len(active):
             break
@@ -140,16 +156,16 @@ def _by_refits(
             break
         a = active
         held = Held(
-            peak.density,
+            peak,
             view,
             state.rows[a],
             weights[a, None],
             (origin + reach)[a, None],
             LOOSE_TETHER / max(z, 1) * reach[a, None],
         )
-        refit = held.fit(resume[a], peak.kinked)
+        refit = held.fit(resume[a])
         moved = _weighted(view, refit.point, weights[a], state.rows[a]) - origin[a]
-        rise = peak.density(refit.point, state.rows[a])[0] - cost[a]
+        rise = peak.objective(refit.point, state.rows[a])[0] - cost[a]
         root = np.sqrt(2 * np.maximum(np.where(np.isfinite(rise), rise, 1e6), 0))
         below = root < z
         stopped = below & (moved < 0.9 * reach[a]) & np.isinf(outer[a])
@@ -160,7 +176,7 @@ def _by_refits(
         slid = (peak.density.logarithmic & (refit.sd > SLIDING)).any(axis=1)
         onward = below & refit.converged & ~slid
         resume[a[onward]] = refit[onward]
-        walled[a] = _against_wall(held, refit) & ~stopped
+        walled[a] = against_wall(held, refit) & ~stopped
         moved = np.where(below | (moved > inner[a]), moved, reach[a])
         # The Illinois rule: an end of the bracket that keeps its place counts for less.
         again = last_side[a] == np.where(below, -1, 1)
@@ -184,22 +200,14 @@ def _by_refits(
         is_open = np.isinf(gap) & (reach[a] > OPEN_BEYOND * first[a]) & ~stopped
         ends[a[is_open]] = np.inf
         active = a[np.isnan(ends[a]) & ~stopped]
-    return np.where(walled, np.nan, ends)
-
-
-def _against_wall(held: "Held", state: State) -> Mask:
-    """Refits that a slanting boundary stopped short, so that they say nothing of the profile."""
-    if state.converged.all():
-        return ~state.converged
-    onward = state.point - 1e-3 * along(state.basis, state.whitened_slope)
-    return np.asarray(~state.converged & ~np.isfinite(held(onward, state.rows)[0]))
+    return np.where(walled, np.nan, np.where(np.abs(ends - origin) < 1e-7 * first, origin, ends))
 
 
 def _where_stopped(held: "Held", state: State) -> Array:
     """The bound that kept each quantity from its target, or NaN if the refit simply failed."""
     which = state.rows
     reached = held.quantities(state.point, which)[:, 0]
-    gone = sliding(state, held.density.logarithmic)
+    gone = sliding(state, held.peak.density.logarithmic)
     gradient = held.view.gradient(state.point, held.weights[which, 0], held.rows[which])
     outward = np.sign(gradient) * gone
     limit = held.quantities(state.point + ALL_THE_WAY * outward, which)[:, 0]
@@ -207,7 +215,17 @@ def _where_stopped(held: "Held", state: State) -> Array:
     spent = (
         norm(np.einsum("bi,bic->bc", gradient, state.basis), axis=1) < 0.1 * held.widths[which, 0]
     )
-    return np.where(on_bound, limit, np.where(spent & gone.any(axis=1), reached, np.nan))
+    ends = np.where(on_bound, limit, np.where(spent & gone.any(axis=1), reached, np.nan))
+    if np.isnan(ends).any() and held.peak.walls is not None:
+        # A wall stands firm against a far harder pull, where a steep rise gives way.
+        names = "rows", "weights", "targets", "widths"
+        own = {name: getattr(held, name)[which] for name in names}
+        harder = replace(held, **own | {"widths": own["widths"] / 100})
+        pulled = harder.fit(state)
+        farther = harder.quantities(pulled.point, pulled.rows)[:, 0]
+        firm = pulled.converged & (np.abs(farther - reached) < 1e-3 * own["widths"][:, 0])
+        ends = np.where(np.isnan(ends) & firm, farther, ends)
+    return ends
 
 
 def first_reach(peak: Peak, view: View, problem: Rows, weights: Array, origin: Array) -> Array:
@@ -230,7 +248,7 @@ class Held:
     Wherever the sum is least, the cost is the least for the values that the quantities then have.
     """
 
-    density: Density
+    peak: Peak
     view: View
     rows: Rows
     weights: Array
@@ -239,7 +257,7 @@ class Held:
 
     def __call__(self, points: Array, which: Rows) -> tuple[Array, Array]:
         rows, weights, widths = self.rows[which], self.weights[which], self.widths[which]
-        cost, slope = self.density(points, rows)
+        cost, slope = self.peak.objective(points, rows)
         strain = (self.quantities(points, which) - self.targets[which]) / widths
         pull = np.einsum("bq,bqe->be", strain / widths, weights)
         return cost + np.square(strain).sum(axis=1) / 2, slope + self.view.gradient(
@@ -251,16 +269,36 @@ class Held:
         values = self.view(points, self.rows[which])[:, None, :]
         return np.asarray(np.sum(weights * values, axis=2, where=weights != 0))
 
-    def fit(self, start: State, kinked: bool) -> State:
+    def fit(self, start: State) -> State:
+        peak, logarithmic = self.peak, self.peak.density.logarithmic
         start = start[np.arange(len(start))]
         start.rows = np.arange(len(start))
         start.roughness[:] = np.inf
-        state = start.moved(self, start.point)
-        if kinked:
-            glide(self, state, 100 * self.density.size, least_gain=1e-9)
-            state.basis, state.inverse = start.basis, start.inverse
-            return state
-        return minimise(self, state, self.density.logarithmic, iterations=150, tolerance=1e-4)
+        start = start.moved(self, start.point)
+        state = start[start.rows]
+        if peak.walled:
+            state.cost[:] = np.inf
+        elif peak.kinked:
+            glide(self, state, 100 * len(logarithmic), least_gain=1e-9)
+            state.basis, state.inverse = start.basis.copy(), start.inverse.copy()
+        else:
+            minimise(self, state, logarithmic, iterations=150, tolerance=1e-4)
+        stalled = np.flatnonzero(~state.converged | peak.kinked)
+        if len(stalled) and peak.walls is not None:
+            path = follow_path(
+                self,
+                start[stalled],
+                logarithmic,
+                peak.walls,
+                self.rows[stalled],
+                kinked=peak.kinked,
+                heaviest=WALL_WEIGHT,
+            )
+            path.followed[:] = True
+            walled = path.unweighted(path.last, path.barrier.weight)
+            better = walled.converged & (walled.cost < state.cost[stalled] + 1e-4)
+            state[stalled[better]] = walled[better]
+        return state
 
 
 def _weighted(view: View, points: Array, weights: Array, rows: Rows) -> Array:

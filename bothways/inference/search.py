@@ -6,17 +6,25 @@ import numpy as np
 
 from bothways.inference.curvature import measure, steps
 from bothways.inference.density import Density, Mask
+from bothways.inference.edges import settle
 from bothways.inference.newton import minimise, ran_away
+from bothways.inference.rounding import measure_blur
 from bothways.inference.state import EPSILON, State, begin
+from bothways.inference.walls import against_wall, find_walls
 from bothways.results import Array
 
 SCOUTS = 24
 MOST_CANDIDATES = 4096
 FINALISTS = 48
+# How many of the searches that a wall stopped are followed along it.
+ALONG_WALLS = 6
 # In data values touched by one round of gradients. It keeps a search to about a second.
 BUDGET = 4e6
 SAME_COST = 1e-7
 THIN = 300
+# Rounding of the cost that is enough to make a smooth optimum look rough.
+LEAST_BLUR = 1e-7
+RIDGE_SPAN = 100.0
 CLEAR_LEAD = 100.0
 # Optima whose costs differ by less than this are mirror images, such as swapped labels.
 MIRRORED = 1e-6
@@ -44,6 +52,13 @@ def search(density: Density, start: Array, free: Mask, roam: Mask, trusted: bool
     logarithmic = density.logarithmic
     first = minimise(density, _begin(density, start[None], free), logarithmic)
     thin = first.sd[0] * first.sharpness[0] > THIN
+    if not first.regular[0] and (thin & ~logarithmic).any():
+        first = _without_wandering(density, start, first)
+    if not first.regular[0] and np.isfinite(first.cost[0]):
+        first.blur = measure_blur(density, first)
+        first.converged &= first.blur < LEAST_BLUR
+        minimise(density, first, logarithmic, iterations=0 if first.blur[0] < LEAST_BLUR else 100)
+    blur, span = first.blur[0], first.span[0]
     if is_quadratic(density, first):
         return Found(first, thin, quadratic=True)
     if not np.isfinite(first.cost[0]):
@@ -58,15 +73,17 @@ def search(density: Density, start: Array, free: Mask, roam: Mask, trusted: bool
         and _stands_clear(density, first, candidates[: SCOUTS // 2], free)
     ):
         return Found(first, thin)
-    scouts = _run(density, candidates[: np.clip(affordable, 2, SCOUTS)], free, 40)
+    scouts = _run(density, candidates[: np.clip(affordable, 2, SCOUTS)], free, 40, span)
     everyone = _stack(first, scouts)
+    _follow_walls(density, everyone)
     costs = everyone.cost[everyone.converged]
-    several = len(costs) > 0 and np.ptp(costs) > SAME_COST + 8 * everyone.noise[0]
+    several = len(costs) > 0 and np.ptp(costs) > SAME_COST + 8 * everyone.noise[0] + 4 * blur
     if several or not len(costs):
-        crowd = _begin(density, candidates[SCOUTS : max(4 * affordable, 4 * SCOUTS)], free)
+        crowd = _begin(density, candidates[SCOUTS : max(4 * affordable, 4 * SCOUTS)], free, span)
         minimise(density, crowd, logarithmic, iterations=4)
         finalists = crowd[_best_apart(crowd, int(np.clip(affordable, 2, FINALISTS)))]
         everyone = _stack(everyone, minimise(density, finalists, logarithmic, iterations=60))
+        _follow_walls(density, everyone)
     lowest = int(np.argmin(everyone.cost))
     if lowest and not (everyone.converged | ran_away(everyone, logarithmic))[lowest]:
         everyone[[lowest]] = minimise(density, everyone[[lowest]], logarithmic)
@@ -74,12 +91,31 @@ def search(density: Density, start: Array, free: Mask, roam: Mask, trusted: bool
         return Found(everyone[[lowest]], thin)
     cost = np.where(everyone.converged, everyone.cost, np.inf)
     margin = SAME_COST + 8 * everyone.noise[np.argmin(cost)] + 64 * EPSILON * abs(cost.min())
+    margin += 4 * blur
     # Among equals, the regular optimum nearest the start.
     equals = np.flatnonzero(cost <= cost.min() + margin)
     distance = np.abs(everyone.point[equals] - start).sum(axis=1) * (equals > 0)
     best = int(equals[np.lexsort((distance, ~everyone.regular[equals]))[0]])
-    unbounded = bool(everyone.cost[lowest] < cost[best] - 1e-3)
+    unbounded = bool(everyone.cost[lowest] < cost[best] - 1e-3 - 4 * blur)
     return Found(everyone[[best]], thin, rivals=_rivals(everyone, best), unbounded=unbounded)
+
+
+def _without_wandering(density: Density, start: Array, first: State) -> State:
+    """Search again with short columns: along a ridge, Newton's method drifts to absurd values."""
+    again = _run(density, start[None], first.free[0], 100, RIDGE_SPAN)
+    return again if again.cost[0] <= first.cost[0] + 1e-3 + 8 * first.noise[0] else first
+
+
+def _follow_walls(density: Density, everyone: State) -> None:
+    """Take the best of the searches that a wall stopped to the optimum along it, in place."""
+    stalled = np.flatnonzero(against_wall(density, everyone))
+    best = stalled[np.argsort(everyone.cost[stalled])[:ALONG_WALLS]]
+    if len(best) and (walls := find_walls(density, everyone[best])):
+        part, free = everyone[best], everyone.free[best]
+        solved = settle(density, part, walls).constrained
+        part = part.freed(density, free)
+        part.converged[:] = True
+        everyone[best[solved]] = part[solved]
 
 
 def _stands_clear(density: Density, first: State, candidates: Array, free: Mask) -> bool:
@@ -132,13 +168,15 @@ def is_quadratic(density: Density, state: State) -> bool:
         return bool((np.abs(cost - state.cost[0] - expected) <= allowed).all())
 
 
-def _begin(density: Density, points: Array, free: Mask) -> State:
+def _begin(density: Density, points: Array, free: Mask, span: float = np.inf) -> State:
     scale = np.where(density.logarithmic | (points == 0), 1.0, np.abs(points))
-    return begin(density, points, free=free, scale=scale)
+    state = begin(density, points, free=free, scale=scale)
+    state.span[:] = span
+    return state
 
 
-def _run(density: Density, points: Array, free: Mask, iterations: int) -> State:
-    state = _begin(density, points, free)
+def _run(density: Density, points: Array, free: Mask, iterations: int, span: float) -> State:
+    state = _begin(density, points, free, span)
     return minimise(density, state, density.logarithmic, iterations=iterations)
 
 

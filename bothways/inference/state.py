@@ -22,6 +22,8 @@ class State:
     The columns of `basis` have unit curvature, so basis·basisᵀ is the covariance; `inverse`
     undoes it. Coordinates that are not `free` have zero rows and columns in both. `roughness`
     says, for each column, how far from a parabola the cost was found to be, over ±`step` sd.
+    `blur` is the rounding error of the cost that its size does not show, where terms cancel.
+    No column moves a coordinate by more than `span` times its own size or conditional error.
     """
 
     rows: Rows
@@ -35,6 +37,8 @@ class State:
     roughness: Array
     step: Array
     grain: Array
+    blur: Array
+    span: Array
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -68,6 +72,11 @@ class State:
         )
 
     @property
+    def rounding(self) -> Array:
+        """The rounding error of the cost."""
+        return np.asarray(16 * EPSILON * np.abs(self.cost) + self.blur)
+
+    @property
     def whitened_slope(self) -> Array:
         return np.asarray(np.einsum("bi,bic->bc", self.slope, self.basis))
 
@@ -84,12 +93,30 @@ class State:
         other.converged[:] = False
         return other
 
-    def freed(self, objective: Density, free: Mask, points: Array | None = None) -> "State":
+    def freed(self, objective: Objective, free: Mask, points: Array | None = None) -> "State":
         """A new start with another set of free coordinates, at the scales found so far."""
         points = self.point if points is None else points
         with np.errstate(divide="ignore"):
             scale = np.where(self.free, 1 / self.sharpness, 1.0)
-        return begin(objective, points, self.rows, free, np.minimum(scale, 1e3 * (1 + abs(points))))
+        return self.restarted(objective, points, free, np.minimum(scale, 1e3 * (1 + abs(points))))
+
+    def restarted(self, objective: Objective, points: Array, free: Mask, scale: Array) -> "State":
+        """The same problems at other points, knowing only a rough `scale` of each coordinate."""
+        other = self[np.arange(len(self))]
+        other.free = np.broadcast_to(free, self.point.shape).copy()
+        other.basis, other.inverse = _diagonal(other.free, scale)
+        other.roughness[:], other.step[:] = np.inf, STEP
+        return other.moved(objective, points)
+
+    def rescaled(self, factor: Array) -> "State":
+        """A copy for a cost that is `factor` times as large; the cost itself is left to be set."""
+        other, root = self[np.arange(len(self))], np.sqrt(factor)[:, None, None]
+        other.basis, other.inverse, other.blur = (
+            self.basis / root,
+            self.inverse * root,
+            self.blur * factor,
+        )
+        return other
 
 
 def begin(
@@ -105,11 +132,16 @@ def begin(
     free = np.broadcast_to(True if free is None else free, points.shape).copy()
     scale = np.where(points == 0, 1.0, np.abs(points)) if scale is None else scale
     cost, slope = evaluate(objective, points, rows, free)
-    basis, inverse = (np.eye(k) * (free * s)[:, None, :] for s in (scale, 1 / scale))
+    basis, inverse = _diagonal(free, scale)
     unknown = np.full((count, k), np.inf)
     converged, step = np.zeros(count, dtype=bool), np.full(count, STEP)
-    grain = np.tile(objective.grain, (count, 1))
-    return State(rows, points, cost, slope, basis, inverse, free, converged, unknown, step, grain)
+    limits = np.tile(objective.grain, (count, 1)), np.zeros(count), np.full(count, np.inf)
+    return State(rows, points, cost, slope, basis, inverse, free, converged, unknown, step, *limits)
+
+
+def _diagonal(free: Mask, scale: Array) -> tuple[Array, Array]:
+    identity = np.eye(free.shape[1])
+    return identity * (free * scale)[:, None, :], identity * (free / scale)[:, None, :]
 
 
 def evaluate(objective: Objective, points: Array, rows: Rows, free: Mask) -> tuple[Array, Array]:

@@ -1,64 +1,106 @@
-"""Bounds that the model states only by a density of zero, turned into transforms."""
+"""Walls: bounds that the model states only by a density of zero. They may slant or curve."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from bothways.inference.density import Density
-from bothways.inference.state import State
-from bothways.inference.transforms import between, is_elementwise
+from bothways.inference.density import Density, Mask, Rows, View
+from bothways.inference.state import EPSILON, Objective, State, along
+from bothways.inference.support import IMPOSSIBLE
 from bothways.results import Array
 
-REACH = 12.0
-NUDGES = (1e-3, 0.1, 1.0)
-# Beyond this the density has faded away by itself, or overflowed, and the wall cannot matter.
-HIGHEST_COST = 1e100
+# How far each axis is probed: a logarithmic one in its own units, any other in its own size.
+LOGARITHMIC_PROBES = np.array([1e-9, 1e-6, 1e-3, 0.03, 0.3, 1, 3, 10, 30])
+LINEAR_PROBES = np.array([1e-12, 1e-8, 1e-4, 0.03, 0.3, 2, 1e2, 1e6, 1e12])
+# Margins computed in all, when looking for walls.
+BUDGET = 2e7
+STRIDES: Array = np.exp2(np.arange(0.0, 60, 1.5))
 
 
-def wall_transforms(density: Density, state: State) -> dict[str, Any]:
-    """Interval transforms for the variables that have a wall, square to an axis, near the point."""
-    transforms = density.graphs.transforms
-    simple = np.array([is_elementwise(transform) for transform in transforms.values()])
-    axes = np.flatnonzero(simple[density.owners] & state.free[0])
-    if not len(axes) or not np.isfinite(state.cost[0]):
-        return {}
-    point, logarithmic = state.point[0], density.logarithmic
-    reach = np.maximum(REACH * state.sd[0], 0 if state.regular[0] else 1e-3 * np.abs(point))
-    reach = np.where(logarithmic, np.minimum(reach, 3), reach)
-    axes, signs = np.tile(axes, 2), np.repeat([-1.0, 1.0], len(axes))
-    shifts = np.eye(density.size)[axes] * (signs * reach[axes])[:, None]
-    with np.errstate(all="ignore"):
-        blocked = np.isposinf(density(point + shifts)[0])
-        if not blocked.any():
-            return {}
-        axes, shifts = axes[blocked], shifts[blocked]
-        inside, outside = _bisect(density, np.tile(point, (len(axes), 1)), point + shifts)
-        real = density(inside)[0] - state.cost[0] < HIGHEST_COST
-        # A wall square to its axis stays put, however the other coordinates move.
-        rng, others = np.random.default_rng(0), 1 - np.eye(density.size)[axes]
-        for scale in (reach, np.where(logarithmic, 3.0, np.abs(point) + 1e-3 * reach)):
-            for share in np.repeat(NUDGES, 8):
-                nudge = share * scale * others * rng.uniform(-1, 1, others.shape)
-                real &= ~np.isfinite(density(outside + nudge)[0])
-    found: dict[str, Any] = {}
-    for owner in np.unique(density.owners[axes[real]]):
-        rv, own = density.graphs.free[owner], np.flatnonzero(density.owners == owner)
-        view = density.view([rv])
-        ends = [np.where(density.owners == owner, far, point) for far in (-np.inf, np.inf)]
-        limits = np.sort(view(np.where(logarithmic, np.clip(ends, -800, 800), ends)), axis=0)
-        for i in np.flatnonzero(real & np.isin(axes, own)):
-            element = axes[i] - own[0]
-            wall, beyond = view(np.stack([inside[i], point + shifts[i]]))[:, element]
-            # A wall at zero is met only to within the bisection's last step.
-            wall *= abs(wall) > 1e-25 * abs(beyond)
-            limits[int(beyond > wall), element] = wall
-        found[rv.name] = between(*(limit.reshape(view.shapes[0]) for limit in limits))
-    return found
+@dataclass
+class Walls:
+    """`view` gives margins, which are negative beyond a wall; only the `real` ones count.
+
+    `scale` is a margin at which a wall is far away. `of_data` says that the likelihood has one.
+    """
+
+    view: View
+    real: Mask
+    scale: Array
+    of_data: bool
+
+    def __call__(self, points: Array, rows: Rows) -> Array:
+        return np.where(self.real, self.view(points, rows), self.scale)
+
+    def jacobian(self, points: Array, bases: Array, rows: Rows) -> Array:
+        """The change of each margin along each column of the bases: (points, margins, columns)."""
+        return np.where(self.real[:, None], self.view.factor(points, bases, rows), 0.0)
+
+    def step_inside(self, barrier: Objective, state: State, rows: Rows) -> State:
+        """Leave the walls that `state` may touch, as far as that lowers the cost `barrier`."""
+        count, k = state.point.shape
+        points, axes = state.point, np.eye(k) * state.free[:, None, :]
+        owner = np.repeat(np.arange(count), len(STRIDES) + 1)
+        for _ in range(4):
+            slopes = self.jacobian(points, axes, rows)
+            least = EPSILON * np.abs(slopes * points[:, None]).sum(axis=2) + 1e-30 * self.scale
+            slopes /= np.maximum(self(points, rows), least)[..., None]
+            steepness = np.linalg.norm(slopes, axis=1) + 1e-300
+            # This step doubles the margins that are smallest for their slope.
+            step = np.linalg.pinv(np.nan_to_num(slopes / steepness[:, None]), 1e-6).sum(axis=2)
+            trials = points[:, None] + np.r_[0, STRIDES][:, None] * (step / steepness)[:, None]
+            cost = barrier(trials.reshape(-1, k), state.rows[owner])[0].reshape(count, -1)
+            points = trials[np.arange(count), np.nan_to_num(cost, nan=np.inf).argmin(axis=1)]
+        scale = np.minimum(1 / steepness, np.where(points == 0, 1, np.abs(points)))
+        return state.restarted(barrier, points, state.free, scale)
 
 
-def _bisect(density: Density, inside: Array, outside: Array) -> tuple[Array, Array]:
-    for _ in range(110):
-        middle = (inside + outside) / 2
-        allowed = ~np.isposinf(density(middle)[0])[:, None]
-        inside, outside = np.where(allowed, middle, inside), np.where(allowed, outside, middle)
-    return inside, outside
+def against_wall(objective: Objective, state: State) -> Mask:
+    """The searches that stopped short because the density is zero just ahead."""
+    stalled = ~state.converged & np.isfinite(state.cost)
+    if stalled.any():
+        part = state[stalled]
+        onward = part.point - 1e-3 * along(part.basis, part.whitened_slope)
+        stalled[stalled] = ~(objective(onward, part.rows)[0] - part.cost < -IMPOSSIBLE / 2)
+    return stalled
+
+
+def find_walls(density: Density, state: State) -> Walls | None:
+    """The walls that the first point of `state` can reach; None if there are none."""
+    point, row = state.point[0], state.rows[:1]
+    if not density.graphs.parts.margins or not np.isfinite(state.cost[0]):
+        return None
+    size = np.maximum(np.abs(point), 1)[:, None]
+    reach = np.where(density.logarithmic[:, None], LOGARITHMIC_PROBES, size * LINEAR_PROBES)
+    axes = np.flatnonzero(state.free[0])
+    ways = np.concatenate([reach[axes], -reach[axes]])
+    directions = np.tile(np.eye(density.size)[axes], (2, 1))
+    probes = (point + ways[..., None] * directions[:, None]).reshape(-1, density.size)
+    cost = density(probes, np.repeat(row, len(probes)))[0].reshape(ways.shape)
+    possible = cost - state.cost[0] < -IMPOSSIBLE / 2
+    # Each way is judged by its last possible point, and by its first of zero or undefined density.
+    cut = ~possible.all(axis=1)
+    first = np.arange(len(ways)) * ways.shape[1] + np.where(cut, possible.argmin(axis=1), 0)
+    if not cut.any():
+        return None
+    last = np.where(cut, first - 1, first + ways.shape[1] - 1)[possible[:, 0]]
+    most = int(np.clip(BUDGET / density.observations, 16, 1024))
+    inside, beyond = np.vstack([point, probes[last][:most]]), probes[first[cut]][:most]
+    margins = density.graphs.parts.margins
+    view = density.view(list(margins))
+    arrays = view.arrays(np.vstack([inside, beyond]), np.repeat(row, len(inside) + len(beyond)))
+    kept = [
+        margin
+        for margin, array in zip(margins, arrays, strict=True)
+        if (array[len(inside) :] < 0).any() and not (array[: len(inside)] < 0).any()
+    ]
+    if not kept:
+        return None
+    view = density.view(kept)
+    around = point + np.where(density.logarithmic, 1, size[:, 0]) * directions
+    values = view(np.vstack([point, around[:most]]), np.repeat(row, len(around[:most]) + 1))
+    change = np.abs(values - values[0])
+    scale = np.max(change, axis=0, where=np.isfinite(change), initial=0)
+    real = scale > 0
+    scale = np.where(real, np.maximum(scale, values[0]), 1.0)
+    return Walls(view, real, scale, any(margins[margin] for margin in kept))

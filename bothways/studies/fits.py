@@ -4,14 +4,15 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.inference.density import Density, Mask, Rows, View
-from bothways.inference.edges import Edges, leaning, settle_on_edges, values_at_edges
+from bothways.inference.edges import Edges, leaning, settle, values_at_edges
 from bothways.inference.fit import fit_of
 from bothways.inference.locate import Optimum, locate_from
 from bothways.inference.newton import minimise
-from bothways.inference.peaks import intervals_of, peak_of
+from bothways.inference.peaks import intervals_of, peak_at, peak_of
 from bothways.inference.profiles import profile_intervals
 from bothways.inference.secant import approach
 from bothways.inference.state import State, begin, norm
+from bothways.inference.walls import against_wall, find_walls
 from bothways.results import Array
 from bothways.results.levels import normal_quantile
 from bothways.studies.job import Job
@@ -72,9 +73,10 @@ def _fit_together(
     job: Job, outcomes: Outcomes, density: Density, state: State, movable: Mask
 ) -> Rows:
     """Record the regular optima, on a bound or not. Returns the rows that are left."""
-    edges = settle_on_edges(density, state)
+    stalled = against_wall(density, state)
+    edges = settle(density, state, find_walls(density, state[stalled]) if stalled.any() else None)
     values, bounded = values_at_edges(density, state, edges)
-    plain = state.regular & np.isfinite(values).all(axis=1)
+    plain = state.regular & ~edges.flat.any(axis=1) & np.isfinite(values).all(axis=1)
     if plain.any():
         rows, state, edges = np.flatnonzero(plain), state[plain], edges[plain]
         view = job.view(density)
@@ -102,7 +104,7 @@ def _record_alone(job: Job, outcomes: Outcomes, row: int, optimum: Optimum) -> N
     if job.intervals == "profile" and len(varies := varies[~unfixed[varies]]):
         z = normal_quantile(job.level)
         outcomes.intervals[row, varies] = intervals_of(
-            optimum, view, outcomes.estimates[row], z, varies
+            optimum, peak_at(optimum), view, outcomes.estimates[row], z, varies
         )
     for array in (outcomes.estimates, outcomes.errors, outcomes.intervals):
         array[row, unfixed] = np.nan

@@ -15,7 +15,7 @@ _HOMES = {
     "check": "checking",
     "compare": "comparison.compare",
     "fit": "fitting.run",
-    "likelihood_ratio": "inference.estimators",
+    "likelihood_ratio": "inference.ratio",
     "map_estimate": "inference.estimators",
     "mle": "inference.estimators",
     "read_table": "datafiles",

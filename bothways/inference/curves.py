@@ -1,30 +1,41 @@
 """Profile curves and two-parameter contours."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from bothways.inference.density import View
 from bothways.inference.profiles import TETHER, Held, Peak
+from bothways.inference.state import State
 from bothways.results import Array
 
 ROUNDS = 40
 
 
-def profile_deviance(peak: Peak, view: View, element: int, values: Array, scale: float) -> Array:
-    """Twice the rise of the best cost at each of `values`; infinite outside the parameter space."""
-    weights = np.eye(1, len(view.names), element)
-    targets = values[:, None]
-    held = _held(peak, view, weights, targets.copy(), np.full(targets.shape, TETHER * scale))
+def held_deviance(
+    peak: Peak, view: View, elements: Sequence[int], values: Array, scale: Array | float
+) -> tuple[Array, State]:
+    """Twice the rise of the best cost with `elements` held at each row of `values`, and the refits.
+
+    `scale` is roughly their errors. The rise is infinite outside the parameter space.
+    """
+    weights = np.zeros((len(elements), len(view.names)))
+    weights[np.arange(len(elements)), elements] = 1
+    held = _held(peak, view, weights, values.copy(), np.full(values.shape, TETHER * scale))
     state = peak.state[np.zeros(len(values), dtype=np.intp)]
     which = np.arange(len(values))
     with np.errstate(all="ignore"):
+        last = np.full(len(values), np.inf)
         for _ in range(8):
             state = held.fit(state)
-            miss = targets - held.quantities(state.point, which)
-            if np.abs(miss).max() < 1e-7 * scale:
-                break
+            miss = values - held.quantities(state.point, which)
             held.targets += miss
-        deviance = 2 * (peak.objective(state.point)[0] - peak.cost[0])
-    return np.asarray(np.where(np.abs(miss[:, 0]) < 1e-3 * scale, np.maximum(deviance, 0), np.inf))
+            last, before = np.abs(miss / scale).max(axis=1), last
+            # A miss that no longer shrinks is that of a value beyond a bound.
+            if ((last < 1e-7) | (last > before / 2)).all():
+                break
+        deviance = 2 * (peak.objective(state.point, 0 * which)[0] - peak.cost[0])
+    return np.where(last < 1e-3, np.maximum(deviance, 0), np.inf), state
 
 
 def contour_points(
@@ -54,7 +65,9 @@ def contour_points(
             targets = unmix @ centre + r[:, None] * rays[active]
             held = _held(peak, view, weights, targets, np.tile(TETHER * r[:, None], 2))
             state = held.fit(peak.state[np.zeros(len(active), dtype=np.intp)])
-            root = np.sqrt(2 * np.maximum(peak.objective(state.point)[0] - peak.cost[0], 1e-12))
+            root = np.sqrt(
+                2 * np.maximum(peak.objective(state.point, 0 * active)[0] - peak.cost[0], 1e-12)
+            )
             miss = np.abs(targets - held.quantities(state.point, state.rows)).max(axis=1) / r
             beyond = ~(root < radius) | (miss > 0.02)
             inner[active], outer[active] = np.where(beyond, [inner[active], r], [r, outer[active]])

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bothways.inference.curves import contour_points, profile_deviance
+from bothways.inference.curves import contour_points, held_deviance
 from bothways.inference.density import Mask, View
 from bothways.inference.edges import leaning, values_at_edges
 from bothways.inference.kinks import level_stretch
@@ -16,6 +16,7 @@ from bothways.inference.peaks import intervals_of, peak_at
 from bothways.inference.profiles import Peak
 from bothways.inference.state import EPSILON, norm
 from bothways.results import Array, Estimate, Kind, PointEstimate
+from bothways.results.estimate import Factored
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
 
@@ -38,21 +39,10 @@ class Fit(PointEstimate):
 
     @cached_property
     def derived(self) -> Estimate | None:
-        """The model's Deterministics, with errors propagated to first order."""
-        optimum = self.optimum
-        if not (variables := optimum.density.graphs.parts.deterministics):
+        """The model's Deterministics, with first-order errors and profile intervals."""
+        if not self.optimum.density.graphs.parts.deterministics or isinstance(self, _Derived):
             return None
-        view = optimum.density.view(variables)
-        if "not_converged" in self.raised:
-            return Estimate.missing(self.kind, view.names, "not_converged")
-        value = view(optimum.state.point)[0]
-        factor = view.factor(optimum.state.point, optimum.state.basis)[0]
-        sd = norm(factor, axis=1)
-        unfixed = optimum.flats.unfixed(view, optimum.state, sd)
-        factor[unfixed | leaning(view, optimum.state, optimum.edges)[0]] = np.nan
-        factor[sd < 4 * EPSILON * np.abs(value)] = 0.0
-        value[unfixed] = np.nan
-        return Estimate.from_factor(self.kind, view.names, value, factor, interval_kind="Wald")
+        return _derived(self)
 
     def remarks(self) -> list[str]:
         lost = np.isnan(self.interval()).any(axis=1) & np.isfinite(self.value)
@@ -60,22 +50,39 @@ class Fit(PointEstimate):
         return [*super().remarks(), *[sentence] * bool(lost.any())]
 
     @property
-    def _view(self) -> View:
+    def view(self) -> View:
+        """`names`, as functions of the coordinates."""
         return self.optimum.density.parameters
 
     @cached_property
-    def _peak(self) -> Peak:
+    def peak(self) -> Peak:
         return peak_at(self.optimum)
 
     def intervals_at(self, keep: list[int], level: float) -> Array:
         ends = self.wald_interval(level)[keep]
-        if self.optimum.found.quadratic:
-            return ends
-        varies = np.isfinite(self.value[keep]) & (self.sd[keep] != 0)
+        varies = self._needs_profile()[keep]
         if varies.any():
             z, which = normal_quantile(level), np.array(keep)[varies]
-            ends[varies] = intervals_of(self.optimum, self._peak, self._view, self.value, z, which)
+            ends[varies] = intervals_of(self.optimum, self.peak, self.view, self.value, z, which)
         return ends
+
+    def _needs_profile(self) -> Mask:
+        varies = np.isfinite(self.value) & (self.sd != 0)
+        return np.asarray(varies & (not self.optimum.found.quadratic))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class _Derived(Factored, Fit):
+    """`profiled` marks the Deterministics that vary and have a gradient."""
+
+    profiled: Mask
+
+    @property
+    def view(self) -> View:
+        return self.optimum.density.view(self.optimum.density.graphs.parts.deterministics)
+
+    def _needs_profile(self) -> Mask:
+        return self.profiled
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +90,11 @@ class _Refits:
     fit: Fit
 
     def deviance(self, element: int, values: Array, scale: float) -> Array:
-        return profile_deviance(self.fit._peak, self.fit._view, element, values, scale)
+        return held_deviance(self.fit.peak, self.fit.view, [element], values[:, None], scale)[0]
 
     def contour(self, pair: tuple[int, int], factor: Array, radius: float, count: int) -> Array:
         centre = self.fit.value[list(pair)]
-        return contour_points(self.fit._peak, self.fit._view, pair, centre, factor, radius, count)
+        return contour_points(self.fit.peak, self.fit.view, pair, centre, factor, radius, count)
 
 
 def fit_of(kind: Kind, optimum: Optimum) -> Fit:
@@ -143,6 +150,33 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
         notes=tuple(notes),
         log_density=math.nan if "not_converged" in flags else -float(state.cost[0]),
         optimum=optimum,
+    )
+
+
+def _derived(fit: Fit) -> Estimate:
+    optimum, state = fit.optimum, fit.optimum.state
+    view = optimum.density.view(optimum.density.graphs.parts.deterministics)
+    if "not_converged" in fit.raised:
+        return Estimate.missing(fit.kind, view.names, "not_converged")
+    near, limit = view(state.point + np.outer([0, 1], optimum.flats.push))
+    value = np.where(np.isnan(limit), near, limit)
+    factor = view.factor(state.point, state.basis)[0]
+    sd = norm(factor, axis=1)
+    unfixed = optimum.flats.unfixed(view, state, sd)
+    bounded = leaning(view, state, optimum.edges)[0] & ~unfixed
+    constant = (sd <= 4 * EPSILON * np.abs(value)) & ~(unfixed | bounded)
+    value[unfixed], factor[unfixed | bounded], factor[constant] = np.nan, np.nan, 0.0
+    flags = {"not_identifiable": unfixed, "at_bound": bounded}
+    return _Derived(
+        kind=fit.kind,
+        names=view.names,
+        value=value,
+        cov=factor[:0],
+        factor=factor,
+        raised=frozenset(flag for flag, marked in flags.items() if marked.any()),
+        log_density=fit.log_density,
+        optimum=optimum,
+        profiled=np.isfinite(value) & np.isfinite(sd) & ~constant,
     )
 
 

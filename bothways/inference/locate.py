@@ -9,6 +9,7 @@ from pymc.logprob.transforms import CircularTransform
 
 from bothways.errors import InputError
 from bothways.inference.assignments import assign
+from bothways.inference.audit import audit
 from bothways.inference.curvature import is_parabolic
 from bothways.inference.density import Density, Mask
 from bothways.inference.edges import Edges, falls_for_ever, settle
@@ -25,6 +26,8 @@ from bothways.inference.walls import against_wall, find_walls
 from bothways.results import Array
 
 MOST_PARAMETERS = 2000
+# How far past an edge the kernel is audited, as a share of the way from inside it.
+BEYOND = 0.01
 
 type Named = Mapping[str, Any] | None
 
@@ -45,7 +48,14 @@ class Optimum:
 
 def locate(density: Density, start: Named = None, fixed: Named = None) -> Optimum:
     density = for_optimising(density, fixed)
-    return locate_from(density, *assign(density, start or {}, fixed or {}))
+    point, given, held = assign(density, start or {}, fixed or {})
+    audit(density, point[None])
+    optimum = locate_from(density, point, given, held)
+    best, edges = optimum.state.point, optimum.edges
+    inside = np.where(edges.cramped, edges.inside, best)
+    beyond = best + BEYOND * (best - inside)
+    audit(optimum.density, np.vstack([best, inside, beyond]) if edges.cramped.any() else best)
+    return optimum
 
 
 def locate_from(

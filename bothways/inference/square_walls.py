@@ -4,12 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from bothways.inference.audit import audit
 from bothways.inference.density import Density
 from bothways.inference.state import State
 from bothways.inference.transforms import between, is_elementwise
 from bothways.results import Array
 
 REACH = 12.0
+# In a coordinate's own size: the bisection could not come back from farther away.
+FARTHEST = 1e6
+BESIDE = 1e-3
 NUDGES = (1e-3, 0.1, 1.0)
 # Beyond this the density has faded away by itself, or overflowed, and the wall cannot matter.
 HIGHEST_COST = 1e100
@@ -24,7 +28,7 @@ def wall_transforms(density: Density, state: State) -> dict[str, Any]:
         return {}
     point, logarithmic = state.point[0], density.logarithmic
     reach = np.maximum(REACH * state.sd[0], 0 if state.regular[0] else 1e-3 * np.abs(point))
-    reach = np.where(logarithmic, np.minimum(reach, 3), reach)
+    reach = np.minimum(reach, np.where(logarithmic, 3, FARTHEST * (1 + np.abs(point))))
     axes, signs = np.tile(axes, 2), np.repeat([-1.0, 1.0], len(axes))
     shifts = np.eye(density.size)[axes] * (signs * reach[axes])[:, None]
     with np.errstate(all="ignore"):
@@ -40,6 +44,9 @@ def wall_transforms(density: Density, state: State) -> dict[str, Any]:
             for share in np.repeat(NUDGES, 8):
                 nudge = share * scale * others * rng.uniform(-1, 1, others.shape)
                 real &= ~np.isfinite(density(outside + nudge)[0])
+    audit(
+        density, np.vstack([inside - BESIDE * shifts, outside + BESIDE * shifts])[np.tile(real, 2)]
+    )
     found: dict[str, Any] = {}
     for owner in np.unique(density.owners[axes[real]]):
         rv, own = density.graphs.free[owner], np.flatnonzero(density.owners == owner)

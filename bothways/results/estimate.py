@@ -72,7 +72,7 @@ class Estimate(Result):
         kind: Kind, names: Sequence[str], value: Array, factor: Array, **more: Any
     ) -> "Estimate":
         """An estimate of many quantities, whose `cov` is formed only if it is asked for."""
-        return _Factored(
+        return Factored(
             kind=kind, names=list(names), value=value, cov=factor[:0], factor=factor, **more
         )
 
@@ -119,7 +119,7 @@ class Estimate(Result):
     def __getitem__(self, name: str) -> Quantity:
         """One quantity: `"slope"`, `"b[1]"`, `"b[age]"`, a whole vector, or a Deterministic."""
         owner = self.owner_of(name)
-        rows = owner._rows(name)
+        rows = owner.rows_of(name)
         is_whole = owner.names[rows[0]] != name and variable_of(name) == name
         shape = shape_of([owner.names[i] for i in rows]) if is_whole else ()
         value, sd = (array[rows].reshape(shape)[()] for array in (owner.value, owner.sd))
@@ -139,12 +139,13 @@ class Estimate(Result):
         """The place in `names` of one element."""
         if not isinstance(name, str):
             return range(len(self.names))[name]
-        first, *more = self._rows(name)
+        first, *more = self.rows_of(name)
         if more:
             raise InputError(f"{name} has several elements: name one, such as {self.names[first]}")
         return first
 
-    def _rows(self, name: str) -> list[int]:
+    def rows_of(self, name: str) -> list[int]:
+        """The places in `names` of one element, or of a whole variable."""
         rows = self._places.get(name.replace(" ", "")) if isinstance(name, str) else None
         if rows is None:
             raise InputError(
@@ -224,7 +225,9 @@ class Estimate(Result):
         return [Heading(TITLES[self.kind]), table, *self.remarks()]
 
 
-class _Factored(Estimate):
+class Factored(Estimate):
+    """An estimate of many quantities, whose `cov` is formed from `factor` on each use."""
+
     def __getattribute__(self, name: str) -> Any:
         if name not in ("cov", "sd"):
             return super().__getattribute__(name)

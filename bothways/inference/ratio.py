@@ -1,0 +1,119 @@
+"""The likelihood-ratio test."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc
+
+from bothways.errors import InputError
+from bothways.inference.assignments import ON_THE_BOUND
+from bothways.inference.curves import held_deviance
+from bothways.inference.estimators import mle
+from bothways.inference.fit import Fit
+from bothways.inference.locate import Named
+from bothways.results import Block, Estimate, Heading, Result
+from bothways.results.rounding import listed, plain
+from bothways.validate.arrays import numbers
+
+# In errors: a value is on a bound if it is impossible this far to one side.
+ASIDE = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LikelihoodRatio(Result):
+    """`statistic` = 2·(ln L with all free − ln L with some fixed), referred to χ² (Wilks)."""
+
+    statistic: float
+    dof: int
+    p_value: float
+    full: Fit
+    restricted: Estimate
+    notes: tuple[str, ...]
+
+    def blocks(self) -> list[Block]:
+        result = (
+            f"−2 ln(likelihood ratio) = {plain(self.statistic, 5)} for {self.dof} degrees of "
+            f"freedom, p = {plain(self.p_value, 3)} (large-sample)."
+        )
+        return [Heading("Likelihood-ratio test (frequentist)"), result, *self.notes]
+
+
+def likelihood_ratio(
+    model: Any,
+    fixed: Mapping[str, Any],
+    *,
+    start: Named = None,
+    potentials: Mapping[str, str] | None = None,
+) -> LikelihoodRatio:
+    """Test the hypothesis that the parameters or Deterministics in `fixed` have those values.
+
+    Returns the `statistic`, its `dof` and Wilks's large-sample `p_value`.
+
+    >>> model = bw.models.line([0, 1, 2, 3], [1.1, 2.9, 4.9, 7.1], sigma=0.5)
+    >>> round(bw.likelihood_ratio(model, {"slope": 1.5}).p_value, 4)
+    0.0253
+    """
+    if not fixed:
+        raise InputError("fixed must give the value of at least one parameter to test")
+    full = mle(model, start=start, potentials=potentials)
+    derived = {name: value for name, value in fixed.items() if full.owner_of(name) is not full}
+    own = {name: value for name, value in fixed.items() if name not in derived}
+    held = mle(model, start=start, potentials=potentials, fixed=own) if own else full
+    if "not_converged" in full.raised | held.raised:
+        raise InputError("there is no likelihood ratio, since a fit found no finite optimum")
+    optimum = held.optimum
+    statistic = max(2 * (full.log_density - held.log_density), 0.0)
+    dof = int(full.optimum.movable.sum() - optimum.movable.sum())
+    at_limit = optimum.density.logarithmic & (abs(optimum.state.point[0]) >= ON_THE_BOUND)
+    on_bound = bool((optimum.fixed & at_limit).any())
+    restricted: Estimate = held
+    if derived:
+        restricted, rise, count, at_an_end = _hold_derived(held, derived)
+        statistic, dof, on_bound = statistic + rise, dof + count, on_bound or at_an_end
+    p_value, notes = float(chdtrc(dof, statistic)) if dof > 0 else math.nan, []
+    if optimum.flats.pinned.sum() > full.optimum.flats.pinned.sum():
+        p_value = math.nan
+        lost = [name for name, v in zip(held.names, held.value, strict=True) if math.isnan(v)]
+        notes.append(
+            f"Under the hypothesis the data do not fix {listed(lost)}, so the statistic is not "
+            "χ² and there is no p-value. Find its distribution by simulation."
+        )
+    elif on_bound and dof == 1:
+        p_value = p_value / 2 if statistic > 1e-9 else 1.0
+        notes.append("The value tested is on a bound, so p is half the χ² tail (Chernoff 1954).")
+    elif on_bound:
+        notes.append("A value tested is on a bound, so this p-value is too large.")
+    return LikelihoodRatio(statistic, dof, p_value, full, restricted, tuple(notes))
+
+
+def _hold_derived(fit: Fit, fixed: Mapping[str, Any]) -> tuple[Estimate, float, int, bool]:
+    """The refit, its deviance, the number of constraints, and whether a value is on a bound."""
+    derived = fit.derived
+    assert isinstance(derived, Fit)
+    elements: list[int] = []
+    values: list[float] = []
+    for name, value in fixed.items():
+        rows, given = derived.rows_of(name), numbers(f"fixed[{name!r}]", value).ravel()
+        if len(given) not in (1, len(rows)):
+            raise InputError(f"fixed[{name!r}] must hold {len(rows)} values, not {len(given)}")
+        elements += rows
+        values += list(np.broadcast_to(given, len(rows)))
+    state = fit.peak.state
+    factor = derived.view.factor(state.point, state.basis)[0, elements]
+    scale = np.linalg.norm(factor, axis=1)
+    if not (np.isfinite(derived.value[elements]) & (scale > 0)).all():
+        raise InputError(f"{listed(list(fixed))} cannot be tested: it is fixed, or has no estimate")
+    aside = ASIDE * np.outer([0, -1, 1], scale) * (len(elements) == 1)
+    deviance, refits = held_deviance(fit.peak, derived.view, elements, values + aside, scale)
+    if np.isinf(deviance[0]):
+        raise InputError(f"no values of the parameters give {listed(list(fixed))} that value")
+    point, basis = refits.point[:1], refits.basis[:1]
+    value = np.where(np.isnan(fit.value), np.nan, fit.view(point)[0])
+    restricted = Estimate.from_factor(
+        "mle", fit.names, value, fit.view.factor(point, basis)[0], interval_kind="Wald"
+    )
+    count = int(np.linalg.matrix_rank(factor / scale[:, None], tol=1e-8))
+    return restricted, float(deviance[0]), count, bool(np.isinf(deviance).any())

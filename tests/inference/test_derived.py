@@ -1,0 +1,54 @@
+"""Deterministics have intervals, curves and tests like any parameter."""
+
+import numpy as np
+import pymc as pm
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import bothways as bw
+
+
+def ratio(readings=(10.0, 4.0)):
+    with pm.Model() as model:
+        means = pm.Flat("means", shape=2)
+        pm.Deterministic("ratio", means[0] / means[1])
+        pm.Deterministic("twice", 2 * means)
+        pm.Normal("y", means, 1, observed=pm.Data("readings", readings))
+    return model
+
+
+def test_the_profile_interval_of_a_ratio_is_fiellers():
+    fit = bw.mle(ratio())
+    assert_allclose(fit["ratio"].interval(0.95), [1.58267, 4.99706], atol=1e-5)
+    assert_allclose(fit["twice"].interval(), [[18, 22], [6, 10]], atol=1e-3)
+    values = np.array([1.5, 2.5, 4])
+    assert_allclose(
+        fit.profile("ratio", values).deviance, (10 - 4 * values) ** 2 / (1 + values**2), atol=1e-6
+    )
+
+
+def test_a_deterministic_is_tested_like_a_parameter():
+    test = bw.likelihood_ratio(ratio(), {"ratio": 2})
+    assert (test.dof, test.statistic) == (1, pytest.approx(0.8))
+    assert_allclose(test.restricted.value, [9.6, 4.8], rtol=1e-6)
+    both = bw.likelihood_ratio(ratio(), {"ratio": 2, "means[1]": 4.5})
+    assert (both.dof, both.statistic) == (2, pytest.approx(1.25))
+    same_twice = bw.likelihood_ratio(ratio(), {"ratio": 2, "twice": [18, 9]})
+    assert (same_twice.dof, same_twice.statistic) == (2, pytest.approx(1.25))
+
+
+def test_a_deterministic_on_a_bound():
+    with pm.Model() as model:
+        mu = pm.HalfFlat("mu")
+        pm.Deterministic("percent", 100 * mu)
+        pm.Normal("y", mu, 0.5, observed=pm.Data("reading", -0.5))
+    percent = bw.mle(model)["percent"]
+    assert (percent.value, np.isnan(percent.sd)) == (0, True)
+    assert_allclose(percent.interval(0.682689492), [0, 20.711], atol=1e-3)
+    pm.set_data({"reading": 1.0}, model=model)
+    assert bw.likelihood_ratio(model, {"percent": 0}).p_value == pytest.approx(
+        stats.norm.sf(2), rel=1e-4
+    )
+    with pytest.raises(bw.InputError, match="no values of the parameters give percent"):
+        bw.likelihood_ratio(model, {"percent": -30})

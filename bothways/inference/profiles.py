@@ -155,13 +155,14 @@ def _by_refits(
         if not len(active):
             break
         a = active
+        slack = _slack(reach[a], outer[a] - inner[a])
         held = Held(
             peak,
             view,
             state.rows[a],
             weights[a, None],
             (origin + reach)[a, None],
-            LOOSE_TETHER / max(z, 1) * reach[a, None],
+            LOOSE_TETHER / max(z, 1) * slack[:, None],
         )
         refit = held.fit(resume[a])
         moved = _weighted(view, refit.point, weights[a], state.rows[a]) - origin[a]
@@ -193,14 +194,19 @@ def _by_refits(
         share = short * inner_pull[a] / (short * inner_pull[a] + over * outer_pull[a])
         aim = inner[a] + gap * np.where(over > 10 * z, 0.3, share)
         widen = np.clip(1.2 * z / root, 1.2, growth[a]) if growth[a].max() < 64 else growth[a]
-        reach[a] = np.where(
-            np.isfinite(gap), aim * np.clip(reach[a] / moved, 1, 1.1), reach[a] * widen
-        )
+        # The next refit will fall short too, in proportion to the square of the penalty's width.
+        shortfall = np.clip(reach[a] - moved, 0, aim / 10) * (_slack(aim, gap) / slack) ** 2
+        reach[a] = np.where(np.isfinite(gap), aim + shortfall, reach[a] * widen)
         growth[a] *= 2
         is_open = np.isinf(gap) & (reach[a] > OPEN_BEYOND * first[a]) & ~stopped
         ends[a[is_open]] = np.inf
         active = a[np.isnan(ends[a]) & ~stopped]
     return np.where(walled, np.nan, np.where(np.abs(ends - origin) < 1e-7 * first, origin, ends))
+
+
+def _slack(reach: Array, gap: Array) -> Array:
+    """The length that the penalty's width is a share of: it must resolve the bracket."""
+    return np.asarray(np.clip(4 * gap, reach / 1e3, reach))
 
 
 def _where_stopped(held: "Held", state: State) -> Array:

@@ -79,7 +79,9 @@ def has_corners(term: Variable, parameters: Sequence[Variable]) -> bool:
 
 
 def _margins(test: Variable, outcome: bool) -> Iterator[Variable]:
-    op, inputs = _op(test), getattr(test.owner, "inputs", ())
+    if test.owner is None:
+        return
+    op, inputs = _op(test), test.owner.inputs
     if isinstance(op, ABOVE + BELOW):
         left, right = inputs
         yield left - right if isinstance(op, ABOVE) == outcome else right - left

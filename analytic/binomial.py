@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,7 @@ from bothways.results import DEFAULT_LEVEL, Array, Block, Theory
 from bothways.results.levels import normal_quantile
 from bothways.solvers.distributions import tail
 from bothways.solvers.families import Beta, log_binomial
-from bothways.solvers.single import Counted
+from bothways.solvers.single import Counted, Counts
 from bothways.validate.counting import binomial_input
 
 
@@ -87,8 +88,8 @@ class Proportion(Counted):
     def _closed(self, low: float, high: float) -> Array:
         return np.array([low if self.successes else 0.0, high if self.successes < self.n else 1.0])
 
-    def _counts(self, truths: Array) -> Any:
-        return stats.binom(self.n, truths)
+    def _counts(self, truths: Array) -> Counts:
+        return Counts(partial(stats.binom.cdf, n=self.n, p=truths), most=self.n)
 
     def _seeing(self, count: int) -> Self:
         (a, b), misses = self.shapes, self.n - count

@@ -2,17 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from bothways.results import DEFAULT_LEVEL, Array, Theory
 from bothways.results.levels import normal_quantile
 from bothways.solvers.distributions import tail
 from bothways.solvers.families import Gamma, log_poisson
-from bothways.solvers.single import Counted
+from bothways.solvers.single import Counted, Counts
 from bothways.validate.counting import poisson_input
 
 
@@ -67,8 +66,8 @@ class Rate(Counted):
         """
         return self._coverage(method, rate, level)
 
-    def _counts(self, truths: Array) -> Any:
-        return stats.poisson(truths * self.exposure)
+    def _counts(self, truths: Array) -> Counts:
+        return Counts.poisson(truths * self.exposure)
 
     def _seeing(self, count: int) -> Self:
         (a, b), time = self.gamma, self.exposure

@@ -173,7 +173,8 @@ def _edge_slope(a2: float) -> float:
 
 
 def _peak(slope: Callable[[float], float], low: float, high: float) -> float:
-    return peak(slope, low, high - low, (low, high))
+    """Begin away from the edges, where the slope can be all but infinite."""
+    return peak(slope, max(low, min(0, high)), (high - low) / 16, (low, high))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

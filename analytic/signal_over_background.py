@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from numpy.typing import ArrayLike
 from scipy import stats
@@ -10,7 +10,7 @@ from scipy import stats
 from bothways.results import DEFAULT_LEVEL, Array, Block, Theory
 from bothways.solvers.families import CutGamma, log_poisson
 from bothways.solvers.feldman_cousins import poisson_interval
-from bothways.solvers.single import Counted
+from bothways.solvers.single import Counted, Counts
 from bothways.validate.counting import signal_input
 
 
@@ -70,8 +70,8 @@ class Signal(Counted):
     def _plain_feldman_cousins(self, level: float) -> Array:
         return self.feldman_cousins(level, published=False)
 
-    def _counts(self, truths: Array) -> Any:
-        return stats.poisson(truths + self.background)
+    def _counts(self, truths: Array) -> Counts:
+        return Counts.poisson(truths + self.background)
 
     def _seeing(self, count: int) -> Self:
         shape = CutGamma(count, self.background)

@@ -23,6 +23,7 @@ from bothways.solvers.quadrature import integrate
 LARGE = 1e5
 SERIES_FAILS = 4  # sd below the mean of a large Gamma
 WRONG_QUANTILE = 1e-6  # as a share of the probability in its tail
+LAST_DIGIT = {"xrtol": 2.3e-16}
 # With less than this above zero, the closed forms for a cut distribution's moments lose digits.
 LEAST_KEPT = 1e-12
 UNDERFLOW = 1e-280
@@ -139,7 +140,9 @@ class Family(ABC):
             mean, variance = self.moments()
             # No tail that a float can hold reaches 1,000 sd.
             bracket = np.clip(mean + np.array([-1e3, 1e3]) * math.sqrt(variance), *self.support)
-            x[wrong] = find_root(lambda at, p: self.cdf(at) - p, bracket, args=(q[wrong],)).x
+            x[wrong] = find_root(
+                lambda at, p: self.cdf(at) - p, bracket, args=(q[wrong],), tolerances=LAST_DIGIT
+            ).x
         return x[()]
 
 

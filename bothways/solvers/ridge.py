@@ -144,7 +144,10 @@ class Ridge(Refitting):
     place: int
 
     def intervals(self, level: float) -> Array:
-        depth = normal_quantile(level) ** 2
+        return self.span(normal_quantile(level) ** 2)
+
+    def span(self, depth: float) -> Array:
+        """Each parameter's (low, high) over all points with a deviance below `depth`."""
         grid, heights = self.survey.landscape(depth)
         regions, ceiling = self.survey.pieces(grid, heights, depth), heights.min() + depth
         if np.isinf(regions).any():  # and the block goes with t

@@ -13,6 +13,7 @@ from bothways.results.truth import EVERYWHERE, Bounds
 type Function = Callable[[float], Any]
 
 CHUNK = 2**17  # numbers at a time, so that the temporaries stay in the cache
+NARROW = 1e-6  # a bracket's width, as a share of its distance from zero
 RIVALS = 3  # a grid can misjudge which of several dips is the deepest
 ZOOM = np.linspace(0, 1, 5)
 MOST_ZOOMS = 27  # each makes a bracket four times narrower, and 4²⁷ is 1/eps
@@ -23,11 +24,15 @@ def root(function: Function, a: float, b: float) -> float:
     """Where `function` changes sign between `a` and `b`, to rounding error at any scale."""
     from scipy.optimize import brentq  # slow to import, and a straight line has no use for it
 
-    def squashed(x: float) -> float:
-        """The function may be infinite at a bound."""
-        return math.asinh(min(max(function(x), -1e300), 1e300))
+    # Brent's method stops a few floats short, which matters in a bracket that holds few.
+    origin = a if abs(b - a) < NARROW * abs(a) else 0.0
+    tolerance = max(1e-40 * abs(b - a), math.ulp(origin))
 
-    return float(brentq(squashed, a, b, xtol=max(1e-40 * abs(b - a), 5e-324), maxiter=2000))
+    def squashed(offset: float) -> float:
+        """The function may be infinite at a bound."""
+        return math.asinh(min(max(function(origin + offset), -1e300), 1e300))
+
+    return float(origin + brentq(squashed, a - origin, b - origin, xtol=tolerance, maxiter=2000))
 
 
 def crossing(function: Function, height: float, start: float, step: float, bound: float) -> float:
@@ -66,7 +71,7 @@ def summits(slope: Callable[[Array], Array], grid: Array) -> Array:
     return np.concatenate([grid[:1][~rising[:1]], inner, grid[-1:][rising[-1:]]])
 
 
-def least(functions: Callable[[Array], Array], grid: Array) -> Array:
+def least(functions: Callable[[Array], Array], grid: Array, tolerance: float = LEVEL) -> Array:
     """The least value of each of p functions, over a sorted `grid` that shows their dips.
 
     `functions` maps places (m, p), or (m, 1) for them all, to values (m, p).
@@ -79,7 +84,7 @@ def least(functions: Callable[[Array], Array], grid: Array) -> Array:
     for index in np.argsort(dips, axis=0)[:count]:
         # Two nodes either way, since a neighbour may be only a rounding error away.
         bracket = grid.take([index - 2, index, index + 2], mode="clip")
-        found = np.minimum(found, _zoom(functions, bracket))
+        found = np.minimum(found, _zoom(functions, bracket, tolerance))
     return np.asarray(found)
 
 
@@ -110,7 +115,7 @@ def condense(places: Array, terms: Array, bins: int, order: int) -> tuple[Array,
     return nodes.ravel(), weights.reshape(len(terms), -1)
 
 
-def _zoom(functions: Callable[[Array], Array], bracket: Array) -> Array:
+def _zoom(functions: Callable[[Array], Array], bracket: Array, tolerance: float) -> Array:
     """Narrow the rows (left, best so far, right), for all the functions at once."""
     for _ in range(MOST_ZOOMS):
         left, best, right = bracket
@@ -122,6 +127,6 @@ def _zoom(functions: Callable[[Array], Array], bracket: Array) -> Array:
         index = np.where(values.min(axis=0) < values[middle], values.argmin(axis=0), middle)
         index = np.clip([index - 1, index, index + 1], 0, len(places) - 1)
         bracket, heights = (np.take_along_axis(part, index, 0) for part in (places, values))
-        if np.all(values.max(axis=0) <= heights[1] + LEVEL):
+        if np.all((values <= heights[1] + tolerance) | np.isinf(values)):
             break
     return np.asarray(heights[1])

@@ -5,10 +5,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import stats
 
 from bothways.errors import InputError
 from bothways.results import (
@@ -33,6 +34,19 @@ from bothways.solvers.theory import theory_from
 from bothways.validate.arrays import numbers, require
 
 LEVELS_SHOWN = (DEFAULT_LEVEL, 0.9, 0.95)
+
+
+class Counts(NamedTuple):
+    """A count's distribution, which passes `most` with a chance below 1e-16."""
+
+    cdf: Callable[[Any], Array]
+    most: int
+
+    @classmethod
+    def poisson(cls, means: Array) -> Self:
+        largest = float(np.max(means, initial=0))
+        most = math.ceil(largest + 9 * math.sqrt(largest) + 25)
+        return cls(partial(stats.poisson.cdf, mu=means), most)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -187,8 +201,8 @@ class Counted(Single):
         """This solution with the shapes, and so the intervals, that another count would give."""
         raise NotImplementedError
 
-    def _counts(self, truths: Array) -> Any:
-        """The count's distribution at each of `truths`, frozen by SciPy."""
+    def _counts(self, truths: Array) -> Counts:
+        """At each of `truths`."""
         raise NotImplementedError
 
     def _coverage(self, method: str, truths: ArrayLike, level: float) -> Array:
@@ -209,16 +223,11 @@ class Counted(Single):
 
     def _chance(self, interval: Callable[[Self], Array], truths: Array) -> Array:
         """Both ends rise with the count, so the counts that cover are a run, found by bisection."""
-        distribution, ends = self._counts(truths), cache(lambda k: interval(self._seeing(k)))
-        # A count passes this ceiling with a chance below 1e-16.
-        largest = float(np.max(distribution.mean(), initial=0))
-        ceiling = min(
-            largest + 9 * math.sqrt(largest) + 25, np.max(distribution.support()[1], initial=0)
-        )
-        counts = range(math.ceil(ceiling) + 1)
+        (cdf, most), ends = self._counts(truths), cache(lambda k: interval(self._seeing(k)))
+        counts = range(most + 1)
         first = [bisect_left(counts, truth, key=lambda k: ends(k)[1]) for truth in truths.flat]
         after = [bisect_right(counts, truth, key=lambda k: ends(k)[0]) for truth in truths.flat]
-        below = [distribution.cdf(np.reshape(k, truths.shape) - 1) for k in (first, after)]
+        below = [cdf(np.reshape(k, truths.shape) - 1) for k in (first, after)]
         return np.asarray(np.maximum(below[1] - below[0], 0))
 
 

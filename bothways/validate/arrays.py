@@ -10,6 +10,8 @@ from bothways.errors import InputError
 type Array = NDArray[np.float64]
 
 SYMMETRY_TOLERANCE = 1e-10
+# The square of a number beyond this, or below its inverse, is lost to floating point.
+LARGEST_SCALE = 1e150
 
 
 def numbers(name: str, given: Any) -> Array:
@@ -73,10 +75,21 @@ def same_length(**vectors: Array) -> None:
         raise InputError(f"lengths differ: {lengths}")
 
 
+def squarable[T: (float, Array)](name: str, array: T) -> T:
+    """`array`, unless its largest size is one whose variance floating point cannot hold."""
+    size = np.abs(array).max(initial=0)
+    if size and not 1 / LARGEST_SCALE <= size <= LARGEST_SCALE:
+        raise InputError(
+            f"{name} reaches {size:.3g}, and the square of that is out of the range of floating "
+            "point: change its unit"
+        )
+    return array
+
+
 def per_point(name: str, given: Any, n: int) -> Array:
     """Positive values, given as one number or one for each of `n` points."""
     if numbers(name, given).ndim == 0:
-        return np.full(n, positive(name, given))
+        return np.full(n, squarable(name, positive(name, given)))
     array = vector(name, given)
     if len(array) != n:
         raise InputError(
@@ -84,7 +97,8 @@ def per_point(name: str, given: Any, n: int) -> Array:
             f"and there are {n} points"
         )
     require(name, array, array > 0, "must be positive")
-    return array
+    squarable(name, array.min())
+    return squarable(name, array)
 
 
 def counts(name: str, given: Any) -> Array:

@@ -13,6 +13,7 @@ from bothways.validate.arrays import (
     per_point,
     require,
     same_length,
+    squarable,
     vector,
 )
 
@@ -74,7 +75,7 @@ def lifetime_input(t: Any, observed: Any) -> tuple[Array, Array]:
 
 def magnitudes(name: str, given: Any) -> Array:
     """Values from a distribution that starts at zero, whose scale is to be found."""
-    array = vector(name, given)
+    array = squarable(name, vector(name, given))
     require(name, array, array >= 0, "must not be negative")
     if not array.any():
         raise InputError(f"{name} is zero throughout, which sets no scale")
@@ -82,7 +83,7 @@ def magnitudes(name: str, given: Any) -> Array:
 
 
 def logistic_input(x: Any, k: Any, n: Any) -> tuple[Array, Array, Array]:
-    doses = vector("x", x, least=2)
+    doses = squarable("x", vector("x", x, least=2))
     successes, tries = trials(k, n)
     same_length(x=doses, k=successes)
     if np.ptp(doses) == 0:

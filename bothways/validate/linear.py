@@ -7,18 +7,18 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.validate.arrays import (
+    LARGEST_SCALE,
     Array,
     covariance,
     numbers,
     per_point,
-    require,
     same_length,
+    squarable,
     vector,
     whole,
 )
 
 HIGHEST_DEGREE = 50
-LARGEST_POWER = 1e150
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ def polynomial_arguments(x: Any, y: Any, degree: Any, *noise_and_prior: Any) -> 
     same_length(x=points, y=values)
     if order > HIGHEST_DEGREE:
         raise InputError(f"degree must be at most {HIGHEST_DEGREE}, but it is {order}")
-    largest = LARGEST_POWER ** (1 / max(order, 1))
+    largest = LARGEST_SCALE ** (1 / max(order, 1))
     if not 1 / largest <= (reach := np.abs(points).max() or 1) <= largest:
         raise InputError(
             f"x reaches {reach:.3g}, so its power {order} is out of the range of floating point: "
@@ -80,7 +80,7 @@ def line_arguments(x: Any, y: Any, x_sigma: Any, *noise_and_prior: Any) -> Regre
 
 def sample(y: Any) -> Array:
     """Values whose mean and spread are both unknown."""
-    return vector("y", y, least=2)
+    return squarable("y", vector("y", y, least=2))
 
 
 def _regression(
@@ -91,7 +91,7 @@ def _regression(
         raise InputError("give sigma or noise_cov, not both")
     given = Regression(
         x,
-        y,
+        squarable("y", y),
         k,
         sigma=None if sigma is None else _errors("sigma", sigma, n),
         noise_cov=None if noise_cov is None else covariance("noise_cov", noise_cov, n),
@@ -109,7 +109,6 @@ def _regression(
 
 def _errors(name: str, given: Any, n: int) -> Array:
     errors = per_point(name, given, n)
-    require(name, errors, errors < LARGEST_POWER, f"must be below {LARGEST_POWER:g}")
     return errors if np.ndim(given) else np.array(errors[0])
 
 

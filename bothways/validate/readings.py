@@ -15,6 +15,7 @@ from bothways.validate.arrays import (
     positive,
     require,
     same_length,
+    squarable,
     vector,
 )
 
@@ -24,7 +25,7 @@ MOST_POINTS_TIMES_CYCLES = 1e8
 
 
 def readings(y: Any, sigma: Any, least: int = 1) -> tuple[Array, Array]:
-    values = vector("y", y, least)
+    values = squarable("y", vector("y", y, least))
     return values, per_point("sigma", sigma, len(values))
 
 
@@ -47,7 +48,7 @@ def lighthouse_input(
 ) -> tuple[Array, Array, Array]:
     distances = limits("distance_range", distance_range)
     require("distance_range", distances, distances >= 0, "must not be negative")
-    return vector("x", x), limits("position_range", position_range), distances
+    return squarable("x", vector("x", x)), limits("position_range", position_range), distances
 
 
 def local_level_input(

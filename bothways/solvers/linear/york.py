@@ -66,23 +66,22 @@ def york(given: Regression, names: list[str], design: Design) -> CurveSolution:
 def _optimum(kind: Kind, misfit: "Misfit", names: list[str]) -> PointEstimate:
     if not len(misfit.optima):
         return PointEstimate.missing(kind, names, "not_converged", NO_LINE)
-    value, factor = (part.hi for part in misfit.line(linearised=False))
+    factor = misfit.line(linearised=False)[1].hi
     height = misfit.constant - misfit.given(misfit.optima[:1]).deviance[0] / 2
-    return Ridge(value[:, 0], misfit.survey, place=1).estimate(kind, names, height, factor=factor)
+    return misfit.ridge.estimate(kind, names, height, factor=factor)
 
 
 def _posterior(misfit: "Misfit", names: list[str]) -> Posterior:
     """exp(−χ²/2) times the prior. χ² levels off towards a vertical line, so a flat prior serves
     only where that level is negligible beside the peak."""
-    slopes, ranges = misfit.optima, [EVERYWHERE, EVERYWHERE]
+    slopes, ranges = misfit.optima, np.array([EVERYWHERE, EVERYWHERE])
     if misfit.flat:
         steep = VERTICAL * misfit.typical_slope
         vertical, *least = misfit.given(np.append(steep, slopes[:1])).deviance
         if not least or (vertical - least[0]) / 2 < NEGLIGIBLE + 1:
             return Posterior.missing("posterior", names, "improper", MAY_BE_VERTICAL)
-        peak = misfit.survey.regions(2 * NEGLIGIBLE)
-        ranges[1] = low, high = peak[0, 0], peak[-1, 1]
-        slopes = slopes[(low < slopes) & (slopes < high)]
+        ranges = misfit.ridge.span(2 * NEGLIGIBLE)
+        slopes = slopes[(ranges[1, 0] < slopes) & (slopes < ranges[1, 1])]
     starts = np.column_stack([misfit.given(slopes).mean, slopes])
     quick = misfit.binned(*starts[0]) if len(misfit.x) > MANY_POINTS else misfit.log_density
     return replace(integrate(quick, names, ranges, starts=starts), log_density=misfit.log_density)
@@ -152,9 +151,10 @@ class Misfit:
         return np.asarray(found[finite & finite[0]])
 
     @cached_property
-    def survey(self) -> Around:
-        sd = abs(self.line(linearised=False)[1].hi[1, 1])
-        return Around(self.given, EVERYWHERE, self.optima, sd)
+    def ridge(self) -> Ridge:
+        value, factor = (part.hi for part in self.line(linearised=False))
+        survey = Around(self.given, EVERYWHERE, self.optima, abs(factor[1, 1]))
+        return Ridge(value[:, 0], survey, place=1)
 
     def line(self, linearised: bool) -> tuple[Twofold, Twofold]:
         """The best (intercept, slope) as a column, and the factor of their covariance: York's, or

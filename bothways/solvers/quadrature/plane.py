@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -129,20 +130,17 @@ def correlate(mean: Array, sd: Array, nodes: Array, weights: Array) -> tuple[Arr
     return origin + shift + along * root[:, 0], root * (sd[0] / root[0, 0])
 
 
-def conditional_sampler(
-    sweep: Sweep, table: Tabulated
-) -> Callable[[Array, np.random.Generator], Array]:
-    """Complete draws of the outer parameter, from the same quantile of the two nearest lines."""
-    positions, shares = table.rule(fineness=10)
-    grid, tables = [], []
-    for some, lines in sweep.solve(positions[shares > 1e-11]):
-        for line in np.flatnonzero(np.isfinite(lines.log_mass)):
-            grid.append(some[line])
-            tables.append(Tabulated.of(lines, int(line)))
-    places = np.array(grid)
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    """Draws of the outer parameter, completed from the same quantile of the two nearest lines."""
 
-    def complete(x: Array, rng: np.random.Generator) -> Array:
-        level, coin = rng.random((2, len(x)))
+    sweep: Sweep
+    outer: Tabulated
+
+    @np.errstate(all="ignore")
+    def __call__(self, n: int, rng: np.random.Generator) -> Array:
+        (places, tables), density = self._lines, self.sweep.density
+        x, (level, coin) = self.outer.ppf(rng.random(n)), rng.random((2, n))
         place = np.interp(x, places, np.arange(len(places)))
         left = np.minimum(place.astype(int), len(places) - 2)
         sides, onward = np.empty((2, len(x))), place - left
@@ -152,13 +150,21 @@ def conditional_sampler(
                 sides[:, rows] = [tables[j].ppf(level[rows], newton_steps=0) for j in (i, i + 1)]
         y = sides[0] + onward * (sides[1] - sides[0])
         # A blend can land between two modes or off the support; such a draw takes a grid point.
-        floor = np.minimum(*(sweep.density(places[left + j], sides[j]) for j in (0, 1)))
-        stray = np.flatnonzero(~(sweep.density(x, y) > floor - 1))
+        floor = np.minimum(*(density(places[left + j], sides[j]) for j in (0, 1)))
+        stray = np.flatnonzero(~(density(x, y) > floor - 1))
         draws, side = np.column_stack([x, y]), (coin < onward)[stray].astype(int)
         draws[stray] = np.column_stack([places[left[stray] + side], sides[side, stray]])
         return draws
 
-    return complete
+    @cached_property
+    def _lines(self) -> tuple[Array, list[Tabulated]]:
+        positions, shares = self.outer.rule(fineness=10)
+        places, tables = [], []
+        for some, lines in self.sweep.solve(positions[shares > 1e-11]):
+            for line in np.flatnonzero(np.isfinite(lines.log_mass)):
+                places.append(some[line])
+                tables.append(Tabulated.of(lines, int(line)))
+        return np.array(places), tables
 
 
 def _standardised(table: Tabulated, x: Array) -> Array:

@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -163,19 +162,13 @@ def _two(density: _Counted, names: list[str], axes: list[Axis], starts: Array) -
     if np.isfinite(variance).all():
         mean, factor = plane.correlate(mean, np.sqrt(variance), nodes, weights)
         cov = factor @ factor.T
-    sampler = cache(lambda: plane.conditional_sampler(sweep, tables[0]))
-
-    def generate(n: int, rng: np.random.Generator) -> Array:
-        with np.errstate(all="ignore"):
-            return sampler()(tables[0].ppf(rng.random(n)), rng)
-
     return Integrated(
         names=names,
         value=mean,
         cov=cov,
         factor=factor,
         marginal=tables.__getitem__,
-        generate=generate,
+        generate=plane.Sampler(sweep, tables[0]),
         notes=notes + _heavy(names, variance),
         tables=tuple(tables),
         nodes=nodes,

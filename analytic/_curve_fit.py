@@ -12,17 +12,17 @@ import numpy as np
 from scipy import linalg, special
 
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
+from bothways.formula.curve import Curve
 from bothways.formula.descent import (
     EPSILON,
     Mask,
-    Residuals,
+    ResidualFunction,
     column_norms,
     decompose,
     descend,
     pressing,
 )
 from bothways.formula.pooling import pooled_chi2
-from bothways.formula.problem import Curve
 from bothways.formula.tree import Call, walk
 from bothways.results import Array, LeastSquares
 from bothways.results.levels import normal_quantile
@@ -94,7 +94,7 @@ def _deviance_residuals(mean: Array, counts: Array) -> tuple[Array, Array]:
     return residual, np.where(mean == 0, 0.0, slope)
 
 
-def _full_step(residuals: Residuals, point: Array, bounds: Array) -> tuple[Array, float]:
+def _full_step(residuals: ResidualFunction, point: Array, bounds: Array) -> tuple[Array, float]:
     """The Gauss–Newton step, and how far it moves the residuals."""
     residual, jacobian = residuals(point)
     step = np.zeros(len(point))
@@ -108,7 +108,7 @@ def _full_step(residuals: Residuals, point: Array, bounds: Array) -> tuple[Array
     return step, float(np.linalg.norm(pull))
 
 
-def _polish(residuals: Residuals, point: Array, bounds: Array) -> Array:
+def _polish(residuals: ResidualFunction, point: Array, bounds: Array) -> Array:
     """Full steps while they shrink: the gradient holds digits that the cost has rounded away."""
     step, reach = _full_step(residuals, point, bounds)
     ceiling = np.linalg.norm(residuals(point)[0]) * (1 + 1e-6) + 1e3 * EPSILON
@@ -122,7 +122,7 @@ def _polish(residuals: Residuals, point: Array, bounds: Array) -> Array:
 
 
 def _summary(
-    curve: Curve, point: Array, residuals: Residuals, whiten: Callable[[Array], Array]
+    curve: Curve, point: Array, residuals: ResidualFunction, whiten: Callable[[Array], Array]
 ) -> LeastSquares:
     mean, jacobian = curve.linearise(point)
     if curve.poisson:

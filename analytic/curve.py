@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bothways.errors import InputError
-from bothways.formula.problem import Curve, pose
+from bothways.formula.curve import Curve, pose
 from bothways.results import Prediction, Solution
 from bothways.solvers.linear.solution import LinearSolution
 from bothways.validate.linear import Regression

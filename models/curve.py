@@ -8,9 +8,9 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
+from bothways.formula.curve import pose
 from bothways.formula.initial import initial_values
 from bothways.formula.limits import guarded
-from bothways.formula.problem import pose
 from bothways.formula.search import find_start
 from bothways.formula.tree import FUNCTIONS, evaluate
 

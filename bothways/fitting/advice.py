@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bothways.formula.problem import Curve
+from bothways.formula.curve import Curve
 from bothways.formula.search import better_beyond_bounds
 from bothways.results import Estimate, LeastSquares
 from bothways.results.rounding import listed, plain

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bothways.formula import roles
-from bothways.formula.problem import Curve
+from bothways.formula.curve import Curve
 from bothways.formula.tree import names_in, terms
 from bothways.results import Block, Estimate, Table
 from bothways.results.rounding import listed, to_error

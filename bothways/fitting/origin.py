@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bothways.formula.curve import Curve
 from bothways.formula.descent import column_norms
 from bothways.formula.numeric import linearise
 from bothways.formula.parse import with_offset
-from bothways.formula.problem import Curve
 from bothways.formula.roles import is_far
 from bothways.formula.tree import Call, Tree, degree, names_in, walk
 from bothways.results import Array, LeastSquares

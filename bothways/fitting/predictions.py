@@ -21,7 +21,7 @@ MAX_PLACES = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Places:
+class AskedPlaces:
     """`data` has the values of the formula's inputs, and `texts` each place as it was asked for."""
 
     data: dict[str, Array]
@@ -46,7 +46,7 @@ class Predicted:
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    places: Places
+    places: AskedPlaces
     least_squares: Predicted
     posterior: Predicted | None
 
@@ -79,7 +79,7 @@ class Predictions:
         ]
 
 
-def read_places(asked: list[Any], columns: Columns) -> Places:
+def read_places(asked: list[Any], columns: Columns) -> AskedPlaces:
     """Each is a number or a date; with several columns, a mapping or `name=value,name=value`."""
     labels = {column: columns.selection.labels[column] for column in columns.inputs.values()}
     if not labels:
@@ -98,11 +98,11 @@ def read_places(asked: list[Any], columns: Columns) -> Places:
         rows.append({c: columns.selection.position(c, found[c]) for c in labels})
         texts.append(", ".join(f"{label} = {found[column]}" for column, label in labels.items()))
     data = {name: np.array([row[c] for row in rows]) for name, c in columns.inputs.items()}
-    return Places(data, texts)
+    return AskedPlaces(data, texts)
 
 
 def predict(
-    places: Places, problem: Problem, solved: Solved, known: bool, draws: Any
+    places: AskedPlaces, problem: Problem, solved: Solved, known: bool, draws: Any
 ) -> Predictions:
     found, fit = solved.predict(places.data), solved.least_squares
     z = normal_quantile(DEFAULT_LEVEL) if known else stdtrit(fit.dof, (1 + DEFAULT_LEVEL) / 2)
@@ -112,7 +112,7 @@ def predict(
 
 
 @np.errstate(all="ignore")
-def _from_draws(places: Places, problem: Problem, fit: Estimate, draws: Any) -> Predicted:
+def _from_draws(places: AskedPlaces, problem: Problem, fit: Estimate, draws: Any) -> Predicted:
     from bothways.diagnostics import read_draws
 
     read = read_draws(draws, fit.names)

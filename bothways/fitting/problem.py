@@ -13,9 +13,9 @@ from bothways.errors import InputError
 from bothways.fitting.columns import Columns
 from bothways.fitting.errors import Errors
 from bothways.fitting.options import Options
+from bothways.formula.curve import Curve, first_undefined_row, pose
 from bothways.formula.numeric import linearise
 from bothways.formula.parse import parse
-from bothways.formula.problem import Curve, first_undefined_row, pose
 from bothways.formula.tree import Call, Tree, degree, names_in
 from bothways.results import Array, LeastSquares, Prediction, Solution, flat_names
 from bothways.results.rounding import listed

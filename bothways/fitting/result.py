@@ -14,7 +14,7 @@ from bothways.fitting.columns import Columns
 from bothways.fitting.errors import Errors
 from bothways.fitting.offers import Offer
 from bothways.fitting.options import Options
-from bothways.fitting.predictions import Places, Predictions
+from bothways.fitting.predictions import AskedPlaces, Predictions
 from bothways.fitting.problem import Problem, Solved
 from bothways.fitting.report.glyphs import missing_glyphs
 from bothways.results import (
@@ -44,7 +44,7 @@ class FitResult(Result):
     errors: Errors
     problem: Problem
     solved: Solved
-    places: Places | None = None
+    places: AskedPlaces | None = None
     predictions: Predictions | None = None
     comparison: Comparison | None = None
     seed: int | None = None

@@ -21,7 +21,7 @@ from bothways.fitting.outputs import check_outputs, write_outputs
 from bothways.fitting.predictions import predict, read_places
 from bothways.fitting.problem import Problem, Solved, problem_of, solve
 from bothways.fitting.result import FitResult
-from bothways.fitting.second_opinion import different_optima, unlike_errors
+from bothways.fitting.second_opinion import better_start, unlike_errors
 from bothways.formula.initial import initial_values
 from bothways.progress import progress
 
@@ -130,27 +130,22 @@ def _pymc_side(result: FitResult) -> FitResult:
             raise
         return replace(result, notes=(f"PyMC could not fit this curve: {error}.",))
     result = replace(result, comparison=comparison, seed=seed)
-    return result if solved.exact is not None else _held_to_least_squares(result)
+    return result if solved.exact is not None else _with_advice(result)
 
 
-def _held_to_least_squares(result: FitResult) -> FitResult:
-    """What PyMC's answers add to a curve that has no closed form."""
-    from bothways.checking import combine
-
+def _with_advice(result: FitResult) -> FitResult:
+    """What to try next, for a curve that has no closed form."""
     curve, fit, comparison = result.problem.curve, result.least_squares, result.comparison
     assert curve is not None
     assert comparison is not None
-    mle, notes = comparison.pymc.mle, []
-    if apart := different_optima(curve, fit, mle):
-        check = apart if comparison.check is None else combine([apart, comparison.check])
-        comparison = replace(comparison, check=check)
-    else:
-        notes += unlike_errors(curve, fit, mle)
+    mle = comparison.pymc.mle
+    missed = better_start(curve, fit, mle)
+    notes = missed or unlike_errors(curve, fit, mle)
     if comparison.analytic is not None:
         reference = replace(comparison.analytic, least_squares=fit, prior=result.prior)
         comparison = replace(comparison, analytic=reference)
     offer = result.offer
-    if result.options.sample and not apart:
+    if result.options.sample and not missed:
         has_priors = any(curve.priors[name].proper for name in curve.names)
         offer = offer_priors(curve, comparison.pymc.map if has_priors else fit)
     if offer.needed and "open_interval" in mle.flags:

@@ -5,8 +5,8 @@ There a change of frequency leaves the phase alone, even when x is Unix time.
 
 import numpy as np
 
+from bothways.formula.curve import Curve
 from bothways.formula.numeric import linearise, value_of
-from bothways.formula.problem import Curve
 from bothways.formula.roles import Phase, phases
 from bothways.formula.surface import ProjectedSurface
 from bothways.formula.tree import Call, linear_among, names_in, substitute

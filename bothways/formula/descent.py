@@ -16,7 +16,7 @@ EPSILON = float(np.finfo(float).eps)
 
 type Mask = NDArray[np.bool_]
 # Maps a point to its residuals (curve minus data) and their Jacobian.
-type Residuals = Callable[[Array], tuple[Array, Array]]
+type ResidualFunction = Callable[[Array], tuple[Array, Array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Descent:
 
 @np.errstate(all="ignore")
 def descend(
-    residuals: Residuals, start: Array, bounds: Array, tolerance: float, steps: int
+    residuals: ResidualFunction, start: Array, bounds: Array, tolerance: float, steps: int
 ) -> Descent:
     """Go downhill until a full step would gain less than `tolerance` of the cost."""
     point = start

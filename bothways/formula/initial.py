@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from bothways.formula.curve import Curve
 from bothways.formula.descent import column_norms
-from bothways.formula.problem import Curve
 from bothways.results import Array
 
 ANY_SD = 0.0, np.inf

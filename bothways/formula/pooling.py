@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bothways.formula.curve import Curve
 from bothways.formula.descent import decompose
-from bothways.formula.problem import Curve
 from bothways.results import Array
 
 # A row's term of Pearson's sum has the variance 2 + 1/mean, where χ² assumes 2.

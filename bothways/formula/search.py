@@ -16,11 +16,11 @@ from bothways.errors import InputError
 from bothways.formula import roles as role_of
 from bothways.formula.candidates import Roles, candidates
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
+from bothways.formula.curve import Curve
 from bothways.formula.descent import Descent, column_norms, decompose, descend
 from bothways.formula.natural import groups, natural
 from bothways.formula.numeric import value_of
 from bothways.formula.priors import FLAT
-from bothways.formula.problem import Curve
 from bothways.formula.surface import COARSE, ProjectedSurface
 from bothways.formula.tree import names_in
 from bothways.results import Array

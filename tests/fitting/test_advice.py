@@ -9,7 +9,7 @@ import pytest
 
 import bothways as bw
 from bothways.fitting.offers import offer_priors
-from bothways.fitting.second_opinion import different_optima, unlike_errors
+from bothways.fitting.second_opinion import better_start, unlike_errors
 from bothways.formula import search
 
 T = np.linspace(0, 10, 60)
@@ -105,9 +105,9 @@ def test_pymc_does_not_begin_at_the_answer():
 def test_a_second_opinion_that_differs_is_pointed_out():
     result = curve(DECAY.assign(t=T + 30), "A*exp(-t/tau)+c", exact_only=True)
     posed, fit = result.problem.curve, result.least_squares
-    shifted = replace(fit, value=fit.value + np.array([0, 0, 0.1]) * fit.sd)
-    assert different_optima(posed, fit, fit) is None
-    assert different_optima(posed, fit, shifted).verdict == "disagree"
+    shifted = replace(fit, value=fit.value + np.array([0, 0, 0.5]) * fit.sd)
+    assert not better_start(posed, fit, shifted)
+    assert "tau=" in better_start(posed, shifted, fit)[0]
     assert not unlike_errors(posed, fit, replace(fit, cov=1.2 * fit.cov))
     assert "(t - 30)" in " ".join(unlike_errors(posed, fit, replace(fit, cov=fit.cov / 100)))
 

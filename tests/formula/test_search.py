@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from bothways.analytic._curve_fit import least_squares
+from bothways.formula.curve import pose
 from bothways.formula.numeric import value_of
 from bothways.formula.parse import parse
-from bothways.formula.problem import pose
 from bothways.formula.search import find_start
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -3,6 +3,10 @@
 from importlib import import_module
 from typing import Any
 
+from bothways.caches import redirect_unwritable_caches
+
+redirect_unwritable_caches()
+
 # Importing PyMC takes seconds, so nothing is loaded before it is used.
 _PACKAGES = ("analytic", "examples", "models", "plots")
 _HOMES = {

@@ -68,9 +68,9 @@ def _given(density: Density, values: Array) -> dict[Variable, Any]:
 
 
 def _combined(target: Target, terms: Array) -> float:
-    likelihood, prior, imputed, stand_in = map(float, terms)
-    if prior == -np.inf:
-        return prior
+    likelihood, prior, imputed, stand_in, outside = map(float, terms)
+    if outside == 1:
+        return -np.inf
     with_prior, is_integrated, with_likelihood = WEIGHTS[target]
     logp = prior if with_prior or is_integrated else 0.0
     logp += imputed if is_integrated else stand_in

@@ -1,7 +1,6 @@
 """A model's density on given data: numbers in, numbers out, for many points at once."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from functools import cached_property
 from typing import Any, Literal
 
@@ -14,12 +13,15 @@ from bothways.inference.mapping import Mapped, join, split
 from bothways.inference.native import evaluate_all
 from bothways.inference.structure import Variable
 from bothways.results import Array, flat_names
+from bothways.results.names import labels_of
 
 type Target = Literal["mle", "map", "posterior", "prior"]
 type Rows = NDArray[np.intp]
 type Mask = NDArray[np.bool_]
 
 WEIGHTS = {"mle": (0, 0, 1), "map": (1, 0, 1), "posterior": (0, 1, 1), "prior": (0, 1, 0)}
+# Off the start, since that is often a special point such as 0.
+NUDGES = np.array([0.0137, -0.0171])
 
 
 class Density:
@@ -42,6 +44,22 @@ class Density:
         if data is None:
             self._require_data_fit()
         self._load({})
+        self._guard_if_needed()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The tables hold addresses, which mean nothing in a copy."""
+        left_out = "tables", "_kept", "view_shapes"
+        return {name: value for name, value in vars(self).items() if name not in left_out}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, view_shapes={})
+        self._load(self.experiments)
+
+    def _guard_if_needed(self) -> None:
+        """A row such as x = 0 in (k/x)ⁿ can leave the density finite and its gradient NaN."""
+        cost, slope = self(self.start + np.outer(NUDGES, 1 + np.arange(self.size) / self.size))
+        if np.isnan(slope[np.isfinite(cost)]).any():
+            self.graphs.kernel.guard_gradient()
 
     def _require_data_fit(self) -> None:
         """The kernel checks no index, so PyMC's own graph reads the data first."""
@@ -58,7 +76,8 @@ class Density:
 
     def on(self, experiments: Values) -> "Density":
         """The same model with stacks in place of its observed values."""
-        other = copy(self)
+        other = object.__new__(Density)
+        vars(other).update(vars(self))
         other.logarithmic, other.grain = self.logarithmic, self.grain
         other._load(experiments)
         return other
@@ -95,13 +114,9 @@ class Density:
 
     @cached_property
     def data_arrays(self) -> list[Array]:
-        inputs = self.graphs.kernel.prepare.inputs
-        arrays = (
-            self.data.get(v, getattr(v, "data", None))
-            for v in inputs
-            if v is not self.graphs.weights
-        )
-        return [np.asarray(array, dtype=float) for array in arrays]
+        roots = [root for root in self.graphs.kernel.data if root is not self.graphs.weights]
+        arrays = (self.data.get(root, getattr(root, "data", None)) for root in roots)
+        return [np.asarray(array, dtype=float) for array in arrays if np.isrealobj(array)]
 
     @property
     def observations(self) -> int:
@@ -169,6 +184,21 @@ class View:
             values = self.mapped.values(density.data | start)
             density.view_shapes[self.mapped] = [np.shape(value) for value in values]
         self.shapes = density.view_shapes.get(self.mapped, density.shapes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return View, (self.density, self.variables)
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """Names by coordinate, such as `b[age]`, under the names by position."""
+        parts, labels = self.density.graphs.parts, dict[str, str]()
+        for variable, shape in zip(self.variables, self.shapes, strict=True):
+            if len(dims := parts.dims.get(variable.name, ())) == len(shape) > 0:
+                axes = [parts.coords.get(dim) or () for dim in dims]
+                pairs = zip(axes, shape, strict=True)
+                own = [axis if len(axis) == size else range(size) for axis, size in pairs]
+                labels |= labels_of(variable.name, own)
+        return labels
 
     @cached_property
     def names(self) -> list[str]:

@@ -8,14 +8,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.initial_point import make_initial_point_expression
 from pytensor.compile import SharedVariable
 from pytensor.graph.traversal import graph_inputs, toposort
 from pytensor.tensor.random.type import RandomType
 
 from bothways.errors import InputError
 from bothways.inference.evaluator import Evaluator
-from bothways.inference.kernel import Kernel
+from bothways.inference.kernel import Formula, Kernel
 from bothways.inference.mapping import Mapped, as_tensor, like, lowered
 from bothways.inference.missing import SUFFIX
 from bothways.inference.parts import Parts, total
@@ -63,13 +62,18 @@ class Graphs:
     def kernel(self) -> Kernel:
         with COMPILING:
             *terms, jacobian = self._in_coordinates([*self.parts.terms, self._log_jacobian()])
-            likelihood, prior, imputed, stand_in = terms
-            weights = self.weights
-            log_density = weights[2] * likelihood + weights[0] * prior
+            likelihood, prior, imputed, stand_in, outside = terms
+            plain, integrated, observed = (self.weights[i] for i in range(3))
+            always, optional = observed * likelihood, (plain + integrated) * prior
+            if self.is_transformed:
+                optional += integrated * jacobian
             if self.parts.missing:
-                log_density += (1 - weights[1]) * stand_in + weights[1] * imputed
-            log_density += weights[1] * (prior + jacobian if self.is_transformed else prior)
-            return Kernel(self.coordinates, *lowered([log_density, pt.isinf(prior)]))
+                always += (1 - integrated) * stand_in
+                optional += integrated * imputed
+            # For the MLE the prior gives its support alone: an overflow in it is no bound.
+            counts = plain + integrated > 0
+            outside |= counts & pt.isinf(prior)
+            return Kernel(self.coordinates, Formula(*lowered([always, optional, counts, outside])))
 
     @cached_property
     def is_transformed(self) -> bool:
@@ -85,15 +89,9 @@ class Graphs:
 
     @cached_property
     def initial(self) -> Evaluator:
-        starts = self.parts.starts
-        given = {rv: start for rv, start in starts.items() if not isinstance(start, str)}
-        point = make_initial_point_expression(
-            free_rvs=self.free,
-            rvs_to_transforms=self.transforms,
-            initval_strategies=given,
-            return_transformed=True,
-        )
-        return Evaluator([as_tensor(value) for value in point])
+        inverse = self.to_coordinates
+        starts = dict(zip(inverse.inputs, self.parts.initial, strict=True))
+        return Evaluator(substituted(inverse.outputs, starts))
 
     @cached_property
     def to_coordinates(self) -> Mapped:
@@ -164,6 +162,7 @@ def graphs_of(
         *model.rvs_to_values.values(),
         *model.rvs_to_transforms.values(),
         *model.rvs_to_initial_values.values(),
+        *model.coords.values(),
     )
     with COMPILING:
         known = _known.get(model)
@@ -175,6 +174,21 @@ def graphs_of(
     if declared:
         _require_integrable(graphs.parts)
     return graphs
+
+
+def model_or_current(model: Any) -> Any:
+    """Inside `with model:`, the model may be left out."""
+    if model is None and (model := pm.Model.get_context(error_if_none=False)) is None:
+        raise InputError("no model was given: pass one, or make the call inside `with model:`")
+    return model
+
+
+def model_and(model: Any, second: Any) -> tuple[Any, Any]:
+    """The same for a call with a second argument, which then arrives in the model's place."""
+    is_left_out = second is None and not isinstance(model, pm.model.core.BaseModel)
+    if is_left_out and (current := pm.Model.get_context(error_if_none=False)) is not None:
+        return current, model
+    return model_or_current(model), second
 
 
 def require_model(model: Any) -> None:

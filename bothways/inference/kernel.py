@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import cached_property
 from hashlib import sha256
 from itertools import batched
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -18,26 +19,69 @@ from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_functi
 
 from bothways.errors import InputError
 from bothways.inference.evaluator import Evaluator
+from bothways.inference.guards import with_gradient_guarded, with_indices_checked
+from bothways.inference.literals import with_literals_marked
 from bothways.inference.native import KERNEL, pointer
-from bothways.inference.structure import Variable, compile_once, data_terms, detach, fingerprint
+from bothways.inference.precision import double_precision
+from bothways.inference.structure import (
+    COMPILING,
+    Variable,
+    compile_once,
+    data_terms,
+    detach,
+    fingerprint,
+    in_order,
+    inputs_of,
+)
+
+
+class Formula(NamedTuple):
+    """The log density is `always` + `optional`, or only the first unless `counts`.
+
+    Where `outside` is true it is −inf, and its gradient means nothing.
+    """
+
+    always: Variable
+    optional: Variable
+    counts: Variable
+    outside: Variable
 
 
 class Kernel:
     """`prepare` computes, once for a data set, whatever does not depend on the parameters."""
 
-    def __init__(
-        self, parameters: Sequence[Variable], log_density: Variable, outside: Variable
-    ) -> None:
-        """Where `outside` is true the log density is −inf, and its gradient means nothing."""
-        outputs = rewrite_graph(
-            [log_density, outside], include=[], custom_rewrite=MergeOptimizer(), clone=True
-        )
-        data = data_terms(parameters, outputs)
-        self.prepare = Evaluator(data)
-        inputs = [*parameters, *data]
-        key = "kernel", len(parameters), fingerprint(inputs, outputs)
-        self._function = compile_once(key, lambda: _compile(inputs, len(parameters), outputs))
-        self.address: int = self._function.address
+    def __init__(self, parameters: Sequence[Variable], graph: Formula) -> None:
+        merged = rewrite_graph(list(graph), include=[], custom_rewrite=MergeOptimizer(), clone=True)
+        self.data = [root for root in inputs_of(merged) if root not in parameters]
+        self._outputs = with_literals_marked(with_indices_checked(merged, parameters))
+        self.prepare = Evaluator(data_terms(parameters, self._outputs))
+        self._parameters = list(parameters)
+        self._guarded = False
+
+    def __getstate__(self) -> Any:
+        state = {name: value for name, value in vars(self).items() if name != "_function"}
+        return in_order(self._outputs), state
+
+    def __setstate__(self, state: Any) -> None:
+        vars(self).update(state[1])
+
+    @property
+    def address(self) -> int:
+        return int(self._function.address)
+
+    def guard_gradient(self) -> None:
+        """From now on, take 0·∞ in the gradient for 0. It is slower, and few models need it."""
+        with COMPILING:
+            if not self._guarded:
+                self._guarded = True
+                vars(self).pop("_function", None)
+
+    @cached_property
+    def _function(self) -> Any:
+        inputs, count = [*self._parameters, *self.prepare.outputs], len(self._parameters)
+        key = "kernel", count, self._guarded, fingerprint(inputs, self._outputs)
+        with COMPILING, double_precision():
+            return compile_once(key, lambda: _compile(inputs, count, self._outputs, self._guarded))
 
     def tables(
         self, shapes: Sequence[tuple[int, ...]], prepared: Sequence[Any], count: int
@@ -62,18 +106,23 @@ class Kernel:
         return tables, kept
 
 
-def _compile(inputs: list[Variable], parameters: int, outputs: list[Variable]) -> Any:
+def _compile(inputs: list[Variable], parameters: int, outputs: list[Variable], guard: bool) -> Any:
     inputs, outputs = detach(inputs, outputs)
-    log_density, outside = rewrite_pregrad(outputs)
-    try:
-        gradients = pt.grad(log_density, inputs[:parameters], disconnected_inputs="ignore")
-    except (NotImplementedError, pytensor.gradient.NullTypeGradError) as error:
-        raise NoGradientError(f"the model's log density has no gradient: {error}") from None
-    log_density = pt.switch(outside, -np.inf, log_density)
+    always, optional, counts, outside = rewrite_pregrad(outputs)
+    gradients = [
+        first + pt.switch(counts, second, 0.0)
+        for first, second in zip(
+            *(_gradient(term, inputs[:parameters], guard) for term in (always, optional)),
+            strict=True,
+        )
+    ]
+    log_density = pt.switch(outside, -np.inf, always + pt.switch(counts, optional, 0.0))
     mode = get_mode("NUMBA").including("local_check_parameter_to_ninf_switch")
-    graph = pytensor.function(
-        inputs, [log_density, *gradients], mode=mode, on_unused_input="ignore"
-    ).vm.jit_fn
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Numba will use object mode")  # for a user's own Op
+        graph = pytensor.function(
+            inputs, [log_density, *gradients], mode=mode, on_unused_input="ignore"
+        ).vm.jit_fn
     source = _wrapper_source(inputs, parameters)
     graph_key = CACHED_SRC_FUNCTIONS.get(graph.py_func)
     key = graph_key and sha256((graph_key + source).encode()).hexdigest()
@@ -84,6 +133,15 @@ def _compile(inputs: list[Variable], parameters: int, outputs: list[Variable]) -
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", numba.NumbaWarning)  # some graphs cannot be kept on disk
         return numba.cfunc(KERNEL, cache=key is not None)(wrapper)
+
+
+def _gradient(term: Variable, parameters: list[Variable], guard: bool) -> list[Variable]:
+    if guard:
+        term = with_gradient_guarded(term, parameters)
+    try:
+        return list(pt.grad(term, parameters, disconnected_inputs="ignore"))
+    except (NotImplementedError, pytensor.gradient.NullTypeGradError) as error:
+        raise NoGradientError(f"the model's log density has no gradient: {error}") from None
 
 
 def _wrapper_source(inputs: Sequence[Variable], parameters: int) -> str:

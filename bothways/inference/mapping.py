@@ -12,10 +12,14 @@ from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import ancestors
 
 from bothways.inference.evaluator import Evaluator
-from bothways.inference.structure import COMPILING, Variable
+from bothways.inference.precision import double_precision, substituted
+from bothways.inference.structure import COMPILING, Variable, in_order
 from bothways.results import Array
 
 type Shapes = Sequence[tuple[int, ...]]
+
+# For central differences along a tangent, which is about one standard deviation long.
+STEP = 1e-4
 
 
 def as_tensor(variable: Variable) -> Variable:
@@ -49,22 +53,27 @@ class Mapped:
         self.tangents = [variable.type() for variable in self.inputs]
         self.cotangents = [variable.astype("float64").type() for variable in self.outputs]
 
+    def __getstate__(self) -> Any:
+        return in_order(self.outputs), self.inputs, self.outputs
+
+    def __setstate__(self, state: Any) -> None:
+        Mapped.__init__(self, *state[1:])
+
     @cached_property
     def pushed(self) -> Evaluator:
-        """The change of the outputs along `tangents`; NaN where there is no derivative."""
-        with COMPILING:
+        """The change of the outputs along `tangents`; NaN for whole numbers."""
+        with COMPILING, double_precision():
             return Evaluator([self._push(output) for output in self.outputs])
 
     @cached_property
     def pulled(self) -> Evaluator:
         """The gradient of Σ cotangents·outputs."""
-        with COMPILING:
+        with COMPILING, double_precision():
             return Evaluator(_weighted_gradient(self.outputs, self.cotangents, self.inputs))
 
     def _push(self, output: Variable) -> Variable:
-        unknown = pt.full_like(output, np.nan, dtype="float64")
         if not output.dtype.startswith("float"):
-            return unknown
+            return pt.full_like(output, np.nan, dtype="float64")
         try:
             # The gradient is linear in the weight, and its derivative by the weight is the change.
             weight = output.astype("float64").type()
@@ -72,7 +81,13 @@ class Mapped:
             (pushed,) = _weighted_gradient(pulled, self.tangents, [weight])
             return graph_replace(pushed, {weight: pt.zeros_like(output, "float64")}, strict=False)
         except (NotImplementedError, NullTypeGradError):
-            return unknown
+            # Such as a product has no second derivative in PyTensor, and a user's Op may have none.
+            ahead, behind = (self._shifted(output, step) for step in (STEP, -STEP))
+            return (ahead - behind) / (2 * STEP)
+
+    def _shifted(self, output: Variable, step: float) -> Variable:
+        pairs = zip(self.inputs, self.tangents, strict=True)
+        return substituted([output], {v: v + step * tangent for v, tangent in pairs})[0]
 
 
 def _weighted_gradient(

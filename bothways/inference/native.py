@@ -14,6 +14,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from bothways.inference.disk_cache import survive_damaged_files
+
+survive_damaged_files()
+
 DOUBLES = types.CPointer(types.float64)
 KERNEL = types.int64(DOUBLES, DOUBLES, DOUBLES, types.CPointer(types.int64))
 

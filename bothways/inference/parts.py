@@ -1,11 +1,14 @@
 """The pieces of a model, and PyMC's own log density of them in the parameters as written."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
+import numpy as np
 import pytensor.tensor as pt
 from pymc.data import MinibatchOp
+from pymc.distributions.continuous import InterpolatedRV
+from pymc.initial_point import make_initial_point_expression
 from pymc.logprob.basic import transformed_conditional_logp
 from pytensor.graph.traversal import ancestors, graph_inputs
 from pytensor.tensor.random.op import RandomVariable
@@ -17,16 +20,22 @@ from bothways.inference.mapping import as_tensor, like, lowered
 from bothways.inference.precision import is_single, substituted, wide_input, widened
 from bothways.inference.reference import Reference
 from bothways.inference.snapshot import Snapshot, Variable, private
-from bothways.inference.structure import COMPILING
+from bothways.inference.structure import COMPILING, in_order
+
+STATE_THEIR_SUPPORT = ("pymc.distributions.continuous", "pytensor.tensor.random.basic")
 
 
 class Terms(NamedTuple):
-    """Logs of densities. The last two are alternatives for missing observations: see `missing`."""
+    """Logs of densities, and whether the point is `outside` the support of the prior.
+
+    `imputed` and `stand_in` are alternatives for missing observations: see `missing`.
+    """
 
     likelihood: Variable
     prior: Variable
     imputed: Variable
     stand_in: Variable
+    outside: Variable
 
 
 class Parts:
@@ -57,6 +66,14 @@ class Parts:
             for rv, value in self.observed.items()
         }
 
+    def __getstate__(self) -> Any:
+        # PyMC cannot make these two again in another process, if the model has a CustomDist.
+        graphs = [*self.terms, *self.initial]
+        return in_order([*graphs, *self.snapshot.variables]), vars(self)
+
+    def __setstate__(self, state: Any) -> None:
+        vars(self).update(state[1])
+
     def in_values(self, variables: Sequence[Variable]) -> list[Variable]:
         """Expressions in the model's variables, as functions of `values`."""
         return self._with_values(self.snapshot(variables), self.snapshot(list(self.values)))
@@ -67,13 +84,16 @@ class Parts:
             logp = dict(zip(self.values, self._log_densities(), strict=True))
             stand_ins = {rv: term for rv, term in self.missing.items() if term is not None}
             parameters = [rv for rv in self.free if rv not in stand_ins]
+            potentials = self.in_values(self.priors)
             groups = (
                 [*(logp[rv] for rv in self.observed), *self.in_values(self.likelihoods)],
-                [*(logp[rv] for rv in parameters), *self.in_values(self.priors)],
+                [*(logp[rv] for rv in parameters), *potentials],
                 [logp[rv] for rv in stand_ins],
                 self.in_values(list(stand_ins.values())),
             )
-            totals = lowered([total(group) for group in groups])
+            beyond = [_outside(logp[rv], rv) for rv in parameters] + list(map(_outside, potentials))
+            outside = reduce(pt.or_, beyond, pt.constant(False))
+            totals = lowered([*map(total, groups), outside])
         if any(v.owner and isinstance(v.owner.op, RandomVariable) for v in ancestors(totals)):
             raise InputError(
                 "the model's log density is random, as with a simulator or a .dist() used as a "
@@ -82,6 +102,19 @@ class Parts:
         # A CustomDist's logp may bring in arrays that the model's graph does not show.
         arrays = {root: private(root) for root in graph_inputs(totals) if getattr(root, "ndim", 0)}
         return Terms(*substituted(totals, {k: v for k, v in arrays.items() if v is not k}))
+
+    @cached_property
+    def initial(self) -> list[Variable]:
+        """Where PyMC would start each parameter."""
+        given = {rv: start for rv, start in self.starts.items() if not isinstance(start, str)}
+        with COMPILING:
+            point = make_initial_point_expression(
+                free_rvs=self.free, rvs_to_transforms={}, initval_strategies=given
+            )
+        return [
+            self.values[rv].type.filter_variable(as_tensor(start).astype("float64"))
+            for rv, start in zip(self.free, point, strict=True)
+        ]
 
     @cached_property
     def reference(self) -> Reference:
@@ -123,6 +156,16 @@ class Parts:
 
 def total(terms: Sequence[Variable]) -> Variable:
     return sum((as_tensor(term).sum() for term in terms), start=pt.constant(0.0, dtype="float64"))
+
+
+def _outside(logp: Variable, rv: Variable | None = None) -> Variable:
+    """PyMC's plain distributions test for their support. Of others, only the value can tell."""
+    op = None if rv is None else rv.owner.op
+    if type(op).__module__ not in STATE_THEIR_SUPPORT or isinstance(op, InterpolatedRV):
+        return ~pt.all(logp > -np.inf)
+    tests = support.conditions(logp, branches=False)
+    failed = [pt.any(pt.eq(test, 0) if wanted else pt.neq(test, 0)) for test, wanted in tests]
+    return reduce(pt.or_, failed, pt.constant(False))
 
 
 def require_supported(model: Any) -> None:

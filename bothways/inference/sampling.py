@@ -16,9 +16,10 @@ from bothways.diagnostics import diagnose
 from bothways.inference.audit import audit
 from bothways.inference.chains import run_chains, set_up
 from bothways.inference.density import Density
-from bothways.inference.graphs import discrete_names, graphs_of, require_model
+from bothways.inference.graphs import discrete_names, graphs_of, model_or_current, require_model
 from bothways.inference.kernel import NoGradientError
 from bothways.inference.locate import Named
+from bothways.inference.parts import require_supported
 from bothways.results import Array
 from bothways.results.rounding import listed
 from bothways.validate.arrays import random_generator, whole
@@ -34,7 +35,7 @@ class SamplingWarning(UserWarning):
 
 
 def sample(
-    model: Any,
+    model: Any = None,
     *,
     draws: int = 1000,
     chains: int = 4,
@@ -46,11 +47,13 @@ def sample(
     Divergences, poor mixing and runaway chains raise a `SamplingWarning`, and are kept in
     `posterior.attrs["warnings"]`. A posterior found to be improper raises a ValueError.
     """
+    model = model_or_current(model)
     require_model(model)
     draws, chains = whole("draws", draws, least=1), whole("chains", chains, least=1)
     rng = random_generator(seed)
     try:
         if discrete_names(model):
+            require_supported(model)
             raise NoGradientError
         tree, notes = _with_nuts(model, draws, chains, rng, start)
     except NoGradientError:

@@ -47,6 +47,10 @@ class Snapshot:
         self._add(variables, twins)
         return [twins.get(variable, variable) for variable in variables]
 
+    @property
+    def variables(self) -> list[Variable]:
+        return [*self._twins, *self._twins.values()]
+
     def is_current(self) -> bool:
         """Whether the user's arrays, Ops and log densities still are as they were."""
         return all(_same(v.data, self._twins[v].data) for v in self._arrays) and all(

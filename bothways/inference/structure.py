@@ -4,17 +4,17 @@ import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-import numpy as np
-from pytensor.graph.basic import Constant
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import graph_inputs, toposort
 from pytensor.tensor.type import TensorType
 
 from bothways.errors import InputError
+from bothways.inference.literals import is_input
 from bothways.inference.snapshot import copy_of, digest, is_users, ops_within, private
 
 type Variable = Any
 
+# Compiled functions. A kernel holds a few megabytes, and an Evaluator far less.
 KEPT = 512
 
 # PyTensor's compiler is not thread-safe.
@@ -51,12 +51,9 @@ def out_of_range(error: IndexError) -> InputError:
     )
 
 
-def is_input(root: Variable) -> bool:
-    """Arrays written into a model are data too; single numbers are left for PyTensor to fold."""
-    if not isinstance(root, Constant):
-        return True
-    data = root.data
-    return isinstance(data, np.ndarray) and data.dtype.kind == "f" and data.size > 1
+def in_order(outputs: Sequence[Variable]) -> list[Any]:
+    """To pickle before a graph: from the inputs up, a long chain needs no deep recursion."""
+    return list(toposort(outputs))
 
 
 def inputs_of(outputs: Sequence[Variable]) -> list[Variable]:

@@ -26,7 +26,7 @@ from bothways.errors import InputError
 from bothways.inference.density import Density
 from bothways.inference.estimators import NoLikelihoodError, map_estimate, mle
 from bothways.inference.fit import Fit
-from bothways.inference.graphs import discrete_names, graphs_of, require_model
+from bothways.inference.graphs import discrete_names, graphs_of, model_and, require_model
 from bothways.inference.locate import Named
 from bothways.inference.propriety import ImproperPosteriorError
 from bothways.results import (
@@ -50,7 +50,7 @@ OWN_PRIOR = "as written in the model"
 
 
 def compare(
-    model: Any,
+    model: Any = None,
     exact: Solution | None = None,
     *,
     seed: int | None = None,
@@ -67,6 +67,7 @@ def compare(
     `sampler` is a name or a function from the model to draws; None stops at the point estimates.
     `least_squares` is a fit of the same curve with no closed form, to be checked as well.
     """
+    model, exact = model_and(model, exact)
     require_model(model)
     if not isinstance(exact, Solution | None):
         raise InputError(f"exact must come from bothways.analytic, not be a {type(exact).__name__}")

@@ -48,17 +48,15 @@ def audit(density: Density, points: Array) -> None:
         density = density.of("map")
     reference = density.graphs.parts.reference
     compiled = -density(points)[0]
-    for i, point in enumerate(density.parameters(points)):
-        given = _given(density, point)
-        if _close(compiled[i], _combined(density.target, reference(given))):
+    for point, values, logp in zip(points, density.parameters(points), compiled, strict=True):
+        given = _given(density, values)
+        if _close(logp, _combined(density.target, reference(given))):
             continue
-        if _is_extreme(density, point):
+        if _is_extreme(density, values) or _within_rounding(density, point, logp, reference.plain):
             continue
-        if _within_rounding(density, compiled[i], reference.plain, given):
-            continue
-        if not _within_rounding(density, compiled[i], reference.stabilised, given):
+        if not _within_rounding(density, point, logp, reference.stabilised):
             own = _combined(density.target, reference(given, stabilised=True))
-            raise AuditError(_mismatch(density, point, compiled[i], own))
+            raise AuditError(_mismatch(density, values, logp, own))
 
 
 def _given(density: Density, values: Array) -> dict[Variable, Any]:
@@ -95,12 +93,14 @@ def _is_extreme(density: Density, values: Array) -> bool:
     return not np.isfinite(density.coordinates(values[None])).all()
 
 
-def _within_rounding(
-    density: Density, compiled: float, run: Interpreter, given: dict[Variable, Any]
-) -> bool:
+def _within_rounding(density: Density, point: Array, compiled: float, run: Interpreter) -> bool:
     rng = np.random.default_rng(0)
+    # A transform rounds too: between bounds of ±1e10, a value near 1 moves in steps of 2e-6.
+    step = 4 * np.finfo(float).eps * np.maximum(np.abs(point), 1) * density.logarithmic
+    nearby = point + step * rng.uniform(-1, 1, (ROUNDING_TRIALS, len(point)))
+    exact, *rounded = (_given(density, v) for v in density.parameters(np.vstack([point, nearby])))
     try:
-        trials = [run(given), *(run(given, rng) for _ in range(ROUNDING_TRIALS))]
+        trials = [run(exact), *(run(given, rng) for given in rounded)]
     except InputError:
         return not _is_number(compiled)
     logps = np.array([_combined(density.target, terms) for terms in trials])

@@ -6,7 +6,7 @@ from typing import Any
 from bothways.errors import InputError
 from bothways.inference.density import Density
 from bothways.inference.fit import Fit, fit_of
-from bothways.inference.graphs import graphs_of
+from bothways.inference.graphs import graphs_of, model_or_current
 from bothways.inference.locate import Named, locate
 
 
@@ -15,7 +15,7 @@ class NoLikelihoodError(InputError):
 
 
 def mle(
-    model: Any,
+    model: Any = None,
     *,
     start: Named = None,
     potentials: Mapping[str, str] | None = None,
@@ -26,12 +26,12 @@ def mle(
     `start` and `fixed` map names (`alpha` or `alpha[0]`) to values. `potentials` maps each
     Potential's name to "prior" or "likelihood".
     """
-    return fit_of("mle", locate(likelihood_of(model, potentials), start, fixed))
+    return fit_of("mle", locate(likelihood_of(model_or_current(model), potentials), start, fixed))
 
 
-def map_estimate(model: Any, *, start: Named = None, fixed: Named = None) -> Fit:
+def map_estimate(model: Any = None, *, start: Named = None, fixed: Named = None) -> Fit:
     """The posterior's mode in the parameters as written, with no Jacobian of any transform."""
-    return fit_of("map", locate(Density(graphs_of(model), "map"), start, fixed))
+    return fit_of("map", locate(Density(graphs_of(model_or_current(model)), "map"), start, fixed))
 
 
 def likelihood_of(model: Any, potentials: Mapping[str, str] | None) -> Density:

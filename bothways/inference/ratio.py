@@ -13,6 +13,7 @@ from bothways.inference.assignments import ON_THE_BOUND
 from bothways.inference.curves import held_deviance
 from bothways.inference.estimators import mle
 from bothways.inference.fit import Fit
+from bothways.inference.graphs import model_and
 from bothways.inference.locate import Named
 from bothways.results import Block, Estimate, Heading, Result
 from bothways.results.rounding import listed, plain
@@ -42,8 +43,8 @@ class LikelihoodRatio(Result):
 
 
 def likelihood_ratio(
-    model: Any,
-    fixed: Mapping[str, Any],
+    model: Any = None,
+    fixed: Mapping[str, Any] | None = None,
     *,
     start: Named = None,
     potentials: Mapping[str, str] | None = None,
@@ -56,6 +57,7 @@ def likelihood_ratio(
     >>> round(bw.likelihood_ratio(model, {"slope": 1.5}).p_value, 4)
     0.0253
     """
+    model, fixed = model_and(model, fixed)
     if not fixed:
         raise InputError("fixed must give the value of at least one parameter to test")
     full = mle(model, start=start, potentials=potentials)

@@ -9,7 +9,7 @@ import numpy as np
 from bothways.errors import InputError
 from bothways.inference.assignments import flatten
 from bothways.inference.density import Target
-from bothways.inference.graphs import require_model
+from bothways.inference.graphs import model_and, require_model
 from bothways.inference.locate import Named
 from bothways.results import DEFAULT_LEVEL, Array, Study
 from bothways.results.levels import normal_quantile
@@ -32,8 +32,8 @@ MOST_EXPERIMENTS = 10_000_000
 
 
 def repeat(
-    model: Any,
-    truth: Truth,
+    model: Any = None,
+    truth: Truth | None = None,
     *,
     n: int = 1000,
     seed: int | None = None,
@@ -53,6 +53,9 @@ def repeat(
     too, or maps labels to functions of the model's variables. The posterior's intervals are
     credible ones unless "wald" is asked for. "slice" holds the other parameters at their estimates.
     """
+    model, truth = model_and(model, truth)
+    if truth is None:
+        raise InputError('truth must map parameter names to values, or be "prior"')
     if estimator not in INTERVALS:
         raise InputError(f"estimator must be one of {', '.join(INTERVALS)}, not {estimator!r}")
     intervals = "credible" if (estimator, intervals) == ("posterior", "profile") else intervals

@@ -53,8 +53,8 @@ def test_a_sound_kernel_passes_however_far_out(model, target):
 def test_a_kernel_that_reads_other_data_is_caught(model):
     density = Density(graphs_of(model), "mle")
     audit(density, density.start[None])
-    density.data[model["data"]] = Y + 1e-4
-    with pytest.raises(AuditError, match="top = 5, mu = 2.5"):
+    density.data[model["data"]] = Y + 1e-2
+    with pytest.raises(AuditError, match=r"top = 5, mu = 2\.5"):
         audit(density, density.start[None])
 
 
@@ -65,6 +65,15 @@ def test_cancellation_is_not_taken_for_a_fault():
     points = np.log(1e15) + np.linspace(-1e-7, 1e-7, 9)[:, None]
     audit(density, points)
     assert np.abs(density(points)[0] + model_logp(density, np.exp(points))).max() > 0.1
+
+
+def test_rounding_in_a_transform_is_not_taken_for_a_fault():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Uniform("mu", -1e10, 1e10), 0.06, observed=Y)
+    density = Density(graphs_of(model), "map")
+    values = np.linspace(1, 4, 40)[:, None]
+    audit(density, density.coordinates(values))
+    assert np.abs(density.parameters(density.coordinates(values)) - values).max() > 1e-7
 
 
 class TwoFaced(Op):

@@ -9,6 +9,7 @@ from copy import deepcopy
 import arviz as az
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 import pytest
 from numba.core import caching
 from numpy.testing import assert_allclose
@@ -28,7 +29,7 @@ def model():
         sigma = pm.CustomDist(
             "sigma",
             logp=lambda sigma: -sigma,
-            support_point=lambda rv, size: 1.5,
+            support_point=lambda rv, size: pt.constant(1.5),
             transform=pm.distributions.transforms.log,
         )
         pm.Deterministic("ratio", b[0] / b[1])
@@ -101,7 +102,7 @@ def test_loo_reads_the_draws_after_one_call(model):
 @pytest.mark.parametrize("suffix", [".nbi", ".nbc"])
 @pytest.mark.parametrize(
     "damage",
-    [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b[::-1]],
+    [lambda b: b"", lambda b: b[:12], lambda b: b[::-1]],
 )
 def test_a_damaged_cache_file_is_a_miss_and_is_written_again(tmp_path, suffix, damage):
     files = caching.IndexDataCacheFile(str(tmp_path), "function", 0)

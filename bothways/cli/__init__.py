@@ -1,5 +1,7 @@
 """The `bothways` command. Nothing slow is imported until Ctrl-C is taken care of."""
 
+import atexit
+import gc
 import sys
 from typing import Any
 
@@ -7,6 +9,7 @@ from bothways.cli.endings import ending_quietly
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python spends a tenth of a second sweeping pandas as it ends
     # Tables use ± and χ², which a Windows pipe cannot hold unless it is told to.
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

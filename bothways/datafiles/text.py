@@ -104,7 +104,7 @@ def _as_csv(text: str, separator: str, join_dates: bool) -> str:
     """The same rows, without what people type and a CSV reader does not expect."""
     if "#" in text:
         text = (_REMARK_AMONG_SPACES if separator == SPACES else _REMARK).sub("", text)
-    if any(mark[0] in text for mark in spelling.COMMENT_MARKS):
+    if any(mark[0] in text and mark in text for mark in spelling.COMMENT_MARKS):
         text = _COMMENT.sub(_closed, text)
     if separator == SPACES:
         text = "\n".join([" ".join(line.split()) for line in text.split("\n")])

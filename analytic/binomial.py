@@ -1,19 +1,18 @@
 """A proportion, from successes among trials."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from bothways.results import DEFAULT_LEVEL, Array, Block, Theory
+from bothways.results import DEFAULT_LEVEL, Array, Block
 from bothways.results.levels import normal_quantile
+from bothways.solvers.counts import Conjugate, Counts
 from bothways.solvers.distributions import tail
 from bothways.solvers.families import Beta, log_binomial
-from bothways.solvers.single import Counted, Counts
 from bothways.validate.counting import binomial_input
 
 
@@ -32,23 +31,25 @@ def binomial(k: ArrayLike, n: ArrayLike, prior: ArrayLike = (1, 1)) -> "Proporti
         log_prior=Beta(a, b).log_pdf,
         prior="uniform on p" if a == b == 1 else f"Beta({a:g}, {b:g}) on p",
         n=int(hits + misses),
-        successes=int(hits),
-        shapes=(a, b),
+        count=int(hits),
+        exposure=hits + misses,
+        prior_shape=Beta(a, b),
     )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Proportion(Counted):
+class Proportion(Conjugate):
     title = "Confidence intervals for p"
-    named: ClassVar = {
-        "Wald": "wald",
-        "Wilson": "wilson",
-        "Clopper–Pearson": "clopper_pearson",
-        "Jeffreys": "jeffreys",
-    }
+    named = (
+        ("Wald", "wald"),
+        ("Wilson", "wilson"),
+        ("Clopper–Pearson", "clopper_pearson"),
+        ("Jeffreys", "jeffreys"),
+    )
 
-    successes: int
-    shapes: tuple[float, float]
+    @property
+    def successes(self) -> int:
+        return self.count
 
     def wald(self, level: float = DEFAULT_LEVEL) -> Array:
         """p̂ ± z·√(p̂(1 − p̂)/n), clipped to [0, 1]. It has no width if k is 0 or n."""
@@ -81,7 +82,7 @@ class Proportion(Counted):
 
     def extras(self) -> list[Block]:
         p = float(self.posterior.value[0])
-        covers = (f"{label} {self.coverage(key, p, 0.95):.1%}" for label, key in self.named.items())
+        covers = (f"{label} {self.coverage(key, p, 0.95):.1%}" for label, key in self.named)
         sentence = f"Exact coverage of the 95% intervals if p is {p:.4g}: {', '.join(covers)}."
         return [*super().extras(), sentence]
 
@@ -90,26 +91,3 @@ class Proportion(Counted):
 
     def _counts(self, truths: Array) -> Counts:
         return Counts(partial(stats.binom.cdf, n=self.n, p=truths), most=self.n)
-
-    def _seeing(self, count: int) -> Self:
-        (a, b), misses = self.shapes, self.n - count
-        likelihood, posterior = Beta(count + 1, misses + 1), Beta(count + a, misses + b)
-        return replace(
-            self, successes=count, likelihood_shape=likelihood, posterior_shape=posterior
-        )
-
-    def _at_truth(self, values: Array, estimator: str) -> Theory | None:
-        (p,) = values
-        return self._moments(estimator, p, 0, bound=p * (1 - p) / self.n)
-
-    def _over_prior(self, estimator: str) -> Theory | None:
-        return self._moments(estimator, *Beta(*self.shapes).moments(), bound=math.nan)
-
-    def _moments(self, estimator: str, p: float, scatter: float, bound: float) -> Theory | None:
-        """Each estimate is (k + hits)/(n + hits + misses). `scatter` is the truth's variance."""
-        (a, b), n = self.shapes, self.n
-        hits, misses = {"mle": (0, 0), "map": (a - 1, b - 1), "posterior": (a, b)}[estimator]
-        if min(hits, misses) < 0:
-            return None
-        total, variance = n + hits + misses, (p * (1 - p) - scatter) / n
-        return self._affine(estimator, p, n / total, hits / total, variance, bound, scatter)

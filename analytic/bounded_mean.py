@@ -1,20 +1,15 @@
 """A mean that cannot be negative, from readings that can."""
 
-import math
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
-from bothways.results import DEFAULT_LEVEL, Array, Block, Theory
-from bothways.results.levels import normal_quantile
+from bothways.results import DEFAULT_LEVEL, Array, Block
 from bothways.results.rounding import with_error
+from bothways.solvers.cut import Bounded, CutNormal
 from bothways.solvers.distributions import Normal, log_normal
-from bothways.solvers.families import CutNormal
 from bothways.solvers.feldman_cousins import gaussian_interval
-from bothways.solvers.single import Single
 from bothways.validate.readings import readings
 
 
@@ -39,15 +34,15 @@ def bounded_mean(y: ArrayLike, sigma: ArrayLike) -> "BoundedMean":
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class BoundedMean(Single):
+class BoundedMean(Bounded):
     """`unbounded` ± `unbounded_sd` is the weighted mean, which may be negative."""
 
     title = "Intervals and limits for mu"
-    named: ClassVar = {
-        "ignoring the bound": "_ignoring_the_bound",
-        "Feldman–Cousins": "feldman_cousins",
-        "Bayesian upper limit": "upper_limit",
-    }
+    named = (
+        ("ignoring the bound", "_ignoring_the_bound"),
+        ("Feldman–Cousins", "feldman_cousins"),
+        ("Bayesian upper limit", "upper_limit"),
+    )
 
     unbounded: float
     unbounded_sd: float
@@ -65,20 +60,3 @@ class BoundedMean(Single):
 
     def _ignoring_the_bound(self, level: float) -> Array:
         return Normal(self.unbounded, self.unbounded_sd).central(level)
-
-    def _at_truth(self, values: Array, estimator: str) -> Theory | None:
-        if estimator == "posterior":
-            return None
-        s = self.unbounded_sd
-        u = values[0] / s
-        clipped, density = ndtr(-u), Normal(0, 1).pdf(u)
-        bias = s * (density - u * clipped)
-        mse = s**2 * (1 - clipped - u * density + u**2 * clipped)
-        return self._theory(estimator, values[0], bias=bias, variance=mse - bias**2, bound=s**2)
-
-    def _covers(self, truth: float, estimator: str, method: str, level: float) -> Any:
-        """A mean up to z errors above the truth covers it. Near the bound, how far below varies."""
-        u, z = truth / self.unbounded_sd, normal_quantile(level)
-        if u >= z or method == "wald":
-            return ndtr(z) - ndtr(-min(u, z))
-        return ndtr(z) - ndtr(-(u**2 + z**2) / (2 * u) if u else -math.inf)

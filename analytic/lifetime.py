@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
 
 from numpy.typing import ArrayLike
 
@@ -44,7 +43,7 @@ class Lifetime(Scale):
     """`ended` of the `n` lives were seen to end, in `total_time` of watching."""
 
     title = "Confidence interval for tau"
-    named: ClassVar = {"exact (χ²)": "exact_interval"}
+    named = (("exact (χ²)", "exact_interval"),)
 
     total_time: float
     ended: int

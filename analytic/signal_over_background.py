@@ -1,16 +1,14 @@
 """A signal on top of a known background, from one count."""
 
-import math
-from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
-from scipy import stats
 
-from bothways.results import DEFAULT_LEVEL, Array, Block, Theory
-from bothways.solvers.families import CutGamma, log_poisson
+from bothways.results import DEFAULT_LEVEL, Array, Block
+from bothways.solvers.counts import Counted, Counts
+from bothways.solvers.cut import Bounded, CutGamma
+from bothways.solvers.families import log_poisson
 from bothways.solvers.feldman_cousins import poisson_interval
-from bothways.solvers.single import Counted, Counts
 from bothways.validate.counting import signal_input
 
 
@@ -34,15 +32,14 @@ def signal_over_background(n: float, background: float) -> "Signal":
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Signal(Counted):
+class Signal(Counted, Bounded):
     title = "Intervals and limits for the signal"
-    named: ClassVar = {
-        "Feldman–Cousins, as published": "feldman_cousins",
-        "Feldman–Cousins, plain": "_plain_feldman_cousins",
-        "Bayesian upper limit": "upper_limit",
-    }
+    named = (
+        ("Feldman–Cousins, as published", "feldman_cousins"),
+        ("Feldman–Cousins, plain", "_plain_feldman_cousins"),
+        ("Bayesian upper limit", "upper_limit"),
+    )
 
-    count: int
     background: float
 
     def feldman_cousins(self, level: float = DEFAULT_LEVEL, published: bool = True) -> Array:
@@ -72,18 +69,3 @@ class Signal(Counted):
 
     def _counts(self, truths: Array) -> Counts:
         return Counts.poisson(truths + self.background)
-
-    def _seeing(self, count: int) -> Self:
-        shape = CutGamma(count, self.background)
-        return replace(self, count=count, likelihood_shape=shape, posterior_shape=shape)
-
-    def _at_truth(self, values: Array, estimator: str) -> Theory | None:
-        """Counts up to `last` give an estimate of zero; the rest are off by count − mean."""
-        if estimator == "posterior":
-            return None
-        (signal,), last = values, math.floor(self.background)
-        mean = signal + self.background
-        at_last, zeroed = math.exp(log_poisson(last, mean)), stats.poisson.cdf(last, mean)
-        bias = mean * at_last - signal * zeroed
-        mse = mean * (1 - zeroed + at_last * (last + 1 - mean)) + signal**2 * zeroed
-        return self._theory(estimator, signal, bias=bias, variance=mse - bias**2, bound=mean)

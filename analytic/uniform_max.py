@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,7 +37,7 @@ def uniform_max(x: ArrayLike) -> "UniformMax":
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class UniformMax(Scale):
     title = "Confidence interval for theta"
-    named: ClassVar = {"exact": "exact_interval"}
+    named = (("exact", "exact_interval"),)
 
     largest: float
 

@@ -1,6 +1,7 @@
 """The exact core. A problem in `analytic` hands a builder its formulae and gets a `Solution`.
 
-single       one parameter, whose likelihood and posterior are of a family in `families`
+single       one parameter, whose likelihood and posterior are of a family in `families` or `cut`
+counts       the same from one count, with the exact coverage of its intervals
 pair         two parameters, by quadrature
 conditional  a block of parameters that is Gaussian at each value of one other
 linear       the linear Gaussian model

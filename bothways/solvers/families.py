@@ -5,8 +5,7 @@ A likelihood is given as the member of a family to which it is proportional, pro
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,18 +14,15 @@ from scipy.optimize.elementwise import find_root
 
 from bothways.results import Array, Posterior
 from bothways.results.truth import NOT_NEGATIVE, POSITIVE, Bounds
-from bothways.solvers.distributions import Normal, tail
+from bothways.solvers.distributions import tail
 from bothways.solvers.profiles import profile_interval
-from bothways.solvers.quadrature import integrate
 
 # Past this count, SciPy's Gamma loses its density and lower tail, and its Beta some quantiles.
 LARGE = 1e5
 SERIES_FAILS = 4  # sd below the mean of a large Gamma
 WRONG_QUANTILE = 1e-6  # as a share of the probability in its tail
 LAST_DIGIT = {"xrtol": 2.3e-16}
-# With less than this above zero, the closed forms for a cut distribution's moments lose digits.
-LEAST_KEPT = 1e-12
-UNDERFLOW = 1e-280
+FAR = 1e280  # stands for infinity in a density, where that would give ∞ − ∞
 
 
 def count_deviance(count: Any, mean: Any) -> Any:
@@ -98,6 +94,10 @@ class Family(ABC):
 
     def draw(self, n: int, rng: np.random.Generator) -> Any:
         return self.ppf(rng.random(n))
+
+    def plus(self, counts: int) -> "Family":
+        """The shape after that many more counts, if it comes from counting."""
+        raise NotImplementedError
 
     def log_density(self, points: Array) -> Array:
         """At points (m, 1), up to a constant."""
@@ -184,7 +184,7 @@ class Gamma(Family):
         return math.log(self.rate) + log_poisson(self.shape - 1, self.rate * x)
 
     def pdf(self, x: Any) -> Any:
-        inside = np.clip(x, 0, 1 / UNDERFLOW / max(self.rate, 1))
+        inside = np.clip(x, 0, FAR / max(self.rate, 1))
         return np.where(np.less(x, 0), 0, np.exp(self.log_pdf(inside)))
 
     def cdf(self, x: Any) -> Any:
@@ -210,6 +210,15 @@ class Gamma(Family):
 
     def draw(self, n: int, rng: np.random.Generator) -> Any:
         return rng.standard_gamma(self.shape, n) / self.rate
+
+    def plus(self, counts: int) -> "Gamma":
+        return Gamma(self.shape + counts, self.rate)
+
+    def worth(self, estimator: str) -> tuple[float, float] | None:
+        """As a prior: the counts and the exposure that it adds to the MAP or the mean."""
+        if estimator == "map":
+            return (self.shape - 1, self.rate) if self.peaked else None
+        return (self.shape, self.rate) if self.shape else None
 
 
 @dataclass(frozen=True)
@@ -262,6 +271,15 @@ class Beta(Family):
 
     def draw(self, n: int, rng: np.random.Generator) -> Any:
         return rng.beta(self.a, self.b, n)
+
+    def plus(self, counts: int) -> "Beta":
+        return Beta(self.a + counts, self.b - counts)
+
+    def worth(self, estimator: str) -> tuple[float, float] | None:
+        """As a prior: the successes and the trials that it adds to the MAP or the mean."""
+        if estimator == "map":
+            return (self.a - 1, self._total) if min(self.a, self.b) >= 1 else None
+        return self.a, self.a + self.b
 
     @property
     def _total(self) -> float:
@@ -348,115 +366,3 @@ class Pareto(Family):
 
     def ppf(self, q: Any) -> Any:
         return stats.pareto.ppf(q, self.index, scale=self.scale)
-
-
-class Cut(Family):
-    """The excess of a familiar distribution over an edge, given that it is above the edge.
-
-    Far out in that distribution's tail, quadrature takes over.
-    """
-
-    @property
-    @abstractmethod
-    def uncut(self) -> tuple[Normal | Gamma, float]:
-        """The distribution and the edge."""
-
-    @cached_property
-    def kept(self) -> float:
-        whole, edge = self.uncut
-        return float(whole.sf(edge))
-
-    @property
-    def method(self) -> str:
-        return "closed form" if self.kept > LEAST_KEPT else "quadrature"
-
-    def pdf(self, x: Any) -> Any:
-        whole, edge = self.uncut
-        return np.where(np.less(x, 0), 0, whole.pdf(np.add(x, edge)) / self.kept)
-
-    def cdf(self, x: Any) -> Any:
-        whole, edge = self.uncut
-        if self.kept > 0.5:
-            return (whole.cdf(np.maximum(x, 0) + edge) - whole.cdf(edge)) / self.kept
-        return 1 - whole.sf(np.maximum(x, 0) + edge) / self.kept
-
-    def ppf(self, q: Any) -> Any:
-        (whole, edge), q = self.uncut, np.asarray(q)
-        if self.kept < UNDERFLOW:
-            return self._integrated.quantile(0, q)
-        x = np.maximum(whole.isf((1 - q) * self.kept) - edge, 0)
-        return np.where((q < 0) | (q > 1), np.nan, np.where(q == 0, 0, x))
-
-    def posterior(self, name: str) -> Posterior:
-        if self.method == "closed form":
-            return super().posterior(name)
-        return replace(self._integrated, names=[name])
-
-    @cached_property
-    def _integrated(self) -> Posterior:
-        start = max(self.mode, self.error)
-        return integrate(self.log_density, ["x"], [NOT_NEGATIVE], starts=[[start]])
-
-
-@dataclass(frozen=True)
-class CutNormal(Cut):
-    """N(centre, sd²), for x ≥ 0"""
-
-    centre: float
-    sd: float
-
-    @property
-    def uncut(self) -> tuple[Normal, float]:
-        return Normal(self.centre, self.sd), 0.0
-
-    @property
-    def mode(self) -> float:
-        return max(self.centre, 0.0)
-
-    @property
-    def error(self) -> float:
-        return self.sd / max(1, -self.centre / self.sd)
-
-    def deviance(self, x: Any) -> Any:
-        best, centre = self.mode, self.centre
-        return (x - best) / self.sd * ((x - centre) + (best - centre)) / self.sd
-
-    def moments(self) -> tuple[float, float]:
-        at_zero = float(self.pdf(0))
-        mean = self.centre + self.sd**2 * at_zero
-        return mean, self.sd**2 * (1 - at_zero * mean)
-
-
-@dataclass(frozen=True)
-class CutGamma(Cut):
-    """(x + offset)^count·exp(−x), for x ≥ 0"""
-
-    count: float
-    offset: float
-
-    @property
-    def uncut(self) -> tuple[Gamma, float]:
-        return Gamma(self.count + 1, 1), self.offset
-
-    @property
-    def method(self) -> str:
-        return "quadrature" if self.count > LARGE else super().method
-
-    @property
-    def mode(self) -> float:
-        return max(self.count - self.offset, 0.0)
-
-    @property
-    def error(self) -> float:
-        shortfall = self.offset - self.count
-        sd = math.sqrt(self.count or 1)
-        return self.offset / shortfall if shortfall > sd else sd
-
-    def deviance(self, x: Any) -> Any:
-        if self.count > self.offset:
-            return count_deviance(self.count, x + self.offset)
-        return 2 * (x - (self.count * np.log1p(x / self.offset) if self.count else 0))
-
-    def moments(self) -> tuple[float, float]:
-        lift, excess = self.offset * float(self.pdf(0)), self.count + 1 - self.offset
-        return excess + lift, self.count + 1 + lift * (1 - excess - lift)

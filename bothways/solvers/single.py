@@ -1,17 +1,13 @@
-"""The builder for one parameter, with its named intervals and their exact coverage."""
+"""The builder for one parameter, with its named intervals and its theory."""
 
 import math
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, ClassVar, NamedTuple, Self
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy import stats
 
-from bothways.errors import InputError
 from bothways.results import (
     DEFAULT_LEVEL,
     Array,
@@ -31,33 +27,19 @@ from bothways.solvers.distributions import tail
 from bothways.solvers.families import Family
 from bothways.solvers.profiles import Refitting
 from bothways.solvers.theory import theory_from
-from bothways.validate.arrays import numbers, require
 
 LEVELS_SHOWN = (DEFAULT_LEVEL, 0.9, 0.95)
-
-
-class Counts(NamedTuple):
-    """A count's distribution, which passes `most` with a chance below 1e-16."""
-
-    cdf: Callable[[Any], Array]
-    most: int
-
-    @classmethod
-    def poisson(cls, means: Array) -> Self:
-        largest = float(np.max(means, initial=0))
-        most = math.ceil(largest + 9 * math.sqrt(largest) + 25)
-        return cls(partial(stats.poisson.cdf, mu=means), most)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Single(Solution):
     """A solution for one parameter. Each of its intervals is an array (low, high).
 
-    `named` maps the label of each interval in the table under `title` to the name of its method.
+    `named` has the label of each interval in the table under `title`, and the name of its method.
     """
 
     title: ClassVar[str]
-    named: ClassVar[Mapping[str, str]]
+    named: ClassVar[tuple[tuple[str, str], ...]]
 
     likelihood_shape: Family
     posterior_shape: Family
@@ -113,7 +95,7 @@ class Single(Solution):
     def extras(self) -> list[Block]:
         rows = [
             (label, *(span(*self._ends(method, level)) for level in LEVELS_SHOWN))
-            for label, method in self.named.items()
+            for label, method in self.named
         ]
         return [Heading(self.title), Table(("method", *map(percent, LEVELS_SHOWN)), rows)]
 
@@ -128,11 +110,6 @@ class Single(Solution):
             case "upper_limit":
                 return np.array([0, shape.ppf(1 - 2 * tail(level))])
         return np.asarray(getattr(self, method)(level))
-
-    def _theory(self, estimator: str, truth: float, **moments: float) -> Theory:
-        """From the `moments` that `theory_from` takes, at a fixed truth."""
-        coverage = partial(self._study_coverage, truth, estimator)
-        return theory_from(self.mle.names, truth, **moments, exact=True, coverage=coverage)
 
     def _affine(
         self,
@@ -191,44 +168,6 @@ class Scale(Single):
 
     def _covers(self, truth: float, estimator: str, method: str, level: float) -> Any:
         return np.diff(self.posterior.cdf(0, self._quoted(estimator, method, level)))
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Counted(Single):
-    """The data come down to one count, so that coverage is a sum over the counts."""
-
-    def _seeing(self, count: int) -> Self:
-        """This solution with the shapes, and so the intervals, that another count would give."""
-        raise NotImplementedError
-
-    def _counts(self, truths: Array) -> Counts:
-        """At each of `truths`."""
-        raise NotImplementedError
-
-    def _coverage(self, method: str, truths: ArrayLike, level: float) -> Array:
-        methods = [*self.named.values(), "profile", "credible"]
-        if method not in methods:
-            shown = ", ".join(name for name in methods if not name.startswith("_"))
-            raise InputError(f"method must be one of {shown}, but it is {method!r}")
-        ((name, (low, high)),) = self.support.items()
-        values = numbers(name, truths)
-        rule = (
-            "must not be negative" if math.isinf(high) else f"must be between {low:g} and {high:g}"
-        )
-        require(name, values, (low <= values) & (values <= high), rule)
-        return self._chance(lambda seen: seen._ends(method, level), values)
-
-    def _covers(self, truth: float, estimator: str, method: str, level: float) -> Any:
-        return self._chance(lambda seen: seen._quoted(estimator, method, level), np.array(truth))
-
-    def _chance(self, interval: Callable[[Self], Array], truths: Array) -> Array:
-        """Both ends rise with the count, so the counts that cover are a run, found by bisection."""
-        (cdf, most), ends = self._counts(truths), cache(lambda k: interval(self._seeing(k)))
-        counts = range(most + 1)
-        first = [bisect_left(counts, truth, key=lambda k: ends(k)[1]) for truth in truths.flat]
-        after = [bisect_right(counts, truth, key=lambda k: ends(k)[0]) for truth in truths.flat]
-        below = [cdf(np.reshape(k, truths.shape) - 1) for k in (first, after)]
-        return np.asarray(np.maximum(below[1] - below[0], 0))
 
 
 @dataclass(frozen=True, eq=False)

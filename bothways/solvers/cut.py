@@ -39,6 +39,10 @@ class Cut(Family):
         """Over repeated experiments: the mode's bias, its mean squared error, and the Cramér–Rao
         bound that it would attain if it could go below zero."""
 
+    def covers(self, truth: float, method: str, z: float) -> Any:
+        """The chance that the mode's "wald" or "profile" interval of z errors holds `truth`."""
+        return math.nan
+
     @cached_property
     def kept(self) -> float:
         whole, edge = self.uncut
@@ -107,11 +111,15 @@ class CutNormal(Cut):
     def mode_errors(self, truth: float) -> tuple[float, float, float]:
         s, u = self.sd, truth / self.sd
         clipped, density = STANDARD.cdf(-u), STANDARD.pdf(u)
-        return (
-            s * (density - u * clipped),
-            s**2 * (1 - clipped - u * density + u**2 * clipped),
-            s**2,
-        )
+        mse = s**2 * (1 - clipped - u * density + u**2 * clipped)
+        return s * (density - u * clipped), mse, s**2
+
+    def covers(self, truth: float, method: str, z: float) -> Any:
+        """A centre up to z errors above the truth covers it. How far below depends on the bound."""
+        u = truth / self.sd
+        if u >= z or method == "wald":
+            return STANDARD.cdf(z) - STANDARD.cdf(-min(u, z))
+        return STANDARD.cdf(z) - STANDARD.cdf(-(u**2 + z**2) / (2 * u) if u else -math.inf)
 
 
 @dataclass(frozen=True)

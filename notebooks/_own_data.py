@@ -135,9 +135,9 @@ def priors(result: FitResult | None, entered: Entered) -> mo.ui.text:
 def sampled(file: File, choices: dict[str, Any], prior: str) -> list[Any]:
     result = _fit(file, choices, prior=prior.strip() or None, seed=bench.new_seed())
     check = None if result.comparison is None else result.comparison.check
-    parts = [] if check is None else [page.verdict(check)]
-    if check is None and result.draws is not None:
-        parts.append(page.note("remark", "No verdict.", NO_REFERENCE))
+    parts = [] if check is None or check.verdict is None else [page.verdict(check)]
+    if result.analytic is None and result.draws is not None:
+        parts.append(page.note("remark", "No verdict on the draws.", NO_REFERENCE))
     if result.priors_to_paste:
         wanted = ", ".join(f"{name}={text}" for name, text in result.priors_to_paste.items())
         parts.append(page.note("refusal", "Not sampled.", f"Add to the priors, say, {wanted}"))

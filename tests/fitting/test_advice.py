@@ -59,6 +59,18 @@ def test_no_prior_is_made_up_for_what_the_data_do_not_fix():
     assert "--fix" in offer.sentences()[0]
 
 
+@pytest.mark.parametrize(
+    ("table", "formula", "unfixed"),
+    [(SWINGS, "n*a/b", "a and b"), (WAVE, "A*sin(sqrt(g/(l+r))*t+0.4)", "g, l and r")],
+)
+def test_both_sides_name_what_the_data_do_not_fix(table, formula, unfixed):
+    result = curve(table, formula)
+    for estimate in result.least_squares, result.pymc.mle:
+        assert estimate.flags == {"not_identifiable"}
+        assert f"The data do not fix {unfixed}." in estimate.notes
+    assert (result.priors_to_paste, result.succeeded) == ({}, False)
+
+
 def test_a_very_bad_fit_of_a_nonlinear_curve_suggests_a_start():
     assert "--start" in str(curve(WAVE, "A*exp(-t/tau)", fix="A=1", exact_only=True))
     assert "--start" not in str(curve(WAVE, "a + b*t", exact_only=True))

@@ -30,7 +30,8 @@ def test_the_simulated_decay_both_ways(lesson):
     expected = [value[1], cov[1, 1] ** 0.5]
     assert page.numbers("tau")[:2] == pytest.approx(expected, abs=2e-4)
     assert page.numbers("tau", -1)[:2] == pytest.approx(expected, abs=0.02)
-    assert "No verdict." in page.text
+    assert page.verdicts == ["agree"]
+    assert "No verdict on the draws." in page.text
     assert "Download the report" in page.markup
 
 

@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
@@ -47,7 +46,7 @@ def _end(error: BaseException) -> NoReturn:
     if isinstance(error, SystemExit):
         raise error
     if os.environ.get(TRACEBACK):
-        traceback.print_exception(error)
+        sys.excepthook(type(error), error, error.__traceback__)
     from bothways.results.display import printable
 
     print(f"bothways: {printable(_in_words(error))}", file=sys.stderr)

@@ -111,7 +111,7 @@ def _times_near_the_data(
         placed = roles.locations[name]
         axis = value_of(placed.along, curve.columns)
         if role_of.is_far(axis) and len(names_in(phases[name].middle)) > 1:
-            near[name] = float(placed.solve(axis.min()))
+            near[name] = float(placed.solve(axis).min())
     return near
 
 

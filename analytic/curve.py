@@ -1,6 +1,6 @@
 """Any formula that is linear in its parameters."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -12,13 +12,6 @@ from bothways.formula.curve import Curve, pose
 from bothways.results import Prediction, Solution
 from bothways.solvers.linear.solution import LinearSolution
 from bothways.validate.linear import Regression
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class FormulaSolution(Solution):
-    """`predict` takes new `data`, in the form that `curve` takes it."""
-
-    predict: Callable[[Any], Prediction]
 
 
 def curve(
@@ -33,7 +26,7 @@ def curve(
     fixed: Mapping[str, float] | None = None,
     start: Mapping[str, float] | None = None,
     search: bool = True,
-) -> FormulaSolution:
+) -> "FormulaSolution":
     """y = f(θ) + Gaussian noise, where f(θ) = f(0) + Hθ and H = ∂f/∂θ.
 
     This is `linear_gaussian` with the design H and the data y − f(0). The priors must be all flat
@@ -48,24 +41,26 @@ def curve(
             f"this curve has no closed form, since {why}: use bw.fit for least squares, "
             "or bw.compare(model) with no exact side"
         )
-    return solve_curve(problem)
-
-
-def solve_curve(problem: Curve) -> FormulaSolution:
-    names, origin = problem.names, np.zeros(len(problem.names))
-    offset, design = problem.linearise(origin)
+    names = problem.names
+    offset, design = problem.linearise(np.zeros(len(names)))
     given = Regression(design, problem.y - offset, len(names), problem.sigma, problem.noise_cov)
     if problem.priors[names[0]].proper:
         mean, sd = np.array([list(problem.priors[name].arguments.values()) for name in names]).T
         given = replace(given, prior_mean=mean, prior_cov=np.diag(sd**2))
-    solved = LinearSolution.solve(given, names, noise_name=problem.noise or "sigma")
-
-    def predict(data: Any) -> Prediction:
-        elsewhere = problem.at(data)
-        shift, new_design = elsewhere.linearise(origin)
-        found = solved.predict(new_design)
-        return replace(found, x=elsewhere.places, value=found.value + shift)
-
-    parts = {field.name: getattr(solved, field.name) for field in fields(Solution)}
+    linear = LinearSolution.solve(given, names, noise_name=problem.noise or "sigma")
+    parts = {field.name: getattr(linear, field.name) for field in fields(Solution)}
     parts["prior"] = problem.describe_priors()
-    return FormulaSolution(**parts, predict=predict)
+    return FormulaSolution(**parts, problem=problem, linear=linear)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FormulaSolution(Solution):
+    problem: Curve
+    linear: LinearSolution
+
+    def predict(self, data: Any) -> Prediction:
+        """The fitted curve at new `data`, in the form that `curve` takes it."""
+        elsewhere = self.problem.at(data)
+        offset, design = elsewhere.linearise(np.zeros(len(self.problem.names)))
+        found = self.linear.predict(design)
+        return replace(found, x=elsewhere.places, value=found.value + offset)

@@ -109,8 +109,8 @@ def solve(problem: Problem, *, search: bool) -> Solved:
             least_squares=exact.least_squares,
             predict=lambda new: exact.predict(problem.place(new)),
         )
-    from bothways.analytic._curve_fit import least_squares
     from bothways.formula.search import find_start
+    from bothways.solvers.nonlinear import least_squares
 
     start = find_start(curve, search=search)
     fit = least_squares(curve, start.values)

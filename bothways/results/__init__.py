@@ -10,7 +10,7 @@ from bothways.results.posterior import Marginal, Posterior
 from bothways.results.profile import Profile
 from bothways.results.quantity import Quantity
 from bothways.results.scan import Scan
-from bothways.results.solution import Answers, Joint, LeastSquares, Prediction, Solution, Theory
+from bothways.results.solution import Answers, LeastSquares, Prediction, Solution, Theory
 from bothways.results.study import Study
 from bothways.results.verdict import Check, Row, Verdict
 
@@ -23,7 +23,6 @@ __all__ = [
     "Check",
     "Estimate",
     "Heading",
-    "Joint",
     "Kind",
     "LeastSquares",
     "Marginal",

@@ -82,15 +82,6 @@ class Theory:
     coverage: Callable[[str, float], Array] | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Joint:
-    """The log posterior over every free variable of a model that also has latent ones."""
-
-    names: list[str]
-    log_density: Callable[[Array], Array]
-    generate: Callable[[int, np.random.Generator], Array]
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Answers(Result):
     """The frequentist and Bayesian answers of one side. `posterior` is None if not sampled."""
@@ -124,7 +115,6 @@ class Solution(Answers):
     method: str = "closed form"
     least_squares: LeastSquares | None = None
     log_likelihood: Callable[[Array], Array] | None = None
-    joint: Joint | None = None
     support: Mapping[str, Bounds] = field(default_factory=dict)
 
     @property

@@ -5,4 +5,5 @@ counts       the same from one count, with the exact coverage of its intervals
 pair         two parameters, by quadrature
 conditional  a block of parameters that is Gaussian at each value of one other
 linear       the linear Gaussian model
+nonlinear    least squares for any curve
 """

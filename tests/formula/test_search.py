@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from bothways.analytic._curve_fit import least_squares
 from bothways.formula.curve import pose
 from bothways.formula.numeric import value_of
 from bothways.formula.parse import parse
 from bothways.formula.search import find_start
+from bothways.solvers.nonlinear import least_squares
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -36,14 +36,13 @@ VARIANTS = [
 @pytest.mark.parametrize(("name", "arguments"), VARIANTS)
 def test_density_identity(name, arguments):
     model, exact = getattr(bw.models, name)(**arguments), getattr(bw.analytic, name)(**arguments)
-    joint = exact.joint or exact.posterior
-    points = joint.generate(6, np.random.default_rng(1))
-    variables = by_variable(joint.names, points)
+    points = exact.posterior.draw(6, seed=1)
+    variables = by_variable(exact.posterior.names, points)
     assert list(variables) == [rv.name for rv in model.free_RVs]
     model.rvs_to_transforms.update(dict.fromkeys(model.free_RVs))
     logp = pytensor.function(model.value_vars, model.logp(), mode="FAST_COMPILE")
     found = [logp(*point) for point in zip(*variables.values(), strict=True)]
-    assert np.ptp(found - joint.log_density(points)) < 1e-9
+    assert np.ptp(found - exact.posterior.log_density(points)) < 1e-9
 
 
 @pytest.mark.parametrize(("a1", "a2"), [(0.5, 0.5), (0.05, -0.9), (-5.9, 9.0)])

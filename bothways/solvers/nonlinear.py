@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg
 
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
 from bothways.formula.curve import Curve
@@ -25,8 +25,8 @@ from bothways.formula.descent import (
 from bothways.formula.pooling import pooled_chi2
 from bothways.formula.tree import Call, walk
 from bothways.results import Array, LeastSquares
-from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
+from bothways.solvers.linear.closed_forms import ESTIMATED, with_estimated_noise, with_known_noise
 
 STEPS = 2000
 # An optimum is one from which a full step would move less than this many sd.
@@ -80,7 +80,7 @@ def _whitener(curve: Curve) -> Callable[[Array], Array]:
     if curve.noise_cov is not None:
         root = np.linalg.cholesky(curve.noise_cov)
         return lambda rows: linalg.solve_triangular(root, rows, lower=True, check_finite=False)
-    sd = curve.sigma if curve.sigma is not None else np.abs(curve.y).max() or 1.0
+    sd = curve.sigma if curve.sigma is not None else _size(curve)
     return lambda rows: (rows.T / sd).T
 
 
@@ -159,10 +159,7 @@ def _summary(
         unit, unfixed = 0.0, unfixed | unfixed.any()
         notes.append("A perfect fit: there is no residual, so there is no noise to estimate.")
     elif curve.noise is not None:
-        s = unit * (np.abs(curve.y).max() or 1.0)
-        notes.append(
-            f"The noise is estimated from the residuals: s = {s:.5g}, on {dof} degrees of freedom."
-        )
+        notes.append(ESTIMATED.format(unit * _size(curve), dof))
     if unfixed.any() or not np.all(np.abs(factor * unit) < 1e150):
         notes += curve.origin_advice
     if on_bound.any():
@@ -175,36 +172,28 @@ def _summary(
     if unfixed.any():
         flags.add("not_identifiable")
         notes.append(f"The data do not fix {_named(curve, unfixed)}.")
-    tested, pooled = curve.noise is None, None
+    pooled = None
     if curve.poisson:
         pooled = pooled_chi2(curve, mean, jacobian @ factor)
         chi2, dof = (chi2, dof) if pooled is None else (pooled.chi2, pooled.dof)
-        tested = pooled is None or pooled.dof > 0
         notes.append(f"Counts are fitted by their Poisson likelihood; {pooled or PEARSON}.")
     factor = np.where((unfixed | on_bound)[:, None], np.nan, factor * unit)
     cov = factor @ factor.T
     cov[unfixed | on_bound] = cov[:, unfixed | on_bound] = np.nan
-    value, sd = np.where(unfixed, np.nan, point), np.sqrt(np.diag(cov))
-    known = curve.noise is None
-
-    def ends(level: float) -> Array:
-        z = normal_quantile(level) if known else -special.stdtrit(dof, (1 - level) / 2)
-        return np.asarray(value[:, None] + z * np.outer(sd, [-1.0, 1.0]))
-
-    return LeastSquares(
-        names=curve.names,
-        value=value,
-        cov=cov,
-        factor=factor,
-        ends=ends,
-        interval_kind="linearised" if known else "linearised Student's t",
-        dof=dof,
-        chi2=chi2 if tested else None,
-        p_value=float(special.chdtrc(dof, chi2)) if tested and dof else None,
-        pools=None if pooled is None else pooled.pools,
-        raised=frozenset(flags),
-        notes=tuple(notes),
+    fit = curve.names, np.where(unfixed, np.nan, point), factor
+    more = {"cov": cov, "raised": frozenset(flags), "notes": tuple(notes)}
+    if curve.noise is not None:
+        kind = "linearised Student's t"
+        return with_estimated_noise(*fit, unit * _size(curve), dof, interval_kind=kind, **more)
+    pools, tested = None if pooled is None else pooled.pools, pooled is None or pooled.dof > 0
+    return with_known_noise(
+        *fit, chi2 if tested else None, dof, interval_kind="linearised", pools=pools, **more
     )
+
+
+def _size(curve: Curve) -> float:
+    """The unit of the residuals when the noise is unknown."""
+    return float(np.abs(curve.y).max() or 1.0)
 
 
 def _named(curve: Curve, which: Mask) -> str:

@@ -53,7 +53,7 @@ class Rate(Conjugate):
     def wald(self, level: float = DEFAULT_LEVEL) -> Array:
         """(N ± z·√N)/T, clipped at zero. It has no width if nothing was counted."""
         half = normal_quantile(level) * math.sqrt(self.total)
-        return np.array([max(self.total - half, 0), self.total + half], dtype=float) / self.exposure
+        return np.maximum([self.total - half, self.total + half], 0.0) / self.exposure
 
     def coverage(self, method: str, rate: ArrayLike, level: float = DEFAULT_LEVEL) -> Array:
         """The exact chance, in this exposure at each true `rate`, that the interval holds it.

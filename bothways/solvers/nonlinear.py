@@ -7,6 +7,7 @@ deviance residuals, and their errors use the fitted mean as the variance.
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -181,7 +182,7 @@ def _summary(
     cov = factor @ factor.T
     cov[unfixed | on_bound] = cov[:, unfixed | on_bound] = np.nan
     fit = curve.names, np.where(unfixed, np.nan, point), factor
-    more = {"cov": cov, "raised": frozenset(flags), "notes": tuple(notes)}
+    more: dict[str, Any] = {"cov": cov, "raised": frozenset(flags), "notes": tuple(notes)}
     if curve.noise is not None:
         kind = "linearised Student's t"
         return with_estimated_noise(*fit, unit * _size(curve), dof, interval_kind=kind, **more)

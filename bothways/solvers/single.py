@@ -38,8 +38,8 @@ class Single(Solution):
     `named` has the label of each interval in the table under `title`, and the name of its method.
     """
 
-    title: ClassVar[str]
-    named: ClassVar[tuple[tuple[str, str], ...]]
+    title: ClassVar[str] = "Intervals"
+    named: ClassVar[tuple[tuple[str, str], ...]] = ()
 
     likelihood_shape: Family
     posterior_shape: Family
@@ -97,7 +97,8 @@ class Single(Solution):
             (label, *(span(*self._ends(method, level)) for level in LEVELS_SHOWN))
             for label, method in self.named
         ]
-        return [Heading(self.title), Table(("method", *map(percent, LEVELS_SHOWN)), rows)]
+        header = ("method", *map(percent, LEVELS_SHOWN))
+        return [Heading(self.title), Table(header, rows)] if rows else []
 
     def _ends(self, method: str, level: float) -> Array:
         """Any interval by name. One that does not exist lies below every truth."""

@@ -35,7 +35,8 @@ def profile_and_slice(solution: Solution, name: str) -> tuple[Profile, Profile]:
         return np.asarray(2 * drop.reshape(pairs.shape[:-1]))
 
     # Below the cut, the refitted value stays inside the other parameter's own interval.
-    trials = np.linspace(*mle.interval(REACH)[1 - own], TRIALS)
+    first, last = mle.interval(REACH)[1 - own]
+    trials = np.linspace(first, last, TRIALS)
     held = deviance(mle.value[1 - own])
     refitted = np.minimum(least(deviance, trials, UNSEEN), held)
     return Profile(name, "mle", values, refitted), Profile(name, "mle", values, held)

@@ -13,13 +13,12 @@ from scipy import special
 from bothways.results import Array, PointEstimate, Theory
 from bothways.solvers.pair import Pair, Surface
 from bothways.solvers.scalar import condense, in_chunks, peak
-from bothways.validate.angular import A2_RANGE, coefficients, events, largest_a1
+from bothways.validate.angular import A2_RANGE, AREA, coefficients, events, largest_a1
 from bothways.validate.arrays import positive, random_generator, whole
 
 NAMES = ["a1", "a2"]
 LOWEST, HIGHEST = A2_RANGE
 WIDEST = largest_a1(HIGHEST)
-AREA = 4 + 8 / 3 * (HIGHEST**1.5 - 1)  # of the region where the density is not negative
 TINY = 1e-100  # stands for a density of zero at an event, on the edge of the region
 GROUP = 16  # events whose densities are multiplied before one logarithm is taken
 BLOCK = 4096  # events at a time; more than this are binned for quadrature

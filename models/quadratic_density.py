@@ -7,7 +7,7 @@ import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from bothways.validate.angular import A2_RANGE, events
+from bothways.validate.angular import A2_RANGE, AREA, events
 
 
 def quadratic_density(x: ArrayLike) -> pm.Model:
@@ -20,7 +20,8 @@ def quadratic_density(x: ArrayLike) -> pm.Model:
         a2 = pm.Uniform("a2", *A2_RANGE)
         limit = pm.math.switch(a2 < 1, 1 + a2, 2 * pm.math.sqrt(pm.math.maximum(a2, 1)))
         a1 = pm.Uniform("a1", -limit, limit)
-        pm.Potential("prior_region", pm.math.log(limit))  # cancels a1's density, 1 / (2·limit)
+        # This turns the two uniform densities into one of 1 / AREA.
+        pm.Potential("prior_region", pm.math.log(2 * limit * np.ptp(A2_RANGE) / AREA))
         pm.CustomDist("observed", a1, a2, logp=_logp, random=_random, observed=pm.Data("x", values))
     model.free_RVs.reverse()
     return model

@@ -137,4 +137,4 @@ def mixture_quantiles(weights: Array, means: Array, sds: Array, q: Array) -> Arr
     reach = np.outer(sds.max(axis=1), np.abs(special.ndtri(inside)) + 1)
     bracket = means.min(axis=1)[:, None] - reach, means.max(axis=1)[:, None] + reach
     found = find_root(miss, bracket, args=(inside, np.arange(len(means))[:, None])).x
-    return np.where(inside == q, found, special.ndtri(q))
+    return np.asarray(np.where(inside == q, found, special.ndtri(q)))

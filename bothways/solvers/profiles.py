@@ -17,6 +17,7 @@ from bothways.results.truth import Bounds
 from bothways.solvers.scalar import Function, crossing
 
 FURTHEST_CONTOUR = 1e9  # in errors; beyond it a contour is open
+GROWTH = 1.25  # of a ray at each step: little enough not to leap to another peak's region
 CONTOUR_TOLERANCE = 1e-9  # in errors
 
 
@@ -65,7 +66,7 @@ class Refitting(ABC):
         inside = every = np.arange(count)
         while len(inside) and far.max() < FURTHEST_CONTOUR:
             inside = inside[excess(far[inside], inside) < 0]
-            near[inside], far[inside] = far[inside], 1.5 * far[inside]
+            near[inside], far[inside] = far[inside], GROWTH * far[inside]
         found = find_root(
             excess, (near, far), args=(every,), tolerances={"xatol": CONTOUR_TOLERANCE}
         )

@@ -7,6 +7,7 @@ from bothways.errors import InputError
 from bothways.validate.arrays import Array, number, require, vector
 
 A2_RANGE = (-1.0, 10.0)
+AREA = 4 + 8 / 3 * (A2_RANGE[1] ** 1.5 - 1)  # of the region
 
 
 def events(x: Any) -> Array:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -53,11 +54,9 @@ class Evaluator:
         """Arrays in `batch` have a leading axis, and so have the outputs that depend on them."""
         batch = {v: batch[v] for v in self.inputs if v in batch} if batch else {}
         if batch and self._vectorises:
-            try:
+            # A median or a branch fails here. An error of any other kind comes again below.
+            with suppress(IndexError, NotImplementedError, TypeError, ValueError):
                 return self._run(values, batch)
-            except (IndexError, NotImplementedError, TypeError, ValueError):
-                # As with a median or a branch. An error of any other kind comes again below.
-                self._vectorises = False
         try:
             return self._one_by_one(values, batch) if batch else self._run(values, {})
         except IndexError as error:
@@ -86,6 +85,7 @@ class Evaluator:
                 "the length of a Deterministic changes with the parameters, as that of v[v > 0] "
                 "does: give it one length, as with pt.where(v > 0, v, 0)"
             )
+        self._vectorises = False
         return [np.stack(column) for column in columns]
 
     def _build(self, batched: tuple[bool, ...]) -> tuple[Any, threading.Lock]:

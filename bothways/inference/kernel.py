@@ -16,13 +16,14 @@ from pytensor.compile.mode import get_mode
 from pytensor.graph.rewriting.basic import MergeOptimizer
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_function_src
+from pytensor.scalar import ScalarType
 
 from bothways.errors import InputError
 from bothways.inference.evaluator import Evaluator
 from bothways.inference.guards import with_gradient_guarded, with_indices_checked
 from bothways.inference.literals import with_literals_marked
 from bothways.inference.native import KERNEL, pointer
-from bothways.inference.precision import double_precision
+from bothways.inference.precision import double_precision, substituted
 from bothways.inference.structure import (
     COMPILING,
     Variable,
@@ -108,6 +109,10 @@ class Kernel:
 
 def _compile(inputs: list[Variable], parameters: int, outputs: list[Variable], guard: bool) -> Any:
     inputs, outputs = detach(inputs, outputs)
+    # Single numbers of the data are passed by value, which is much faster than as arrays.
+    numbers = {v: ScalarType(v.dtype)() for v in inputs[parameters:] if v.ndim == 0}
+    outputs = substituted(outputs, {v: pt.tensor_from_scalar(n) for v, n in numbers.items()})
+    inputs = [numbers.get(variable, variable) for variable in inputs]
     always, optional, counts, outside = rewrite_pregrad(outputs)
     gradients = [
         first + pt.switch(counts, second, 0.0)
@@ -151,7 +156,10 @@ def _wrapper_source(inputs: Sequence[Variable], parameters: int) -> str:
         address = f"{'start + ' if i < parameters else ''}table[{column}]"
         shape = "".join(f"table[{column + 1 + axis}], " for axis in range(variable.ndim))
         dtype = np.dtype(variable.dtype).name.replace("bool", "bool_")
-        lines.append(f"a{i} = carray(pointer({address}), ({shape}), np.{dtype})")
+        if isinstance(variable.type, ScalarType):
+            lines.append(f"a{i} = carray(pointer({address}), 1, np.{dtype})[0]")
+        else:
+            lines.append(f"a{i} = carray(pointer({address}), ({shape}), np.{dtype})")
         column += 1 + variable.ndim
     # Numba cannot read a call that lists more than 30 arguments, so they go in as joined tuples.
     groups = batched((f"a{i}, " for i in range(len(inputs))), 25)

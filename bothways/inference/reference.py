@@ -19,6 +19,7 @@ from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import graph_inputs, toposort
 from pytensor.scalar import Add, Mul
 from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.type import TensorType
 
 from bothways.errors import InputError
 from bothways.inference.snapshot import Variable, is_users
@@ -38,10 +39,10 @@ class Reference:
     def __init__(self, parameters: Sequence[Variable], terms: Sequence[Variable]) -> None:
         self.parameters, self.terms = list(parameters), list(terms)
         self.plain = Interpreter(self.terms)
-        self._data = [
+        self._inputs = [
             root
             for root in graph_inputs(self.terms)
-            if not isinstance(root, Constant) and root not in self.parameters
+            if isinstance(root.type, TensorType) and not isinstance(root, Constant)
         ]
         self._known: Recent[Array] = Recent(POINTS_REMEMBERED)
 
@@ -63,7 +64,7 @@ class Reference:
 
     def checked(self, values: Mapping[Variable, Any], stabilised: bool = False) -> Array:
         """The same, but data that do not fit the model are refused."""
-        arrays = [np.asarray(values[root]) for root in (*self.parameters, *self._data)]
+        arrays = [np.asarray(values[root]) for root in self._inputs]
         key = stabilised, *((a.shape, crc32(np.ascontiguousarray(a))) for a in arrays)
         run = self.stabilised if stabilised else self.plain
         return self._known.get(key, lambda: run(values))

@@ -35,14 +35,14 @@ class Density:
         self.graphs, self.target = graphs, target
         weights = {graphs.weights: np.array(WEIGHTS[target], dtype=float)}
         self.data = {**(graphs.read() if data is None else data), **weights}
+        if data is None:
+            graphs.parts.require_data_fit(self.data)
         # Views are made afresh: one kept here would form a cycle, and hold on to the experiments.
         self.view_shapes: dict[Mapped, list[tuple[int, ...]]] = {}
         initial = graphs.initial(self.data)
         self.shapes = [np.shape(value) for value in initial]
         self.start: Array = join(initial, self.shapes, 1)[0]
         self.size = len(self.start)
-        if data is None:
-            self._require_data_fit()
         self._load({})
         self._guard_if_needed()
 
@@ -60,12 +60,6 @@ class Density:
         cost, slope = self(self.start + np.outer(NUDGES, 1 + np.arange(self.size) / self.size))
         if np.isnan(slope[np.isfinite(cost)]).any():
             self.graphs.kernel.guard_gradient()
-
-    def _require_data_fit(self) -> None:
-        """The kernel checks no index, so PyMC's own graph reads the data first."""
-        reference, view = self.graphs.parts.reference, self.parameters
-        start = split(reference.parameters, view.shapes, view(self.start[None])[0])
-        reference.checked(self.data | start)
 
     def _load(self, experiments: Values) -> None:
         self.experiments = dict(experiments)
@@ -99,7 +93,7 @@ class Density:
         """The same density of one data set, in other coordinates for the variables named."""
         own = {rv.name: transform for rv, transform in self.graphs.transforms.items()}
         graphs = Graphs(self.graphs.parts, own | dict(transforms))
-        return Density(graphs, self.target, {**graphs.read(), **self.data})
+        return Density(graphs, self.target, self.data)
 
     def single(self, row: int) -> "Density":
         one = {variable: stack[row, ...] for variable, stack in self.experiments.items()}

@@ -5,17 +5,14 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.compile import SharedVariable
-from pytensor.graph.traversal import graph_inputs, toposort
-from pytensor.tensor.random.type import RandomType
+from pytensor.graph.traversal import toposort
 
 from bothways.errors import InputError
 from bothways.inference.evaluator import Evaluator
 from bothways.inference.kernel import Formula, Kernel
-from bothways.inference.mapping import Mapped, as_tensor, like, lowered
+from bothways.inference.mapping import Mapped, like, lowered
 from bothways.inference.missing import SUFFIX
 from bothways.inference.parts import Parts, total
 from bothways.inference.precision import substituted
@@ -50,13 +47,7 @@ class Graphs:
 
     def read(self) -> dict[Variable, Any]:
         """The model's data as they are now."""
-        data = {
-            variable: np.random.default_rng(0)
-            if isinstance(variable.type, RandomType)
-            else variable.get_value()
-            for variable in self._containers
-        }
-        return data | dict(zip(self.observed.values(), self._observations(data), strict=True))
+        return self.parts.read()
 
     @cached_property
     def kernel(self) -> Kernel:
@@ -131,18 +122,6 @@ class Graphs:
             if transform is not None
         ]
         return total(self.parts.in_values(terms))
-
-    @cached_property
-    def _observations(self) -> Evaluator:
-        values = self.parts.snapshot(list(self.parts.observed.values()))
-        return Evaluator([as_tensor(value) for value in values])
-
-    @cached_property
-    def _containers(self) -> list[Variable]:
-        parts = self.parts
-        graphs = [*parts.observed, *parts.observed.values(), *parts.named.values(), *parts.terms]
-        used = {*graph_inputs([*graphs, *self._backward.values()]), *self.initial.inputs}
-        return [variable for variable in used if isinstance(variable, SharedVariable)]
 
 
 def graphs_of(

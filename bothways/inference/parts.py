@@ -10,12 +10,16 @@ from pymc.data import MinibatchOp
 from pymc.distributions.continuous import InterpolatedRV
 from pymc.initial_point import make_initial_point_expression
 from pymc.logprob.basic import transformed_conditional_logp
+from pytensor.compile import SharedVariable
 from pytensor.graph.traversal import ancestors, graph_inputs
 from pytensor.tensor.random.op import RandomVariable
+from pytensor.tensor.random.type import RandomType
+from pytensor.tensor.shape import Shape
 from pytensor.tensor.sharedvar import TensorSharedVariable
 
 from bothways.errors import InputError
 from bothways.inference import missing, support
+from bothways.inference.evaluator import Evaluator, Values
 from bothways.inference.mapping import as_tensor, like, lowered
 from bothways.inference.precision import is_single, substituted, wide_input, widened
 from bothways.inference.reference import Reference
@@ -52,11 +56,12 @@ class Parts:
         self.observed = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
         self.priors = [term for term in model.potentials if term.name in priors]
         self.likelihoods = [term for term in model.potentials if term.name not in priors]
-        self.deterministics = list(model.deterministics)
+        # One that draws random numbers of its own is no function of the parameters.
+        self.deterministics = [v for v in model.deterministics if not _is_random(v, model)]
         self.named = dict(model.named_vars)
         self.coords = dict(model.coords)
         self.dims = dict(model.named_vars_to_dims)
-        require_supported(model)
+        _require_supported(model)
         terms = [*model.basic_RVs, *model.potentials]
         self.missing = {rv: missing.stand_in(rv, terms) for rv in missing.imputed(model)}
         self.snapshot = Snapshot([*self.named.values(), *terms, *self.observed.values()])
@@ -73,6 +78,22 @@ class Parts:
 
     def __setstate__(self, state: Any) -> None:
         vars(self).update(state[1])
+
+    def read(self) -> dict[Variable, Any]:
+        """A copy of the data in the model's containers, and its observed values."""
+        data = {
+            variable: np.random.default_rng(0)
+            if isinstance(variable.type, RandomType)
+            else variable.get_value()
+            for variable in self._containers
+        }
+        observed = [self.values[rv] for rv in self.observed]
+        return data | dict(zip(observed, self._observations(data), strict=True))
+
+    def require_data_fit(self, data: Values) -> None:
+        """Compiled code checks no index, so PyMC's own graph reads the data first."""
+        start = dict(zip(self.reference.parameters, self._start(data), strict=True))
+        self.reference.checked({**data, **start})
 
     def in_values(self, variables: Sequence[Variable]) -> list[Variable]:
         """Expressions in the model's variables, as functions of `values`."""
@@ -112,7 +133,7 @@ class Parts:
                 free_rvs=self.free, rvs_to_transforms={}, initval_strategies=given
             )
         return [
-            self.values[rv].type.filter_variable(as_tensor(start).astype("float64"))
+            self.values[rv].type.filter_variable(as_tensor(start).astype(self.values[rv].dtype))
             for rv, start in zip(self.free, point, strict=True)
         ]
 
@@ -134,6 +155,24 @@ class Parts:
     def has_corners(self) -> bool:
         parameters = [self.values[rv] for rv in self.free]
         return any(support.has_corners(term, parameters) for term in self.terms[:2])
+
+    @cached_property
+    def _start(self) -> Evaluator:
+        return Evaluator(lowered(self.initial))
+
+    @cached_property
+    def _observations(self) -> Evaluator:
+        values = self.snapshot(list(self.observed.values()))
+        return Evaluator([as_tensor(value) for value in values])
+
+    @cached_property
+    def _containers(self) -> list[Variable]:
+        # A transform may have a bound of its own, which the variable's graph does not show.
+        bounded = [
+            t.forward(rv, *rv.owner.inputs) for rv in self.free if (t := self.transforms[rv])
+        ]
+        graphs = [*self.observed.values(), *self.named.values(), *self.terms, *self.initial]
+        return [v for v in graph_inputs([*graphs, *bounded]) if isinstance(v, SharedVariable)]
 
     def _log_densities(self) -> list[Variable]:
         twins = self.snapshot(list(self.values))
@@ -168,7 +207,13 @@ def _outside(logp: Variable, rv: Variable | None = None) -> Variable:
     return reduce(pt.or_, failed, pt.constant(False))
 
 
-def require_supported(model: Any) -> None:
+def _is_random(deterministic: Variable, model: Any) -> bool:
+    shapes = [v for v in ancestors([deterministic]) if v.owner and isinstance(v.owner.op, Shape)]
+    roots = graph_inputs([deterministic], blockers=[*model.basic_RVs, *shapes])
+    return any(isinstance(root.type, RandomType) for root in roots)
+
+
+def _require_supported(model: Any) -> None:
     observed = [model.rvs_to_values[rv] for rv in model.observed_RVs]
     variables = list(ancestors([*model.named_vars.values(), *observed]))
     if any(v.owner and isinstance(v.owner.op, MinibatchOp) for v in variables):
@@ -177,10 +222,7 @@ def require_supported(model: Any) -> None:
             "with no total_size"
         )
     complex_ones = [v for v in variables if getattr(v, "dtype", "").startswith("complex")]
-    if complex_ones and (
-        not set(model.basic_RVs).isdisjoint(ancestors(complex_ones))
-        or any(value.owner and value.owner.inputs[0] in complex_ones for value in observed)
-    ):
+    if not set(model.basic_RVs).isdisjoint(ancestors(complex_ones)):
         raise InputError(
             "the model has complex numbers, which have no gradient in PyTensor: write the real "
             "and imaginary parts as two real arrays"

@@ -19,7 +19,7 @@ from bothways.inference.density import Density
 from bothways.inference.graphs import discrete_names, graphs_of, model_or_current, require_model
 from bothways.inference.kernel import NoGradientError
 from bothways.inference.locate import Named
-from bothways.inference.parts import require_supported
+from bothways.inference.parts import Parts
 from bothways.results import Array
 from bothways.results.rounding import listed
 from bothways.validate.arrays import random_generator, whole
@@ -45,7 +45,7 @@ def sample(
     """Sample with NUTS, in coordinates whitened by the model's own curvature.
 
     Divergences, poor mixing and runaway chains raise a `SamplingWarning`, and are kept in
-    `posterior.attrs["warnings"]`. A posterior found to be improper raises a ValueError.
+    `posterior.attrs["warnings"]`. A posterior found to be improper raises an InputError.
     """
     model = model_or_current(model)
     require_model(model)
@@ -53,7 +53,8 @@ def sample(
     rng = random_generator(seed)
     try:
         if discrete_names(model):
-            require_supported(model)
+            parts = Parts(model, frozenset())
+            parts.require_data_fit(parts.read())
             raise NoGradientError
         tree, notes = _with_nuts(model, draws, chains, rng, start)
     except NoGradientError:
@@ -112,6 +113,15 @@ def _with_nuts(
         "observed_data": _dataset(observed, coords, dims),
         "constant_data": _dataset(find_constants(model), coords, dims),
     }
+    if random := [v.name for v in model.deterministics if v.name not in posterior]:
+        drawn = pm.compute_deterministics(
+            groups["posterior"],
+            var_names=random,
+            model=model,
+            progressbar=False,
+            compile_kwargs={"random_seed": rng},
+        )
+        groups["posterior"].update(drawn)
     groups["posterior"].attrs.update(inference_library="nutpie", tuning_steps=run.tune)
     return xr.DataTree.from_dict(groups), list(setup.notes)
 

@@ -159,6 +159,14 @@ def test_an_index_past_the_end_is_refused(call):
         call(grouped(GROUPS + 1))
 
 
+def test_an_index_is_checked_before_a_model_goes_to_pymcs_sampler():
+    with pm.Model() as model:
+        mean = pm.Normal("mu", shape=3)[GROUPS + 1] + pm.Bernoulli("shifted", 0.3)
+        pm.Normal("y", mean, 0.4, observed=Y)
+    with pytest.raises(bw.InputError, match="out of range"):
+        bw.sample(model)
+
+
 def test_an_index_set_later_is_checked_too():
     with pm.Model() as model:
         pm.Normal("y", pm.Flat("mu", shape=3)[pm.Data("g", GROUPS)], 0.4, observed=Y)
@@ -258,6 +266,16 @@ def test_deterministics_need_not_vectorise_or_have_a_second_derivative():
     fit = bw.mle(model)
     product = fit.value.prod() * np.linalg.norm(fit.sd / fit.value)
     assert_allclose(fit.derived.sd[[0, 1, 3]], [0.2, 0.2, product], rtol=1e-6)
+
+
+def test_a_deterministic_with_noise_of_its_own_is_drawn_afresh_and_has_no_mle():
+    model = proportional(X)
+    with model:
+        pm.Deterministic("next", model["slope"] + pm.Normal.dist(0, 5))
+    first, again = (bw.sample(model, seed=1)["posterior"]["next"] for _ in range(2))
+    assert_allclose(first.std(), 5, rtol=0.1)
+    assert_array_equal(first, again)
+    assert bw.mle(model).derived is None
 
 
 def test_a_term_of_data_alone_is_as_stable_as_in_pymc():

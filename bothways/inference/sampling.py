@@ -119,7 +119,7 @@ def _with_nuts(
             var_names=random,
             model=model,
             progressbar=False,
-            compile_kwargs={"random_seed": rng},
+            compile_kwargs={"random_seed": int(rng.integers(2**63))},
         )
         groups["posterior"].update(drawn)
     groups["posterior"].attrs.update(inference_library="nutpie", tuning_steps=run.tune)

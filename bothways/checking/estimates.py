@@ -14,6 +14,8 @@ TOLERANCES = {"value": 1e-6, "error": 1e-5, "correlation": 1e-5, "interval": 1e-
 DENSITY_TOLERANCE = 1e-6
 EPS = float(np.finfo(float).eps)
 ROUNDINGS = 4
+# In sd: with this much rounding, a search may be unable to tell what kind of optimum it has.
+COARSE = 0.01
 FINDINGS = {
     "not_converged": "no finite optimum",
     "not_identifiable": "a parameter that the data do not fix",
@@ -57,9 +59,12 @@ def check_estimate(
         return Check.skipped(label, "neither side finds a finite one")
     if "not_converged" in exact_flags and "local_optimum" in found.raised:
         return Check.skipped(label, "both sides find that the density grows without limit")
+    allowance = max(rounding_allowance(expected), rounding)
     if flags != exact_flags:
         ours, exact = findings(found), findings(expected)
         reason = f"For the {label}, PyMC finds {ours}, but the exact side finds {exact}."
+        if allowance > COARSE:
+            return Check.doubtful(f"{reason} The data's rounding is coarse enough to explain that.")
         return Check.mismatch(f"{label} flags", listed(names), reason)
     absent = np.isnan(expected.value)
     if (lopsided := np.isnan(found.value) != absent).any():
@@ -67,7 +72,6 @@ def check_estimate(
         reason = f"The {label} of {which} exists on one side only."
         return Check.mismatch(f"{label} existence", which, reason)
 
-    allowance = max(rounding_allowance(expected), rounding)
     rows = estimate_rows(found, expected, allowance, level)
     checks = [judged(rows, SIDES), *_check_height(whole, expected, allowance)]
     if absent.any():

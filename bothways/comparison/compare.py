@@ -46,6 +46,7 @@ from bothways.validate.arrays import random_generator
 
 # Draws of the reference, towards which an optimum is tried for a higher point.
 RIVALS = 200
+FAILURES_EXPLAINED = 3
 OWN_PRIOR = "as written in the model"
 
 
@@ -93,7 +94,9 @@ def compare(
         checks += check_optima(best, mode, exact, rng)
         if improper:
             reason = f"The exact posterior is proper, but by PyMC's model {improper}."
-            checks.append(Check.mismatch("posterior existence", "all parameters", reason))
+            mismatch = Check.mismatch("posterior existence", "all parameters", reason)
+            # Where the search itself got lost, its word on the tails is worth little.
+            checks.append(Check.doubtful(reason) if "not_converged" in mode.raised else mismatch)
     elif improper:
         missing = Posterior.missing("posterior", mode.names, "improper", f"Here {improper}.")
         exact = Solution(mle=best, map=mode, posterior=missing, n=n, prior=OWN_PRIOR, method="none")
@@ -108,7 +111,7 @@ def compare(
     names = mode.names if exact is None else exact.posterior.names
     posterior = None if tree is None else _summary(tree, names, exact)
     checks += check_posteriors(tree, posterior, exact)
-    evidence = combine(checks) if checks else None
+    evidence = combine(_briefly(checks)) if checks else None
     if evidence is not None and evidence.verdict is None:
         notes, evidence = [*evidence.reasons, *notes], None
     best, mode = (own if own.names == names else own.subset(names) for own in (best, mode))
@@ -162,6 +165,16 @@ def check_posteriors(
     problems = diagnose(tree, summary.names).problems
     skipped = Check.skipped("draws", "there is no exact posterior to hold them to")
     return [Check.doubtful(*problems), shown, skipped] if problems else [shown, skipped]
+
+
+def _briefly(checks: list[Check]) -> list[Check]:
+    """One fault fails many comparisons, so only the first few are explained."""
+    rest = [one for one in checks if one.verdict == "disagree"][FAILURES_EXPLAINED:]
+    if not rest:
+        return checks
+    failed = dict.fromkeys(row.statistic for one in rest for row in one.failures)
+    reason = f"Other comparisons fail as well: {listed(list(failed))}."
+    return [replace(one, reasons=(reason,)) if one in rest else one for one in checks]
 
 
 def _point_estimates(

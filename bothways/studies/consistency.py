@@ -56,6 +56,14 @@ def require_consistent(source: Density, truth: Array) -> None:
     _passed[graphs] = key
 
 
+def ignores_seed(source: Density, truth: Array) -> bool:
+    """Whether a `random` function draws from a generator of its own, such as NumPy's global one."""
+    if not any(_is_custom(rv, source.graphs) for rv in source.graphs.observed):
+        return False
+    first, again = (simulate(source, truth[None], 4, np.random.default_rng(SEED)) for _ in range(2))
+    return not all(np.array_equal(first[name], again[name], equal_nan=True) for name in first)
+
+
 def _is_custom(rv: Any, graphs: Graphs) -> bool:
     made_from = ancestors([rv], blockers=graphs.free)
     nodes = (v.owner for v in made_from if v.owner and v not in graphs.free)

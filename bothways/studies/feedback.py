@@ -10,7 +10,8 @@ from itertools import islice
 import numpy as np
 from pytensor.compile import SharedVariable
 from pytensor.graph.basic import Constant
-from pytensor.graph.traversal import ancestors, graph_inputs
+from pytensor.graph.traversal import graph_inputs, walk
+from pytensor.scalar import Second
 from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.shape import Shape, Shape_i
 from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
@@ -68,9 +69,16 @@ def _array(root: Variable, source: Density) -> Array | None:
 
 def _read_by(variables: list[Variable], blockers: list[Variable]) -> set[Variable]:
     """What the variables are computed from, other than through a shape or one of `blockers`."""
-    every = ancestors(variables)
-    shapes = [v for v in every if v.owner and isinstance(v.owner.op, Shape | Shape_i)]
-    return set(ancestors(variables, blockers=[*shapes, *blockers])) - {*shapes, *blockers}
+    return set(walk(variables, lambda v: [] if v in blockers else _operands(v))) - set(blockers)
+
+
+def _operands(variable: Variable) -> list[Variable]:
+    """The inputs whose values it depends on. A shape reads none, and nor does `ones_like`."""
+    node = variable.owner
+    if node is None or isinstance(node.op, Shape | Shape_i):
+        return []
+    is_fill = isinstance(getattr(node.op, "scalar_op", None), Second)
+    return list(node.inputs[1:] if is_fill else node.inputs)
 
 
 def _overlap(
@@ -100,7 +108,7 @@ def _selections(
         selects = node is not None and isinstance(node.op, SELECTING)
         return variable is container or (selects and is_slice(node.inputs[0]))
 
-    operands = [x for v in used if v.owner and not is_slice(v) for x in v.owner.inputs]
+    operands = [x for v in used if not is_slice(v) for x in _operands(v)]
     return [v for v in dict.fromkeys([*outputs, *operands]) if is_slice(v)] or [container]
 
 

@@ -15,7 +15,7 @@ from bothways.results import DEFAULT_LEVEL, Array, Study
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
 from bothways.studies.chunks import TRUTHS, SimulatedData, run_chunks, take_pilot, why_no_estimate
-from bothways.studies.consistency import require_consistent
+from bothways.studies.consistency import ignores_seed, require_consistent
 from bothways.studies.job import Follow, Job, followed_by
 from bothways.studies.outcomes import Outcomes
 from bothways.studies.source import fixed_truth, prior_truths, require_repeatable
@@ -130,6 +130,11 @@ def run(job: Job, truth: Truth, n: int, executor: Executor | None) -> tuple[Arra
 
 
 def _notes(job: Job, truths: Array, outcomes: Outcomes) -> Iterator[str]:
+    if ignores_seed(job.source, job.source_part(truths)[0]):
+        yield (
+            "A random function ignores the rng that it is given, so the seed does not repeat this "
+            "study, and `data` are not the data sets that were fitted."
+        )
     if doubtful := outcomes.doubtful.sum():
         yield f"In {doubtful:,} experiments the chains diverged or mixed badly."
     if refusals := list(filter(None, outcomes.refusals)):

@@ -61,6 +61,8 @@ def prior_truths(source: Density, count: int, rng: np.random.Generator) -> Array
             raise InputError(
                 f"truths cannot be drawn from the prior, which may be improper ({error})"
             ) from None
+        for rv, stack, shape in zip(graphs.free, drawn, view.shapes, strict=False):
+            _require_shape(rv.name, stack, shape)
         values = join(drawn[: len(graphs.free)], view.shapes, pool)
         weight = np.zeros(pool)
         for term in drawn[len(graphs.free) :]:
@@ -83,13 +85,16 @@ def simulate(
     typed = [values.astype(rv.dtype) for rv, values in given.items()]
     drawn = _simulators[graphs](source.data, typed, count, rng)
     for (rv, value), stack in zip(graphs.observed.items(), drawn, strict=True):
-        if stack.shape[1:] != (shape := np.shape(source.data[value])):
-            raise InputError(
-                f"a draw of {rv.name} has shape {stack.shape[1:]}, but its data have shape "
-                f"{shape}: its random (or dist) function must return an array of the `size` that "
-                "it is given"
-            )
+        _require_shape(rv.name, stack, np.shape(source.data[value]))
     return {rv.name: stack for rv, stack in zip(graphs.observed, drawn, strict=True)}
+
+
+def _require_shape(name: str, stack: Any, shape: tuple[int, ...]) -> None:
+    if stack.shape[1:] != shape:
+        raise InputError(
+            f"a draw of {name} has shape {stack.shape[1:]}, where {shape} is needed: its random "
+            "(or dist) function must return an array of the `size` that it is given"
+        )
 
 
 def require_repeatable(fitted: Density, source: Density) -> None:

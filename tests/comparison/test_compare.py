@@ -26,6 +26,8 @@ def test_a_wrong_model_disagrees(example, fault):
     assert comparison.verdict == "disagree"
     assert "density identity" in {row.statistic for row in comparison.check.failures}
     assert "FAILED" in repr(comparison)
+    assert comparison.check.reasons[0].endswith("do not state the same likelihood and prior.")
+    assert len(comparison.check.reasons) < 10
 
 
 def test_the_table_labels_both_schools_and_rounds_to_the_errors():
@@ -129,6 +131,7 @@ def test_bad_chains_are_inconclusive_even_with_no_reference():
         ("binomial", {"k": 10, "n": 10, "prior": (0.05, 0.05)}),
         ("signal_over_background", {"n": 10**9, "background": 3}),
         ("bounded_mean", {"y": 1e11, "sigma": 1}),
+        ("bounded_mean", {"y": 3e13, "sigma": 1}),
         (
             "lighthouse",
             {

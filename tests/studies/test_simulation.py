@@ -44,6 +44,11 @@ def columns_of_one_table(rho):
     return rho * table[:, 0], table[:, 1]
 
 
+def shape_alone(rho):
+    y = pm.Data("d", SERIES)
+    return rho * pm.math.ones_like(y) / y.shape[0], y
+
+
 FEEDBACK = {
     "container": lagged_container,
     "array": lambda rho: (rho * SERIES[:-1], SERIES[1:]),
@@ -58,6 +63,7 @@ FEEDBACK = {
 }
 FIXED_DESIGNS = {
     "table": columns_of_one_table,
+    "shape": shape_alone,
     "placeholder": lambda rho: (rho * SERIES, SERIES),
     "counting": lambda rho: (rho * np.arange(20.0), np.arange(1, 21.0)),
     "rising": lambda rho: (rho * np.geomspace(1, 90, 21), np.cumsum(SERIES)),
@@ -116,6 +122,12 @@ def test_a_random_that_is_not_the_logps_is_refused(random, message):
 def test_a_random_that_is_the_logps_is_studied():
     study = bw.repeat(custom(lambda mu, rng, size: rng.normal(mu, 2, size)), {"mu": 1.3}, seed=1)
     assert study.spread[0] == pytest.approx(0.4, rel=0.1)
+
+
+def test_a_random_with_its_own_generator_is_pointed_out():
+    own = np.random.default_rng(1)
+    study = bw.repeat(custom(lambda mu, rng, size: own.normal(mu, 2, size)), {"mu": 1.3}, n=10)
+    assert "the seed does not repeat this study" in study.notes[0]
 
 
 def test_the_refusal_of_a_fit_reaches_the_user():

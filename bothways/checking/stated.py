@@ -128,7 +128,8 @@ def _correlation_rows(exact: Posterior, points: Array) -> list[Row]:
 
     That is as likely to be large one way as the other, so heavy tails raise no false alarm.
     """
-    keep = np.flatnonzero(np.isfinite(exact.value + exact.sd) & (exact.sd > 0))
+    resolved = np.spacing(np.abs(exact.value)) < LOOSEST * exact.sd
+    keep = np.flatnonzero(np.isfinite(exact.sd) & resolved)
     if len(keep) < 2:
         return []
     scaled = (points[:, keep] - points[:, keep].mean(axis=0)) / exact.sd[keep]

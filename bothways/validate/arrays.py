@@ -75,9 +75,12 @@ def same_length(**vectors: Array) -> None:
         raise InputError(f"lengths differ: {lengths}")
 
 
-def squarable[T: (float, Array)](name: str, array: T) -> T:
-    """`array`, unless its largest size is one whose variance floating point cannot hold."""
-    size = np.abs(array).max(initial=0)
+def squarable[T: (float, Array)](name: str, array: T, *, noise_known: bool = False) -> T:
+    """`array`, unless its largest size is one whose variance floating point cannot hold.
+
+    With known noise the values set no scale, so they may be as small as they like.
+    """
+    size = np.abs(array).max(initial=noise_known)
     if size and not 1 / LARGEST_SCALE <= size <= LARGEST_SCALE:
         raise InputError(
             f"{name} reaches {size:.3g}, and the square of that is out of the range of floating "

@@ -91,7 +91,7 @@ def _regression(
         raise InputError("give sigma or noise_cov, not both")
     given = Regression(
         x,
-        squarable("y", y),
+        squarable("y", y, noise_known=sigma is not None or noise_cov is not None),
         k,
         sigma=None if sigma is None else _errors("sigma", sigma, n),
         noise_cov=None if noise_cov is None else covariance("noise_cov", noise_cov, n),

@@ -25,7 +25,7 @@ MOST_POINTS_TIMES_CYCLES = 1e8
 
 
 def readings(y: Any, sigma: Any, least: int = 1) -> tuple[Array, Array]:
-    values = squarable("y", vector("y", y, least))
+    values = squarable("y", vector("y", y, least), noise_known=True)
     return values, per_point("sigma", sigma, len(values))
 
 

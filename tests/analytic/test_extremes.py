@@ -23,6 +23,7 @@ SCORES = np.array([-6.5, -5, -1, 0, 1.96, 5])
         ("signal_over_background", (100, 99.99), 0.01, 10),
         ("bounded_mean", (1e-4, 1), 1e-4, 1),
         ("bounded_mean", (1e-5, 1), 1e-5, 1),
+        ("bounded_mean", (1e-200, 1), 1e-200, 1),
         ("bounded_mean", (-1e7, 1), 0, np.nan),
         ("binomial", (10**7, 10**7), 1, np.nan),
     ],

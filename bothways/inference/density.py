@@ -109,7 +109,7 @@ class Density:
     @cached_property
     def data_arrays(self) -> list[Array]:
         roots = [root for root in self.graphs.kernel.data if root is not self.graphs.weights]
-        arrays = (self.data.get(root, getattr(root, "data", None)) for root in roots)
+        arrays = (self.data[root] if root in self.data else root.data for root in roots)
         return [np.asarray(array, dtype=float) for array in arrays if np.isrealobj(array)]
 
     @property

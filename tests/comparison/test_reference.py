@@ -34,6 +34,8 @@ def test_the_reference_finds_a_wall_and_the_mass_against_it_by_itself():
     found = reference.find_reference(model, misled, np.random.default_rng(1))
     assert found.check.verdict == "agree"
     assert_allclose([found.posterior.value, found.posterior.sd], [[35 / 3], [1 / 3]], rtol=1e-5)
+    comparison = bw.compare(model, seed=1)
+    assert (comparison.verdict, comparison.pymc.mle.value) == ("agree", pytest.approx([12]))
 
 
 @pytest.mark.parametrize(("centre", "width"), [(0.3, 0.1), (1.7e9, 0.01), (-4e-19, 1e-21)])

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import bothways as bw
-from bothways.solvers.linear.york import Misfit
+from bothways.solvers.linear import york
 
 pytestmark = pytest.mark.filterwarnings("error")
 SCORES = np.array([-6.5, -5, -1, 0, 1.96, 5])
@@ -131,13 +131,19 @@ def test_many_groups_need_little_memory():
     assert_allclose(ends.mean(), y[7] + shrinkage[7] * (mu - y[7]), atol=1e-3)
 
 
-def test_yorks_line_passes_over_many_rows_a_fixed_number_of_times(monkeypatch):
-    rng, passes, at = np.random.default_rng(1), [], Misfit._at
-    monkeypatch.setattr(Misfit, "_at", lambda self, b: passes.append(len(b)) or at(self, b))
-    x, dx, dy = rng.uniform([0, 0.01, 0.1], [10, 0.9, 2], (5000, 3)).T
-    exact = bw.analytic.line(rng.normal(x, dx), rng.normal(1 + 2 * x, dy), dy, x_sigma=dx)
-    draws = exact.posterior.draw(20, seed=1)
-    assert sum(passes) < 1500
-    assert_allclose(exact.posterior.sd, exact.mle.sd, rtol=1e-3)
-    misfit = Misfit.of(exact.given)
-    assert_allclose(misfit.binned(1.1, 1.9)(draws), misfit.log_density(draws), rtol=1e-12)
+@pytest.mark.parametrize(
+    ("spread", "size", "prior"),
+    [(0, 0.4, {}), (4, 0.1, {}), (1, 1e-7, {}), (1, 0.4, {"prior_cov": [[0.3, 0], [0, 1e-3]]})],
+)
+def test_yorks_line_from_sums_over_bins_is_that_from_the_points(monkeypatch, spread, size, prior):
+    rng = np.random.default_rng(1)
+    x, (dx, dy) = rng.uniform(0, 10, 250), size * 10 ** rng.uniform(-spread, spread, (2, 250))
+    given = rng.normal(x, dx), rng.normal(1 + 2 * x, dy), dy
+    binned = bw.analytic.line(*given, x_sigma=dx, **prior)
+    ends = {kind: getattr(binned, kind).interval(0.95) for kind in ("mle", "map", "posterior")}
+    monkeypatch.setattr(york, "MANY_POINTS", 1000)
+    direct = bw.analytic.line(*given, x_sigma=dx, **prior)
+    assert_allclose(binned.chi2, direct.chi2, rtol=1e-8)
+    for kind, found in ends.items():
+        miss = (found - getattr(direct, kind).interval(0.95)) / direct.map.sd[:, None]
+        assert abs(miss).max() < 1e-5

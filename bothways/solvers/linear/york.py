@@ -5,7 +5,6 @@ x leaves χ² = Σwr², at true x = x + slope·σx²·w·r. At each slope the in
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -26,7 +25,8 @@ from bothways.validate.linear import Regression
 
 VERTICAL = 1e12  # times the data's own slope
 NEGLIGIBLE = 33.0  # below the peak, in log density: no chain gets there
-MANY_POINTS = 200  # above this, quadrature works from sums over bins of ln(σx²/σy²)
+MANY_POINTS = 200  # above this, χ² comes from sums over bins of ln(σx²/σy²)
+REWEIGHTINGS = 3
 ORDER = 14  # of the polynomial that gives w to rounding error across a bin of width 1
 MAY_BE_VERTICAL = "The errors on x are so large that the data do not rule out a vertical line."
 NO_LINE = "No line of finite slope fits better than a vertical one."
@@ -83,8 +83,7 @@ def _posterior(misfit: "Misfit", names: list[str]) -> Posterior:
         ranges = misfit.ridge.span(2 * NEGLIGIBLE)
         slopes = slopes[(ranges[1, 0] < slopes) & (slopes < ranges[1, 1])]
     starts = np.column_stack([misfit.given(slopes).mean, slopes])
-    quick = misfit.binned(*starts[0]) if len(misfit.x) > MANY_POINTS else misfit.log_density
-    return replace(integrate(quick, names, ranges, starts=starts), log_density=misfit.log_density)
+    return integrate(misfit.log_density, names, ranges, starts=starts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,27 +179,7 @@ class Misfit:
             -(deviance + precision * (self._height(intercept, slope) - best) ** 2) / 2
         )
 
-    def binned(self, intercept: float, slope: float) -> Callable[[Array], Array]:
-        """`log_density` at a cost that does not grow with n, from sums about the line given."""
-        height, ratios = self._height(intercept, slope), np.log(self.x_variance / self.y_variance)
-        middle = np.average(self.x, weights=1 / (self.y_variance + slope**2 * self.x_variance))
-        columns = np.array(
-            [self.y - height - slope * self.x, np.ones(len(ratios)), self.x - middle]
-        )
-        products = (columns * columns[:, None] / self.y_variance).reshape(9, -1)
-        nodes, sums = condense(ratios, products, math.ceil(np.ptp(ratios)) or 1, ORDER)
-
-        def log_density(lines: Array) -> Array:
-            heights, slopes = self._height(*lines.T), lines[:, 1]
-            tilt = slope - slopes
-            step = np.array([np.ones(len(lines)), height - heights + tilt * middle, tilt])
-            weighted = sums @ (1 / (1 + np.outer(np.exp(nodes), slopes**2)))
-            chi2 = np.sum((step * step[:, None]).reshape(9, -1) * weighted, axis=0)
-            return np.asarray(-(chi2 + np.sum(self._pulls(heights, slopes) ** 2, axis=1)) / 2)
-
-        return log_density
-
-    def _height(self, intercept: Array | float, slope: Array | float) -> Array:
+    def _height(self, intercept: Array, slope: Array) -> Array:
         return np.asarray(intercept + slope * self.centre[0] - self.centre[1])
 
     def _pulls(self, height: Array, slope: Array) -> Array:
@@ -208,9 +187,11 @@ class Misfit:
 
     def _at(self, slopes: Array) -> Array:
         """Rows: the best height, its precision, χ² there, and its derivative."""
-        return in_chunks(self._at_few, slopes, len(self.x)).T
+        if len(self.x) > MANY_POINTS:
+            return in_chunks(self._from_bins, slopes, len(self._bins[0])).T
+        return in_chunks(self._from_points, slopes, len(self.x)).T
 
-    def _at_few(self, slope: Array) -> Array:
+    def _from_points(self, slope: Array) -> Array:
         zero, (on_height, on_slope) = np.zeros(len(slope)), self.prior_rows.T
         weight = 1 / (self.y_variance + slope[:, None] ** 2 * self.x_variance)
         offset = self.y - slope[:, None] * self.x
@@ -221,3 +202,35 @@ class Misfit:
         deviance = np.vecdot(force, residual) + np.vecdot(pulls, pulls)
         derivative = 2 * (pulls @ on_slope - force @ self.x - slope * (force**2 @ self.x_variance))
         return np.column_stack([height, precision, deviance, derivative])
+
+    def _from_bins(self, slope: Array) -> Array:
+        """The same, at a cost that does not grow with n. A residual is `step`·(r₀, 1, x − x₀)."""
+        (ratio, sums, (x0, y0, rough)), (on_height, on_slope) = self._bins, self.prior_rows.T
+        share = 1 / (1 + np.outer(slope**2, ratio))
+        moments, fall = ((part @ sums.T).reshape(-1, 3, 3) for part in (share, ratio * share**2))
+        level, tilt = y0 - slope * x0, rough - slope
+        precision = moments[:, 1, 1] + on_height @ on_height
+        drop = self._pulls(level, slope) @ on_height - moments[:, 0, 1] - tilt * moments[:, 1, 2]
+        step = np.column_stack([np.ones(len(slope)), drop / precision, tilt])
+        height = level - step[:, 1]
+        force, pulls = np.matvec(moments, step), self._pulls(height, slope)
+        deviance = np.vecdot(force, step) + np.vecdot(pulls, pulls)
+        loosening = slope * np.vecdot(np.matvec(fall, step), step)
+        derivative = 2 * (pulls @ on_slope - force @ [0, x0, 1] - loosening)
+        return np.column_stack([height, precision, deviance, derivative])
+
+    @cached_property
+    def _bins(self) -> tuple[Array, Array, tuple[float, float, float]]:
+        """Values of σx²/σy², the sums of products of (r₀, 1, x − x₀)/σy that go with each, and
+        (x₀, y₀, slope) of a rough line. Taking its residuals r₀ keeps the digits of a tight fit."""
+        slope = self.typical_slope
+        for _ in range(REWEIGHTINGS):
+            weight = 1 / (self.y_variance + slope**2 * self.x_variance)
+            x0, y0 = np.average([self.x, self.y], axis=1, weights=weight)
+            lever = weight * (self.x - x0)
+            slope = lever @ (self.y - y0) / (lever @ (self.x - x0) or 1)
+        columns = np.array([self.y - y0 - slope * (self.x - x0), np.ones(len(self.x)), self.x - x0])
+        products = (columns * columns[:, None] / self.y_variance).reshape(9, -1)
+        logs = np.log(self.x_variance) - np.log(self.y_variance)
+        nodes, sums = condense(logs, products, math.ceil(np.ptp(logs)) or 1, ORDER)
+        return np.exp(nodes), sums, (x0, y0, slope)

@@ -12,6 +12,7 @@ from bothways.inference.density import Mask, View
 from bothways.inference.edges import leaning, values_at_edges
 from bothways.inference.kinks import level_stretch
 from bothways.inference.locate import Optimum
+from bothways.inference.origins import lost_phases
 from bothways.inference.peaks import intervals_of, peak_at
 from bothways.inference.profiles import Peak
 from bothways.inference.state import EPSILON, norm
@@ -104,7 +105,8 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
     with np.errstate(all="ignore"):
         (value,), (bounded,) = values_at_edges(density, state, optimum.edges)
         factor = view.factor(state.point, state.basis)[0]
-        unfixed = flats.unfixed(view, state, norm(factor, axis=1))
+        sd = norm(factor, axis=1)
+        unfixed = flats.unfixed(view, state, sd) | lost_phases(density, sd)
     flags, notes = set(), []
 
     def among(marked: Mask) -> str:

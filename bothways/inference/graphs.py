@@ -17,7 +17,7 @@ from bothways.inference.missing import SUFFIX
 from bothways.inference.parts import Parts, total
 from bothways.inference.precision import substituted
 from bothways.inference.structure import COMPILING, Recent, Variable
-from bothways.inference.transforms import axis_aligned
+from bothways.inference.transforms import Recentred, axis_aligned
 
 ROLES = ("prior", "likelihood")
 # Enough for a view of each variable of a large model.
@@ -107,7 +107,8 @@ class Graphs:
         backward: dict[Variable, Variable] = {}
         coordinates = dict(zip(self.free, self.coordinates, strict=True))
         # Bounds may depend on other parameters, so those come first.
-        for rv in [v for node in toposort(self.free) for v in node.outputs if v in coordinates]:
+        ordered = [v for node in toposort(self.free) for v in node.outputs if v in coordinates]
+        for rv in sorted(ordered, key=lambda rv: isinstance(self.transforms[rv], Recentred)):
             value, transform, own = self.parts.values[rv], self.transforms[rv], coordinates[rv]
             if transform is not None:
                 bounded = transform.backward(like(own, rv), *rv.owner.inputs)

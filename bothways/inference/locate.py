@@ -16,6 +16,7 @@ from bothways.inference.edges import Edges, falls_for_ever, settle
 from bothways.inference.flats import Flats, pin_flats
 from bothways.inference.kinks import polish, sharpen
 from bothways.inference.newton import ran_away
+from bothways.inference.origins import recentring_transforms
 from bothways.inference.refine import refine
 from bothways.inference.rounding import measure_blur
 from bothways.inference.search import Found, search
@@ -158,7 +159,8 @@ def for_optimising(density: Density, fixed: Named) -> Density:
     """Replaces the transforms that would get in the way.
 
     A fixed variable whose bounds move with other parameters cannot be held by a coordinate, and
-    an angle that wraps round has no interval from a low end to a high one.
+    an angle that wraps round has no interval from a low end to a high one. For a phase that
+    refers to a far origin, see `origins`.
     """
     names = {name.partition("[")[0] for name in fixed or {}}
     plain = {
@@ -178,7 +180,8 @@ def for_optimising(density: Density, fixed: Named) -> Density:
         for rv, transform in density.graphs.transforms.items()
         if isinstance(transform, CircularTransform) and density.target != "posterior"
     }
-    return density.with_transforms(angles | plain) if angles or plain else density
+    changed = angles | plain | recentring_transforms(density, names)
+    return density.with_transforms(changed) if changed else density
 
 
 def _stands_alone(density: Density, rv: Any, own: Any) -> bool:

@@ -31,7 +31,7 @@ def conditions(term: Variable, *, branches: bool, logged: bool = True) -> Iterat
     """
     if term.owner is None:
         return
-    op, inputs = _op(term), term.owner.inputs
+    op, inputs = op_of(term), term.owner.inputs
     inner: Sequence[Variable] = ()
     if term.dtype == "bool" and not logged:
         yield term, True
@@ -59,7 +59,7 @@ def margins(term: Variable, parameters: Sequence[Variable]) -> list[Variable]:
     """Arrays that may be walls: they move with the parameters, and negative means impossible."""
     found = [m for test in conditions(term, branches=True) for m in _margins(*test)]
     for variable in ancestors([term]):
-        op = _op(variable)
+        op = op_of(variable)
         if isinstance(op, ps.Sqrt) or (isinstance(op, ps.Pow) and _is_root(variable)):
             found.append(variable.owner.inputs[0])
     moving = _moving(found, parameters)
@@ -70,10 +70,10 @@ def has_corners(term: Variable, parameters: Sequence[Variable]) -> bool:
     """Whether the log density `term` may have a corner or a step, other than at a wall."""
     walls = {test for test, _ in conditions(term, branches=True)}
     for variable in _moving([term], parameters):
-        op = _op(variable)
+        op = op_of(variable)
         is_branch = isinstance(op, ps.Switch) and variable.owner.inputs[0] not in walls
         tested = _moving(variable.owner.inputs[:1], parameters) if is_branch else ()
-        if isinstance(op, CORNERS) or any(isinstance(_op(v), ABOVE + BELOW) for v in tested):
+        if isinstance(op, CORNERS) or any(isinstance(op_of(v), ABOVE + BELOW) for v in tested):
             return True
     return False
 
@@ -81,7 +81,7 @@ def has_corners(term: Variable, parameters: Sequence[Variable]) -> bool:
 def _margins(test: Variable, outcome: bool) -> Iterator[Variable]:
     if test.owner is None:
         return
-    op, inputs = _op(test), test.owner.inputs
+    op, inputs = op_of(test), test.owner.inputs
     if isinstance(op, ABOVE + BELOW):
         left, right = inputs
         yield left - right if isinstance(op, ABOVE) == outcome else right - left
@@ -94,7 +94,7 @@ def _margins(test: Variable, outcome: bool) -> Iterator[Variable]:
             yield from _margins(part, outcome)
 
 
-def _op(variable: Variable) -> object:
+def op_of(variable: Variable) -> object:
     """The operation that made `variable`; for an elementwise one or a reduction, its scalar one."""
     op = getattr(variable.owner, "op", None)
     return getattr(op, "scalar_op", op)

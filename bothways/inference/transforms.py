@@ -55,6 +55,39 @@ class NearerEnd(IntervalTransform):  # type: ignore[misc]
         return pt.switch(neither, value, pt.switch(from_low, low + gap, high - gap))
 
 
+class Recentred(_Transform):  # type: ignore[misc]
+    """A phase or amplitude at the `middle` of the data, which depends on the other parameters.
+
+    A phase has a `sign` of ±1, and is brought back within `turn` if that is given. An amplitude has
+    the sign 0, and may have a transform of its own, `inner`. It serves no sampler.
+    """
+
+    name = "recentred"
+
+    def __init__(
+        self, middle: Variable, sign: float, inner: Any, turn: tuple[float, float] | None = None
+    ) -> None:
+        self.middle, self.sign, self.inner, self.turn = middle, sign, inner, turn
+
+    def forward(self, value: Variable, *inputs: Variable) -> Variable:
+        if self.sign:
+            return value + self.sign * self.middle
+        return pt.log(value) + self.middle if self.inner else value * pt.exp(self.middle)
+
+    def backward(self, value: Variable, *inputs: Variable) -> Variable:
+        if not self.sign:
+            return pt.exp(value - self.middle) if self.inner else value * pt.exp(-self.middle)
+        phase = value - self.sign * self.middle
+        if self.turn is None:
+            return phase
+        centre = sum(self.turn) / 2 if np.isfinite(self.turn).all() else self.turn[0] + np.pi
+        within = phase - 2 * np.pi * pt.round((phase - centre) / (2 * np.pi))
+        return pt.clip(within, *self.turn)
+
+    def log_jac_det(self, value: Variable, *inputs: Variable) -> Variable:
+        return pt.zeros_like(value)
+
+
 def axis_aligned(transform: Any) -> Any:
     if type(transform) in (IntervalTransform, Interval):
         return NearerEnd(transform.args_fn)

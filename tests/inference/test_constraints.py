@@ -253,21 +253,42 @@ def test_nested_effects_that_are_not_integrated_out_fix_no_scale():
 
 
 @pytest.mark.parametrize(("period", "span"), [(86400, 5e5), (600, 3600), (12, 100)])
-def test_a_wave_against_unix_time(period, span):
-    t = np.linspace(0, span, 40)
+@pytest.mark.parametrize("one_turn", [False, True])
+def test_a_wave_against_unix_time(period, span, one_turn):
+    t = np.sort(np.random.default_rng(1).uniform(0, span, 40))
     y = 2 * np.cos(2 * np.pi * t / period + 0.4) + NOISE
 
     def fit(origin):
         with pm.Model() as model:
-            phase = 2 * np.pi * pm.Data("t", t + origin) / pm.HalfFlat("T") + pm.Flat("phi")
-            pm.Normal("y", pm.Flat("A") * pt.cos(phase), 0.05, observed=y)
+            angle = 2 * np.pi * pm.Data("t", t + origin) / pm.HalfFlat("T")
+            angle += pm.Uniform("phi", -np.pi, np.pi) if one_turn else pm.Flat("phi")
+            pm.Normal("y", pm.HalfFlat("A") * pt.cos(angle), 0.05, observed=y)
         return bw.mle(model, start={"T": 1.01 * period, "A": 1.5})
 
     near, far = fit(0), fit(1.7e9)
-    assert far.raised == set()
-    assert abs(far.value[0] - near.value[0]) < 1e-2 * near.sd[0]
-    assert_allclose(far.sd[[0, 2]], near.sd[[0, 2]], rtol=1e-2)
-    assert_allclose(far.interval()[0], near.interval()[0], atol=1e-2 * near.sd[0])
+    assert far.raised == ({"not_identifiable"} if one_turn else set())
+    for name in "TA":
+        assert far[name].value == pytest.approx(near[name].value, abs=1e-2 * near[name].sd)
+        assert far[name].sd == pytest.approx(near[name].sd, rel=1e-2)
+        assert_allclose(far[name].interval(), near[name].interval(), atol=1e-2 * near[name].sd)
+
+
+@pytest.mark.parametrize("prior", [pm.Flat, pm.HalfFlat])
+def test_a_decay_against_unix_time(prior):
+    t = np.linspace(0, 4e7, 40)
+    y = 3 * np.exp(-t / 1.2e7) + NOISE
+
+    def fit(origin):
+        with pm.Model() as model:
+            mean = prior("A") * pt.exp(-pm.Data("t", t + origin) / pm.HalfFlat("tau"))
+            pm.Normal("y", mean, 0.05, observed=y)
+        return bw.mle(model)
+
+    near, far = fit(0), fit(1.7e9)
+    assert far.flags == set()
+    assert_allclose([far.value[1], far.sd[1]], [near.value[1], near.sd[1]], rtol=1e-5)
+    assert_allclose(far.interval()[1], near.interval()[1], rtol=1e-5)
+    assert far.value[0] == pytest.approx(near.value[0] * np.exp(1.7e9 / near.value[1]), rel=1e-4)
 
 
 def test_a_row_whose_mean_passes_through_infinity():

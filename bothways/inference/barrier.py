@@ -32,8 +32,9 @@ GROWING = 1.5
 FLAT_FROM = 1e5
 # A coordinate that moves a margin this much less than another does is not held by that wall.
 NO_PART = 1e-3
+FAR_ABOVE = 30.0
 # The rounding of the point, in sd, past which the next stage could not be measured.
-COARSEST = 1e-5
+COARSEST = 3e-7
 
 
 @dataclass
@@ -78,7 +79,8 @@ class Path:
     """`first` and `last` are states of the barrier, at the weights 1/`first_weight` and its own.
 
     `drift` is each log distance's change in the last stage. `flat` marks the coordinates that
-    only the barrier holds. A path that has fewer than two stages is not `followed`.
+    only the barrier holds. A path that has fewer than two stages is not `followed`, and one
+    that a failed stage cut short is not `finished`.
     """
 
     barrier: Barrier
@@ -87,6 +89,7 @@ class Path:
     drift: Array
     flat: Mask
     followed: Mask
+    finished: Mask
 
     @property
     def closing(self) -> Mask:
@@ -94,7 +97,7 @@ class Path:
         k = self.flat.shape[1]
         speed = np.hstack([np.abs(self.drift[:, :k]), -self.drift[:, k:]])
         # On a path that rounding cut short, the barrier still shifts the others a little.
-        least = np.where(self.barrier.weight > CLOSE_ENOUGH, CLOSING, PRESSED / 4)
+        least = np.where(self.barrier.weight > FLAT_FROM, CLOSING, PRESSED / 4)
         return np.asarray(self.barrier.fenced & (speed > least[:, None]))
 
     def unweighted(self, state: State, weight: Array) -> State:
@@ -123,7 +126,11 @@ def follow_path(
     fenced = np.hstack([start.free & logarithmic, np.tile(real, (count, 1))])
     # Many walls together push as hard as their number.
     weight = np.full(count, max(real.sum(), 1), dtype=float)
-    barrier = Barrier(objective, walls, start.rows, data, start.cost, weight, start.point, fenced)
+    centre = start.point
+    if walls is not None:
+        # A wall hides how much room a coordinate has, so its fence only pushes it off its bound.
+        centre = np.where(start.grain > 1, 0.0, np.maximum(start.point, 0) + FAR_ABOVE)
+    barrier = Barrier(objective, walls, start.rows, data, start.cost, weight, centre, fenced)
     last = start.rescaled(weight)
     last.blur = np.maximum(last.blur, weight * measure_blur(objective, start))
     last.rows = every
@@ -131,8 +138,10 @@ def follow_path(
         last.moved(barrier, last.point) if walls is None else walls.step_inside(barrier, last, data)
     )
     _descend(barrier, last, logarithmic, kinked)
-    path = Path(barrier, last[every], last, np.zeros(fenced.shape), ~start.free, every < 0)
-    path.flat[:] = False
+    flat = np.zeros((count, k), dtype=bool)
+    path = Path(
+        barrier, last[every], last, np.zeros(fenced.shape), flat, every < 0, last.converged.copy()
+    )
     going = every[last.converged]
     while len(going):
         before = last[going]
@@ -140,6 +149,7 @@ def follow_path(
         after = before.rescaled(np.full(len(going), GROWTH)).moved(barrier, before.point)
         _descend(barrier, after, logarithmic, kinked)
         weight[going[~after.converged]] /= GROWTH
+        path.finished[going] = after.converged | (weight[going] > FLAT_FROM)
         going, before, after = (
             going[after.converged],
             before[after.converged],
@@ -208,7 +218,10 @@ def _descend(barrier: Barrier, state: State, logarithmic: Mask, kinked: bool) ->
     if not kinked:
         minimise(barrier, state, logarithmic, iterations=60, tolerance=AT_REST / 10)
         return
-    basis, inverse = state.basis.copy(), state.inverse.copy()
+    # BFGS takes long first steps, and a logarithm has little room.
+    longest = np.abs(state.basis[:, logarithmic]).max(axis=1, initial=1)
+    basis, inverse = state.basis / longest[:, None, :], state.inverse * longest[..., None]
+    state.basis, state.inverse = basis.copy(), inverse.copy()
     glide(barrier, state, 100 * len(logarithmic), least_gain=1e-8)
     state.basis, state.inverse = basis, inverse
 

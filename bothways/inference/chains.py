@@ -11,6 +11,7 @@ from bothways.inference.locate import Named, Optimum, locate
 from bothways.inference.nuts import Run, Whitening, run_nuts
 from bothways.inference.propriety import ImproperPosteriorError, find_plateau
 from bothways.inference.state import State, norm
+from bothways.results.rounding import listed
 
 # Past this, a Hessian costs more than the sampling that it would save.
 MOST_WHITENED = 500
@@ -44,7 +45,10 @@ def set_up_at(optimum: Optimum, start: Named, rng: np.random.Generator) -> Setup
     if plateau := find_plateau(optimum):
         if plateau.reachable:
             raise ImproperPosteriorError(str(plateau))
-        notes = (f"Strictly, {plateau}. These draws describe the peak alone.",)
+        notes = (
+            "These draws describe the peak alone. Far from it, at a negligible density, the "
+            f"posterior of {listed(plateau.names)} levels off, so strictly it is improper.",
+        )
     state = optimum.state
     if optimum.edges.constrained[0] and not optimum.edges.reached.any():
         whitening = Whitening(optimum.edges.inside[0], optimum.edges.scale[0])

@@ -113,6 +113,11 @@ class Density:
         return [np.asarray(array, dtype=float) for array in arrays if np.isrealobj(array)]
 
     @property
+    def has_corners(self) -> bool:
+        likelihood, prior = self.graphs.parts.corners
+        return likelihood or (prior and self.target != "mle")
+
+    @property
     def observations(self) -> int:
         return max((array.size for array in self.data_arrays), default=1)
 

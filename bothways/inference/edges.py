@@ -96,7 +96,7 @@ def settle(
             pinned = state[on_bound].freed(density, (free & ~edges.reached)[on_bound])
             state[on_bound] = minimise(density, pinned, density.logarithmic)
         doubtful = (edges.near != edges.side).any(axis=1) | _pulled_inside(density, state, edges)
-        if walls is not None:
+        if walls is not None or kinked:
             doubtful |= ~state.regular & np.isfinite(state.cost)
         if doubtful.any():
             _constrain(
@@ -126,7 +126,12 @@ def _constrain(
         new = release(path, logarithmic, precise)
     walled = onto_walls(path, new)
     clear = (new.regular & ~path.flat.any(axis=1)) | walled.any(axis=1) | kinked
-    kept = new.converged & clear & (new.cost <= old.cost + 1e-6 + 4 * new.rounding + 8 * old.noise)
+    kept = (
+        new.converged
+        & path.finished
+        & clear
+        & (new.cost <= old.cost + 1e-6 + 4 * new.rounding + 8 * old.noise)
+    )
     side = np.sign(path.drift[:, :k]) * closing[:, :k]
     found = Edges(
         side,

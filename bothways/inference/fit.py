@@ -46,7 +46,7 @@ class Fit(PointEstimate):
         return _derived(self)
 
     def remarks(self) -> list[str]:
-        lost = np.isnan(self.interval()).any(axis=1) & np.isfinite(self.value)
+        lost = np.isnan(self.interval()).any(axis=1) & self._needs_profile()
         sentence = "An interval's end could not be found, since the refits near it did not settle."
         return [*super().remarks(), *[sentence] * bool(lost.any())]
 
@@ -151,6 +151,7 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
         raised=frozenset(flags),
         notes=tuple(notes),
         log_density=math.nan if "not_converged" in flags else -float(state.cost[0]),
+        labels=view.labels,
         optimum=optimum,
     )
 
@@ -177,6 +178,7 @@ def _derived(fit: Fit) -> Estimate:
         factor=factor,
         raised=frozenset(flag for flag, marked in flags.items() if marked.any()),
         log_density=fit.log_density,
+        labels=view.labels,
         optimum=optimum,
         profiled=np.isfinite(value) & np.isfinite(sd) & ~constant,
     )

@@ -3,11 +3,12 @@
 import numpy as np
 
 from bothways.inference.curvature import axis_reach, measure, steps, whiten
-from bothways.inference.density import Density
-from bothways.inference.edges import LEVEL
+from bothways.inference.density import Density, Mask
+from bothways.inference.edges import LEVEL, Edges, settle
 from bothways.inference.newton import minimise
 from bothways.inference.secant import glide
 from bothways.inference.state import State
+from bothways.inference.walls import Walls
 from bothways.results import Array
 
 MOST_PARAMETERS = 50
@@ -29,6 +30,27 @@ def sharpen(density: Density, state: State) -> State:
             if np.abs(finer.diagonal - 1)[trial.free].max(initial=0) < 0.05:
                 return trial
     return state
+
+
+def finish_at_corner(
+    density: Density, state: State, edges: Edges, walls: Walls | None, free: Mask
+) -> tuple[State, Edges, bool]:
+    """The optimum of a cost with corners, which may be on an edge too, and whether it was found."""
+    if not edges.near.any():
+        state, found = polish(density, state)
+        if found or (walls is None and not (density.logarithmic & free).any()):
+            return state, edges, found
+    if free.sum() > MOST_PARAMETERS:
+        return state, edges, False
+    inner = edges.off_the_edges(density, state, free)
+    inner = inner.restarted(density, inner.point, free, axis_reach(density, inner)[None])
+    along_path = settle(density, inner, walls, kinked=True)
+    if not along_path.constrained[0] or inner.cost[0] > state.cost[0] + 1e-6 + state.rounding[0]:
+        return state, edges, False
+    inner = inner.restarted(density, inner.point, free & ~along_path.reached, along_path.scale)
+    polished, found = (inner, False) if along_path.walled.any() else polish(density, inner)
+    inner.converged[:] = True
+    return polished if found else inner, along_path, True
 
 
 def polish(density: Density, state: State) -> tuple[State, bool]:

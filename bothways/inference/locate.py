@@ -14,14 +14,14 @@ from bothways.inference.curvature import is_parabolic
 from bothways.inference.density import Density, Mask
 from bothways.inference.edges import Edges, falls_for_ever, settle
 from bothways.inference.flats import Flats, pin_flats
-from bothways.inference.kinks import polish, sharpen
+from bothways.inference.kinks import finish_at_corner, polish, sharpen
 from bothways.inference.newton import ran_away
 from bothways.inference.origins import recentring_transforms
 from bothways.inference.refine import refine
 from bothways.inference.rounding import measure_blur
 from bothways.inference.search import Found, search
 from bothways.inference.square_walls import wall_transforms
-from bothways.inference.state import State
+from bothways.inference.state import EPSILON, State
 from bothways.inference.transforms import between, is_elementwise
 from bothways.inference.walls import against_wall, find_walls
 from bothways.results import Array
@@ -29,6 +29,8 @@ from bothways.results import Array
 MOST_PARAMETERS = 2000
 # How far past an edge the kernel is audited, as a share of the way from inside it.
 BEYOND = 0.01
+# The step between floats, in sd, at which a logarithm holds too few digits of its parameter.
+COARSE = 1e-3
 
 type Named = Mapping[str, Any] | None
 
@@ -134,24 +136,22 @@ def _classify(density: Density, found: Found, held: Mask) -> Optimum:
     if edges.constrained[0]:
         found.unbounded |= falls_for_ever(density, state)
         return Optimum(density, found, state, edges, flats, held, ~held)
-    kinked, cornered = False, density.graphs.parts.has_corners or bool(walls and walls.of_data)
-    if cornered and not (state.converged[0] or lost):
-        state = polish(density, state)[0]
+    kinked, cornered = False, density.has_corners or bool(walls and walls.of_data)
+    if cornered and not state.regular[0] and (stalled or not lost):
+        state, edges, kinked = finish_at_corner(density, state, edges, walls, ~held)
+        flats = Flats.none(edges, state)
     if state.converged[0] or (cornered and not lost):
         state, flats = pin_flats(density, state, edges, cornered)
-        if not state.regular[0] and not flats.escapes:
+        kinked &= not (flats.equals or flats.escapes)
+        if not (state.regular[0] or flats.escapes or kinked):
             state = sharpen(density, state)
-    if state.regular[0]:
+    if state.regular[0] and not kinked:
         refine(density, state, density.logarithmic)
         found.unbounded |= falls_for_ever(density, state)
-    elif lost and not stalled:
+    elif lost and not kinked:
         state.converged[:] = False
-    elif not flats.escapes:
+    elif not (flats.escapes or kinked):
         state, kinked = polish(density, state)
-        if not kinked and cornered and walls is not None:
-            state = state.freed(density, ~held & ~flats.pinned)
-            edges = settle(density, state, walls, kinked=True)
-            kinked = bool(edges.constrained[0])
     return Optimum(density, found, state, edges, flats, held, ~held & ~flats.pinned, kinked)
 
 
@@ -192,9 +192,11 @@ def _stands_alone(density: Density, rv: Any, own: Any) -> bool:
 
 
 def _straight_transforms(density: Density, found: Found) -> dict[str, Any]:
-    """No transform for variables whose thin, straight valley a transform has bent."""
-    inner = found.thin & density.logarithmic
-    if not inner.any() or is_parabolic(density, found.state):
+    """No transform where it bends a thin, straight valley, or rounds a precise value coarsely."""
+    state = found.state
+    coarse = EPSILON * np.abs(state.point[0]) * state.sharpness[0] > COARSE
+    inner = (found.thin | coarse) & density.logarithmic
+    if not inner.any() or (not (inner & coarse).any() and is_parabolic(density, state)):
         return {}
     transforms = density.graphs.transforms
     owners = [density.graphs.free[owner] for owner in np.unique(density.owners[inner])]

@@ -152,9 +152,11 @@ class Parts:
             )
 
     @cached_property
-    def has_corners(self) -> bool:
+    def corners(self) -> tuple[bool, bool]:
+        """Whether the likelihood, and the prior, may have a corner or a step."""
         parameters = [self.values[rv] for rv in self.free]
-        return any(support.has_corners(term, parameters) for term in self.terms[:2])
+        likelihood, prior = (support.has_corners(term, parameters) for term in self.terms[:2])
+        return likelihood, prior
 
     @cached_property
     def _start(self) -> Evaluator:

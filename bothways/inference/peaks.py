@@ -1,5 +1,7 @@
 """From optima to their profile intervals."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bothways.inference.curvature import measure, steps, whiten
@@ -8,9 +10,12 @@ from bothways.inference.edges import Edges, settle
 from bothways.inference.locate import Optimum
 from bothways.inference.profiles import Peak, profile_intervals
 from bothways.inference.rounding import NOTICEABLE, Integrated, measure_blur
-from bothways.inference.search import MIRRORED
+from bothways.inference.search import MIRRORED, candidates
 from bothways.inference.state import State
 from bothways.results import Array
+
+# Values of a parameter that has no effect at the optimum: those tried, and those followed.
+VANISHED_TRIED, VANISHED_KEPT = 256, 2
 
 
 def peak_of(
@@ -31,7 +36,7 @@ def peak_of(
         regular = state.regular & ~cramped & (not kinked)
         walled = bool(edges.walled.any())
         if kinked or inner.rounding.max() < NOTICEABLE:
-            return Peak(density, density, inner, state.cost, regular, kinked, walled)
+            return Peak(density, density, inner, state.cost, regular, kinked, walled, cramped.any())
         anchor = state[np.arange(len(state))]
         anchor.blur, inner.blur = np.maximum(inner.blur, state.blur), np.zeros(len(state))
         objective = Integrated(density, anchor, edges.near)
@@ -47,17 +52,35 @@ def intervals_of(
     optimum: Optimum, peak: Peak, view: View, values: Array, z: float, which: Rows
 ) -> Array:
     """Intervals (len(which), 2) that also span any other optimum within the same rise."""
-    density, rivals = optimum.density, optimum.found.rivals
+    density = optimum.density
     ends = profile_intervals(peak, view, values[None], z, which)[0]
-    if rivals is None or optimum.kinked or peak.objective is not density:
+    if optimum.kinked or peak.objective is not density:
         return np.asarray(ends)
-    behind = rivals.cost - optimum.state.cost
-    close = rivals[(behind > MIRRORED) & (behind < z * z / 2)]
-    if len(close):
-        edges = settle(density, close, None if close.regular.all() else peak.walls)
-        others = peak_of(density, close, edges, optimum.movable)
+    for close, edges, movable in _other_starts(optimum, peak, z):
+        others = peak_of(density, close, edges, movable)
         others.cost = np.repeat(optimum.state.cost, len(close))
         pieces = profile_intervals(others, view, view(close.point), z, which)
         ends[:, 0] = np.minimum(ends[:, 0], np.fmin.reduce(pieces[..., 0], initial=np.inf))
         ends[:, 1] = np.maximum(ends[:, 1], np.fmax.reduce(pieces[..., 1], initial=-np.inf))
     return np.asarray(ends)
+
+
+def _other_starts(optimum: Optimum, peak: Peak, z: float) -> Iterator[tuple[State, Edges, Mask]]:
+    """Optima from which an interval may reach farther, with the coordinates that may move."""
+    density, state, rivals = optimum.density, optimum.state, optimum.found.rivals
+    if rivals is not None:
+        behind = rivals.cost - state.cost
+        if (close := (behind > MIRRORED) & (behind < z * z / 2)).any():
+            others = rivals[close]
+            edges = settle(density, others, None if others.regular.all() else peak.walls)
+            yield others, edges, optimum.movable
+    if optimum.edges.reached.any() and (pinned := optimum.flats.pinned).any():
+        # With an amplitude at zero its rate has no effect, but just inside the bound it has.
+        spread = candidates(density, density.start, state, pinned)[:VANISHED_TRIED]
+        points = np.where(pinned, spread, state.point)
+        equal = density(points)[0] < state.cost + MIRRORED
+        inside = density(np.where(pinned, spread, peak.state.point))[0]
+        best = np.argsort(np.where(equal, inside, np.inf))[: min(equal.sum(), VANISHED_KEPT)]
+        if len(best):
+            same = np.zeros(len(best), dtype=np.intp)
+            yield state[same].moved(density, points[best]), optimum.edges[same], ~optimum.fixed

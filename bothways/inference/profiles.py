@@ -33,7 +33,7 @@ class Peak:
     """Optima to profile. `state` is just inside any bound, with every movable coordinate free.
 
     `objective` is the density, or a more precise form of it, and `cost` its least value.
-    Some optimum is on a wall if `walled` is true.
+    Some optimum is on a wall if `walled` is true, and at any edge if `cramped` is.
     """
 
     density: Density
@@ -43,6 +43,7 @@ class Peak:
     regular: Mask
     kinked: bool = False
     walled: bool = False
+    cramped: bool = False
 
     @cached_property
     def walls(self) -> Walls | None:
@@ -282,29 +283,38 @@ class Held:
         start.roughness[:] = np.inf
         start = start.moved(self, start.point)
         state = start[start.rows]
-        if peak.walled:
+        if peak.walled or (peak.kinked and peak.cramped):
             state.cost[:] = np.inf
         elif peak.kinked:
             glide(self, state, 100 * len(logarithmic), least_gain=1e-9)
             state.basis, state.inverse = start.basis.copy(), start.inverse.copy()
+            # BFGS cannot tell an optimum from a wall, or from a logarithm's level stretch.
+            slid = np.abs(state.point - start.point)[:, logarithmic] > FLATTENED
+            state.converged &= ~slid.any(axis=1) & (peak.walls is None)
         else:
             minimise(self, state, logarithmic, iterations=150, tolerance=1e-4)
-        stalled = np.flatnonzero(~state.converged | peak.kinked)
-        if len(stalled) and peak.walls is not None:
-            path = follow_path(
-                self,
-                start[stalled],
-                logarithmic,
-                peak.walls,
-                self.rows[stalled],
-                kinked=peak.kinked,
-                heaviest=WALL_WEIGHT,
-            )
-            path.followed[:] = True
-            walled = path.unweighted(path.last, path.barrier.weight)
-            better = walled.converged & (walled.cost < state.cost[stalled] + 1e-4)
-            state[stalled[better]] = walled[better]
+        if not (state.converged.all() or peak.kinked or peak.walls is None):
+            self._constrain(start, state, kinked=False)
+        if not state.converged.all() and (peak.kinked or peak.density.has_corners):
+            self._constrain(start, state, kinked=True)
         return state
+
+    def _constrain(self, start: State, state: State, kinked: bool) -> None:
+        """Take the constrained step for the refits in `state` that have not converged."""
+        peak, left = self.peak, np.flatnonzero(~state.converged)
+        path = follow_path(
+            self,
+            start[left],
+            peak.density.logarithmic,
+            peak.walls,
+            self.rows[left],
+            kinked=kinked,
+            heaviest=WALL_WEIGHT,
+        )
+        found = path.unweighted(path.last, path.barrier.weight)
+        better = found.cost < state.cost[left] + 1e-4
+        found.converged &= path.finished
+        state[left[better]] = found[better]
 
 
 def _weighted(view: View, points: Array, weights: Array, rows: Rows) -> Array:

@@ -66,20 +66,16 @@ def search(density: Density, start: Array, free: Mask, roam: Mask, trusted: bool
     affordable = int(BUDGET / ((density.observations + 20 * density.size) * 2 * density.size))
     if not roam.any() or (affordable < 2 and first.regular[0]):
         return Found(first, thin)
-    candidates = _candidates(density, start, first, roam)
-    if (
-        trusted
-        and first.regular[0]
-        and _stands_clear(density, first, candidates[: SCOUTS // 2], free)
-    ):
+    starts = candidates(density, start, first, roam)
+    if trusted and first.regular[0] and _stands_clear(density, first, starts[: SCOUTS // 2], free):
         return Found(first, thin)
-    scouts = _run(density, candidates[: np.clip(affordable, 2, SCOUTS)], free, 40, span)
+    scouts = _run(density, starts[: np.clip(affordable, 2, SCOUTS)], free, 40, span)
     everyone = _stack(first, scouts)
     _follow_walls(density, everyone)
     costs = everyone.cost[everyone.converged]
     several = len(costs) > 0 and np.ptp(costs) > SAME_COST + 8 * everyone.noise[0] + 4 * blur
     if several or not len(costs):
-        crowd = _begin(density, candidates[SCOUTS : max(4 * affordable, 4 * SCOUTS)], free, span)
+        crowd = _begin(density, starts[SCOUTS : max(4 * affordable, 4 * SCOUTS)], free, span)
         minimise(density, crowd, logarithmic, iterations=4)
         finalists = crowd[_best_apart(crowd, int(np.clip(affordable, 2, FINALISTS)))]
         everyone = _stack(everyone, minimise(density, finalists, logarithmic, iterations=60))
@@ -118,9 +114,9 @@ def _follow_walls(density: Density, everyone: State) -> None:
         everyone[best[solved]] = part[solved]
 
 
-def _stands_clear(density: Density, first: State, candidates: Array, free: Mask) -> bool:
+def _stands_clear(density: Density, first: State, starts: Array, free: Mask) -> bool:
     """Whether a few steps take each candidate to the first optimum, or leave it far behind."""
-    scouts = _begin(density, candidates, free)
+    scouts = _begin(density, starts, free)
     minimise(density, scouts, density.logarithmic, iterations=8, tolerance=0.05)
     behind = scouts.cost - first.cost
     returned = np.abs((scouts.point - first.point) @ first.inverse[0].T).max(axis=1) < 0.5
@@ -187,7 +183,7 @@ def _stack(first: State, second: State) -> State:
     return both
 
 
-def _candidates(density: Density, start: Array, first: State, roam: Mask) -> Array:
+def candidates(density: Density, start: Array, first: State, roam: Mask) -> Array:
     """Starts spread over each bounded range, and over the scales of the prior and the data."""
     rng = np.random.default_rng(0)
     count = int(np.clip(BUDGET / density.size**2, SCOUTS + 1, MOST_CANDIDATES))

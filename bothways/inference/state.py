@@ -135,7 +135,9 @@ def begin(
     basis, inverse = _diagonal(free, scale)
     unknown = np.full((count, k), np.inf)
     converged, step = np.zeros(count, dtype=bool), np.full(count, STEP)
-    limits = np.tile(objective.grain, (count, 1)), np.zeros(count), np.full(count, np.inf)
+    # A logarithm near zero stands for a value that is rounded like any other.
+    grain = np.maximum(objective.grain, objective.logarithmic)
+    limits = np.tile(grain, (count, 1)), np.zeros(count), np.full(count, np.inf)
     return State(rows, points, cost, slope, basis, inverse, free, converged, unknown, step, *limits)
 
 

@@ -14,7 +14,9 @@ LOGARITHMIC_PROBES = np.array([1e-9, 1e-6, 1e-3, 0.03, 0.3, 1, 3, 10, 30])
 LINEAR_PROBES = np.array([1e-12, 1e-8, 1e-4, 0.03, 0.3, 2, 1e2, 1e6, 1e12])
 # Margins computed in all, when looking for walls.
 BUDGET = 2e7
-STRIDES: Array = np.exp2(np.arange(0.0, 60, 1.5))
+# Lengths tried for the step off a wall, and for a logarithmic coordinate's step off its bound.
+STRIDES: Array = np.r_[0, np.exp2(np.arange(0.0, 60, 1.5))]
+LIFTS = np.array([-32, -16, -8, -4, 2, 4, 8, 16, 32, 64.0])
 
 
 @dataclass
@@ -37,20 +39,24 @@ class Walls:
         return np.where(self.real[:, None], self.view.factor(points, bases, rows), 0.0)
 
     def step_inside(self, barrier: Objective, state: State, rows: Rows) -> State:
-        """Leave the walls that `state` may touch, as far as that lowers the cost `barrier`."""
+        """Leave the walls and bounds that `state` may touch, as far as that lowers the cost `barrier`."""
         count, k = state.point.shape
         points, axes = state.point, np.eye(k) * state.free[:, None, :]
-        owner = np.repeat(np.arange(count), len(STRIDES) + 1)
-        for _ in range(4):
+        logarithmic = self.view.density.logarithmic
+        lifts = np.multiply.outer(LIFTS, np.eye(k)[logarithmic]).reshape(-1, k)
+        for _ in range(5):
             slopes = self.jacobian(points, axes, rows)
             least = EPSILON * np.abs(slopes * points[:, None]).sum(axis=2) + 1e-30 * self.scale
             slopes /= np.maximum(self(points, rows), least)[..., None]
-            steepness = np.linalg.norm(slopes, axis=1) + 1e-300
+            # A logarithm that hardly moves a margin would be sent absurdly far.
+            steepness = np.maximum(np.linalg.norm(slopes, axis=1), logarithmic + 1e-300)
             # This step doubles the margins that are smallest for their slope.
             step = np.linalg.pinv(np.nan_to_num(slopes / steepness[:, None]), 1e-6).sum(axis=2)
-            trials = points[:, None] + np.r_[0, STRIDES][:, None] * (step / steepness)[:, None]
-            cost = barrier(trials.reshape(-1, k), state.rows[owner])[0].reshape(count, -1)
-            points = trials[np.arange(count), np.nan_to_num(cost, nan=np.inf).argmin(axis=1)]
+            moves = STRIDES[:, None] * (step / steepness)[:, None], lifts * state.free[:, None]
+            trials = points[:, None] + np.hstack(moves)
+            cost = barrier(trials.reshape(-1, k), np.repeat(state.rows, trials.shape[1]))[0]
+            best = np.nan_to_num(cost, nan=np.inf).reshape(count, -1).argmin(axis=1)
+            points = trials[np.arange(count), best]
         scale = np.minimum(1 / steepness, np.where(points == 0, 1, np.abs(points)))
         return state.restarted(barrier, points, state.free, scale)
 

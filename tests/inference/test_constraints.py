@@ -72,6 +72,7 @@ def test_draws_stay_behind_a_wall():
         ("bounded_mean", (0, 1), 0, np.nan),
         ("bounded_mean", (-1e7, 1), 0, np.nan),
         ("bounded_mean", (1e11, 1), 1e11, 1),
+        ("bounded_mean", (3e13, 1), 3e13, 1),
         ("binomial", (10**7, 10**7), 1, np.nan),
         ("binomial", (0, 10**7), 0, np.nan),
         ("binomial", (10**7 - 1, 10**7), 1 - 1e-7, 1e-7),

@@ -39,7 +39,7 @@ class Walls:
         return np.where(self.real[:, None], self.view.factor(points, bases, rows), 0.0)
 
     def step_inside(self, barrier: Objective, state: State, rows: Rows) -> State:
-        """Leave the walls and bounds that `state` may touch, as far as that lowers the cost `barrier`."""
+        """Leave the walls and bounds that `state` may touch, as far as that lowers `barrier`."""
         count, k = state.point.shape
         points, axes = state.point, np.eye(k) * state.free[:, None, :]
         logarithmic = self.view.density.logarithmic

@@ -23,12 +23,19 @@ from bothways.comparison.reference import find_reference, is_gaussian
 from bothways.comparison.residuals import check_against_model
 from bothways.comparison.result import Comparison
 from bothways.errors import InputError
-from bothways.inference.density import Density
-from bothways.inference.estimators import NoLikelihoodError, map_estimate, mle
-from bothways.inference.fit import Fit
-from bothways.inference.graphs import discrete_names, graphs_of, model_and, require_model
-from bothways.inference.locate import Named
-from bothways.inference.propriety import ImproperPosteriorError
+from bothways.inference import (
+    Density,
+    Fit,
+    ImproperPosteriorError,
+    Named,
+    NoLikelihoodError,
+    discrete_names,
+    graphs_of,
+    map_estimate,
+    mle,
+    model_and,
+    require_model,
+)
 from bothways.results import (
     DEFAULT_LEVEL,
     Answers,

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from bothways.errors import InputError
-from bothways.inference.locate import Named
-from bothways.inference.samplers import PYMC_SAMPLERS, run_pymc
-from bothways.inference.sampling import SamplingWarning, sample
+from bothways.inference import PYMC_SAMPLERS, Named, SamplingWarning, run_pymc, sample
 from bothways.validate.arrays import random_generator
 
 type Sampler = str | Callable[[Any], Any]

@@ -4,8 +4,7 @@ import numpy as np
 
 from bothways.checking import compare_densities, rounding_allowance
 from bothways.checking.densities import IDENTITY, LogDensity
-from bothways.inference.fit import Fit
-from bothways.inference.points import log_posterior
+from bothways.inference import Fit, log_posterior
 from bothways.results import Array, Check, Estimate, Solution
 from bothways.results.rounding import listed
 

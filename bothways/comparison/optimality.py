@@ -4,9 +4,7 @@ import numpy as np
 
 from bothways.checking import rounding_allowance
 from bothways.checking.estimates import EPS, LABELS
-from bothways.inference.audit import model_logp
-from bothways.inference.density import Density
-from bothways.inference.points import log_posterior
+from bothways.inference import Density, log_posterior, model_logp
 from bothways.results import Array, Check, Estimate, PointEstimate, Row
 from bothways.results.rounding import listed, plain
 

@@ -15,12 +15,15 @@ from scipy import stats
 from bothways.checking import check_density, compare_densities, rounding_allowance
 from bothways.comparison.identities import spread_out
 from bothways.comparison.mass import survey
-from bothways.inference.audit import model_logp
-from bothways.inference.density import Density
-from bothways.inference.fit import Fit
-from bothways.inference.graphs import graphs_of
-from bothways.inference.points import log_posterior, parameter_ranges
-from bothways.inference.propriety import OUT_OF_REACH
+from bothways.inference import (
+    OUT_OF_REACH,
+    Density,
+    Fit,
+    graphs_of,
+    log_posterior,
+    model_logp,
+    parameter_ranges,
+)
 from bothways.results import Array, Check, Estimate, Posterior
 from bothways.solvers.quadrature import integrate
 

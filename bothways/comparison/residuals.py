@@ -13,10 +13,7 @@ from scipy import linalg
 from bothways.checking import Residuals, check_least_squares, combine
 from bothways.checking.estimates import findings
 from bothways.checking.least_squares import CHI2_TOLERANCE
-from bothways.inference.evaluator import Evaluator
-from bothways.inference.fit import Fit
-from bothways.inference.graphs import Graphs
-from bothways.inference.mapping import Mapped, split
+from bothways.inference import Evaluator, Fit, Graphs, Mapped, split
 from bothways.results import Array, Check, Estimate, LeastSquares
 
 FAMILIES = NormalRV, MvNormalRV, PoissonRV

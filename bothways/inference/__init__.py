@@ -1,1 +1,112 @@
-"""MLE, MAP and posterior draws of any PyMC model, from the model alone."""
+"""The PyMC side: the MLE, MAP and draws of any model. Other packages import from here alone."""
+
+from bothways.inference.compile.evaluator import NUMPY_MODE, Evaluator, Values
+from bothways.inference.compile.mapping import Mapped, as_tensor, join, like, lowered, split
+from bothways.inference.compile.snapshot import digest
+from bothways.inference.compile.structure import (
+    Variable,
+    compile_once,
+    data_terms,
+    detach,
+    fingerprint,
+)
+from bothways.inference.estimators import NoLikelihoodError, map_estimate, mle
+from bothways.inference.fit import Fit, fit_of
+from bothways.inference.model.assignments import assign, flatten, require_allowed
+from bothways.inference.model.audit import model_logp
+from bothways.inference.model.density import Density, Mask, Rows, Target, View
+from bothways.inference.model.graphs import (
+    Graphs,
+    discrete_names,
+    graphs_of,
+    model_and,
+    require_model,
+)
+from bothways.inference.model.points import log_posterior, parameter_ranges
+from bothways.inference.optimise.bfgs import approach
+from bothways.inference.optimise.boundary import Edges, leaning, settle, values_at_edges
+from bothways.inference.optimise.constraints import against_wall, find_walls
+from bothways.inference.optimise.locate import Named, Optimum, for_optimising, locate, locate_from
+from bothways.inference.optimise.multistart import MIRRORED
+from bothways.inference.optimise.newton import minimise
+from bothways.inference.optimise.state import State, begin, norm
+from bothways.inference.profile.intervals import profile_intervals
+from bothways.inference.profile.peaks import intervals_of, peak_at, peak_of
+from bothways.inference.ratio import likelihood_ratio
+from bothways.inference.sampling.chains import Setup, run_chains, set_up_at
+from bothways.inference.sampling.draws import SamplingWarning, sample
+from bothways.inference.sampling.nuts import Run, Whitening
+from bothways.inference.sampling.propriety import OUT_OF_REACH, ImproperPosteriorError
+from bothways.inference.sampling.samplers import PYMC_SAMPLERS, run_pymc
+
+__all__ = [
+    "MIRRORED",
+    "NUMPY_MODE",
+    "OUT_OF_REACH",
+    "PYMC_SAMPLERS",
+    "Density",
+    "Edges",
+    "Evaluator",
+    "Fit",
+    "Graphs",
+    "ImproperPosteriorError",
+    "Mapped",
+    "Mask",
+    "Named",
+    "NoLikelihoodError",
+    "Optimum",
+    "Rows",
+    "Run",
+    "SamplingWarning",
+    "Setup",
+    "State",
+    "Target",
+    "Values",
+    "Variable",
+    "View",
+    "Whitening",
+    "against_wall",
+    "approach",
+    "as_tensor",
+    "assign",
+    "begin",
+    "compile_once",
+    "data_terms",
+    "detach",
+    "digest",
+    "discrete_names",
+    "find_walls",
+    "fingerprint",
+    "fit_of",
+    "flatten",
+    "for_optimising",
+    "graphs_of",
+    "intervals_of",
+    "join",
+    "leaning",
+    "like",
+    "likelihood_ratio",
+    "locate",
+    "locate_from",
+    "log_posterior",
+    "lowered",
+    "map_estimate",
+    "minimise",
+    "mle",
+    "model_and",
+    "model_logp",
+    "norm",
+    "parameter_ranges",
+    "peak_at",
+    "peak_of",
+    "profile_intervals",
+    "require_allowed",
+    "require_model",
+    "run_chains",
+    "run_pymc",
+    "sample",
+    "set_up_at",
+    "settle",
+    "split",
+    "values_at_edges",
+]

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from bothways.errors import InputError
-from bothways.inference.density import Density
 from bothways.inference.fit import Fit, fit_of
-from bothways.inference.graphs import graphs_of, model_or_current
-from bothways.inference.locate import Named, locate
+from bothways.inference.model.density import Density
+from bothways.inference.model.graphs import graphs_of, model_or_current
+from bothways.inference.optimise.locate import Named, locate
 
 
 class NoLikelihoodError(InputError):

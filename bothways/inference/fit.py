@@ -7,15 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from bothways.inference.curves import contour_points, held_deviance
-from bothways.inference.density import Mask, View
-from bothways.inference.edges import leaning, values_at_edges
-from bothways.inference.kinks import level_stretch
-from bothways.inference.locate import Optimum
-from bothways.inference.origins import lost_phases
-from bothways.inference.peaks import intervals_of, peak_at
-from bothways.inference.profiles import Peak
-from bothways.inference.state import EPSILON, norm
+from bothways.inference.model.density import Mask, View
+from bothways.inference.model.origins import lost_phases
+from bothways.inference.optimise.boundary import leaning, values_at_edges
+from bothways.inference.optimise.locate import Optimum
+from bothways.inference.optimise.nonsmooth import level_stretch
+from bothways.inference.optimise.state import EPSILON, norm
+from bothways.inference.profile.curves import contour_points, held_deviance
+from bothways.inference.profile.intervals import Peak
+from bothways.inference.profile.peaks import intervals_of, peak_at
 from bothways.results import Array, Estimate, Kind, PointEstimate
 from bothways.results.estimate import Factored
 from bothways.results.levels import normal_quantile

@@ -9,12 +9,12 @@ import numpy as np
 from scipy.special import chdtrc
 
 from bothways.errors import InputError
-from bothways.inference.assignments import ON_THE_BOUND
-from bothways.inference.curves import held_deviance
 from bothways.inference.estimators import mle
 from bothways.inference.fit import Fit
-from bothways.inference.graphs import model_and
-from bothways.inference.locate import Named
+from bothways.inference.model.assignments import ON_THE_BOUND
+from bothways.inference.model.graphs import model_and
+from bothways.inference.optimise.locate import Named
+from bothways.inference.profile.curves import held_deviance
 from bothways.results import Block, Estimate, Heading, Result
 from bothways.results.rounding import listed, plain
 from bothways.validate.arrays import numbers

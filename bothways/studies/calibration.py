@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from bothways.inference.locate import Named
+from bothways.inference import Named
 from bothways.results import DEFAULT_LEVEL, Array, Calibration, Check, Row, Verdict
 from bothways.results.failures import failure_reasons
 from bothways.studies.repeat import make_job, run

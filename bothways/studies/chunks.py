@@ -9,12 +9,7 @@ import cloudpickle
 import numpy as np
 
 from bothways.cores import usable_cores
-from bothways.inference.density import Rows
-from bothways.inference.fit import fit_of
-from bothways.inference.locate import Optimum, locate
-from bothways.inference.newton import minimise
-from bothways.inference.search import MIRRORED
-from bothways.inference.state import begin
+from bothways.inference import MIRRORED, Optimum, Rows, begin, fit_of, locate, minimise
 from bothways.progress import progress
 from bothways.results import Array
 from bothways.studies.fits import fit_all, locate_alone

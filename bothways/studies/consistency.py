@@ -15,9 +15,7 @@ from pytensor.graph.traversal import ancestors
 from scipy.special import expit
 
 from bothways.errors import InputError
-from bothways.inference.density import Density
-from bothways.inference.graphs import Graphs
-from bothways.inference.snapshot import digest
+from bothways.inference import Density, Graphs, digest
 from bothways.results import Array
 from bothways.results.rounding import listed
 from bothways.studies.source import simulate

@@ -19,9 +19,7 @@ from pytensor.tensor.type import TensorType
 from scipy.stats import rankdata
 
 from bothways.errors import InputError
-from bothways.inference.density import Density
-from bothways.inference.evaluator import Evaluator
-from bothways.inference.structure import Variable
+from bothways.inference import Density, Evaluator, Variable
 from bothways.results import Array
 
 SELECTING = Subtensor, AdvancedSubtensor, DimShuffle

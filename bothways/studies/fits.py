@@ -3,16 +3,30 @@
 import numpy as np
 
 from bothways.errors import InputError
-from bothways.inference.density import Density, Mask, Rows, View
-from bothways.inference.edges import Edges, leaning, settle, values_at_edges
-from bothways.inference.fit import fit_of
-from bothways.inference.locate import Optimum, locate_from
-from bothways.inference.newton import minimise
-from bothways.inference.peaks import intervals_of, peak_at, peak_of
-from bothways.inference.profiles import profile_intervals
-from bothways.inference.secant import approach
-from bothways.inference.state import State, begin, norm
-from bothways.inference.walls import against_wall, find_walls
+from bothways.inference import (
+    Density,
+    Edges,
+    Mask,
+    Optimum,
+    Rows,
+    State,
+    View,
+    against_wall,
+    approach,
+    begin,
+    find_walls,
+    fit_of,
+    intervals_of,
+    leaning,
+    locate_from,
+    minimise,
+    norm,
+    peak_at,
+    peak_of,
+    profile_intervals,
+    settle,
+    values_at_edges,
+)
 from bothways.results import Array
 from bothways.results.levels import normal_quantile
 from bothways.studies.job import Job

@@ -10,14 +10,23 @@ import numpy as np
 from pytensor.graph.replace import graph_replace
 
 from bothways.errors import InputError
-from bothways.inference.assignments import assign
-from bothways.inference.density import Density, Mask, Target, View
-from bothways.inference.evaluator import Evaluator
-from bothways.inference.graphs import graphs_of
-from bothways.inference.locate import Named, for_optimising, locate
-from bothways.inference.mapping import as_tensor, join, split
-from bothways.inference.state import State
-from bothways.inference.structure import Variable
+from bothways.inference import (
+    Density,
+    Evaluator,
+    Mask,
+    Named,
+    State,
+    Target,
+    Variable,
+    View,
+    as_tensor,
+    assign,
+    for_optimising,
+    graphs_of,
+    join,
+    locate,
+    split,
+)
 from bothways.results import Array
 from bothways.results.rounding import listed
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bothways.inference.density import Mask, Rows
+from bothways.inference import Mask, Rows
 from bothways.results import Array
 
 

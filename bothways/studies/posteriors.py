@@ -4,9 +4,7 @@ import numpy as np
 
 from bothways.diagnostics.chains import MOST_DIVERGENT_SHARE
 from bothways.errors import InputError
-from bothways.inference.chains import Setup, run_chains, set_up_at
-from bothways.inference.density import Density
-from bothways.inference.nuts import Run, Whitening
+from bothways.inference import Density, Run, Setup, Whitening, run_chains, set_up_at
 from bothways.results import Array
 from bothways.results.levels import normal_quantile
 from bothways.studies.fits import locate_alone, optimise_all

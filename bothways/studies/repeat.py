@@ -7,10 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bothways.errors import InputError
-from bothways.inference.assignments import flatten
-from bothways.inference.density import Target
-from bothways.inference.graphs import model_and, require_model
-from bothways.inference.locate import Named
+from bothways.inference import Named, Target, flatten, model_and, require_model
 from bothways.results import DEFAULT_LEVEL, Array, Study
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed

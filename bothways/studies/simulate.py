@@ -13,9 +13,19 @@ from pytensor.tensor.random.basic import BinomialRV, MultinomialRV
 from pytensor.tensor.random.type import RandomType
 
 from bothways.errors import InputError
-from bothways.inference.evaluator import NUMPY_MODE, Evaluator, Values
-from bothways.inference.mapping import as_tensor, like, lowered
-from bothways.inference.structure import Variable, compile_once, data_terms, detach, fingerprint
+from bothways.inference import (
+    NUMPY_MODE,
+    Evaluator,
+    Values,
+    Variable,
+    as_tensor,
+    compile_once,
+    data_terms,
+    detach,
+    fingerprint,
+    like,
+    lowered,
+)
 
 COUNTED = BinomialRV, MultinomialRV
 

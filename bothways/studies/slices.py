@@ -5,7 +5,7 @@ That is a common mistake, which a study can show up.
 
 import numpy as np
 
-from bothways.inference.density import Density, Rows
+from bothways.inference import Density, Rows
 from bothways.results import Array
 
 PRECISION = 1e-4  # of an end's distance from the estimate

@@ -8,10 +8,7 @@ import numpy as np
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
 
 from bothways.errors import InputError
-from bothways.inference.assignments import flatten, require_allowed
-from bothways.inference.density import Density
-from bothways.inference.graphs import Graphs
-from bothways.inference.mapping import join, split
+from bothways.inference import Density, Graphs, flatten, join, require_allowed, split
 from bothways.results import Array
 from bothways.results.rounding import listed
 from bothways.studies.feedback import require_no_feedback

@@ -11,9 +11,9 @@ from pytensor.link.numba.dispatch.basic import numba_funcify, numba_njit
 from scipy import stats
 
 import bothways as bw
-from bothways.inference.audit import AuditError, audit, model_logp
-from bothways.inference.density import Density
-from bothways.inference.graphs import graphs_of
+from bothways.inference.model.audit import AuditError, audit, model_logp
+from bothways.inference.model.density import Density
+from bothways.inference.model.graphs import graphs_of
 
 Y = np.array([2.3, 3.1, 1.7, 2.9])
 

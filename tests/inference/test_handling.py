@@ -15,8 +15,8 @@ from numba.core import caching
 from numpy.testing import assert_allclose
 
 import bothways as bw
-from bothways.inference.density import Density
-from bothways.inference.graphs import graphs_of
+from bothways.inference.model.density import Density
+from bothways.inference.model.graphs import graphs_of
 
 X = np.linspace(0.5, 6, 12)
 Y = 0.8 + 1.7 * X + np.random.default_rng(0).normal(0, 0.4, 12)

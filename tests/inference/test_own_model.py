@@ -11,10 +11,10 @@ from pytensor.graph.op import Op
 from scipy import optimize, stats
 
 import bothways as bw
-from bothways.inference.audit import model_logp
-from bothways.inference.density import Density
-from bothways.inference.graphs import graphs_of
-from bothways.inference.structure import Recent
+from bothways.inference.compile.structure import Recent
+from bothways.inference.model.audit import model_logp
+from bothways.inference.model.density import Density
+from bothways.inference.model.graphs import graphs_of
 
 X = np.linspace(0.5, 6, 12)
 Y = 1.7 * X + np.random.default_rng(0).normal(0, 0.4, 12)

@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bothways as bw
-from bothways.inference.density import Density
-from bothways.inference.graphs import graphs_of
-from bothways.inference.sampling import SamplingWarning
+from bothways.inference.model.density import Density
+from bothways.inference.model.graphs import graphs_of
+from bothways.inference.sampling.draws import SamplingWarning
 
 X, Y = np.arange(4.0), np.array([1.1, 2.9, 4.9, 7.1])
 SCHOOLS = np.array([28.0, 8, -3, 7, -1, 1, 18, 12])
@@ -51,7 +51,7 @@ def test_longley_written_naively(shared):
     assert bw.compare(model, bw.analytic.linear_gaussian(design, y), seed=1).verdict == "agree"
 
 
-@pytest.mark.filterwarnings("ignore::bothways.inference.sampling.SamplingWarning")
+@pytest.mark.filterwarnings("ignore::bothways.inference.sampling.draws.SamplingWarning")
 def test_the_tree_serves_arviz_and_pymc():
     model = eight_schools(centred=False)
     tree = bw.sample(model, seed=1)

@@ -7,9 +7,9 @@ import pymc as pm
 import pytest
 
 import bothways as bw
-from bothways.inference import nuts
-from bothways.inference.density import Density
-from bothways.inference.graphs import graphs_of
+from bothways.inference.model.density import Density
+from bothways.inference.model.graphs import graphs_of
+from bothways.inference.sampling import nuts
 from bothways.studies.feedback import require_no_feedback
 from bothways.studies.source import simulate
 

@@ -1,0 +1,231 @@
+"""The pieces of a model, and PyMC's own log density of them in the parameters as written."""
+
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytensor.tensor as pt
+from pymc.data import MinibatchOp
+from pymc.distributions.continuous import InterpolatedRV
+from pymc.initial_point import make_initial_point_expression
+from pymc.logprob.basic import transformed_conditional_logp
+from pytensor.compile import SharedVariable
+from pytensor.graph.traversal import ancestors, graph_inputs
+from pytensor.tensor.random.op import RandomVariable
+from pytensor.tensor.random.type import RandomType
+from pytensor.tensor.shape import Shape
+from pytensor.tensor.sharedvar import TensorSharedVariable
+
+from bothways.errors import InputError
+from bothways.inference.compile.evaluator import Evaluator, Values
+from bothways.inference.compile.mapping import as_tensor, like, lowered
+from bothways.inference.compile.precision import is_single, substituted, wide_input, widened
+from bothways.inference.compile.snapshot import Snapshot, Variable, private
+from bothways.inference.compile.structure import COMPILING, in_order
+from bothways.inference.model import missing, support
+from bothways.inference.model.reference import Reference
+
+STATE_THEIR_SUPPORT = ("pymc.distributions.continuous", "pytensor.tensor.random.basic")
+
+
+class Terms(NamedTuple):
+    """Logs of densities, and whether the point is `outside` the support of the prior.
+
+    `imputed` and `stand_in` are alternatives for missing observations: see `missing`.
+    """
+
+    likelihood: Variable
+    prior: Variable
+    imputed: Variable
+    stand_in: Variable
+    outside: Variable
+
+
+class Parts:
+    """The model's own variables, with its Potentials sorted into prior and likelihood.
+
+    `values` has an input for each free and observed variable. Graphs of those inputs are made
+    from `snapshot`, and so hold none of the user's arrays.
+    """
+
+    def __init__(self, model: Any, priors: frozenset[str]) -> None:
+        self.free = list(model.free_RVs)
+        self.transforms = dict(model.rvs_to_transforms)
+        self.starts = dict(model.rvs_to_initial_values)
+        self.observed = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
+        self.priors = [term for term in model.potentials if term.name in priors]
+        self.likelihoods = [term for term in model.potentials if term.name not in priors]
+        # One that draws random numbers of its own is no function of the parameters.
+        self.deterministics = [v for v in model.deterministics if not _is_random(v, model)]
+        self.named = dict(model.named_vars)
+        self.coords = dict(model.coords)
+        self.dims = dict(model.named_vars_to_dims)
+        _require_supported(model)
+        terms = [*model.basic_RVs, *model.potentials]
+        self.missing = {rv: missing.stand_in(rv, terms) for rv in missing.imputed(model)}
+        self.snapshot = Snapshot([*self.named.values(), *terms, *self.observed.values()])
+        # Observed values that are not a data container get an input, so that studies can swap them.
+        self.values = {rv: wide_input(as_tensor(rv)) for rv in self.free} | {
+            rv: value if isinstance(value, TensorSharedVariable) else as_tensor(value).type()
+            for rv, value in self.observed.items()
+        }
+
+    def __getstate__(self) -> Any:
+        # PyMC cannot make these two again in another process, if the model has a CustomDist.
+        graphs = [*self.terms, *self.initial]
+        return in_order([*graphs, *self.snapshot.variables]), vars(self)
+
+    def __setstate__(self, state: Any) -> None:
+        vars(self).update(state[1])
+
+    def read(self) -> dict[Variable, Any]:
+        """A copy of the data in the model's containers, and its observed values."""
+        data = {
+            variable: np.random.default_rng(0)
+            if isinstance(variable.type, RandomType)
+            else variable.get_value()
+            for variable in self._containers
+        }
+        observed = [self.values[rv] for rv in self.observed]
+        return data | dict(zip(observed, self._observations(data), strict=True))
+
+    def require_data_fit(self, data: Values) -> None:
+        """Compiled code checks no index, so PyMC's own graph reads the data first."""
+        start = dict(zip(self.reference.parameters, self._start(data), strict=True))
+        self.reference.checked({**data, **start})
+
+    def in_values(self, variables: Sequence[Variable]) -> list[Variable]:
+        """Expressions in the model's variables, as functions of `values`."""
+        return self._with_values(self.snapshot(variables), self.snapshot(list(self.values)))
+
+    @cached_property
+    def terms(self) -> Terms:
+        with COMPILING:
+            logp = dict(zip(self.values, self._log_densities(), strict=True))
+            stand_ins = {rv: term for rv, term in self.missing.items() if term is not None}
+            parameters = [rv for rv in self.free if rv not in stand_ins]
+            potentials = self.in_values(self.priors)
+            groups = (
+                [*(logp[rv] for rv in self.observed), *self.in_values(self.likelihoods)],
+                [*(logp[rv] for rv in parameters), *potentials],
+                [logp[rv] for rv in stand_ins],
+                self.in_values(list(stand_ins.values())),
+            )
+            beyond = [_outside(logp[rv], rv) for rv in parameters] + list(map(_outside, potentials))
+            outside = reduce(pt.or_, beyond, pt.constant(False))
+            totals = lowered([*map(total, groups), outside])
+        if any(v.owner and isinstance(v.owner.op, RandomVariable) for v in ancestors(totals)):
+            raise InputError(
+                "the model's log density is random, as with a simulator or a .dist() used as a "
+                "number: give every random quantity a name in the model"
+            )
+        # A CustomDist's logp may bring in arrays that the model's graph does not show.
+        arrays = {root: private(root) for root in graph_inputs(totals) if getattr(root, "ndim", 0)}
+        return Terms(*substituted(totals, {k: v for k, v in arrays.items() if v is not k}))
+
+    @cached_property
+    def initial(self) -> list[Variable]:
+        """Where PyMC would start each parameter."""
+        given = {rv: start for rv, start in self.starts.items() if not isinstance(start, str)}
+        with COMPILING:
+            point = make_initial_point_expression(
+                free_rvs=self.free, rvs_to_transforms={}, initval_strategies=given
+            )
+        return [
+            self.values[rv].type.filter_variable(as_tensor(start).astype(self.values[rv].dtype))
+            for rv, start in zip(self.free, point, strict=True)
+        ]
+
+    @cached_property
+    def reference(self) -> Reference:
+        return Reference([self.values[rv] for rv in self.free], self.terms)
+
+    @cached_property
+    def margins(self) -> dict[Variable, bool]:
+        """Arrays that are negative beyond a wall, and whether each comes from the likelihood."""
+        with COMPILING:
+            parameters = [self.values[rv] for rv in self.free]
+            of_prior = dict.fromkeys(support.margins(self.terms.prior, parameters), False)
+            return of_prior | dict.fromkeys(
+                support.margins(self.terms.likelihood, parameters), True
+            )
+
+    @cached_property
+    def corners(self) -> tuple[bool, bool]:
+        """Whether the likelihood, and the prior, may have a corner or a step."""
+        parameters = [self.values[rv] for rv in self.free]
+        likelihood, prior = (support.has_corners(term, parameters) for term in self.terms[:2])
+        return likelihood, prior
+
+    @cached_property
+    def _start(self) -> Evaluator:
+        return Evaluator(lowered(self.initial))
+
+    @cached_property
+    def _observations(self) -> Evaluator:
+        values = self.snapshot(list(self.observed.values()))
+        return Evaluator([as_tensor(value) for value in values])
+
+    @cached_property
+    def _containers(self) -> list[Variable]:
+        # A transform may have a bound of its own, which the variable's graph does not show.
+        bounded = [
+            t.forward(rv, *rv.owner.inputs) for rv in self.free if (t := self.transforms[rv])
+        ]
+        graphs = [*self.observed.values(), *self.named.values(), *self.terms, *self.initial]
+        return [v for v in graph_inputs([*graphs, *bounded]) if isinstance(v, SharedVariable)]
+
+    def _log_densities(self) -> list[Variable]:
+        twins = self.snapshot(list(self.values))
+        # PyMC wants a plain input for each value; ours are put in afterwards.
+        plain = [like(value, rv).type.clone(dtype=rv.dtype)() for rv, value in self.values.items()]
+        terms = transformed_conditional_logp(
+            twins, rvs_to_values=dict(zip(twins, plain, strict=True)), rvs_to_transforms={}
+        )
+        return self._with_values(terms, plain)
+
+    def _with_values(self, outputs: Sequence[Variable], keys: list[Variable]) -> list[Variable]:
+        single = any(map(is_single, self.values))
+        values = [
+            like(value.astype("float64") if is_single(value) else value, rv)
+            for rv, value in self.values.items()
+        ]
+        replace = widened if single else substituted
+        return [as_tensor(v) for v in replace(outputs, dict(zip(keys, values, strict=True)))]
+
+
+def total(terms: Sequence[Variable]) -> Variable:
+    return sum((as_tensor(term).sum() for term in terms), start=pt.constant(0.0, dtype="float64"))
+
+
+def _outside(logp: Variable, rv: Variable | None = None) -> Variable:
+    """PyMC's plain distributions test for their support. Of others, only the value can tell."""
+    op = None if rv is None else rv.owner.op
+    if type(op).__module__ not in STATE_THEIR_SUPPORT or isinstance(op, InterpolatedRV):
+        return ~pt.all(logp > -np.inf)
+    tests = support.conditions(logp, branches=False)
+    failed = [pt.any(pt.eq(test, 0) if wanted else pt.neq(test, 0)) for test, wanted in tests]
+    return reduce(pt.or_, failed, pt.constant(False))
+
+
+def _is_random(deterministic: Variable, model: Any) -> bool:
+    shapes = [v for v in ancestors([deterministic]) if v.owner and isinstance(v.owner.op, Shape)]
+    roots = graph_inputs([deterministic], blockers=[*model.basic_RVs, *shapes])
+    return any(isinstance(root.type, RandomType) for root in roots)
+
+
+def _require_supported(model: Any) -> None:
+    observed = [model.rvs_to_values[rv] for rv in model.observed_RVs]
+    variables = list(ancestors([*model.named_vars.values(), *observed]))
+    if any(v.owner and isinstance(v.owner.op, MinibatchOp) for v in variables):
+        raise InputError(
+            "the model uses pm.Minibatch, so its log density is random: give it the whole data, "
+            "with no total_size"
+        )
+    complex_ones = [v for v in variables if getattr(v, "dtype", "").startswith("complex")]
+    if not set(model.basic_RVs).isdisjoint(ancestors(complex_ones)):
+        raise InputError(
+            "the model has complex numbers, which have no gradient in PyTensor: write the real "
+            "and imaginary parts as two real arrays"
+        )

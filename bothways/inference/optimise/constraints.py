@@ -1,0 +1,112 @@
+"""Walls: bounds that the model states only by a density of zero. They may slant or curve."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bothways.inference.model.density import Density, Mask, Rows, View
+from bothways.inference.model.support import IMPOSSIBLE
+from bothways.inference.optimise.state import EPSILON, Objective, State, along
+from bothways.results import Array
+
+# How far each axis is probed: a logarithmic one in its own units, any other in its own size.
+LOGARITHMIC_PROBES = np.array([1e-9, 1e-6, 1e-3, 0.03, 0.3, 1, 3, 10, 30])
+LINEAR_PROBES = np.array([1e-12, 1e-8, 1e-4, 0.03, 0.3, 2, 1e2, 1e6, 1e12])
+# Margins computed in all, when looking for walls.
+BUDGET = 2e7
+# Lengths tried for the step off a wall, and for a logarithmic coordinate's step off its bound.
+STRIDES: Array = np.r_[0, np.exp2(np.arange(0.0, 60, 1.5))]
+LIFTS = np.array([-32, -16, -8, -4, 2, 4, 8, 16, 32, 64.0])
+
+
+@dataclass
+class Walls:
+    """`view` gives margins, which are negative beyond a wall; only the `real` ones count.
+
+    `scale` is a margin at which a wall is far away. `of_data` says that the likelihood has one.
+    """
+
+    view: View
+    real: Mask
+    scale: Array
+    of_data: bool
+
+    def __call__(self, points: Array, rows: Rows) -> Array:
+        return np.where(self.real, self.view(points, rows), self.scale)
+
+    def jacobian(self, points: Array, bases: Array, rows: Rows) -> Array:
+        """The change of each margin along each column of the bases: (points, margins, columns)."""
+        return np.where(self.real[:, None], self.view.factor(points, bases, rows), 0.0)
+
+    def step_inside(self, barrier: Objective, state: State, rows: Rows) -> State:
+        """Leave the walls and bounds that `state` may touch, as far as that lowers `barrier`."""
+        count, k = state.point.shape
+        points, axes = state.point, np.eye(k) * state.free[:, None, :]
+        logarithmic = self.view.density.logarithmic
+        lifts = np.multiply.outer(LIFTS, np.eye(k)[logarithmic]).reshape(-1, k)
+        for _ in range(5):
+            slopes = self.jacobian(points, axes, rows)
+            least = EPSILON * np.abs(slopes * points[:, None]).sum(axis=2) + 1e-30 * self.scale
+            slopes /= np.maximum(self(points, rows), least)[..., None]
+            # A logarithm that hardly moves a margin would be sent absurdly far.
+            steepness = np.maximum(np.linalg.norm(slopes, axis=1), logarithmic + 1e-300)
+            # This step doubles the margins that are smallest for their slope.
+            step = np.linalg.pinv(np.nan_to_num(slopes / steepness[:, None]), 1e-6).sum(axis=2)
+            moves = STRIDES[:, None] * (step / steepness)[:, None], lifts * state.free[:, None]
+            trials = points[:, None] + np.hstack(moves)
+            cost = barrier(trials.reshape(-1, k), np.repeat(state.rows, trials.shape[1]))[0]
+            best = np.nan_to_num(cost, nan=np.inf).reshape(count, -1).argmin(axis=1)
+            points = trials[np.arange(count), best]
+        scale = np.minimum(1 / steepness, np.where(points == 0, 1, np.abs(points)))
+        return state.restarted(barrier, points, state.free, scale)
+
+
+def against_wall(objective: Objective, state: State) -> Mask:
+    """The searches that stopped short because the density is zero just ahead."""
+    stalled = ~state.converged & np.isfinite(state.cost)
+    if stalled.any():
+        part = state[stalled]
+        onward = part.point - 1e-3 * along(part.basis, part.whitened_slope)
+        stalled[stalled] = ~(objective(onward, part.rows)[0] - part.cost < -IMPOSSIBLE / 2)
+    return stalled
+
+
+def find_walls(density: Density, state: State) -> Walls | None:
+    """The walls that the first point of `state` can reach; None if there are none."""
+    point, row = state.point[0], state.rows[:1]
+    if not density.graphs.parts.margins or not np.isfinite(state.cost[0]):
+        return None
+    size = np.maximum(np.abs(point), 1)[:, None]
+    reach = np.where(density.logarithmic[:, None], LOGARITHMIC_PROBES, size * LINEAR_PROBES)
+    axes = np.flatnonzero(state.free[0])
+    ways = np.concatenate([reach[axes], -reach[axes]])
+    directions = np.tile(np.eye(density.size)[axes], (2, 1))
+    probes = (point + ways[..., None] * directions[:, None]).reshape(-1, density.size)
+    cost = density(probes, np.repeat(row, len(probes)))[0].reshape(ways.shape)
+    possible = cost - state.cost[0] < -IMPOSSIBLE / 2
+    # Each way is judged by its last possible point, and by its first of zero or undefined density.
+    cut = ~possible.all(axis=1)
+    first = np.arange(len(ways)) * ways.shape[1] + np.where(cut, possible.argmin(axis=1), 0)
+    if not cut.any():
+        return None
+    last = np.where(cut, first - 1, first + ways.shape[1] - 1)[possible[:, 0]]
+    most = int(np.clip(BUDGET / density.observations, 16, 1024))
+    inside, beyond = np.vstack([point, probes[last][:most]]), probes[first[cut]][:most]
+    margins = density.graphs.parts.margins
+    view = density.view(list(margins))
+    arrays = view.arrays(np.vstack([inside, beyond]), np.repeat(row, len(inside) + len(beyond)))
+    kept = [
+        margin
+        for margin, array in zip(margins, arrays, strict=True)
+        if (array[len(inside) :] < 0).any() and not (array[: len(inside)] < 0).any()
+    ]
+    if not kept:
+        return None
+    view = density.view(kept)
+    around = point + np.where(density.logarithmic, 1, size[:, 0]) * directions
+    values = view(np.vstack([point, around[:most]]), np.repeat(row, len(around[:most]) + 1))
+    change = np.abs(values - values[0])
+    scale = np.max(change, axis=0, where=np.isfinite(change), initial=0)
+    real = scale > 0
+    scale = np.where(real, np.maximum(scale, values[0]), 1.0)
+    return Walls(view, real, scale, any(margins[margin] for margin in kept))

@@ -1,0 +1,215 @@
+"""The optimum of a density, in coordinates that suit it, and what kind of optimum it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pymc.logprob.transforms import CircularTransform
+
+from bothways.errors import InputError
+from bothways.inference.model.assignments import assign
+from bothways.inference.model.audit import audit
+from bothways.inference.model.density import Density, Mask
+from bothways.inference.model.origins import recentring_transforms
+from bothways.inference.model.transforms import between, is_elementwise
+from bothways.inference.optimise.boundary import Edges, falls_for_ever, settle
+from bothways.inference.optimise.constraints import against_wall, find_walls
+from bothways.inference.optimise.curvature import is_parabolic
+from bothways.inference.optimise.implied_bounds import wall_transforms
+from bothways.inference.optimise.multistart import Found, search
+from bothways.inference.optimise.newton import ran_away
+from bothways.inference.optimise.nonsmooth import finish_at_corner, polish, sharpen
+from bothways.inference.optimise.refine import refine
+from bothways.inference.optimise.ridges import Flats, pin_flats
+from bothways.inference.optimise.rounding import measure_blur
+from bothways.inference.optimise.state import EPSILON, State
+from bothways.results import Array
+
+MOST_PARAMETERS = 2000
+# How far past an edge the kernel is audited, as a share of the way from inside it.
+BEYOND = 0.01
+# The step between floats, in sd, at which a logarithm holds too few digits of its parameter.
+COARSE = 1e-3
+
+type Named = Mapping[str, Any] | None
+
+
+@dataclass
+class Optimum:
+    """`movable` coordinates are those that a profile may change: not fixed, and not on a ridge."""
+
+    density: Density
+    found: Found
+    state: State
+    edges: Edges
+    flats: Flats
+    fixed: Mask
+    movable: Mask
+    kinked: bool = False
+
+
+def locate(density: Density, start: Named = None, fixed: Named = None) -> Optimum:
+    density = for_optimising(density, fixed)
+    point, given, held = assign(density, start or {}, fixed or {})
+    audit(density, point[None])
+    optimum = locate_from(density, point, given, held)
+    best, edges = optimum.state.point, optimum.edges
+    inside = np.where(edges.cramped, edges.inside, best)
+    beyond = best + BEYOND * (best - inside)
+    audit(optimum.density, np.vstack([best, inside, beyond]) if edges.cramped.any() else best)
+    return optimum
+
+
+def locate_from(
+    density: Density, point: Array, given: Mask, held: Mask, trusted: bool = False
+) -> Optimum:
+    """`given` marks the coordinates whose start the user chose, and `held` those that are fixed."""
+    if density.size > MOST_PARAMETERS:
+        raise InputError(
+            f"the model has {density.size:,} free parameters, and the optimisers take at most "
+            f"{MOST_PARAMETERS:,}"
+        )
+    with np.errstate(all="ignore"):
+        found = _search(density, point, given, held, trusted)
+        if found.quadratic or _has_no_floor(density, found, point):
+            return _classify(density, found, held)
+        if transforms := _straight_transforms(density, found):
+            straight, again = _search_with(density, transforms, point, given, held)
+            if is_parabolic(straight, again.state) and _no_worse(density, found, again):
+                return _classify(straight, again, held)
+        optimum = _classify(density, found, held)
+        if density.target != "posterior":
+            return optimum
+        # NUTS cannot see a wall coming, but a transform hides one that is square to an axis.
+        inner = optimum.state
+        if optimum.edges.constrained[0]:
+            inner = optimum.edges.off_the_edges(density, inner, ~held)
+        if transforms := wall_transforms(density, inner):
+            return _classify(*_search_with(density, transforms, inner.point[0], given, held), held)
+        return optimum
+
+
+def _search(
+    density: Density, point: Array, given: Mask, held: Mask, trusted: bool = False
+) -> Found:
+    """A start from the user is kept to, except on a bounded range, which is always searched."""
+    found = search(density, point, ~held, ~held & (density.logarithmic | ~given), trusted)
+    if not np.isfinite(found.state.cost[0]):
+        raise InputError(_why_no_start(density, point))
+    return found
+
+
+def _search_with(
+    density: Density, transforms: Mapping[str, Any], point: Array, given: Mask, held: Mask
+) -> tuple[Density, Found]:
+    other = density.with_transforms(transforms)
+    point = other.coordinates(density.parameters(point[None]))[0]
+    # A point against a wall is infinitely far out in the new coordinate.
+    point = np.where(held | (np.isfinite(point) & (point > -15) | ~other.logarithmic), point, 0.0)
+    return other, _search(other, point, given, held)
+
+
+def _has_no_floor(density: Density, found: Found, point: Array) -> bool:
+    """Then no other coordinates can help."""
+    start = found.state.moved(density, point[None])
+    return not found.state.converged[0] and falls_for_ever(density, start)
+
+
+def _no_worse(density: Density, found: Found, again: Found) -> bool:
+    if density.target == "posterior":
+        return True  # its costs include a Jacobian, and any smooth mode will do for whitening
+    return bool(again.state.cost[0] <= found.state.cost[0] + 1e-6 + 8 * again.state.noise[0])
+
+
+def _classify(density: Density, found: Found, held: Mask) -> Optimum:
+    state = found.state
+    walls = None if state.regular[0] else find_walls(density, state)
+    if not state.regular[0]:
+        state.blur = np.maximum(state.blur, measure_blur(density, state))
+    lost = ran_away(state, density.logarithmic)[0] or not state.noise[0] < 1e-2
+    stalled = walls is not None and against_wall(density, state)[0]
+    if not (state.converged[0] or lost or stalled or density.target == "posterior"):
+        state = sharpen(density, state)
+    edges = settle(density, state, walls, precise=True)
+    flats = Flats.none(edges, state)
+    if edges.constrained[0]:
+        found.unbounded |= falls_for_ever(density, state)
+        return Optimum(density, found, state, edges, flats, held, ~held)
+    kinked, cornered = False, density.has_corners or bool(walls and walls.of_data)
+    if cornered and not state.regular[0] and (stalled or not lost):
+        state, edges, kinked = finish_at_corner(density, state, edges, walls, ~held)
+        flats = Flats.none(edges, state)
+    if state.converged[0] or (cornered and not lost):
+        state, flats = pin_flats(density, state, edges, cornered)
+        kinked &= not (flats.equals or flats.escapes)
+        if not (state.regular[0] or flats.escapes or kinked):
+            state = sharpen(density, state)
+    if state.regular[0] and not kinked:
+        refine(density, state, density.logarithmic)
+        found.unbounded |= falls_for_ever(density, state)
+    elif lost and not kinked:
+        state.converged[:] = False
+    elif not (flats.escapes or kinked):
+        state, kinked = polish(density, state)
+    return Optimum(density, found, state, edges, flats, held, ~held & ~flats.pinned, kinked)
+
+
+def for_optimising(density: Density, fixed: Named) -> Density:
+    """Replaces the transforms that would get in the way.
+
+    A fixed variable whose bounds move with other parameters cannot be held by a coordinate, and
+    an angle that wraps round has no interval from a low end to a high one. For a phase that
+    refers to a far origin, see `origins`.
+    """
+    names = {name.partition("[")[0] for name in fixed or {}}
+    plain = {
+        rv.name: None
+        for rv, own in zip(density.graphs.free, density.graphs.coordinates, strict=True)
+        if rv.name in names
+        and not (is_elementwise(density.graphs.transforms[rv]) and _stands_alone(density, rv, own))
+    }
+    for name in fixed or {}:
+        if name not in plain and name.partition("[")[0] in plain:
+            raise InputError(
+                f"{name} cannot be fixed alone, since its bounds depend on other parameters: "
+                "fix the whole variable"
+            )
+    angles = {
+        rv.name: between(np.array(-np.pi), np.array(np.pi))
+        for rv, transform in density.graphs.transforms.items()
+        if isinstance(transform, CircularTransform) and density.target != "posterior"
+    }
+    changed = angles | plain | recentring_transforms(density, names)
+    return density.with_transforms(changed) if changed else density
+
+
+def _stands_alone(density: Density, rv: Any, own: Any) -> bool:
+    inputs = density.graphs.mapped([rv]).values.inputs
+    return all(
+        coordinate is own or coordinate not in inputs for coordinate in density.graphs.coordinates
+    )
+
+
+def _straight_transforms(density: Density, found: Found) -> dict[str, Any]:
+    """No transform where it bends a thin, straight valley, or rounds a precise value coarsely."""
+    state = found.state
+    coarse = EPSILON * np.abs(state.point[0]) * state.sharpness[0] > COARSE
+    inner = (found.thin | coarse) & density.logarithmic
+    if not inner.any() or (not (inner & coarse).any() and is_parabolic(density, state)):
+        return {}
+    transforms = density.graphs.transforms
+    owners = [density.graphs.free[owner] for owner in np.unique(density.owners[inner])]
+    return {rv.name: None for rv in owners if is_elementwise(transforms[rv])}
+
+
+def _why_no_start(density: Density, point: Array) -> str:
+    if any(not np.isfinite(array).all() for array in density.data_arrays):
+        return "the model's data hold NaN or infinity; leave those rows out"
+    values = zip(density.parameters.names[:8], density.parameters(point[None])[0], strict=False)
+    where = ", ".join(f"{name} = {value:.6g}" for name, value in values)
+    return (
+        f"the model's density is zero or undefined at the start ({where}) and at every other "
+        "point tried. Check that the data are possible under the model and that their lengths "
+        "match, or pass start="
+    )

@@ -1,0 +1,229 @@
+"""Finding the best optimum: Newton's method from the model's start, then from many others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bothways.inference.model.density import Density, Mask
+from bothways.inference.optimise.boundary import settle
+from bothways.inference.optimise.constraints import against_wall, find_walls
+from bothways.inference.optimise.curvature import measure, steps
+from bothways.inference.optimise.newton import minimise, ran_away
+from bothways.inference.optimise.rounding import measure_blur
+from bothways.inference.optimise.state import EPSILON, State, begin
+from bothways.results import Array
+
+SCOUTS = 24
+MOST_CANDIDATES = 4096
+FINALISTS = 48
+# How many of the searches that a wall stopped are followed along it.
+ALONG_WALLS = 6
+# In data values touched by one round of gradients. It keeps a search to about a second.
+BUDGET = 4e6
+SAME_COST = 1e-7
+THIN = 300
+# Rounding of the cost that is enough to make a smooth optimum look rough.
+LEAST_BLUR = 1e-7
+RIDGE_SPAN = 100.0
+CLEAR_LEAD = 100.0
+# Optima whose costs differ by less than this are mirror images, such as swapped labels.
+MIRRORED = 1e-6
+
+
+@dataclass
+class Found:
+    """`rivals` are the other optima met. `unbounded` is true if the cost fell without end.
+
+    `thin` marks the coordinates that lay along a very narrow valley, seen from the start.
+    """
+
+    state: State
+    thin: Mask
+    quadratic: bool = False
+    rivals: State | None = None
+    unbounded: bool = False
+
+
+def search(density: Density, start: Array, free: Mask, roam: Mask, trusted: bool = False) -> Found:
+    """`roam` marks the coordinates that may be searched far from `start`.
+
+    A `trusted` start is known to be near the truth, so that a first look finding no rival ends it.
+    """
+    logarithmic = density.logarithmic
+    first = minimise(density, _begin(density, start[None], free), logarithmic)
+    thin = first.sd[0] * first.sharpness[0] > THIN
+    if not first.regular[0] and (thin & ~logarithmic).any():
+        first = _without_wandering(density, start, first)
+    if not first.regular[0] and np.isfinite(first.cost[0]):
+        first.blur = measure_blur(density, first)
+        first.converged &= first.blur < LEAST_BLUR
+        minimise(density, first, logarithmic, iterations=0 if first.blur[0] < LEAST_BLUR else 100)
+    blur, span = first.blur[0], first.span[0]
+    if is_quadratic(density, first):
+        return Found(first, thin, quadratic=True)
+    if not np.isfinite(first.cost[0]):
+        roam = free
+    affordable = int(BUDGET / ((density.observations + 20 * density.size) * 2 * density.size))
+    if not roam.any() or (affordable < 2 and first.regular[0]):
+        return Found(first, thin)
+    starts = candidates(density, start, first, roam)
+    if trusted and first.regular[0] and _stands_clear(density, first, starts[: SCOUTS // 2], free):
+        return Found(first, thin)
+    scouts = _run(density, starts[: np.clip(affordable, 2, SCOUTS)], free, 40, span)
+    everyone = _stack(first, scouts)
+    _follow_walls(density, everyone)
+    costs = everyone.cost[everyone.converged]
+    several = len(costs) > 0 and np.ptp(costs) > SAME_COST + 8 * everyone.noise[0] + 4 * blur
+    if several or not len(costs):
+        crowd = _begin(density, starts[SCOUTS : max(4 * affordable, 4 * SCOUTS)], free, span)
+        minimise(density, crowd, logarithmic, iterations=4)
+        finalists = crowd[_best_apart(crowd, int(np.clip(affordable, 2, FINALISTS)))]
+        everyone = _stack(everyone, minimise(density, finalists, logarithmic, iterations=60))
+        _follow_walls(density, everyone)
+    lowest = int(np.argmin(everyone.cost))
+    if lowest and not (everyone.converged | ran_away(everyone, logarithmic))[lowest]:
+        everyone[[lowest]] = minimise(density, everyone[[lowest]], logarithmic)
+    if not everyone.converged.any():
+        return Found(everyone[[lowest]], thin)
+    cost = np.where(everyone.converged, everyone.cost, np.inf)
+    margin = SAME_COST + 8 * everyone.noise[np.argmin(cost)] + 64 * EPSILON * abs(cost.min())
+    margin += 4 * blur
+    # Among equals, the regular optimum nearest the start.
+    equals = np.flatnonzero(cost <= cost.min() + margin)
+    distance = np.abs(everyone.point[equals] - start).sum(axis=1) * (equals > 0)
+    best = int(equals[np.lexsort((distance, ~everyone.regular[equals]))[0]])
+    unbounded = bool(everyone.cost[lowest] < cost[best] - 1e-3 - 4 * blur)
+    return Found(everyone[[best]], thin, rivals=_rivals(everyone, best), unbounded=unbounded)
+
+
+def _without_wandering(density: Density, start: Array, first: State) -> State:
+    """Search again with short columns: along a ridge, Newton's method drifts to absurd values."""
+    again = _run(density, start[None], first.free[0], 100, RIDGE_SPAN)
+    return again if again.cost[0] <= first.cost[0] + 1e-3 + 8 * first.noise[0] else first
+
+
+def _follow_walls(density: Density, everyone: State) -> None:
+    """Take the best of the searches that a wall stopped to the optimum along it, in place."""
+    stalled = np.flatnonzero(against_wall(density, everyone))
+    best = stalled[np.argsort(everyone.cost[stalled])[:ALONG_WALLS]]
+    if len(best) and (walls := find_walls(density, everyone[best])):
+        part, free = everyone[best], everyone.free[best]
+        solved = settle(density, part, walls).constrained
+        part = part.freed(density, free)
+        part.converged[:] = True
+        everyone[best[solved]] = part[solved]
+
+
+def _stands_clear(density: Density, first: State, starts: Array, free: Mask) -> bool:
+    """Whether a few steps take each candidate to the first optimum, or leave it far behind."""
+    scouts = _begin(density, starts, free)
+    minimise(density, scouts, density.logarithmic, iterations=8, tolerance=0.05)
+    behind = scouts.cost - first.cost
+    returned = np.abs((scouts.point - first.point) @ first.inverse[0].T).max(axis=1) < 0.5
+    on_its_way = ~scouts.converged & (behind > 0)
+    return bool((returned | on_its_way | (behind > CLEAR_LEAD)).all())
+
+
+def _best_apart(crowd: State, count: int) -> list[int]:
+    """The best points, leaving out those within 1 sd of a better one."""
+    cost, kept = crowd.cost.copy(), [int(np.argmin(crowd.cost))]
+    while len(kept) < count:
+        offsets = (crowd.point - crowd.point[kept[-1]]) @ crowd.inverse[kept[-1]].T
+        cost[np.abs(offsets).max(axis=1) < 1] = np.inf
+        if np.isinf(cost).all():
+            break
+        kept.append(int(np.argmin(cost)))
+    return kept
+
+
+def _rivals(everyone: State, best: int) -> State | None:
+    """The other optima, best first, each once. Those on a bound differ only in their cost."""
+    kept = [best]
+    for i in np.argsort(everyone.cost):
+        apart = np.einsum(
+            "bci,bi->bc", everyone.inverse[kept], everyone.point[i] - everyone.point[kept]
+        )
+        elsewhere = everyone.regular[i] & everyone.regular[kept] & (np.abs(apart).max(axis=1) > 0.1)
+        unequal = np.abs(everyone.cost[kept] - everyone.cost[i]) > MIRRORED + 8 * everyone.noise[i]
+        if everyone.converged[i] and (elsewhere | unequal).all():
+            kept.append(int(i))
+    return everyone[kept[1:]] if kept[1:] else None
+
+
+def is_quadratic(density: Density, state: State) -> bool:
+    """Whether the cost is the same parabola at scattered points up to 100 sd away."""
+    if not state.regular[0] or (density.logarithmic & state.free[0]).any():
+        return False
+    directions = np.random.default_rng(0).standard_normal((8, density.size)) * state.free
+    z = np.concatenate([radius * directions for radius in (0.5, 3, 100)])
+    with np.errstate(all="ignore"):
+        cost, _ = density(state.point + z @ state.basis[0].T)
+        expected = np.square(z).sum(axis=1) / 2
+        blur = 1e-7 + 300 * EPSILON * state.leverage.max() + 300 * state.noise[0]
+        allowed = blur * (1 + expected) + 64 * EPSILON * abs(state.cost[0])
+        return bool((np.abs(cost - state.cost[0] - expected) <= allowed).all())
+
+
+def _begin(density: Density, points: Array, free: Mask, span: float = np.inf) -> State:
+    scale = np.where(density.logarithmic | (points == 0), 1.0, np.abs(points))
+    state = begin(density, points, free=free, scale=scale)
+    state.span[:] = span
+    return state
+
+
+def _run(density: Density, points: Array, free: Mask, iterations: int, span: float) -> State:
+    state = _begin(density, points, free, span)
+    return minimise(density, state, density.logarithmic, iterations=iterations)
+
+
+def _stack(first: State, second: State) -> State:
+    both = first[np.zeros(len(first) + len(second), dtype=np.intp)]
+    both[np.arange(len(first))] = first
+    both[np.arange(len(first), len(both))] = second
+    return both
+
+
+def candidates(density: Density, start: Array, first: State, roam: Mask) -> Array:
+    """Starts spread over each bounded range, and over the scales of the prior and the data."""
+    rng = np.random.default_rng(0)
+    count = int(np.clip(BUDGET / density.size**2, SCOUTS + 1, MOST_CANDIDATES))
+    shape = count, density.size
+    # Each column is stratified, so that no stretch of a bounded range is missed.
+    share = (rng.permuted(np.indices(shape)[0], axis=0) + 0.5) / count
+    logistic = np.log(share / (1 - share))
+    magnitudes = _magnitudes(density, rng, shape)
+    prior_sd = _prior_sd(density, start)
+    spread = np.where(np.isfinite(prior_sd), prior_sd, np.abs(magnitudes))
+    choice = rng.random(shape)
+    with np.errstate(all="ignore"):
+        linear = np.where(choice < 0.5, start + spread * logistic / 2, magnitudes)
+        half_bounded = np.where(choice < 0.5, start + 2 * logistic, np.log(np.abs(magnitudes)))
+    logarithmic = np.where(density.grain > 0, logistic, half_bounded)
+    points = np.where(density.logarithmic, logarithmic, linear)
+    anchor = first.point[0] if first.regular[0] else start
+    return np.asarray(np.where(roam & np.isfinite(points), points, anchor))
+
+
+def _magnitudes(density: Density, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+    """Values that a parameter might take: a datum, a difference of two, or the inverse of one."""
+    arrays = [np.ravel(array) for array in density.data_arrays if np.size(array) > 1] or [
+        np.ones(1)
+    ]
+    source = rng.integers(len(arrays), size=shape)
+    datum, other = np.ones((2, *shape))
+    for i, array in enumerate(arrays):
+        datum[source == i], other[source == i] = rng.choice(array, (2, np.sum(source == i)))
+    with np.errstate(all="ignore"):
+        gap = np.abs(datum - other)
+        options = [datum, datum, gap, 1 / gap, rng.standard_cauchy(shape)]
+        picked = np.choose(rng.integers(len(options), size=shape), options)
+    return np.asarray(np.where(np.isfinite(picked) & (picked != 0), picked, 1.0))
+
+
+def _prior_sd(density: Density, start: Array) -> Array:
+    """From the prior's curvature along each axis; infinite where it is flat."""
+    prior = density.of("prior")
+    state = begin(prior, start[None], scale=np.ones((1, density.size)))
+    with np.errstate(all="ignore"):
+        bend = measure(prior, state, steps(state, density.logarithmic)).diagonal[0]
+        return np.asarray(1 / np.sqrt(np.maximum(bend, 0)))

@@ -1,0 +1,72 @@
+"""The curvature at one optimum to full precision, by Richardson's extrapolation."""
+
+import numpy as np
+
+from bothways.inference.model.density import Mask
+from bothways.inference.optimise.curvature import Curvature, measure, steps, whiten
+from bothways.inference.optimise.state import EPSILON, Objective, State, evaluate, norm
+from bothways.results import Array
+
+PRECISE, NOISY, USELESS = 1e-8, 3e-7, 0.1
+SHORT_LADDER, LONG_LADDER = range(-1, 4), range(-9, 19)
+REPEATS = 24
+
+
+def refine(objective: Objective, state: State, logarithmic: Mask) -> None:
+    """Improves a regular optimum and its basis, in place."""
+    for powers in (SHORT_LADDER, LONG_LADDER, LONG_LADDER):
+        base = steps(state, logarithmic)
+        columns, error, step = _best_on(objective, state, [base * 2.0**power for power in powers])
+        if error.max() > USELESS:
+            continue
+        _adopt(objective, state, logarithmic, columns, error)
+        if error.max() < PRECISE:
+            return
+    if NOISY < error.max() < USELESS:
+        # What is left is rounding, which differs from step to step and so averages away.
+        estimates = [
+            _extrapolate([_probe(objective, state, share * step * 2**i) for i in range(3)])
+            for share in np.linspace(0.7, 1, REPEATS)
+        ]
+        if np.isfinite(estimates).all():
+            _adopt(objective, state, logarithmic, np.mean(estimates, axis=0), error)
+
+
+def _adopt(
+    objective: Objective, state: State, logarithmic: Mask, columns: Array, error: Array
+) -> None:
+    trust = 1 / (error + EPSILON)
+    whiten(
+        state, Curvature(columns, trust, state.roughness, np.zeros_like(state.free)), logarithmic
+    )
+    state.point -= state.basis[0] @ state.whitened_slope[0]
+    state.cost, state.slope = evaluate(objective, state.point, state.rows, state.free)
+
+
+def _best_on(objective: Objective, state: State, ladder: list[Array]) -> tuple[Array, Array, Array]:
+    """For each column: the best estimate from steps that double, its error, and its first step."""
+    best, best_step = np.zeros_like(state.basis), ladder[0]
+    least = np.where(state.free, np.inf, 0.0)
+    recent: list[Array] = []
+    for step in ladder:
+        recent = [*recent[-4:], _probe(objective, state, step)]
+        if len(recent) == 5:
+            shorter, middle, longer = (_extrapolate(recent[i : i + 3]) for i in range(3))
+            size = np.abs(np.einsum("bcc->bc", middle))
+            # Longer steps show the error of the extrapolation, and shorter ones that of rounding.
+            change = norm(longer - middle, axis=1) / 16 + norm(shorter - middle, axis=1)
+            error = change / size + 8 * state.noise[:, None] / step
+            better = (error < least) & (size > 0.2)
+            best = np.where(better[:, None, :], middle, best)
+            least, best_step = np.where(better, [error, step / 8], [least, best_step])
+    return best, least, best_step
+
+
+def _probe(objective: Objective, state: State, step: Array) -> Array:
+    probe = measure(objective, state, step)
+    return np.where(np.isfinite(probe.roughness)[:, None, :], probe.matrix, np.nan)
+
+
+def _extrapolate(doubling: list[Array]) -> Array:
+    """Three steps together cancel the errors in step² and step⁴."""
+    return (64 * doubling[0] - 20 * doubling[1] + doubling[2]) / 45

@@ -1,0 +1,154 @@
+"""Directions in which the cost does not rise: ridges of equal fits, and escapes to infinity."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bothways.inference.model.density import Density, Mask, Rows, View
+from bothways.inference.optimise.bfgs import glide
+from bothways.inference.optimise.boundary import ALL_THE_WAY, LEVEL, Edges
+from bothways.inference.optimise.curvature import axis_reach, is_parabolic
+from bothways.inference.optimise.newton import minimise
+from bothways.inference.optimise.state import State
+from bothways.results import Array
+
+SUSPECTS = 12
+# In elements of the Hessians of the suspects that are tried together.
+BUDGET = 2e4
+LOGARITHMIC_SHIFTS = 0.5, 10.0
+# In a coordinate's own size or error: a flat bottom is taken to be narrower than this.
+FAR = 100.0
+SECTIONS = 8
+BETWEEN = np.array([-8.0, -6, -4, -2, 2, 4, 6, 8])
+
+
+@dataclass
+class Flats:
+    """`pinned` coordinates were held to remove the flat directions. `equals` fit just as well.
+
+    `push` takes the optimum all the way to the bounds that it is on, as it has the `equals`.
+    """
+
+    pinned: Mask
+    push: Array
+    equals: list[Array] = field(default_factory=list)
+    escapes: bool = False
+
+    @classmethod
+    def none(cls, edges: Edges, state: State) -> "Flats":
+        """With nothing pinned, and only the flat directions that the constrained step met."""
+        push = ALL_THE_WAY * edges.side[0]
+        equals = [state.point[0] + push + (edges.flat * state.sd)[0]] if edges.flat.any() else []
+        return cls(np.zeros(len(push), dtype=bool), push, equals)
+
+    def unfixed(self, view: View, state: State, sd: Array) -> Mask:
+        """The elements of `view` that can move, by more than a trace of their `sd`, at no cost."""
+        if not self.equals:
+            return np.zeros(len(sd), dtype=bool)
+        here, there = view(state.point + self.push), view(np.array(self.equals))
+        trace = (1e-4 + 10 * state.noise[0]) * np.nan_to_num(sd) + 1e-13 * np.abs(here)
+        return np.asarray((np.abs(there - here) > trace).any(axis=0))
+
+
+def pin_flats(density: Density, state: State, edges: Edges, cornered: bool) -> tuple[State, Flats]:
+    """Hold one coordinate of each flat direction, until the optimum is regular.
+
+    A cost with corners may have a flat bottom, which is no ridge: there only far moves count.
+    """
+    flats, parameters = Flats.none(edges, state), density.parameters
+    while state.free.any() and not is_parabolic(density, state):
+        axes = _suspects(state)
+        sd, size = state.sd[0, axes], np.abs(state.point[0, axes])
+        shift = np.maximum(np.minimum(sd, 0.9 * size), 1e-2 * sd)
+        # A ridge may be short, and a plateau wide, so each axis tries a near and a far shift.
+        logarithmic = density.logarithmic[axes]
+        near = np.where(logarithmic, LOGARITHMIC_SHIFTS[0], shift)
+        far = np.where(logarithmic, LOGARITHMIC_SHIFTS[1], np.maximum(shift, 0.9 * size))
+        if cornered:
+            far = np.where(
+                logarithmic, far, FAR * np.maximum(size, axis_reach(density, state)[axes])
+            )
+            near = far
+        outward = np.where(logarithmic | (state.point[0, axes] >= 0), 1.0, -1.0)
+        tried = np.tile(axes, 4)
+        shifts = np.concatenate([-near, near, -far, far]) * np.tile(outward, 4)
+        trials, level = _refit(density, state, tried, shifts, cornered)
+        if not level.any():
+            break
+        far_in, far_out = level.reshape(4, -1)[2:]
+        i = int(np.argmax(level.reshape(4, -1).sum(axis=0) + 2 * (far_in & far_out)))
+        # Only a way that is open at one end leads to infinity: a ridge may end on a bound.
+        escaping = False
+        if far_out[i] != far_in[i] and density.grain[axes[i]] == 0:
+            way = outward[i] * far[i] * (1 if far_out[i] else -1)
+            is_open = far_out[i] if logarithmic[i] else True
+            escaping = is_open and _escapes(density, state, axes[i], way, cornered)
+        equals = trials.point[level & (tried == axes[i])] + flats.push
+        if logarithmic[i] and not (far_in[i] and far_out[i]):
+            between, on_ridge = _refit(density, state, np.full(len(BETWEEN), axes[i]), BETWEEN)
+            equals = np.vstack([equals, between.point[on_ridge] + flats.push])
+        # Where a range has shrunk to a point, its coordinate moves nothing and is no ridge.
+        if (parameters(equals) != parameters(state.point + flats.push)).any():
+            flats.escapes |= bool(escaping)
+            flats.equals += list(equals)
+            flats.pinned[axes[i]] = True
+        held = state.freed(density, state.free & (np.arange(density.size) != axes[i]))
+        state = minimise(density, held, density.logarithmic)
+    axes = np.flatnonzero(edges.reached[0])[:SUSPECTS]
+    if len(axes):
+        trials, level = _refit(density, state, axes, (edges.inside - state.point)[0, axes])
+        others = flats.push * ~np.eye(density.size, dtype=bool)[axes]
+        flats.equals += list((trials.point + others)[level])
+    return state, flats
+
+
+def _escapes(density: Density, state: State, axis: int, way: float, cornered: bool) -> bool:
+    """Whether the cost stays level far along `way`, and rises gradually in the other direction.
+
+    A ridge can end too, but at a pole or a wall, where the refit's cost jumps.
+    """
+    onward = way * np.array([1.0, 2.0] if density.logarithmic[axis] else [3.0, 10.0])
+    if not _refit(density, state, np.full(2, axis), onward, cornered)[1].all():
+        return False
+    low, high = 0.0, 1.0
+    for _ in range(3):
+        shares = np.linspace(low, high, SECTIONS + 1)
+        trials, level = _refit(density, state, np.full(SECTIONS, axis), -way * shares[1:], cornered)
+        if level.all():
+            break
+        first = int(np.argmin(level))
+        if trials.converged[first] and trials.cost[first] < state.cost[0] + 1:
+            return True
+        low, high = shares[first : first + 2]
+    return False
+
+
+def _suspects(state: State) -> np.ndarray:
+    """The free coordinates that take most part in the roughest and longest columns."""
+    part = np.abs(state.basis[0]) * state.sharpness[0][:, None]
+    suspicion = part @ np.clip(state.roughness[0], 1e-3, 1e3)
+    free = np.flatnonzero(state.free[0])
+    affordable = int(np.clip(BUDGET / len(suspicion) ** 2, 1, SUSPECTS))
+    return free[np.argsort(-suspicion[free], kind="stable")[:affordable]]
+
+
+def _refit(
+    density: Density, state: State, axes: Rows, shifts: Array, cornered: bool = False
+) -> tuple[State, Mask]:
+    """Shift and hold each axis in turn and refit the rest. Says which refits lose nothing."""
+    copies = state[np.zeros(len(axes), dtype=np.intp)]
+    held = np.eye(density.size, dtype=bool)[axes]
+    with np.errstate(all="ignore"):
+        start = copies.freed(density, copies.free & ~held, copies.point + held * shifts[:, None])
+        # Where it fits better, the others begin by following the direction of least curvature.
+        direction = state.basis[0, axes] / state.sd[0, axes, None] @ state.basis[0].T
+        follow = shifts[:, None] * direction / state.sd[0, axes, None]
+        along = start.moved(density, np.where(held, start.point, copies.point + follow))
+        start[along.cost < start.cost] = along[along.cost < start.cost]
+        trials = minimise(density, start[np.arange(len(axes))], density.logarithmic, iterations=200)
+        if cornered and (rough := ~trials.converged).any():
+            again = start[rough].moved(density, trials.point[rough])
+            trials[rough] = glide(density, again, 100 * density.size, least_gain=1e-9)
+        noise = np.minimum(trials.noise + state.noise, 1e-5)
+        level = (1e-5 if cornered else LEVEL) + 4 * state.rounding + 8 * noise
+    return trials, np.asarray(trials.cost - state.cost < level)

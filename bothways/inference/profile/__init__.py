@@ -1,0 +1,1 @@
+"""Profile likelihood: intervals, curves and contours, with the other parameters refitted."""

@@ -1,0 +1,321 @@
+"""Profile intervals: how far a quantity can move before the best cost rises by a given amount."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bothways.inference.model.density import Density, Mask, Rows, View
+from bothways.inference.optimise.barrier import follow_path
+from bothways.inference.optimise.bfgs import glide
+from bothways.inference.optimise.boundary import ALL_THE_WAY, sliding
+from bothways.inference.optimise.constraints import Walls, against_wall, find_walls
+from bothways.inference.optimise.curvature import SLIDING
+from bothways.inference.optimise.newton import minimise
+from bothways.inference.optimise.state import Objective, State, along, evaluate, norm
+from bothways.results import Array
+
+# Width of the penalty that holds a quantity, as a share of the distance it is moved.
+# A loose one misses its target by more, but bends the valley less and is quicker to follow.
+TETHER, LOOSE_TETHER = 0.01, 0.06
+# A rise not met this many starting errors away is taken never to come.
+OPEN_BEYOND = 1e12
+# This far from the optimum in a logarithm, a slope can vanish only because a bound is near.
+FLATTENED = 3.0
+# The barrier's last weight in a refit against a wall, whose cost is then too high by its inverse.
+WALL_WEIGHT = 1e6
+# Numbers held by one batch of Hessians.
+BATCH = 4e6
+
+
+@dataclass
+class Peak:
+    """Optima to profile. `state` is just inside any bound, with every movable coordinate free.
+
+    `objective` is the density, or a more precise form of it, and `cost` its least value.
+    Some optimum is on a wall if `walled` is true, and at any edge if `cramped` is.
+    """
+
+    density: Density
+    objective: Objective
+    state: State
+    cost: Array
+    regular: Mask
+    kinked: bool = False
+    walled: bool = False
+    cramped: bool = False
+
+    @cached_property
+    def walls(self) -> Walls | None:
+        return find_walls(self.density, self.state.moved(self.density, self.state.point))
+
+
+def profile_intervals(
+    peak: Peak, view: View, values: Array, z: float, which: Rows, precision: float = 1e-8
+) -> Array:
+    """Ends (problems, quantities, 2) for the elements `which` of `view`, to `precision` sd."""
+    count, width = values.shape
+    problem, element, side = (
+        grid.ravel() for grid in np.meshgrid(np.arange(count), which, [-1, 1], indexing="ij")
+    )
+    ends = np.full(len(problem), np.nan)
+    chunk = max(int(BATCH / (peak.density.size**2 + width)), 1)
+    with np.errstate(all="ignore"):
+        for start in range(0, len(ends), chunk):
+            part = np.arange(start, min(start + chunk, len(ends)))
+            weights = np.zeros((len(part), width))
+            weights[np.arange(len(part)), element[part]] = side[part]
+            easy = peak.regular[problem[part]]
+            if easy.any():
+                ends[part[easy]] = _by_steps(
+                    peak, view, problem[part[easy]], weights[easy], z, precision
+                )
+            hard = np.isnan(ends[part])
+            if hard.any():
+                rest = part[hard]
+                origin = side[rest] * values[problem[rest], element[rest]]
+                ends[rest] = _by_refits(
+                    peak, view, problem[rest], weights[hard], origin, z, precision
+                )
+    return np.asarray((ends * side + 0.0).reshape(count, len(which), 2))
+
+
+def _by_steps(
+    peak: Peak, view: View, problem: Rows, weights: Array, z: float, precision: float
+) -> Array:
+    """Solve for the end and the other parameters together, trusting the optimum's curvature.
+
+    This is the idea of Venzon and Moolgavkar (1988). It gives NaN where it does not settle.
+    """
+    state, cost = peak.state[problem], peak.cost[problem]
+    ends, active = np.full(len(problem), np.nan), np.arange(len(problem))
+
+    def direction(points: Array) -> Array:
+        gradient = view.gradient(points, weights[active], state.rows[active])
+        normal = np.einsum("bi,bic->bc", gradient, state.basis[active])
+        return np.asarray(normal / norm(normal, axis=1)[:, None])
+
+    points = state.point + z * along(state.basis, direction(state.point))
+    tolerance = np.maximum(np.sqrt(precision), 8 * state.noise)
+    last_step, last_across = np.zeros((2, *points.shape))
+    damping, done = np.ones(len(problem)), np.zeros(len(problem), dtype=bool)
+    for _ in range(30):
+        found, slope = evaluate(
+            peak.objective, points[active], state.rows[active], state.free[active]
+        )
+        slope = np.einsum("bi,bic->bc", slope, state.basis[active])
+        normal = direction(points[active])
+        outward = (slope * normal).sum(axis=1)
+        across = slope - outward[:, None] * normal
+        # Barzilai and Borwein's step length, from the last change of the sideways slope.
+        change = across - last_across[active]
+        learnt = (last_step[active] * change).sum(axis=1) / np.square(change).sum(axis=1)
+        damping[active] = np.where((learnt > 0.1) & (learnt < 10), learnt, 1.0)
+        sideways = -damping[active, None] * across
+        root = np.sqrt(
+            2 * np.maximum(found - cost[active] + (across * sideways).sum(axis=1) / 2, 1e-2 * z * z)
+        )
+        forward = np.clip((z - root) * root / outward, -z / 2, z)
+        step = (
+            sideways / np.maximum(norm(sideways, axis=1) / z, 1)[:, None]
+            + forward[:, None] * normal
+        )
+        last_step[active], last_across[active] = step, across
+        moved = along(state.basis[active], step)
+        points[active] += moved
+        # Near a bound, a small share of an error is a long way in a logarithmic coordinate.
+        stride = np.abs(moved[:, peak.density.logarithmic]).max(axis=1, initial=0)
+        usable = np.isfinite(step).all(axis=1) & np.isfinite(found) & (outward > 0)
+        left = np.max([norm(step, axis=1), norm(across, axis=1), stride, np.abs(root - z)], axis=0)
+        done[active] = usable & (left < tolerance[active])
+        active = active[usable & ~done[active]]
+        if not len(active):
+            break
+    if peak.density.size > 1:
+        done &= (np.abs(points - state.point) * peak.density.logarithmic < FLATTENED).all(axis=1)
+    if done.any():
+        ends[done] = _weighted(view, points[done], weights[done], state.rows[done])
+    return ends
+
+
+def _by_refits(
+    peak: Peak, view: View, problem: Rows, weights: Array, origin: Array, z: float, precision: float
+) -> Array:
+    """Step outwards, refitting with the quantity held, to bracket the rise; then close in."""
+    state, cost = peak.state[problem], peak.cost[problem]
+    count = len(problem)
+    first = first_reach(peak, view, problem, weights, origin) * max(z, 1)
+    ends = np.where(first > 0, np.nan, origin)
+    inner, inner_root = np.zeros((2, count))
+    outer, outer_root = np.full((2, count), np.inf)
+    reach, growth, last_side = first.copy(), np.full(count, 2.0), np.zeros(count)
+    inner_pull, outer_pull = np.ones((2, count))
+    walled = np.zeros(count, dtype=bool)
+    active, resume = np.flatnonzero(first > 0), state[np.arange(count)]
+    for _ in range(80):
+        if not len(active):
+            break
+        a = active
+        slack = _slack(reach[a], outer[a] - inner[a])
+        held = Held(
+            peak,
+            view,
+            state.rows[a],
+            weights[a, None],
+            (origin + reach)[a, None],
+            LOOSE_TETHER / max(z, 1) * slack[:, None],
+        )
+        refit = held.fit(resume[a])
+        moved = _weighted(view, refit.point, weights[a], state.rows[a]) - origin[a]
+        rise = peak.objective(refit.point, state.rows[a])[0] - cost[a]
+        root = np.sqrt(2 * np.maximum(np.where(np.isfinite(rise), rise, 1e6), 0))
+        below = root < z
+        stopped = below & (moved < 0.9 * reach[a]) & np.isinf(outer[a])
+        if stopped.any():
+            ends[a[stopped]] = _where_stopped(held, refit[stopped])
+            stopped &= ~(refit.converged & np.isnan(ends[a]))  # only a steep rise held it back
+        # Go on from the last point inside the interval, unless it has slid onto a bound.
+        slid = (peak.density.logarithmic & (refit.sd > SLIDING)).any(axis=1)
+        onward = below & refit.converged & ~slid
+        resume[a[onward]] = refit[onward]
+        walled[a] = against_wall(held, refit) & ~stopped
+        moved = np.where(below | (moved > inner[a]), moved, reach[a])
+        # The Illinois rule: an end of the bracket that keeps its place counts for less.
+        again = last_side[a] == np.where(below, -1, 1)
+        inner_pull[a] = np.where(below, 1, inner_pull[a] / np.where(again, 2, 1))
+        outer_pull[a] = np.where(below, outer_pull[a] / np.where(again, 2, 1), 1)
+        last_side[a] = np.where(below, -1, 1)
+        inner[a], inner_root[a] = np.where(below, [moved, root], [inner[a], inner_root[a]])
+        outer[a], outer_root[a] = np.where(below, [outer[a], outer_root[a]], [moved, root])
+        short, over = z - inner_root[a], outer_root[a] - z
+        gap = outer[a] - inner[a]
+        tolerance = np.maximum(np.sqrt(precision) / 10, 8 * state.noise[a])
+        close = np.isfinite(gap) & ((np.abs(root - z) < tolerance) | (gap < 1e-9 * outer[a]))
+        ends[a[close]] = (origin[a] + inner[a] + gap * short / (short + over))[close]
+        share = short * inner_pull[a] / (short * inner_pull[a] + over * outer_pull[a])
+        aim = inner[a] + gap * np.where(over > 10 * z, 0.3, share)
+        widen = np.clip(1.2 * z / root, 1.2, growth[a]) if growth[a].max() < 64 else growth[a]
+        # The next refit will fall short too, in proportion to the square of the penalty's width.
+        shortfall = np.clip(reach[a] - moved, 0, aim / 10) * (_slack(aim, gap) / slack) ** 2
+        reach[a] = np.where(np.isfinite(gap), aim + shortfall, reach[a] * widen)
+        growth[a] *= 2
+        is_open = np.isinf(gap) & (reach[a] > OPEN_BEYOND * first[a]) & ~stopped
+        ends[a[is_open]] = np.inf
+        active = a[np.isnan(ends[a]) & ~stopped]
+    return np.where(walled, np.nan, np.where(np.abs(ends - origin) < 1e-7 * first, origin, ends))
+
+
+def _slack(reach: Array, gap: Array) -> Array:
+    """The length that the penalty's width is a share of: it must resolve the bracket."""
+    return np.asarray(np.clip(4 * gap, reach / 1e3, reach))
+
+
+def _where_stopped(held: "Held", state: State) -> Array:
+    """The bound that kept each quantity from its target, or NaN if the refit simply failed."""
+    which = state.rows
+    reached = held.quantities(state.point, which)[:, 0]
+    gone = sliding(state, held.peak.density.logarithmic)
+    gradient = held.view.gradient(state.point, held.weights[which, 0], held.rows[which])
+    outward = np.sign(gradient) * gone
+    limit = held.quantities(state.point + ALL_THE_WAY * outward, which)[:, 0]
+    on_bound = gone.any(axis=1) & (np.abs(limit - reached) < 0.1 * held.widths[which, 0])
+    spent = (
+        norm(np.einsum("bi,bic->bc", gradient, state.basis), axis=1) < 0.1 * held.widths[which, 0]
+    )
+    ends = np.where(on_bound, limit, np.where(spent & gone.any(axis=1), reached, np.nan))
+    if np.isnan(ends).any() and held.peak.walls is not None:
+        # A wall stands firm against a far harder pull, where a steep rise gives way.
+        names = "rows", "weights", "targets", "widths"
+        own = {name: getattr(held, name)[which] for name in names}
+        harder = replace(held, **own | {"widths": own["widths"] / 100})
+        pulled = harder.fit(state)
+        farther = harder.quantities(pulled.point, pulled.rows)[:, 0]
+        firm = pulled.converged & (np.abs(farther - reached) < 1e-3 * own["widths"][:, 0])
+        ends = np.where(np.isnan(ends) & firm, farther, ends)
+    return ends
+
+
+def first_reach(peak: Peak, view: View, problem: Rows, weights: Array, origin: Array) -> Array:
+    """A distance of about one error, also where the optimum is on or near a bound."""
+    state = peak.state[problem]
+    gradient = view.gradient(state.point, weights, state.rows)
+    normal = np.einsum("bi,bic->bc", gradient, state.basis)
+    step = np.nan_to_num(along(state.basis, normal / norm(normal, axis=1)[:, None]))
+    logarithmic = peak.density.logarithmic
+    stretch = np.maximum(np.abs(step[:, logarithmic]).max(axis=1, initial=0), 1)
+    here = _weighted(view, state.point, weights, state.rows)
+    there = _weighted(view, state.point + step / stretch[:, None], weights, state.rows)
+    return np.asarray(np.abs(there - here) * np.minimum(stretch, 100) + np.abs(here - origin))
+
+
+@dataclass
+class Held:
+    """The cost plus a stiff penalty on quantities weights·view, for each problem of a batch.
+
+    Wherever the sum is least, the cost is the least for the values that the quantities then have.
+    """
+
+    peak: Peak
+    view: View
+    rows: Rows
+    weights: Array
+    targets: Array
+    widths: Array
+
+    def __call__(self, points: Array, which: Rows) -> tuple[Array, Array]:
+        rows, weights, widths = self.rows[which], self.weights[which], self.widths[which]
+        cost, slope = self.peak.objective(points, rows)
+        strain = (self.quantities(points, which) - self.targets[which]) / widths
+        pull = np.einsum("bq,bqe->be", strain / widths, weights)
+        return cost + np.square(strain).sum(axis=1) / 2, slope + self.view.gradient(
+            points, pull, rows
+        )
+
+    def quantities(self, points: Array, which: Rows) -> Array:
+        weights = self.weights[which]
+        values = self.view(points, self.rows[which])[:, None, :]
+        return np.asarray(np.sum(weights * values, axis=2, where=weights != 0))
+
+    def fit(self, start: State) -> State:
+        peak, logarithmic = self.peak, self.peak.density.logarithmic
+        start = start[np.arange(len(start))]
+        start.rows = np.arange(len(start))
+        start.roughness[:] = np.inf
+        start = start.moved(self, start.point)
+        state = start[start.rows]
+        if peak.walled or (peak.kinked and peak.cramped):
+            state.cost[:] = np.inf
+        elif peak.kinked:
+            glide(self, state, 100 * len(logarithmic), least_gain=1e-9)
+            state.basis, state.inverse = start.basis.copy(), start.inverse.copy()
+            # BFGS cannot tell an optimum from a wall, or from a logarithm's level stretch.
+            slid = np.abs(state.point - start.point)[:, logarithmic] > FLATTENED
+            state.converged &= ~slid.any(axis=1) & (peak.walls is None)
+        else:
+            minimise(self, state, logarithmic, iterations=150, tolerance=1e-4)
+        if not (state.converged.all() or peak.kinked or peak.walls is None):
+            self._constrain(start, state, kinked=False)
+        if not state.converged.all() and (peak.kinked or peak.density.has_corners):
+            self._constrain(start, state, kinked=True)
+        return state
+
+    def _constrain(self, start: State, state: State, kinked: bool) -> None:
+        """Take the constrained step for the refits in `state` that have not converged."""
+        peak, left = self.peak, np.flatnonzero(~state.converged)
+        path = follow_path(
+            self,
+            start[left],
+            peak.density.logarithmic,
+            peak.walls,
+            self.rows[left],
+            kinked=kinked,
+            heaviest=WALL_WEIGHT,
+        )
+        found = path.unweighted(path.last, path.barrier.weight)
+        better = found.cost < state.cost[left] + 1e-4
+        found.converged &= path.finished
+        state[left[better]] = found[better]
+
+
+def _weighted(view: View, points: Array, weights: Array, rows: Rows) -> Array:
+    return np.asarray(np.sum(view(points, rows) * weights, axis=1, where=weights != 0))

@@ -1,0 +1,164 @@
+"""`bw.sample`: posterior draws of any PyMC model, as the DataTree that ArviZ reads."""
+
+import json
+import logging
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import xarray as xr
+from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constants
+
+from bothways.diagnostics import diagnose
+from bothways.inference.compile.kernel import NoGradientError
+from bothways.inference.model.audit import audit
+from bothways.inference.model.density import Density
+from bothways.inference.model.graphs import (
+    discrete_names,
+    graphs_of,
+    model_or_current,
+    require_model,
+)
+from bothways.inference.model.parts import Parts
+from bothways.inference.optimise.locate import Named
+from bothways.inference.sampling.chains import run_chains, set_up
+from bothways.results import Array
+from bothways.results.rounding import listed
+from bothways.validate.arrays import random_generator, whole
+
+# A chain that ends this many times farther out than it began has left for good.
+RUNAWAY = 1e6
+# The last draws of so many chains are held to PyMC's own density.
+DRAWS_AUDITED = 2
+
+
+class SamplingWarning(UserWarning):
+    """The draws may not represent the posterior."""
+
+
+def sample(
+    model: Any = None,
+    *,
+    draws: int = 1000,
+    chains: int = 4,
+    seed: int | None = None,
+    start: Named = None,
+) -> xr.DataTree:
+    """Sample with NUTS, in coordinates whitened by the model's own curvature.
+
+    Divergences, poor mixing and runaway chains raise a `SamplingWarning`, and are kept in
+    `posterior.attrs["warnings"]`. A posterior found to be improper raises an InputError.
+    """
+    model = model_or_current(model)
+    require_model(model)
+    draws, chains = whole("draws", draws, least=1), whole("chains", chains, least=1)
+    rng = random_generator(seed)
+    try:
+        if discrete_names(model):
+            parts = Parts(model, frozenset())
+            parts.require_data_fit(parts.read())
+            raise NoGradientError
+        tree, notes = _with_nuts(model, draws, chains, rng, start)
+    except NoGradientError:
+        with quiet_pymc():
+            tree = pm.sample(
+                draws,
+                chains=chains,
+                model=model,
+                initvals=start,
+                random_seed=rng,
+                progressbar=False,
+                compute_convergence_checks=False,
+            )
+        notes = []
+    free = [rv.name for rv in model.free_RVs]
+    notes += [*_runaways(tree, free), *diagnose(tree, free).notes]
+    tree["posterior"].attrs.update(free_variables=json.dumps(free), warnings=json.dumps(notes))
+    if notes:
+        warnings.warn(" ".join(notes), SamplingWarning, stacklevel=2)
+    result: xr.DataTree = tree
+    return result
+
+
+@contextmanager
+def quiet_pymc() -> Iterator[None]:
+    logger = logging.getLogger("pymc")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+def _with_nuts(
+    model: Any, draws: int, chains: int, rng: np.random.Generator, start: Named
+) -> tuple[xr.DataTree, list[str]]:
+    setup = set_up(Density(graphs_of(model), "posterior"), start, rng)
+    run = run_chains(setup, rng, draws, chains)
+    density = setup.density
+    audit(density, np.vstack([density.start, run.points[:DRAWS_AUDITED, -1]]))
+    graphs = density.graphs
+    view = density.view([*graphs.free, *graphs.parts.deterministics])
+    arrays = view.arrays(run.points.reshape(chains * draws, -1))
+    posterior = {
+        variable.name: np.array(np.broadcast_to(array, (chains * draws, *shape))).reshape(
+            chains, draws, *shape
+        )
+        for variable, array, shape in zip(view.variables, arrays, view.shapes, strict=True)
+    }
+    observed = {rv.name: density.data[value] for rv, value in graphs.observed.items()}
+    coords, dims = coords_and_dims_for_inferencedata(model)
+    groups = {
+        "posterior": _dataset(posterior, coords, dims, leading=("chain", "draw")),
+        "sample_stats": _dataset(run.statistics, {}, {}, leading=("chain", "draw")),
+        "observed_data": _dataset(observed, coords, dims),
+        "constant_data": _dataset(find_constants(model), coords, dims),
+    }
+    if random := [v.name for v in model.deterministics if v.name not in posterior]:
+        drawn = pm.compute_deterministics(
+            groups["posterior"],
+            var_names=random,
+            model=model,
+            progressbar=False,
+            compile_kwargs={"random_seed": int(rng.integers(2**63))},
+        )
+        groups["posterior"].update(drawn)
+    groups["posterior"].attrs.update(inference_library="nutpie", tuning_steps=run.tune)
+    return xr.DataTree.from_dict(groups), list(setup.notes)
+
+
+def _dataset(
+    arrays: Mapping[str, Any],
+    coords: Mapping[str, Any],
+    dims: Mapping[str, Sequence[str | None]],
+    leading: tuple[str, ...] = (),
+) -> xr.Dataset:
+    """As ArviZ would make it, and several times faster."""
+    variables = {}
+    sizes: dict[str, int] = {}
+    for name, array in arrays.items():
+        own = list(dims.get(name, ())) or [None] * (np.ndim(array) - len(leading))
+        axes = (*leading, *(dim or f"{name}_dim_{i}" for i, dim in enumerate(own)))
+        variables[name] = axes, array
+        sizes.update(zip(axes, np.shape(array), strict=True))
+    labels = {dim: coords.get(dim, np.arange(size)) for dim, size in sizes.items()}
+    return xr.Dataset(variables, labels, {"sample_dims": list(leading)})
+
+
+def _runaways(tree: xr.DataTree, names: Sequence[str]) -> list[str]:
+    def ran_off(values: Array) -> bool:
+        early, *_, late = np.array_split(np.abs(values - values[:, :1]), 8, axis=1)
+        if early.shape[1] < 4:
+            return False
+        spreads = [np.median(part, axis=1) for part in (early, late)]
+        grew = (spreads[1] > RUNAWAY * spreads[0]) & (spreads[0] > 0)
+        return bool(grew.any() or not (np.abs(values) < 1e150).all())
+
+    with np.errstate(all="ignore"):
+        gone = [name for name in names if ran_off(np.asarray(tree["posterior"][name], float))]
+    sentence = f"Chains ran off towards infinity in {listed(gone)}: the posterior may be improper."
+    return [sentence] if gone else []

@@ -12,9 +12,9 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
+    from bothways.figures.ranges import gaussian
     from bothways.notebooks import _bench as bench
     from bothways.notebooks import _page as page
-    from bothways.plots.ranges import gaussian
     from bothways.results.rounding import plain, with_error
     from bothways.teaching import linear_study
 

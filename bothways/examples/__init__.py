@@ -1,16 +1,28 @@
-"""The one registry of examples, behind the command line, the catalogue and the tests."""
+"""One file an example, whose `EXAMPLE` holds its data, study and picture.
+
+Listing them must stay quick, so a file imports PyMC, SciPy or matplotlib only inside a function.
+"""
+
+import pkgutil
+from importlib import import_module
 
 from bothways.errors import InputError
-from bothways.examples.classics import CLASSICS
-from bothways.examples.example import Example, Plan
-from bothways.examples.founding import FOUNDING
+from bothways.examples._example import Example, Plan
 
 __all__ = ["EXAMPLES", "Example", "Plan", "get"]
 
-EXAMPLES = {example.name: example for example in (*FOUNDING, *CLASSICS)}
+
+def _find() -> dict[str, Example]:
+    files = [file.name for file in pkgutil.iter_modules(__path__) if not file.name.startswith("_")]
+    found = [import_module(f"{__name__}.{file}").EXAMPLE for file in files]
+    return {example.name: example for example in sorted(found, key=lambda own: own.place)}
+
+
+EXAMPLES = _find()
 
 
 def get(name: str) -> Example:
-    if name not in EXAMPLES:
+    """The Example of this name. `bothways list` shows the names, as does `EXAMPLES`."""
+    if not isinstance(name, str) or name not in EXAMPLES:
         raise InputError(f"there is no example {name!r}; there are {', '.join(EXAMPLES)}")
     return EXAMPLES[name]

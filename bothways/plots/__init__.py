@@ -1,12 +1,11 @@
 """Figures of results. Each function takes a result and optional axes, and returns the axes."""
 
-from bothways.plots.canvas import BAYESIAN, FREQUENTIST, new_axes
-from bothways.plots.chains import corner, traces
-from bothways.plots.curves import band, fit, residuals
-from bothways.plots.experiments import estimates, ladder, pulls, readings, runs
-from bothways.plots.gallery import example_figures, study_figures
-from bothways.plots.marginals import both_ways, marginal, profile
-from bothways.plots.problems import (
+from bothways.figures.canvas import BAYESIAN, FREQUENTIST, new_axes
+from bothways.figures.chains import corner, traces
+from bothways.figures.curves import band, fit, residuals
+from bothways.figures.experiments import estimates, ladder, pulls, readings, runs
+from bothways.figures.marginals import both_ways, marginal, profile
+from bothways.figures.problems import (
     dose_response,
     events,
     periodogram,
@@ -15,9 +14,10 @@ from bothways.plots.problems import (
     smoother,
     weights,
 )
-from bothways.plots.promises import calibration, coverage, scan
+from bothways.figures.promises import calibration, coverage, scan
+from bothways.figures.regions import contours, outlines
+from bothways.plots.gallery import example_figures, study_figures
 from bothways.plots.quick import quick_png
-from bothways.plots.regions import contours, outlines
 from bothways.plots.teaching import accept_reject, intervals, limit, sampler, sweep
 
 __all__ = [

@@ -7,7 +7,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imsave
 from matplotlib.ticker import AutoLocator, MaxNLocator
 
-from bothways.plots.canvas import legend
+from bothways.figures.canvas import legend
 
 # In inches: room for tick labels and an axis label, for an axis label alone, and for nothing.
 LABELLED, BARE, EDGE = 0.75, 0.35, 0.15

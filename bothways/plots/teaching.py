@@ -12,7 +12,7 @@ from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 
 from bothways.diagnostics.draws import read_draws
-from bothways.plots.canvas import (
+from bothways.figures.canvas import (
     BAYESIAN,
     FREQUENTIST,
     GREY,
@@ -23,10 +23,10 @@ from bothways.plots.canvas import (
     new_axes,
     panels,
 )
-from bothways.plots.chains import traces
-from bothways.plots.promises import promised
-from bothways.plots.ranges import enclosing, histogram
-from bothways.plots.regions import dots
+from bothways.figures.chains import traces
+from bothways.figures.promises import promised
+from bothways.figures.ranges import enclosing, histogram
+from bothways.figures.regions import dots
 from bothways.results import Posterior
 from bothways.results.rounding import percent
 

@@ -26,7 +26,7 @@ def test_list(run):
     assert [entry["name"] for entry in json.loads(run("list", "--json")[1])] == list(
         bw.examples.EXAMPLES
     )
-    assert len(run("list")[1].splitlines()) == 17
+    assert len(run("list")[1].splitlines()) == len(bw.examples.EXAMPLES)
 
 
 def test_check_holds_the_founding_values_on_both_sides(run):

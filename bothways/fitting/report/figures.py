@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from bothways import plots
 from bothways.diagnostics import read_draws
-from bothways.plots.canvas import label, legend
-from bothways.plots.curves import draw_points
-from bothways.plots.regions import LEVELS, dots
+from bothways.figures.canvas import label, legend
+from bothways.figures.curves import draw_points
+from bothways.figures.regions import LEVELS, dots
 from bothways.results import Prediction
 
 if TYPE_CHECKING:

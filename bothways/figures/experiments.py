@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from bothways.errors import InputError
-from bothways.plots.canvas import (
+from bothways.figures.canvas import (
     CENTRES,
     GREY,
     INK,
@@ -21,7 +21,7 @@ from bothways.plots.canvas import (
     place_of,
     some_names,
 )
-from bothways.plots.ranges import enclosing, gaussian, histogram, limits_of
+from bothways.figures.ranges import enclosing, gaussian, histogram, limits_of
 from bothways.results import Array, Study
 from bothways.results.rounding import percent
 

@@ -31,7 +31,7 @@ WIDTH = 7.0
 DPI = 110
 
 
-class Picture(Figure):
+class NotebookFigure(Figure):
     def _repr_png_(self) -> bytes:
         buffer = io.BytesIO()
         self.savefig(buffer, format="png", dpi=DPI)
@@ -40,7 +40,7 @@ class Picture(Figure):
 
 class Panel(Axes):
     def _repr_png_(self) -> bytes:
-        return Picture._repr_png_(cast(Picture, self.figure))
+        return NotebookFigure._repr_png_(cast(NotebookFigure, self.figure))
 
 
 class Panels(np.ndarray[Any, np.dtype[np.object_]]):
@@ -52,7 +52,7 @@ class Panels(np.ndarray[Any, np.dtype[np.object_]]):
 
     def _repr_png_(self) -> bytes | None:
         # Jupyter shows pyplot's own figures by itself.
-        return self.figure._repr_png_() if isinstance(self.figure, Picture) else None
+        return self.figure._repr_png_() if isinstance(self.figure, NotebookFigure) else None
 
     def _display_(self) -> Figure:
         return self.figure
@@ -63,7 +63,7 @@ def new_axes(
 ) -> Any:
     """One blank axes, or an array of them, on a new figure. `options` go to `Figure.subplots`."""
     height = 4.0 if rows == 1 else 0.9 + 2.0 * rows
-    figure = Picture(size or (max(WIDTH, 3.0 * columns), height), DPI, layout="constrained")
+    figure = NotebookFigure(size or (max(WIDTH, 3.0 * columns), height), DPI, layout="constrained")
     FigureCanvasAgg(figure)
     axes = figure.subplots(rows, columns, subplot_kw={"axes_class": Panel}, **options)
     for ax in figure.axes:
@@ -117,7 +117,7 @@ def legend(axes: Any, title: str | None = None) -> None:
     if not keyed:
         return
     figure = own[0].figure
-    whole = isinstance(figure, Picture) and set(figure.axes) == set(own)
+    whole = isinstance(figure, NotebookFigure) and set(figure.axes) == set(own)
     inches = figure.get_figure(root=True).get_figwidth()
     inches *= 1 if whole else 1.15 * own[0].get_position().width
     columns = _columns([len(text) for text in keyed], inches)

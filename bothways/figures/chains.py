@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from bothways.diagnostics.draws import Draws, read_draws
-from bothways.plots.canvas import BAYESIAN, GREY, INK, Panels, label, legend, panels, some_names
-from bothways.plots.ranges import PROBABILITIES, enclosing, histogram, limits_from, limits_of
-from bothways.plots.regions import dots, exact_draws, posterior_regions
+from bothways.figures.canvas import BAYESIAN, GREY, INK, Panels, label, legend, panels, some_names
+from bothways.figures.ranges import PROBABILITIES, enclosing, histogram, limits_from, limits_of
+from bothways.figures.regions import dots, exact_draws, posterior_regions
 from bothways.results import DEFAULT_LEVEL, Posterior, Solution
 from bothways.results.rounding import percent
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from scipy.interpolate import PchipInterpolator
 
 from bothways.diagnostics.draws import read_draws
-from bothways.plots.canvas import (
+from bothways.figures.canvas import (
     BAYESIAN,
     CENTRES,
     FREQUENTIST,
@@ -24,7 +24,7 @@ from bothways.plots.canvas import (
     some_names,
     tiles,
 )
-from bothways.plots.ranges import PROBABILITIES, Limits, enclosing, histogram, limits_from
+from bothways.figures.ranges import PROBABILITIES, Limits, enclosing, histogram, limits_from
 from bothways.results import DEFAULT_LEVEL, Array, Estimate, Profile, Solution
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import percent

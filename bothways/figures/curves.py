@@ -8,8 +8,8 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from bothways.plots.canvas import FREQUENTIST, GREY, INK, Panels, label, legend, new_axes, panels
-from bothways.plots.ranges import enclosing
+from bothways.figures.canvas import FREQUENTIST, GREY, INK, Panels, label, legend, new_axes, panels
+from bothways.figures.ranges import enclosing
 from bothways.results import DEFAULT_LEVEL, Array, Prediction
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import percent

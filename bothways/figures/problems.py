@@ -11,9 +11,9 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from bothways.plots.canvas import BAYESIAN, FREQUENTIST, GREY, INK, label, legend, new_axes
-from bothways.plots.curves import draw_points
-from bothways.plots.ranges import enclosing, limits_of
+from bothways.figures.canvas import BAYESIAN, FREQUENTIST, GREY, INK, label, legend, new_axes
+from bothways.figures.curves import draw_points
+from bothways.figures.ranges import enclosing, limits_of
 from bothways.results import DEFAULT_LEVEL, Array
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import percent

@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter
 
 from bothways.diagnostics.draws import read_draws
 from bothways.errors import InputError
-from bothways.plots.canvas import (
+from bothways.figures.canvas import (
     BAYESIAN,
     CENTRES,
     FREQUENTIST,
@@ -20,7 +20,7 @@ from bothways.plots.canvas import (
     legend,
     new_axes,
 )
-from bothways.plots.ranges import enclosing, limits_of
+from bothways.figures.ranges import enclosing, limits_of
 from bothways.results import DEFAULT_LEVEL, Array, Estimate, Posterior, Solution
 from bothways.results.rounding import percent
 

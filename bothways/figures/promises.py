@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
 from bothways.errors import InputError
-from bothways.plots.canvas import (
+from bothways.figures.canvas import (
     BAYESIAN,
     CENTRES,
     FREQUENTIST,

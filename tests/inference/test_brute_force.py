@@ -186,4 +186,10 @@ def test_estimates_and_intervals_match_a_grid_search(seed):
                     assert profile(i, way * grids[i][-1]) > peak - 0.5, story
                 else:
                     within, beyond = profile(i, end - way * step), profile(i, end + way * step)
-                    assert within > peak - 0.5 - 1e-4 > beyond - 2e-4, story
+                    assert within > peak - 0.5 - 1e-4 > beyond - 2e-4, (
+                        i,
+                        end,
+                        within,
+                        beyond,
+                        story,
+                    )

@@ -117,6 +117,7 @@ def follow_path(
     data: Rows,
     *,
     kinked: bool = False,
+    lightest: float = 1.0,
     heaviest: float = HEAVIEST,
 ) -> Path:
     """From points that are well inside their bounds, though they may touch a wall."""
@@ -125,7 +126,7 @@ def follow_path(
     real = np.zeros(0, dtype=bool) if walls is None else walls.real
     fenced = np.hstack([start.free & logarithmic, np.tile(real, (count, 1))])
     # Many walls together push as hard as their number.
-    weight = np.full(count, max(real.sum(), 1), dtype=float)
+    weight = np.full(count, lightest * max(real.sum(), 1))
     centre = start.point
     if walls is not None:
         # A wall hides how much room a coordinate has, so its fence only pushes it off its bound.
@@ -167,7 +168,8 @@ def follow_path(
         judged = weight[going] > FLAT_FROM
         path.flat[going] = flat | (path.flat[going] & (weight[going, None] > GROWTH * FLAT_FROM))
         undecided = ((speed > AT_REST) & (speed < PRESSED)).any(axis=1)
-        undecided |= flat.any(axis=1) & ~judged
+        # A corner can hold the point still for a stage or two, and then let it go.
+        undecided |= (flat.any(axis=1) | kinked) & ~judged
         nearing = (speed >= PRESSED).any(axis=1) & (weight[going] < CLOSE_ENOUGH)
         room = (weight[going] < heaviest) & (after.noise < COARSEST)
         going = going[(undecided | nearing) & room]
@@ -217,6 +219,13 @@ def onto_walls(path: Path, state: State) -> Mask:
 def _descend(barrier: Barrier, state: State, logarithmic: Mask, kinked: bool) -> None:
     if not kinked:
         minimise(barrier, state, logarithmic, iterations=60, tolerance=AT_REST / 10)
+        if barrier.walls is not None and not state.converged.all():
+            # A long step can end so close to a curved wall that Newton's method only creeps on.
+            stuck = state[~state.converged]
+            stuck = barrier.walls.step_inside(barrier, stuck, barrier.data[stuck.rows])
+            state[~state.converged] = minimise(
+                barrier, stuck, logarithmic, iterations=60, tolerance=AT_REST / 10
+            )
         return
     # BFGS takes long first steps, and a logarithm has little room.
     longest = np.abs(state.basis[:, logarithmic]).max(axis=1, initial=1)

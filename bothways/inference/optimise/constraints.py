@@ -42,23 +42,29 @@ class Walls:
         """Leave the walls and bounds that `state` may touch, as far as that lowers `barrier`."""
         count, k = state.point.shape
         points, axes = state.point, np.eye(k) * state.free[:, None, :]
+        free = state.free[:, None]
         logarithmic = self.view.density.logarithmic
         lifts = np.multiply.outer(LIFTS, np.eye(k)[logarithmic]).reshape(-1, k)
         for _ in range(5):
             slopes = self.jacobian(points, axes, rows)
             least = EPSILON * np.abs(slopes * points[:, None]).sum(axis=2) + 1e-30 * self.scale
             slopes /= np.maximum(self(points, rows), least)[..., None]
-            # A logarithm that hardly moves a margin would be sent absurdly far.
-            steepness = np.maximum(np.linalg.norm(slopes, axis=1), logarithmic + 1e-300)
-            # This step doubles the margins that are smallest for their slope.
-            step = np.linalg.pinv(np.nan_to_num(slopes / steepness[:, None]), 1e-6).sum(axis=2)
-            moves = STRIDES[:, None] * (step / steepness)[:, None], lifts * state.free[:, None]
+            steepness = np.linalg.norm(slopes, axis=1) + 1e-300
+            own_size = np.where(logarithmic | (points == 0), 1.0, np.abs(points))
+            steps = [_doubling(slopes, unit) for unit in (own_size, 1 / steepness)]
+            moves = [*(STRIDES[:, None] * step[:, None] for step in steps), lifts * free]
             trials = points[:, None] + np.hstack(moves)
             cost = barrier(trials.reshape(-1, k), np.repeat(state.rows, trials.shape[1]))[0]
             best = np.nan_to_num(cost, nan=np.inf).reshape(count, -1).argmin(axis=1)
             points = trials[np.arange(count), best]
-        scale = np.minimum(1 / steepness, np.where(points == 0, 1, np.abs(points)))
+        scale = np.minimum(1 / steepness, own_size)
         return state.restarted(barrier, points, state.free, scale)
+
+
+def _doubling(slopes: Array, unit: Array) -> Array:
+    """The shortest step, in `unit`s, that doubles the margins that are least for their slopes."""
+    inverse = np.linalg.pinv(np.nan_to_num(slopes * unit[:, None]), 1e-6)
+    return np.asarray(inverse.sum(axis=2) * unit)
 
 
 def against_wall(objective: Objective, state: State) -> Mask:

@@ -23,7 +23,9 @@ OPEN_BEYOND = 1e12
 # This far from the optimum in a logarithm, a slope can vanish only because a bound is near.
 FLATTENED = 3.0
 # The barrier's last weight in a refit against a wall, whose cost is then too high by its inverse.
-WALL_WEIGHT = 1e6
+WALL_WEIGHT = 1e5
+# Its first: the penalty starts at a hundred or so, and must not outweigh the barrier.
+FIRST_WEIGHT = 1e-2
 # Numbers held by one batch of Hessians.
 BATCH = 4e6
 
@@ -309,6 +311,7 @@ class Held:
             peak.walls,
             self.rows[left],
             kinked=kinked,
+            lightest=1.0 if kinked else FIRST_WEIGHT,
             heaviest=WALL_WEIGHT,
         )
         found = path.unweighted(path.last, path.barrier.weight)

@@ -17,7 +17,7 @@ import time
 
 from playwright.sync_api import sync_playwright
 
-from bothways.notebooks._course import LESSONS, find
+from bothways.teaching.course import LESSONS, find
 
 QUIET = [
     "--disable-gpu",

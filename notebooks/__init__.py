@@ -1,1 +1,5 @@
 """The lessons, as marimo notebooks."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from bothways.errors import InputError
-from bothways.notebooks._course import CONTENTS, LESSONS, Lesson
+from bothways.notebooks import FOLDER
+from bothways.teaching.course import LESSONS, Lesson
 
 HOST = "127.0.0.1"
 USUAL_PORT = 2718
@@ -25,12 +26,12 @@ def serve(lesson: Lesson | None, port: int | None, browser: bool) -> None:
         import uvicorn
 
         # Pages run as threads of this process, so each finds these already loaded.
-        import_module("bothways.notebooks._bench")
+        import_module("bothways.teaching.bench")
         # With one address for marimo's scripts, the browser loads them once for all the lessons.
         pages = marimo.create_asgi_app(quiet=True, asset_url="/.")
-        pages = pages.with_app(path="", root=str(CONTENTS))
+        pages = pages.with_app(path="", root=str(FOLDER / "contents.py"))
         for own in LESSONS:
-            pages = pages.with_app(path=f"/{own.name}", root=str(own.path))
+            pages = pages.with_app(path=f"/{own.name}", root=str(FOLDER / own.file))
         config = uvicorn.Config(
             _local_only(pages.build()), log_level="critical", timeout_graceful_shutdown=1
         )
@@ -48,12 +49,12 @@ def edit(lesson: Lesson, port: int | None, browser: bool) -> None:
     """marimo's editor, which asks for its access token, on a copy in the current folder."""
     with listen(port) as listener:
         port = listener.getsockname()[1]
-    copy = Path.cwd() / lesson.path.name
-    if copy.resolve() == lesson.path.resolve():
+    original, copy = FOLDER / lesson.file, Path.cwd() / lesson.file
+    if copy.resolve() == original.resolve():
         raise InputError("this folder holds the lessons themselves: run --edit from another one")
     try:
         with copy.open("xb") as file:
-            file.write(lesson.path.read_bytes())
+            file.write(original.read_bytes())
         print(f"Copied the lesson to {copy.name}.", flush=True)
     except FileExistsError:
         print(f"Opening your copy, {copy.name}. Rename or delete it to start afresh.", flush=True)

@@ -8,8 +8,7 @@ app = marimo.App(width="medium", app_title="bothways: the lessons")
 with app.setup:
     import marimo as mo
 
-    from bothways.notebooks import _page as page
-    from bothways.notebooks._course import LESSONS
+    from bothways.teaching import course, page
 
 
 @app.cell
@@ -37,7 +36,7 @@ def _():
         "\n".join(
             f'{lesson.number}. <a href="/{lesson.name}/" target="_self">**{lesson.title}**</a>'
             f"<br>{lesson.question}"
-            for lesson in LESSONS
+            for lesson in course.LESSONS
         )
     )
 

@@ -10,10 +10,7 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.notebooks import _bench as bench
-    from bothways.notebooks import _page as page
-    from bothways.results.rounding import plain, with_error
-    from bothways.teaching import linear_study
+    from bothways.teaching import bench, linear_study, page, plain, with_error
 
 
 @app.cell

@@ -10,10 +10,15 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.notebooks import _bench as bench
-    from bothways.notebooks import _page as page
-    from bothways.results.rounding import span, with_error
-    from bothways.teaching import profile_and_slice, sample_study, variance_density
+    from bothways.teaching import (
+        bench,
+        page,
+        profile_and_slice,
+        sample_study,
+        span,
+        variance_density,
+        with_error,
+    )
 
     SIZES = [4, 5, 7, 10, 15, 20, 40, 80, 160]
     NOISE = np.random.default_rng(4).standard_normal(max(SIZES))

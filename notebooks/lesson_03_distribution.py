@@ -10,10 +10,7 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.notebooks import _bench as bench
-    from bothways.notebooks import _page as page
-    from bothways.results.rounding import span, with_error
-    from bothways.teaching import fit_events, profile_and_slice
+    from bothways.teaching import bench, fit_events, page, profile_and_slice, span, with_error
 
     DENSITY = bw.analytic.quadratic_density
     COUNTS = [100, 200, 500, 1000, 2000, 4000]

@@ -10,11 +10,7 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.figures.ranges import gaussian
-    from bothways.notebooks import _bench as bench
-    from bothways.notebooks import _page as page
-    from bothways.results.rounding import with_error
-    from bothways.teaching import prior_path
+    from bothways.teaching import bench, gaussian, page, prior_path, with_error
 
 
 @app.cell

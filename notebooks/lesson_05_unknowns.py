@@ -12,11 +12,7 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.figures.ranges import gaussian
-    from bothways.notebooks import _bench as bench
-    from bothways.notebooks import _page as page
-    from bothways.results.rounding import plain, with_error
-    from bothways.teaching import linear_study
+    from bothways.teaching import bench, gaussian, linear_study, page, plain, with_error
 
     EXAMPLE = bw.examples.get("correlated-observations")
     SHAPE = np.array(EXAMPLE.arguments()["prior_cov"])

@@ -10,9 +10,7 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.notebooks import _bench as bench
-    from bothways.notebooks import _page as page
-    from bothways.teaching import linear_study, performance
+    from bothways.teaching import bench, linear_study, page, performance
 
     SENSORS = bw.examples.get("two-sensors")
     NO_PRIOR = SENSORS.exact(prior_mean=None, prior_cov=None)

@@ -10,11 +10,7 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.diagnostics import diagnose
-    from bothways.notebooks import _bench as bench
-    from bothways.notebooks import _page as page
-    from bothways.results.rounding import with_error
-    from bothways.teaching import faulty_draws
+    from bothways.teaching import bench, diagnose, faulty_draws, page, with_error
 
     LINE = bw.examples.get("straight-line")
 

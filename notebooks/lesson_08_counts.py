@@ -10,9 +10,7 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.notebooks import _bench as bench
-    from bothways.notebooks import _page as page
-    from bothways.results.levels import normal_quantile
+    from bothways.teaching import bench, normal_quantile, page
 
 
 @app.cell

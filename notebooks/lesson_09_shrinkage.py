@@ -10,10 +10,7 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.notebooks import _bench as bench
-    from bothways.notebooks import _page as page
-    from bothways.results.rounding import with_error
-    from bothways.teaching import performance
+    from bothways.teaching import bench, page, performance, with_error
 
     SCHOOLS = bw.examples.get("random-effects")
     EXACT = SCHOOLS.exact()

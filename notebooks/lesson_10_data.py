@@ -8,9 +8,8 @@ app = marimo.App(width="medium", app_title="Fit your own data")
 with app.setup:
     import marimo as mo
 
-    from bothways.notebooks import _bench as bench
-    from bothways.notebooks import _own_data as own
-    from bothways.notebooks import _page as page
+    from bothways.teaching import bench, page
+    from bothways.teaching import own_data as own
 
 
 @app.cell

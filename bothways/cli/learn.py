@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from bothways.errors import InputError
-from bothways.notebooks._course import LESSONS, find
+from bothways.teaching.course import LESSONS, find
 
 NAMES = ", ".join(f"{lesson.number} {lesson.name}" for lesson in LESSONS)
 

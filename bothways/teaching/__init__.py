@@ -1,22 +1,35 @@
-"""What only the lessons need: studies that follow a slider, slices, and faulty draws."""
+"""All that a lesson imports besides `bothways` itself.
 
-from bothways.teaching.experiments import (
-    linear_study,
-    performance,
-    prior_path,
-    sample_study,
-    variance_density,
-)
-from bothways.teaching.faults import faulty_draws
-from bothways.teaching.slices import fit_events, profile_and_slice
+The modules `page`, `bench` and `own_data` make its widgets and displays, and `course` lists the
+lessons. The functions are studies that follow a slider, slices, faulty draws, and rounding.
+"""
 
-__all__ = [
-    "faulty_draws",
-    "fit_events",
-    "linear_study",
-    "performance",
-    "prior_path",
-    "profile_and_slice",
-    "sample_study",
-    "variance_density",
-]
+from importlib import import_module
+from typing import Any
+
+# `bothways --help` reads the course, and must not wait for SciPy.
+_HOMES = {
+    "diagnose": "diagnostics",
+    "faulty_draws": "teaching.faults",
+    "fit_events": "teaching.slices",
+    "gaussian": "figures.ranges",
+    "linear_study": "teaching.experiments",
+    "normal_quantile": "results.levels",
+    "performance": "teaching.experiments",
+    "plain": "results.rounding",
+    "prior_path": "teaching.experiments",
+    "profile_and_slice": "teaching.slices",
+    "sample_study": "teaching.experiments",
+    "span": "results.rounding",
+    "variance_density": "teaching.experiments",
+    "with_error": "results.rounding",
+}
+
+__all__ = ["bench", "course", "own_data", "page"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"bothways.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -15,7 +15,8 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from bothways.notebooks._course import FOLDER, LESSONS, find
+from bothways.notebooks import FOLDER
+from bothways.teaching.course import LESSONS, find
 
 COMMAND = [sys.executable, "-m", "bothways", "learn"]
 QUIET = [

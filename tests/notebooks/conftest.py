@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import marimo as mo
 import pytest
 
-from bothways.notebooks import _bench
-from bothways.notebooks._course import find
+from bothways.teaching import bench
+from bothways.teaching.course import find
 
 
 def words(markup):
@@ -56,10 +56,10 @@ def opened():
 @pytest.fixture
 def lesson(opened, monkeypatch):
     """`lesson("line", experiment={"sigma": 1}, press=True)` runs it with those settings."""
-    monkeypatch.setattr(_bench, "new_seed", lambda: 1)
+    monkeypatch.setattr(bench, "new_seed", lambda: 1)
 
     def run(name, given=None):
-        app = import_module(f"bothways.notebooks.{find(name).path.stem}").app
+        app = import_module(f"bothways.notebooks.{find(name).file.removesuffix('.py')}").app
         outputs, names = app.run(defs=given)
         return Page("".join(getattr(output, "text", "") for output in outputs), dict(names))
 
@@ -73,7 +73,7 @@ def lesson(opened, monkeypatch):
         }
         if press:
             pressed = dict.fromkeys(first.of_type(mo.ui.run_button), SimpleNamespace(value=True))
-            given |= pressed | {bench: _bench.Bench() for bench in first.of_type(_bench.Bench)}
+            given |= pressed | {kept: bench.Bench() for kept in first.of_type(bench.Bench)}
         return run(name, given) if given else first
 
     return changed

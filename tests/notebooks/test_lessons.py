@@ -1,5 +1,6 @@
 """What every lesson must do."""
 
+import ast
 import inspect
 import re
 import subprocess
@@ -10,15 +11,18 @@ import marimo as mo
 import pytest
 
 import bothways as bw
-from bothways.notebooks import _bench, _page
-from bothways.notebooks._course import FOLDER, LESSONS
+from bothways import teaching
+from bothways.notebooks import FOLDER
+from bothways.teaching import bench
+from bothways.teaching.course import LESSONS
+from bothways.teaching.page import source
 
 NAMES = [lesson.name for lesson in LESSONS]
 
 
 def test_the_course_lists_every_file():
-    assert [lesson.path for lesson in LESSONS] == sorted(FOLDER.glob("lesson_*.py"))
-    assert [lesson.number for lesson in LESSONS] == list(range(1, 11))
+    assert [FOLDER / lesson.file for lesson in LESSONS] == sorted(FOLDER.glob("lesson_*.py"))
+    assert [lesson.number for lesson in LESSONS] == list(range(1, len(LESSONS) + 1))
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -57,9 +61,9 @@ def test_every_control_at_its_ends(lesson, name, high):
 def test_figures_are_drawn_before_pymc_is_imported():
     script = """
 import importlib, sys
-from bothways.notebooks._course import LESSONS
+from bothways.teaching.course import LESSONS
 for lesson in LESSONS:
-    outputs, _ = importlib.import_module("bothways.notebooks." + lesson.path.stem).app.run()
+    outputs, _ = importlib.import_module("bothways.notebooks." + lesson.file[:-3]).app.run()
     assert any("<img" in getattr(output, "text", "") for output in outputs)
 print("pymc" in sys.modules, "pytensor" in sys.modules)
 """
@@ -68,8 +72,8 @@ print("pymc" in sys.modules, "pytensor" in sys.modules)
 
 
 def test_draws_go_stale_when_the_data_change_and_fresh_when_they_change_back(lesson):
-    bench = lesson("line", press=True).names["kept"]
-    after = {"sample": SimpleNamespace(value=False), "kept": bench}
+    kept = lesson("line", press=True).names["kept"]
+    after = {"sample": SimpleNamespace(value=False), "kept": kept}
     moved = lesson("line", given=after, experiment={"sigma": 0.5})
     assert "Stale." in moved.text
     assert moved.verdicts == ["agree"]
@@ -79,13 +83,30 @@ def test_draws_go_stale_when_the_data_change_and_fresh_when_they_change_back(les
 
 def test_a_refusal_is_a_sentence_and_stays_text():
     def work():
-        raise ValueError("<b>no</b> such thing")
+        raise bw.InputError("<b>no</b> such thing")
 
-    shown = _bench.Bench().show(True, None, work).text
+    shown = bench.Bench().show(True, None, work).text
     assert "&lt;b&gt;no&lt;/b&gt; such thing." in shown
 
 
 def test_the_source_shown_is_the_model_that_runs():
-    shown = "".join(re.sub(r"<[^>]*>", "", _page.source("gaussian").text).split())
+    shown = "".join(re.sub(r"<[^>]*>", "", source("gaussian").text).split())
     for line in inspect.getsource(bw.models.gaussian).splitlines()[2:]:
         assert "".join(line.split()) in shown
+
+
+@pytest.mark.parametrize("file", ["contents.py", *(lesson.file for lesson in LESSONS)])
+def test_a_lesson_uses_public_names_only(file):
+    for node in ast.walk(ast.parse((FOLDER / file).read_text(encoding="utf-8"))):
+        match node:
+            case ast.Import(names):
+                assert not any(own.name.startswith("bothways.") for own in names)
+            case ast.ImportFrom(module, names) if module.startswith("bothways"):
+                assert module == "bothways.teaching"
+                assert {own.name for own in names} <= set(teaching.__all__)
+            case ast.Attribute(ast.Name("bw"), name):
+                assert name in bw.__all__
+            case ast.Attribute(ast.Attribute(ast.Name("bw"), "plots"), name):
+                assert name in bw.plots.__all__
+            case ast.Attribute(_, name):
+                assert not name.startswith("_")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import curve_fit
 
-from bothways.notebooks import _own_data as own
+from bothways.teaching import own_data as own
 
 LINE = "t;<b>volts</b>;dy\n0;1,1;0,5\n1;2,9;0,5\n2;4,9;0,5\n3;7,1;0,5\n"
 

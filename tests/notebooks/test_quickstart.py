@@ -1,7 +1,7 @@
 import nbformat
 from nbclient import NotebookClient
 
-from bothways.notebooks._course import FOLDER
+from bothways.notebooks import FOLDER
 
 
 def test_the_quickstart_runs_and_shows_its_figures_and_verdicts(tmp_path):

@@ -11,9 +11,9 @@ from typing import Any
 import marimo as mo
 
 from bothways import plots
-from bothways.notebooks._course import FOLDER, LESSONS, find
 from bothways.results import Block, Check, Table
 from bothways.results.display import as_html
+from bothways.teaching.course import LESSONS, find
 
 WIDTH = 8.4
 # Widgets are drawn in a shadow tree, which the page's stylesheet does not reach.
@@ -26,7 +26,7 @@ CONTROLS = (
 
 def styled(content: mo.Html) -> mo.Html:
     # A stylesheet named in `marimo.App` would not follow a lesson that is copied for editing.
-    rules = (FOLDER / "_page.css").read_text(encoding="utf-8")
+    rules = files("bothways.teaching").joinpath("page.css").read_text(encoding="utf-8")
     return mo.Html(f"<div><style>{rules}</style>{content.text}</div>")
 
 

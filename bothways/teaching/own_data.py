@@ -13,9 +13,8 @@ from bothways.datafiles import read_table
 from bothways.fitting.offers import offer_priors
 from bothways.fitting.report.glyphs import missing_glyphs
 from bothways.fitting.result import FitResult
-from bothways.notebooks import _bench as bench
-from bothways.notebooks import _page as page
 from bothways.results.rounding import listed
+from bothways.teaching import bench, page
 
 SIMULATED = "simulated-decay.csv"
 NO_REFERENCE = "This curve has no exact posterior to check the draws against."
@@ -74,7 +73,8 @@ def preview(file: File) -> mo.Html:
     return page.note("file", file.name, f"has the columns {listed(file.columns, 20)}.")
 
 
-def controls(file: File, entered: Entered) -> mo.ui.batch:
+def controls(file: File, entered: Entered | None = None) -> mo.ui.batch:
+    entered = entered or Entered()
     mo.stop(bool(file.refusal))
     columns = {name: name for name in file.columns}
     errors: dict[str, Any] = {"unknown": {}, "Poisson: y is a count": {"poisson": True}}
@@ -123,7 +123,8 @@ def fitted(file: File, choices: dict[str, Any]) -> tuple[FitResult | None, mo.Ht
     return result, mo.vstack([picture, page.shown(said)])
 
 
-def priors(result: FitResult | None, entered: Entered) -> mo.ui.text:
+def priors(result: FitResult | None, entered: Entered | None = None) -> mo.ui.text:
+    entered = entered or Entered()
     suggested = {}
     if result is not None and result.problem.curve is not None:
         suggested = offer_priors(result.problem.curve, result.least_squares).priors

@@ -11,8 +11,8 @@ from typing import Any
 import marimo as mo
 
 import bothways as bw
-from bothways.notebooks import _page as page
 from bothways.results import Solution
+from bothways.teaching import page
 
 FIRST_TIME = "The first press loads PyMC and compiles the model, which can take half a minute."
 

@@ -1,12 +1,8 @@
 """The lessons, in order."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from bothways.errors import InputError
-
-FOLDER = Path(__file__).parent
-CONTENTS = FOLDER / "contents.py"
 
 
 @dataclass(frozen=True)
@@ -17,8 +13,8 @@ class Lesson:
     question: str
 
     @property
-    def path(self) -> Path:
-        return FOLDER / f"lesson_{self.number:02}_{self.name}.py"
+    def file(self) -> str:
+        return f"lesson_{self.number:02}_{self.name}.py"
 
 
 LESSONS = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from bothways.datafiles.spelling import ANY_TIME, CLOCK, DAY, MISSING, NUMBER, ZONE
+from bothways.datafiles.spelling import CLOCK, DAY, MISSING, NUMBER, ZONE
 from bothways.datafiles.wording import CellError, quoted, refuse_first
 from bothways.errors import InputError
 
@@ -28,7 +28,6 @@ _FIELDS_NEEDED = (  # without them pandas would read on, and give a wrong date
     ("%p", "%I", "the hour before AM or PM is %I"),
     ("%I", "%p", "%I needs %p for AM or PM; the hour from 0 to 23 is %H"),
 )
-_NO_DAY = pd.Timestamp("1900-01-01")  # where pandas puts a time that has no date
 
 
 @dataclass(frozen=True)
@@ -85,24 +84,21 @@ def fits(cells: pd.Series, date_format: str | None) -> bool:
     return bool((instants.notna() & exact).mean() > 0.5)
 
 
-def look_like_times(cells: pd.Series) -> bool:
-    sample = [str(cell) for cell in cells.head(SAMPLE)]
-    times = [cell for cell in sample if re.fullmatch(ANY_TIME, cell)]
-    return 2 * sum(not re.fullmatch(NUMBER, cell) for cell in times) > len(sample)
-
-
-def to_times(cells: pd.Series, date_format: str | None) -> tuple[pd.Series, TimeAxis]:
-    """Days if every entry is a plain date, and seconds otherwise."""
-    if date_format is None:
-        kinds = (kind for kind, form in _KINDS.items() if re.fullmatch(form, cells.iloc[0]))
-        if (kind := next(kinds, None)) is None:
-            raise CellError(cells.index[0], "which is not a date or time like the others")
-        instants, order = _instants(cells, kind, None)
-    else:
+def to_times(cells: pd.Series, date_format: str | None) -> tuple[pd.Series, TimeAxis] | None:
+    """Days if every entry is a plain date, and seconds otherwise. None if they are not times."""
+    if date_format and fits(cells, date_format):
         kind = _LOCAL if re.search("%[yY]", date_format) else _TIME_OF_DAY
         kind = _ZONED if re.search("%[zZ]", date_format) else kind
         instants, order = _formatted(_text(cells), date_format), None
         refuse_first(instants.isna(), f"which does not fit --date-format {quoted(date_format)}")
+    else:
+        sample = [str(cell) for cell in cells.head(SAMPLE)]
+        words = [cell for cell in sample if not re.fullmatch(NUMBER, cell)]
+        kinds = [kind for cell in words for kind in _KINDS if re.fullmatch(_KINDS[kind], cell)]
+        if 2 * len(kinds) <= len(sample):
+            return None
+        kind, date_format = kinds[0], None
+        instants, order = _instants(cells, kind, None)
     if kind == _TIME_OF_DAY:
         # 11 hours is the step from 12:59 to 1:00, on a clock that does not say AM or PM.
         hours = re.search("%[HI]", date_format or "%H")
@@ -132,38 +128,29 @@ def _formatted(cells: pd.Series, date_format: str | None) -> pd.Series:
 
 
 def _instants(cells: pd.Series, kind: str, order: str | None) -> tuple[pd.Series, str | None]:
-    refuse_first(~cells.str.fullmatch(_KINDS[kind]), f"but the column starts with {kind}")
+    refuse_first(~cells.str.fullmatch(_KINDS[kind]), f"which is not {kind}, like the others")
     if kind == _TIME_OF_DAY:
         refuse_first(
             cells.str.fullmatch("[0-9]+:[0-9]+"),
             "which could be hours and minutes or minutes and seconds; "
             'give --date-format "%H:%M" or "%M:%S"',
         )
-        instants = _NO_DAY + _since_midnight(cells)
+        days = "1900-01-01"  # where pandas puts a time that has no date
     else:
         days, order = _days(cells, order)
-        clocks = _since_midnight(cells.str.replace(f"^{DAY}(?:T|,? +|$)", "", regex=True))
-        if days.min() < pd.Timestamp.min or days.max() > pd.Timestamp.max:
-            clocks = clocks.dt.as_unit("us")  # nanoseconds reach only from 1678 to 2262
-        instants = days + clocks
+    clocks = cells.str.replace(f"^{DAY}(?:T|,? +|$)", "", regex=True).replace("", "00:00")
+    iso = clocks.str.replace(",", ".").str.replace(" ?[AaPp][Mm]| ?UTC", "", regex=True)
+    instants = _formatted(days + " " + iso, "ISO8601")
+    if not (halves := clocks[clocks.str.contains("[AaPp][Mm]")]).empty:
+        hours = halves.str.replace(":.*", "", regex=True).astype(int)
+        shift = 12 * halves.str.contains("[Pp]") * (hours <= 12) - 12 * (hours == 12)
+        instants += pd.to_timedelta(shift.reindex(cells.index, fill_value=0), unit="h")
     refuse_first(instants.isna(), "which is not a real date or time")
     return instants, order
 
 
-def _since_midnight(clocks: pd.Series) -> pd.Series:
-    """In UTC, where a zone is given."""
-    iso = clocks.replace("", "00:00").str.replace(",", ".")
-    iso = iso.str.replace(" ?[AaPp][Mm]| ?UTC", "", regex=True)
-    times = _formatted("1900-01-01 " + iso, "ISO8601") - _NO_DAY
-    if not (halves := clocks[clocks.str.contains("[AaPp][Mm]")]).empty:
-        hours = halves.str.replace(":.*", "", regex=True).astype(int)
-        shift = 12 * halves.str.contains("[Pp]") * (hours <= 12) - 12 * (hours == 12)
-        times += pd.to_timedelta(shift.reindex(times.index, fill_value=0), unit="h")
-    return times
-
-
 def _days(cells: pd.Series, known: str | None) -> tuple[pd.Series, str]:
-    """The dates, in the one order of day, month and year in which all of them are real."""
+    """As YYYY-MM-DD, read in the one order of day, month and year in which all of them are real."""
     all_days = cells.str.replace("(?:T|,? +)[0-9]+:.*", "", regex=True)
     written = all_days.drop_duplicates()
     uniform = written.str.replace("([A-Za-z]{3})[A-Za-z]*", r"-\1-", regex=True)
@@ -187,7 +174,7 @@ def _days(cells: pd.Series, known: str | None) -> tuple[pd.Series, str]:
                 f"which could be {best[row].date()} or {days[row].date()}; write dates as "
                 f"YYYY-MM-DD, or give --date-format {formats[0]} or {formats[1]}",
             )
-    return all_days.map(best.set_axis(written)), order
+    return all_days.map(best.astype("str").set_axis(written)), order
 
 
 def _as_written(order: str, cell: str) -> str:

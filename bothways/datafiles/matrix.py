@@ -5,22 +5,22 @@ import re
 import numpy as np
 import pandas as pd
 
-from bothways.datafiles.frame import spelled
-from bothways.datafiles.grid import Grid
 from bothways.datafiles.layout import Layout
 from bothways.datafiles.limits import HEAD_ROWS
 from bothways.datafiles.numbers import marks_in, to_numbers
-from bothways.datafiles.spelling import FAULT, is_value
-from bothways.datafiles.table import DataTable, caseless
+from bothways.datafiles.spelling import caseless, is_value, spelled
+from bothways.datafiles.table import DataTable
+from bothways.datafiles.text import cells_of, kinds_of_line
 from bothways.datafiles.wording import CellError, counted, names_listed, quoted
 from bothways.errors import InputError
 from bothways.validate.arrays import Array, numbers
 
 
-def matrix_of_grid(grid: Grid, layout: Layout) -> tuple[Array, list[str]]:
+def matrix_of_lines(lines: pd.Series, layout: Layout) -> tuple[Array, list[str]]:
     """The numbers, and the labels if there are any."""
-    rows = grid.kinds_of_row()[0]
-    cells = grid.cells.loc[rows]
+    data, _, _ = kinds_of_line(lines.loc[layout.start :])
+    cells, _ = cells_of(data, layout.separator, layout.usual, layout.width)
+    rows = cells.index
     reach = ((cells != "") * (cells.columns + 1)).max(axis="columns")
     left, right = layout.numeric[0], reach.max()
     if right > layout.width:
@@ -35,9 +35,9 @@ def matrix_of_grid(grid: Grid, layout: Layout) -> tuple[Array, list[str]]:
     corner = len(across) < len(down) or not is_value(down[0])
     if corner and len(rows) > 1 and sorted(down[1:]) in (sorted(across), sorted(across[1:])):
         rows, left, top, side = rows[1:], left + 1, across[1 - len(down) :], down[1:]
-    elif len(rows) == right - left + 1 and _count(sorted(across, key=_padded)):
+    elif len(rows) == right - left + 1 and _count_in_any_order(across):
         rows, top = rows[1:], across
-    elif len(rows) == right - left - 1 and _count(sorted(down, key=_padded)):
+    elif len(rows) == right - left - 1 and _count_in_any_order(down):
         left, top, side = left + 1, top[1:], down
 
     if len(short := rows[reach[rows] != right]):
@@ -49,13 +49,11 @@ def matrix_of_grid(grid: Grid, layout: Layout) -> tuple[Array, list[str]]:
     square = cells.loc[rows]
     entries = pd.concat([square[place] for place in range(left, right)], ignore_index=True)
     try:
-        values, _ = to_numbers(entries, marks_in(entries.head(HEAD_ROWS)), grid.separator == ";")
+        values, _ = to_numbers(entries, marks_in(entries.head(HEAD_ROWS)), layout.separator == ";")
     except CellError as error:
         place, row = divmod(error.row, size)
-        cell, _, fault = entries[error.row].partition(FAULT)
-        raise InputError(
-            f"row {rows[row]} of column {left + place + 1} is {quoted(cell)}, {fault or error}"
-        ) from None
+        where = f"row {rows[row]} of column {left + place + 1}"
+        raise error.at(where, entries[error.row]) from None
     return _aligned(values.to_numpy().reshape(size, size).T.copy(), top, side)
 
 
@@ -67,13 +65,13 @@ def matrix_of_frame(frame: pd.DataFrame) -> tuple[Array, list[str]]:
     return _aligned(numbers("the matrix", frame), top, side)
 
 
-def _padded(label: str) -> str:
-    return label.zfill(9)
-
-
 def _count(labels: list[str]) -> bool:
     """Whether labels are 0, 1, 2 or 1, 2, 3, as pandas and R make up when there are none."""
     return any(labels == [str(first + i) for i in range(len(labels))] for first in (0, 1))
+
+
+def _count_in_any_order(labels: list[str]) -> bool:
+    return _count(sorted(labels, key=lambda label: (len(label), label)))
 
 
 def _key(label: str) -> str:
@@ -124,7 +122,7 @@ def rows_by_label(labels: list[str], table: DataTable, kept: Array) -> tuple[lis
     elif found:
         [(order, where)] = found.items()
         return list(order), where
-    elif _count(sorted(labels, key=_padded)) and not _count(labels):
+    elif _count_in_any_order(labels) and not _count(labels):
         faults.append("its labels are numbers out of order, and no column of the data has them")
     if faults:
         raise InputError(

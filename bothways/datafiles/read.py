@@ -1,22 +1,21 @@
 """The ways in: a path, standard input, the bytes of an upload, or a DataFrame."""
 
+import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
-from bothways.datafiles import dates, matrix, separator
+from bothways.datafiles import dates, matrix
 from bothways.datafiles.body import table_of
-from bothways.datafiles.frame import table_of_frame
-from bothways.datafiles.grid import Grid
-from bothways.datafiles.layout import Layout
+from bothways.datafiles.layout import Layout, find_layout
 from bothways.datafiles.limits import LIMITS, within
-from bothways.datafiles.table import DataTable
-from bothways.datafiles.text import decoded
+from bothways.datafiles.table import DataTable, table_of_frame
+from bothways.datafiles.text import decoded, lines_of
 from bothways.errors import InputError
 from bothways.results.display import printable
 from bothways.validate.arrays import Array, numbers, whole
@@ -52,10 +51,8 @@ def read_table(
             if sheet is not None or header_row is not None:
                 raise InputError("a sheet or a header row was named, but it is not a file")
             return table_of_frame(source, name, date_format)
-        grid, layout, notes = _parsed(_content(source), sheet, header_row)
-        return table_of(
-            grid, layout, name=name, notes=notes, header_row=header_row, date_format=date_format
-        )
+        lines, layout, notes = _parsed(source, sheet, header_row)
+        return table_of(lines, layout, name, notes, header_row, date_format)
 
 
 def read_matrix(source: Any, *, name: str | None = None) -> Array:
@@ -87,8 +84,8 @@ def read_covariance(source: Any, table: DataTable, kept: Any) -> tuple[Array, st
 def _labelled_matrix(source: Any) -> tuple[Array, list[str]]:
     if isinstance(source, pd.DataFrame):
         return matrix.matrix_of_frame(source)
-    grid, layout, _ = _parsed(_content(source), None, None)
-    return matrix.matrix_of_grid(grid, layout)
+    lines, layout, _ = _parsed(source, None, None)
+    return matrix.matrix_of_lines(lines, layout)
 
 
 @contextmanager
@@ -107,36 +104,33 @@ def _name_of(source: Any) -> str:
     return "the DataFrame" if isinstance(source, pd.DataFrame) else "the data"
 
 
-def _content(source: Any) -> bytes:
+def _opened(source: Any) -> AbstractContextManager[BinaryIO]:
     if isinstance(source, bytes | bytearray | memoryview):
-        within("bytes", len(source))
-        return bytes(source)
+        return io.BytesIO(source)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"it must be a path, bytes or a DataFrame, not {type(source).__name__}")
-    if source == "-":
-        if sys.stdin is None:
-            raise InputError("it is closed")
-        return _limited(sys.stdin.buffer)
-    with open(os.path.expanduser(source), "rb") as file:
-        within("bytes", os.fstat(file.fileno()).st_size)
-        return _limited(file)
-
-
-def _limited(stream: BinaryIO) -> bytes:
-    content = stream.read(LIMITS["bytes"] + 1)
-    within("bytes", len(content))
-    return content
+    if source != "-":
+        within("bytes", os.path.getsize(path := os.path.expanduser(source)))
+        return open(path, "rb")
+    if sys.stdin is None:
+        raise InputError("it is closed")
+    return nullcontext(sys.stdin.buffer)
 
 
 def _parsed(
-    content: bytes, sheet: str | int | None, header_row: int | None
-) -> tuple[Grid, Layout, list[str]]:
+    source: Any, sheet: str | int | None, header_row: int | None
+) -> tuple[pd.Series, Layout, list[str]]:
+    with _opened(source) as stream:
+        content = stream.read(LIMITS["bytes"] + 1)
+    within("bytes", len(content))
     if not content or content.isspace():
         raise InputError("it is empty")
-    if content.startswith(_WORKBOOKS):
+    if is_sheet := content.startswith(_WORKBOOKS):
         from bothways.datafiles import workbook  # openpyxl is slow to import
 
-        return workbook.parse(content, sheet, header_row)
-    if sheet is not None:
+        lines, notes = workbook.lines_of_sheet(content, sheet)
+    elif sheet is None:
+        lines, notes = lines_of(decoded(content)), []
+    else:
         raise InputError("a sheet was named, but it is not a workbook")
-    return *separator.parse(decoded(content), header_row), []
+    return lines, find_layout(lines, is_sheet, header_row), notes

@@ -1,23 +1,30 @@
 """A table's columns by name, and the step from its cells to a Selection of numbers."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from bothways.datafiles import dates, spelling
 from bothways.datafiles.dates import TimeAxis
-from bothways.datafiles.limits import HEAD_ROWS
-from bothways.datafiles.numbers import Marks, marks_in, to_numbers
-from bothways.datafiles.selection import Selection
+from bothways.datafiles.limits import HEAD_ROWS, within
+from bothways.datafiles.numbers import marks_in, to_numbers
+from bothways.datafiles.spelling import caseless, spelled
 from bothways.datafiles.wording import CellError, counted, names_listed, quoted, rows_listed
 from bothways.errors import InputError
 from bothways.results.display import printable
 from bothways.results.rounding import listed
+from bothways.validate.arrays import Array
 
 
 def column_names(header: Sequence[str]) -> tuple[str, ...]:
@@ -28,7 +35,49 @@ def holds_values(column: pd.Series) -> bool:
     """Whether half of the filled cells at a column's top are numbers or dates, and not too few."""
     head = column.head(HEAD_ROWS).tolist()
     cells = [cell for cell in head if not spelling.is_missing(cell)]
-    return 2 * sum(map(spelling.is_meant_as_value, cells)) >= max(len(cells), len(head) / 2, 1)
+    return 2 * len([*filter(spelling.is_numberlike, cells)]) >= max(len(cells), len(head) / 2, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Mappings go by each name as it was asked for. Rows have the file's own numbers."""
+
+    values: Mapping[str, Array]
+    labels: Mapping[str, str]  # the header's names
+    units: Mapping[str, str]  # from the header or a row of units; empty if unknown
+    origins: Mapping[str, TimeAxis]  # for columns of dates or times
+    rows: NDArray[np.int64]
+    left_out: tuple[int, ...]
+    kept: NDArray[np.bool_]  # over all the table's rows of data
+    notes: tuple[str, ...]
+
+    @property
+    def n(self) -> int:
+        return len(self.rows)
+
+    def require(self, name: str, holds: Any, rule: str) -> None:
+        """Refuse the first row where `holds` is false. A rule reads `sigma must be positive`."""
+        if not np.all(holds):
+            index = int(np.argmin(holds))
+            raise InputError(
+                f"{rule}, but row {self.rows[index]} of column {quoted(self.labels[name])} "
+                f"is {self.values[name][index]:.15g}"
+            )
+
+    def position(self, name: str, text: str | float) -> float:
+        """A number that the user typed, or a date in the unit of the date column `name`."""
+        try:
+            value = float(str(text).replace("−", "-"))
+        except ValueError:
+            if name in self.origins:
+                return self.origins[name].position(str(text))
+            value = math.nan
+        if not math.isfinite(value):
+            raise InputError(
+                f"{quoted(str(text))} is not a number, as a value of column "
+                f"{quoted(self.labels[name])} must be"
+            )
+        return value
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,8 +120,14 @@ class DataTable:
         if not places:
             raise InputError("no column is in use")
         self._refuse_halves(max(places.values()))
-        self._refuse_idle_format(list(places.values()))
-        rows = self.cells.index
+        rows, first = self.cells.index, next(iter(places.values()))
+        if self.date_format and not any(
+            dates.fits(self.cells[p], self.date_format) for p in places.values()
+        ):
+            raise InputError(
+                f"--date-format {quoted(self.date_format)} fits no column in use: "
+                f"{self._where(rows[0], first)} is {quoted(str(self.cells.iloc[0, first]))}"
+            )
         gaps = {place: _gaps(self.cells[place]) for place in places.values()}
         kept = ~np.logical_or.reduce(list(gaps.values()))
         labels = names_listed(self.columns[place] for place in gaps)
@@ -123,10 +178,10 @@ class DataTable:
         return self.cells.head(max(20, HEAD_ROWS // len(self.columns)))
 
     @cached_property
-    def _marks(self) -> Marks:
+    def _marks(self) -> Counter[str]:
         texts = [cells for _, cells in self._head.items() if cells.dtype.kind != "f"]
         numeric = [cells for cells in texts if holds_values(cells)]
-        return marks_in(pd.concat(numeric)) if numeric else Marks()
+        return marks_in(pd.concat(numeric)) if numeric else Counter()
 
     def _converted(
         self, place: int, cells: pd.Series
@@ -135,21 +190,12 @@ class DataTable:
         if cells.empty:
             raise InputError(f"column {label} has no values")
         try:
-            if dates.fits(cells, self.date_format):
-                numbers, axis = dates.to_times(cells, self.date_format)
-            elif dates.look_like_times(cells):
-                numbers, axis = dates.to_times(cells, None)
-            else:
-                numbers, notes = to_numbers(cells, self._marks, self.semicolons)
-                return numbers, None, notes
+            if times := dates.to_times(cells, self.date_format):
+                return *times, {f"Counted column {label} in {times[1]}."}
+            numbers, notes = to_numbers(cells, self._marks, self.semicolons)
         except CellError as error:
-            cell, _, fault = str(cells[error.row]).partition(spelling.FAULT)
-            if cell == self.columns[place]:
-                fault = "as if a second table began there; keep each in a file or sheet of its own"
-            raise InputError(
-                f"{self._where(error.row, place)} is {quoted(cell)}, {fault or error}"
-            ) from None
-        return numbers, axis, {f"Counted column {label} in {axis}."}
+            raise error.at(self._where(error.row, place), str(cells[error.row])) from None
+        return numbers, None, notes
 
     def _refuse_halves(self, last: int) -> None:
         """Whoever asks for a column that only halves provide knows that the commas separate."""
@@ -159,16 +205,6 @@ class DataTable:
             raise InputError(
                 f"{self._where(self.cells.index[0], place)} starts with {quoted(text)}, which "
                 "could be one number or two; add a header with one name for each column"
-            )
-
-    def _refuse_idle_format(self, places: list[int]) -> None:
-        if self.date_format and not any(
-            dates.fits(self.cells[p], self.date_format) for p in places
-        ):
-            row = self.cells.index[0]
-            raise InputError(
-                f"--date-format {quoted(self.date_format)} fits no column in use: "
-                f"{self._where(row, places[0])} is {quoted(str(self.cells[places[0]][row]))}"
             )
 
     def _where(self, row: int, place: int) -> str:
@@ -205,9 +241,41 @@ def _exact(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
-def caseless(name: str) -> str:
-    return unicodedata.normalize("NFKC", _exact(name)).casefold()
+def _gaps(cells: pd.Series) -> NDArray[np.bool_]:
+    if cells.dtype.kind == "f":
+        return np.asarray(cells.isna())
+    # Looking up every cell would take as long as converting it.
+    gaps = np.asarray(pc.binary_length(pa.array(cells))) <= max(map(len, spelling.MISSING))
+    gaps[gaps] = cells[gaps].isin(spelling.MISSING)
+    return gaps
 
 
-def _gaps(cells: pd.Series) -> np.ndarray:
-    return np.asarray(cells.isna() if cells.dtype.kind == "f" else cells.isin(spelling.MISSING))
+def table_of_frame(frame: pd.DataFrame, name: str, date_format: str | None) -> DataTable:
+    """Rows are counted from 1, whatever the index."""
+    within("rows", len(frame))
+    within("columns", frame.shape[1])
+    if frame.empty:
+        raise InputError("it has no rows of data")
+    unnamed = list(frame.columns) == list(range(frame.shape[1]))
+    columns = column_names(["" if unnamed else str(label) for label in frame.columns])
+    renumbered = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    durations = [own for own, dtype in zip(columns, frame.dtypes, strict=True) if dtype.kind == "m"]
+    return DataTable(
+        name=name,
+        columns=columns,
+        units=tuple("seconds" if own in durations else spelling.unit_in(own) for own in columns),
+        cells=pd.DataFrame({i: _cells(own) for i, (_, own) in enumerate(renumbered.items())}),
+        notes=tuple(f"Counted column {quoted(own)} in seconds." for own in durations),
+        row_labels=frame.index,
+        date_format=date_format,
+    )
+
+
+def _cells(column: pd.Series) -> pd.Series:
+    if column.dtype.kind in "iufb":
+        return pd.Series(column.to_numpy(float, na_value=np.nan), column.index)
+    if column.dtype.kind == "m":
+        return column / pd.Timedelta(seconds=1)
+    if column.dtype.kind == "M" or column.dtype == "str":
+        return column.astype("str").str.strip().fillna("")
+    return column.astype(object).map(spelled, na_action="ignore").astype("str").fillna("")

@@ -1,14 +1,29 @@
 """Users' text and lists of rows, put into one short line."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bothways.datafiles import spelling
 from bothways.errors import InputError
 from bothways.results.display import printable
 from bothways.results.rounding import listed
+
+UNSAVED = (
+    "a formula with no saved result, or with the 0 that programs put in its place; "
+    "recalculate the workbook in a spreadsheet program and save it, or type the value"
+)
+_ADVICE = (
+    ("^=", f"it is {UNSAVED}"),
+    (spelling.ROUNDED, "for finer times, save the file as .xlsx"),
+    (r"±|\+/-", "give the error a column of its own"),
+    (rf"^(?:{spelling.NUMBER}) ?(?:%|°?[^\W\d]+)$", "a unit belongs in the header"),
+    ("[0-9][-/:][0-9]|[0-9]{4}$", "if it is a date or a time, give its --date-format"),
+)
 
 
 def quoted(text: str, most: int = 60) -> str:
@@ -40,6 +55,18 @@ class CellError(InputError):
     def __init__(self, row: Any, cause: str) -> None:
         super().__init__(cause)
         self.row = int(row)
+
+    def at(self, where: str, cell: str) -> InputError:
+        return InputError(f"{where} is {quoted(cell)}, {self}{_advice(cell)}")
+
+
+def _advice(cell: str) -> str:
+    """The way out, where a cell that is no number shows what went wrong."""
+    if spelling.is_value(cell):
+        return ""
+    if spelling.is_value(unicodedata.normalize("NFKC", cell)):
+        return "; write it in ordinary digits"
+    return next((f"; {advice}" for sign, advice in _ADVICE if re.search(sign, cell[:100])), "")
 
 
 def refuse_first(faulty: pd.Series, cause: str) -> None:

@@ -1,109 +1,107 @@
-"""From a workbook to the cells of one of its sheets.
+"""From a workbook to the rows of one of its sheets, as lines of text.
 
 calamine reads .xls and .ods. openpyxl reads .xlsx, since it also shows the formulas and keeps
 times finer than a millisecond.
 """
 
+import csv
 import datetime
 import io
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any
 
 import openpyxl
+import pandas as pd
 import python_calamine
 from openpyxl.styles.numbers import is_date_format, is_timedelta_format
 from openpyxl.utils.datetime import from_excel
 from openpyxl.worksheet.cell_range import CellRange
 
-from bothways.datafiles.frame import spelled
-from bothways.datafiles.grid import SHEET, Grid, Record
-from bothways.datafiles.layout import Layout, find_layout, no_table
 from bothways.datafiles.limits import HEAD_ROWS, within
-from bothways.datafiles.spelling import FAULT, is_value
-from bothways.datafiles.table import caseless
-from bothways.datafiles.wording import names_listed, quoted
+from bothways.datafiles.spelling import ROUNDED, caseless, is_value, spelled
+from bothways.datafiles.text import SHEET, lines_of
+from bothways.datafiles.wording import UNSAVED, names_listed, quoted
 from bothways.errors import InputError
 
-_UNSAVED = (
-    "a formula with no saved result, or with the 0 that programs put in its place; "
-    "recalculate the workbook in a spreadsheet program and save it, or type the value"
-)
-_ROUNDED = "a time that .xls gives only to the nearest millisecond; save the file as .xlsx"
+type Values = list[list[Any]]
+type Book = tuple[dict[str, bool], Callable[[str], Values]]  # which titles show; a title's values
 
 
-@dataclass(frozen=True)
-class _Sheet:
-    title: str
-    visible: bool
-    rows: Callable[[], Iterable[list[Any]]]
-
-
-def parse(
-    content: bytes, sheet: str | int | None, header_row: int | None
-) -> tuple[Grid, Layout, list[str]]:
-    # openpyxl warns of styles and extensions that it drops, and that are not needed here.
-    with _as_damage(), warnings.catch_warnings(action="ignore", category=UserWarning):
-        sheets = _sheets(content)
-        chosen = _only_table(sheets) if sheet is None else _named(sheets, str(sheet))
-        values = list(chosen.rows())
-    notes = [f"Read sheet {quoted(chosen.title)}."]
-    if any(isinstance(value, datetime.timedelta) for row in values for value in row):
-        notes.append("Counted durations in seconds.")
-    rows = [[spelled(value) for value in row] for row in values]
-    width = max((place + 1 for row in rows for place, cell in enumerate(row) if cell), default=0)
-    if not width:
-        raise InputError(f"sheet {quoted(chosen.title)} is empty")
-    within("columns", width)
-    within("cells in a sheet", width * len(rows))
-
-    numbered = [(number, (row + [""] * width)[:width]) for number, row in enumerate(rows, 1)]
-    head = numbered[(header_row or 1) - 1 :][:HEAD_ROWS]
-    layout = find_layout([Record.of(number, row, SHEET) for number, row in head], SHEET, header_row)
-    if layout is None:
-        raise no_table(header_row, cut_short=len(head) == HEAD_ROWS)
-    return Grid.of(dict(numbered[layout.start - 1 :]), layout.width, SHEET), layout, notes
-
-
-@contextmanager
-def _as_damage() -> Iterator[None]:
+def lines_of_sheet(content: bytes, sheet: str | int | None) -> tuple[pd.Series, list[str]]:
+    """The lines, and notes on how they were read."""
     try:
-        yield
+        # openpyxl warns of styles and extensions that it drops, and that are not needed here.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            titles, values_of = _book(content)
+            title = _only_table(titles, values_of) if sheet is None else _named(titles, str(sheet))
+            values = values_of(title)
     except InputError:
         raise
     except Exception as error:  # zipfile, the XML parser and the two readers raise a dozen kinds
         raise InputError(
             "it is damaged, has a password, is far too large or is no workbook; save it as CSV"
         ) from error
+    notes = [f"Read sheet {quoted(title)}."]
+    if any(isinstance(value, datetime.timedelta) for row in values for value in row):
+        notes.append("Counted durations in seconds.")
+    rows = [[spelled(value) for value in row] for row in values]
+    width = max((place + 1 for row in rows for place, cell in enumerate(row) if cell), default=0)
+    if not width:
+        raise InputError(f"sheet {quoted(title)} is empty")
+    within("columns", width)
+    within("cells in a sheet", width * len(rows))
+    writer = csv.writer(text := io.StringIO(), delimiter=SHEET, lineterminator="\n")
+    writer.writerows((row + [""] * width)[:width] for row in rows)
+    return lines_of(text.getvalue()), notes
 
 
-def _sheets(content: bytes) -> list[_Sheet]:
-    if content.startswith(b"PK"):
+def _named(titles: dict[str, bool], name: str) -> str:
+    loose = [title for title in titles if caseless(title) == caseless(name)]
+    by_number = [title for number, title in enumerate(titles, 1) if str(number) == name]
+    if not (found := loose or by_number):
+        raise InputError(f"it has no sheet {quoted(name)}; its sheets are {names_listed(titles)}")
+    return name if name in titles else found[0]
+
+
+def _only_table(titles: dict[str, bool], values_of: Callable[[str], Values]) -> str:
+    def has_numbers(title: str) -> bool:
+        """In two rows or more: a cover sheet may have a date or a group's number."""
+        rows = values_of(title)[:HEAD_ROWS]
+        return sum(any(is_value(spelled(value)) for value in row) for row in rows) > 1
+
+    if not (visible := [title for title in titles if titles[title]]):
+        raise InputError("it has no visible sheet of cells")
+    if len(tables := list(filter(has_numbers, visible))) > 1:
+        raise InputError(
+            f"sheets {names_listed(tables)} each hold numbers; choose one with --sheet"
+        )
+    return (tables or visible)[0]
+
+
+def _book(content: bytes) -> Book:
+    if is_zipped := content.startswith(b"PK"):
         archive = zipfile.ZipFile(io.BytesIO(content))
         # zipfile never unpacks more of a member than its stated size.
         within("bytes when unpacked", sum(member.file_size for member in archive.infolist()))
         if "content.xml" not in archive.namelist():
-            return _xlsx_sheets(content, archive)
+            return _xlsx(content, archive)
         _check_ods(archive.read("content.xml"))
     book = python_calamine.load_workbook(io.BytesIO(content))
 
-    def rows(title: str) -> list[list[Any]]:
+    @cache
+    def values_of(title: str) -> Values:
         page = book.get_sheet_by_name(title, load_merged_cells=False)
         last_row, last_column = page.end or (0, 0)
         within("cells in a sheet", (last_row + 1) * (last_column + 1))
         values = page.to_python(skip_empty_area=False, preserve_errors=True)
-        return [[_calamine_value(value, content[:2] != b"PK") for value in row] for row in values]
+        return [[_calamine_value(value, not is_zipped) for value in row] for row in values]
 
     visible = python_calamine.SheetVisibleEnum.Visible
-    return [
-        _Sheet(s.name, s.visible == visible, partial(rows, s.name)) for s in book.sheets_metadata
-    ]
+    return {page.name: page.visible == visible for page in book.sheets_metadata}, values_of
 
 
 def _calamine_value(value: Any, rounds_times: bool) -> Any:
@@ -111,7 +109,7 @@ def _calamine_value(value: Any, rounds_times: bool) -> Any:
         return value.value
     # Whole tenths of a second show that the clock was no finer than that.
     fraction = getattr(value, "microsecond", 0) or getattr(value, "microseconds", 0)
-    return f"{spelled(value)}{FAULT}{_ROUNDED}" if rounds_times and fraction % 100_000 else value
+    return spelled(value) + ROUNDED if rounds_times and fraction % 100_000 else value
 
 
 def _check_ods(xml: bytes) -> None:
@@ -119,10 +117,10 @@ def _check_ods(xml: bytes) -> None:
     formulas = re.findall(rb"<table:table-cell [^>]*?table:formula=[^>]*>", xml)
     result = re.compile(rb'office:(?:[a-z]+-)?value="(?!0(?:\.0*)?")|value-type="string"')
     if formulas and not any(map(result.search, formulas)):
-        raise InputError(f"each formula in it is {_UNSAVED}")
+        raise InputError(f"each formula in it is {UNSAVED}")
 
 
-def _xlsx_sheets(content: bytes, archive: zipfile.ZipFile) -> list[_Sheet]:
+def _xlsx(content: bytes, archive: zipfile.ZipFile) -> Book:
     parts = [archive.read(name) for name in archive.namelist() if "worksheets/" in name]
     for part in parts:
         within("cells in a sheet", part.count(b"<c ") + part.count(b"<c>"))
@@ -131,16 +129,14 @@ def _xlsx_sheets(content: bytes, archive: zipfile.ZipFile) -> list[_Sheet]:
     book = load(io.BytesIO(content), data_only=True)
     book._date_formats = set()  # or else openpyxl rounds every time to a millisecond
 
-    def rows(title: str) -> list[list[Any]]:
+    @cache
+    def values_of(title: str) -> Values:
         values = [[_xlsx_value(cell, book.epoch) for cell in row] for row in _cells(book[title])]
         if has_formulas:
-            _mark_unsaved(values, load(io.BytesIO(content), data_only=False)[title])
+            _show_unsaved(values, load(io.BytesIO(content), data_only=False)[title])
         return values
 
-    return [
-        _Sheet(page.title, page.sheet_state == "visible", partial(rows, page.title))
-        for page in book.worksheets
-    ]
+    return {page.title: page.sheet_state == "visible" for page in book.worksheets}, values_of
 
 
 def _cells(page: Any) -> Iterator[Any]:
@@ -169,8 +165,8 @@ def _xlsx_value(cell: Any, epoch: datetime.datetime) -> Any:
     return from_excel(days, epoch) + datetime.timedelta(seconds=round(fraction * 86_400, 5))
 
 
-def _mark_unsaved(values: list[list[Any]], page: Any) -> None:
-    """Mark each formula that was never calculated, so that it cannot pass for a gap or a 0."""
+def _show_unsaved(values: Values, page: Any) -> None:
+    """Put back each formula that was never calculated, so that it cannot pass for a gap or a 0."""
     formulas = {}
     for cell in (cell for row in _cells(page) for cell in row if cell.data_type == "f"):
         # An array formula is written in the first of the cells that it fills.
@@ -183,31 +179,4 @@ def _mark_unsaved(values: list[list[Any]], page: Any) -> None:
     calculated = {j for i, j in formulas if values[i][j] not in zeros}
     for (i, j), formula in formulas.items():
         if j not in calculated or values[i][j] is None:
-            values[i][j] = f"{formula}{FAULT}{_UNSAVED}"
-
-
-def _named(sheets: list[_Sheet], name: str) -> _Sheet:
-    exact = [sheet for sheet in sheets if sheet.title == name]
-    loose = [sheet for sheet in sheets if caseless(sheet.title) == caseless(name)]
-    by_number = [sheet for number, sheet in enumerate(sheets, 1) if str(number) == name]
-    if not (found := exact or loose or by_number):
-        titles = names_listed(sheet.title for sheet in sheets)
-        raise InputError(f"it has no sheet {quoted(name)}; its sheets are {titles}")
-    return found[0]
-
-
-def _only_table(sheets: list[_Sheet]) -> _Sheet:
-    visible = [sheet for sheet in sheets if sheet.visible]
-    if not visible:
-        raise InputError("it has no visible sheet of cells")
-    tables = [sheet for sheet in visible if len(visible) == 1 or _has_numbers(sheet)]
-    if len(tables) > 1:
-        titles = names_listed(sheet.title for sheet in tables)
-        raise InputError(f"sheets {titles} each hold numbers; choose one with --sheet")
-    return (tables or visible)[0]
-
-
-def _has_numbers(sheet: _Sheet) -> bool:
-    """In two rows or more: a cover sheet may have a date or a group's number."""
-    rows = islice(sheet.rows(), HEAD_ROWS)
-    return sum(any(is_value(spelled(value)) for value in row) for row in rows) > 1
+            values[i][j] = formula

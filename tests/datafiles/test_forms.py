@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from bothways.datafiles import read_table
+from bothways.datafiles.text import BATCH
 
 T, U = [0.5, 2.0, 3.25], [-1.5, 4.0, 7.75]
 BODY = "0.5,-1.5\n2,4\n3.25,7.75\n"
@@ -58,6 +59,10 @@ SAME = {
     + "\nt,U\n"
     + BODY,
     "a title with an odd quote": '# "5 disc\nt,U\n' + BODY,
+    "prose with an odd quote": 'The "large disc\nt,U,note\n0.5,-1.5,a "b\n2,4,\n3.25,7.75,\n',
+    "an indented comment between tabs": "t\tU\n\t# 1\t2\n" + BODY.replace(",", "\t"),
+    "a setting below": "t,U\n" + BODY + "\nT=21.5\n",
+    "a count below": "t,U\n" + BODY + "3 rows\n",
     "a title with a date": "Measured 2024-03-01 12:00, run 3\nt U\n" + SPACED,
     "a footer": "t,U\n" + BODY + "\nExported on 2024-03-01\n",
     "a footer of words": "t U\n" + SPACED + "End of the data\n",
@@ -245,6 +250,14 @@ def test_rows_far_below_the_head_are_read_with_the_same_care():
     for row, cause in [("1,2x", "not a number"), ("1,2,3", "3 cells"), ('1,"1,500"', "1500")]:
         with pytest.raises(ValueError, match=f"row 5001 .*{cause}"):
             select("\n".join([*lines[:5000], row, *lines[5000:]]))
+
+
+def test_rows_of_unequal_length_keep_their_order_from_batch_to_batch():
+    count = BATCH + 7
+    notes = ["", ",ok", ",a,,"]
+    chosen = select("t,U,note\n" + "".join(f"{i},0.5{notes[i % 3]}\n" for i in range(count)))
+    assert np.array_equal(chosen.values["t"], np.arange(count))
+    assert np.array_equal(chosen.rows, np.arange(count) + 2)
 
 
 def test_text_needs_no_workbook_library():

@@ -12,7 +12,7 @@ from bothways.results.rounding import to_error
 from bothways.results.truth import POSITIVE
 from bothways.solvers.pair import Pair, Surface
 from bothways.solvers.profiles import curvature_cov
-from bothways.solvers.scalar import in_chunks, peak, summits
+from bothways.solvers.scalar import in_chunks, local_maxima, peak
 from bothways.solvers.theory import theory_from
 from bothways.validate.readings import lighthouse_input
 
@@ -82,7 +82,7 @@ class _Shore(Surface):
         def slope(positions: Array) -> Array:
             return in_chunks(lambda p: self._score(p[:, None], second), positions, len(self.x))
 
-        return summits(slope, self._grid(second)) if second else self.box[0]
+        return local_maxima(slope, self._grid(second)) if second else self.box[0]
 
     def best_second(self, first: float) -> float:
         """The best distance at this position, where ln L is concave in ln d."""
@@ -95,7 +95,7 @@ class _Shore(Surface):
         def slope(positions: Array) -> Array:
             return np.array([self._score(p, self.best_second(p)) for p in positions])
 
-        positions = summits(slope, self._grid(self.box[1, 1]))
+        positions = local_maxima(slope, self._grid(self.box[1, 1]))
         optima = np.array([(p, self.best_second(p)) for p in positions])
         optima = optima[np.argsort(-self.log_likelihood(optima), kind="stable")]
         n, u, d = len(self.x), self.x - optima[0, 0], optima[0, 1]

@@ -11,7 +11,8 @@ from scipy import linalg
 from bothways.results import Array, Block, Heading, Solution, Table, Theory, flat_names
 from bothways.results.rounding import plain, with_error
 from bothways.solvers.distributions import Normal, log_normal
-from bothways.solvers.long import Indices, LongOptimum, LongPosterior
+from bothways.solvers.long import LongOptimum, LongPosterior
+from bothways.solvers.scalar import Indices
 from bothways.solvers.theory import GaussianCoverage, theory_from
 from bothways.validate.readings import local_level_input
 

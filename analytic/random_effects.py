@@ -22,10 +22,10 @@ from bothways.results.rounding import with_error
 from bothways.results.truth import NOT_NEGATIVE
 from bothways.solvers.conditional import Gaussians, Mixture, Nodes
 from bothways.solvers.distributions import log_normal
-from bothways.solvers.long import ROWS_SHOWN, Indices, Long, LongOptimum
+from bothways.solvers.long import ROWS_SHOWN, Long, LongOptimum
 from bothways.solvers.profiles import curvature_cov
-from bothways.solvers.ridge import Around, Ridge
-from bothways.solvers.scalar import in_chunks, summits
+from bothways.solvers.scalar import Indices, in_chunks, local_maxima
+from bothways.solvers.separable import FewPeaks
 from bothways.solvers.theory import GaussianCoverage, theory_from
 from bothways.validate.arrays import number, require
 from bothways.validate.readings import random_effects_input
@@ -116,16 +116,16 @@ class Groups:
     def marginal_mle(self) -> PointEstimate:
         # Once τ exceeds every residual, the likelihood only falls.
         ladder = self.ladder(np.ptp(self.y) + self.sigma.min(), 1.1)
-        optima = summits(lambda tau: in_chunks(self._pool, tau, len(self.y))[:, 3], ladder)
+        optima = local_maxima(lambda tau: in_chunks(self._pool, tau, len(self.y))[:, 3], ladder)
         there = self.pooled(optima)
         tau, mu = optima[there.deviance.argmin()], there.mean[there.deviance.argmin(), 0]
         w, r = 1 / (self.sigma**2 + tau**2), self.y - mu
         twist = 2 * tau * np.sum(w * w * r)
         bend = np.sum(w * (1 - w * r**2 + 2 * tau**2 * w * (2 * w * r**2 - 1)))
         cov = curvature_cov(np.array([[w.sum(), twist], [twist, bend]]), [True, tau > 0])
-        survey = Around(self.pooled, NOT_NEGATIVE, optima, np.sqrt(there.variance[:, 0]))
+        along_tau = FewPeaks(self.pooled, NOT_NEGATIVE, 1, optima, np.sqrt(there.variance[:, 0]))
         height = log_normal(self.y, mu, w**-0.5).sum()
-        return Ridge(np.array([mu, tau]), survey, 1).estimate("mle", ["mu", "tau"], height, cov=cov)
+        return along_tau.optimum("mle", ["mu", "tau"], np.array([mu, tau]), height, cov=cov)
 
     def _pool(self, tau: Array) -> Array:
         """Columns: the weighted mean, Σw, −2 ln L there, and the sign of ln L's slope in τ."""

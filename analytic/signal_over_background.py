@@ -1,11 +1,12 @@
 """A signal on top of a known background, from one count."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from numpy.typing import ArrayLike
+from scipy import stats
 
 from bothways.results import DEFAULT_LEVEL, Array, Block
-from bothways.solvers.counts import Counted, Counts
+from bothways.solvers.counts import Counted
 from bothways.solvers.cut import Bounded, CutGamma
 from bothways.solvers.families import log_poisson
 from bothways.solvers.feldman_cousins import poisson_interval
@@ -50,13 +51,6 @@ class Signal(Counted, Bounded):
         """
         return poisson_interval(self.count, self.background, level, published)
 
-    def coverage(self, method: str, signal: ArrayLike, level: float = DEFAULT_LEVEL) -> Array:
-        """The exact chance, at each true `signal`, that the interval holds it.
-
-        `method` is "feldman_cousins", "upper_limit", "profile" or "credible".
-        """
-        return self._coverage(method, signal, level)
-
     def extras(self) -> list[Block]:
         return [
             *super().extras(),
@@ -67,5 +61,5 @@ class Signal(Counted, Bounded):
     def _plain_feldman_cousins(self, level: float) -> Array:
         return self.feldman_cousins(level, published=False)
 
-    def _counts(self, truths: Array) -> Counts:
-        return Counts.poisson(truths + self.background)
+    def _counts(self, truths: Array) -> Any:
+        return stats.poisson(truths + self.background)

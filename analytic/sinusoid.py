@@ -24,8 +24,8 @@ from bothways.results.truth import Bounds, truth_vector
 from bothways.solvers.conditional import Gaussians, Mixture
 from bothways.solvers.distributions import log_normal
 from bothways.solvers.profiles import curvature_cov
-from bothways.solvers.ridge import THREE_SD, Ridge, Search
 from bothways.solvers.scalar import in_chunks
+from bothways.solvers.separable import THREE_SD, ManyPeaks, grid_for_peaks
 from bothways.solvers.theory import theory_from
 from bothways.validate.arrays import vector
 from bothways.validate.readings import sinusoid_input
@@ -52,8 +52,9 @@ def sinusoid(t: ArrayLike, y: ArrayLike, sigma: ArrayLike, band: ArrayLike) -> "
     t, y, sigma, (low, high) = sinusoid_input(t, y, sigma, band)
     epoch = float(t.min() + t.max()) / 2
     waves = _Waves(t - epoch, y, sigma, (low, high))
-    blank = float(np.sum((y / sigma) ** 2))
-    search = Search.over(waves.given, waves.band, waves.slope, blank, width=1 / np.ptp(waves.t))
+    blank, grid = float(np.sum((y / sigma) ** 2)), grid_for_peaks(waves.band, 1 / np.ptp(waves.t))
+    chi2 = waves.given(grid).deviance
+    search = ManyPeaks(waves.given, waves.band, 0, waves.slope, blank, grid, chi2)
     mixture = Mixture.over(
         waves.given, NAMES, "frequency", waves.log_marginal, waves.band, search.starts()
     )
@@ -110,21 +111,22 @@ class _Waves:
         at = self.given(frequencies)
         return np.log(at.shared[:, 0, 0] * at.shared[:, 1, 1]) - at.deviance / 2
 
-    def mle(self, search: Search) -> PointEstimate:
+    def mle(self, search: ManyPeaks) -> PointEstimate:
         top = float(log_normal(self.y, self.y, self.sigma).sum())
         if not self.y.any():
             missing = PointEstimate.missing("mle", NAMES, "not_identifiable", NO_SIGNAL)
             return replace(missing, value=np.array([math.nan, 0, 0]), log_density=top)
-        best, *rivals = search.peaks(THREE_SD)
+        best, *others = search.peaks(THREE_SD)
         fit = self.given(np.array([best]))
         value = np.append(best, fit.mean)
         free = [best not in self.band, True, True]
-        return Ridge(value, search, place=0).estimate(
+        return search.optimum(
             "mle",
             NAMES,
+            value,
             top - fit.deviance[0] / 2,
             cov=curvature_cov(self.information(value, observed=True), free),
-            notes=[CONTESTED.format(len(rivals), THREE_SD)] if rivals else [],
+            notes=[CONTESTED.format(len(others), THREE_SD)] if others else [],
         )
 
     def information(self, point: Array, observed: bool) -> Array:
@@ -161,7 +163,7 @@ class Sinusoid(Solution):
 
     epoch: float
     waves: _Waves
-    search: Search
+    search: ManyPeaks
 
     def periodogram(self, frequencies: ArrayLike | None = None) -> tuple[Array, Array]:
         """Frequencies, and the Lomb–Scargle power at each: half the χ² that a sinusoid removes."""

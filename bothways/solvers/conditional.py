@@ -1,7 +1,7 @@
 """The builder for a block of parameters that is Gaussian at each value t of one outer parameter.
 
 A problem writes one function, `given(t)`. Integrating over t then gives the posterior, a mixture
-of Gaussians, and `ridge` gives the profiles of an optimum.
+of Gaussians, and `separable` gives the profiles of an optimum.
 """
 
 from collections.abc import Callable
@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike
 from bothways.results import Array, Marginal, Posterior
 from bothways.results.truth import Bounds
 from bothways.solvers.distributions import Normal, NormalMixture, mixture_quantiles
-from bothways.solvers.long import Indices, LongPosterior
+from bothways.solvers.long import LongPosterior
 from bothways.solvers.quadrature import Integrated, integrate
-from bothways.solvers.scalar import in_chunks
+from bothways.solvers.scalar import Indices, in_chunks
 
 LEAST_WEIGHT = 1e-20  # of a part of the mixture that is kept
 MOST_FINENESS = 2000
@@ -203,12 +203,16 @@ class Mixture:
         return Nodes(t, weights, self.given(t), self.place, len(self.names))
 
     @cached_property
-    def _fine(self) -> Nodes:
-        """The narrower the parts are beside their sum, the more of them make it smooth."""
+    def narrowness(self) -> float:
+        """How many times narrower the parts are than their sum, for the worst parameter."""
         nodes, inner = self.nodes, np.delete(np.arange(len(self.names)), self.place)
         sharpness = nodes.each(lambda part: nodes.weights @ part.variance**-0.5, inner)
-        narrowness = np.max(sharpness * np.sqrt(nodes.moments[1, inner]))
-        return self._rule(min(2 * narrowness, MOST_FINENESS))
+        return float(np.max(sharpness * np.sqrt(nodes.moments[1, inner])))
+
+    @cached_property
+    def _fine(self) -> Nodes:
+        """The narrower the parts are, the more of them make their sum smooth."""
+        return self._rule(min(2 * self.narrowness, MOST_FINENESS))
 
     def _marginal(self, i: int) -> Marginal:
         if i == self.place:

@@ -4,31 +4,20 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from typing import Any, NamedTuple, Self
+from functools import cache
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from bothways.errors import InputError
-from bothways.results import Array, Theory
+from bothways.results import DEFAULT_LEVEL, Array, Theory
 from bothways.solvers.families import Beta, Gamma
 from bothways.solvers.single import Single
 from bothways.validate.arrays import numbers, require
 
-
-class Counts(NamedTuple):
-    """A count's distribution, which passes `most` with a chance below 1e-16."""
-
-    cdf: Callable[[Any], Array]
-    most: int
-
-    @classmethod
-    def poisson(cls, means: Array) -> Self:
-        largest = float(np.max(means, initial=0))
-        most = math.ceil(largest + 9 * math.sqrt(largest) + 25)
-        return cls(partial(stats.poisson.cdf, mu=means), most)
+# A count is within so many sd, and so many more, of its mean, but for a chance below 1e-16.
+SDS, MORE = 9, 25
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -43,11 +32,15 @@ class Counted(Single):
         likelihood, posterior = self.likelihood_shape.plus(more), self.posterior_shape.plus(more)
         return replace(self, count=count, likelihood_shape=likelihood, posterior_shape=posterior)
 
-    def _counts(self, truths: Array) -> Counts:
-        """At each of `truths`."""
+    def _counts(self, truths: Array) -> Any:
+        """The count's distribution at each of `truths`, from `scipy.stats`."""
         raise NotImplementedError
 
-    def _coverage(self, method: str, truths: ArrayLike, level: float) -> Array:
+    def coverage(self, method: str, truths: ArrayLike, /, level: float = DEFAULT_LEVEL) -> Array:
+        """The exact chance, at each of `truths`, that the interval holds it.
+
+        `method` is the name of one of this solution's intervals, or "profile" or "credible".
+        """
         methods = [*(method for _, method in self.named), "profile", "credible"]
         if method not in methods:
             shown = ", ".join(name for name in methods if not name.startswith("_"))
@@ -65,11 +58,14 @@ class Counted(Single):
 
     def _chance(self, interval: Callable[[Self], Array], truths: Array) -> Array:
         """Both ends rise with the count, so the counts that cover are a run, found by bisection."""
-        (cdf, most), ends = self._counts(truths), cache(lambda k: interval(self._seeing(k)))
-        counts = range(most + 1)
-        first = [bisect_left(counts, truth, key=lambda k: ends(k)[1]) for truth in truths.flat]
-        after = [bisect_right(counts, truth, key=lambda k: ends(k)[0]) for truth in truths.flat]
-        below = [cdf(np.reshape(k, truths.shape) - 1) for k in (first, after)]
+        counts, ends = self._counts(truths), cache(lambda k: interval(self._seeing(k)))
+        mean, reach = counts.mean(), SDS * counts.std() + MORE
+        most = int(np.max(np.fmin(mean + reach, counts.support()[1]), initial=0))
+        fewest = int(max(np.min(mean - reach, initial=most), 0))
+        likely = range(fewest, most + 1)
+        first = [bisect_left(likely, truth, key=lambda k: ends(k)[1]) for truth in truths.flat]
+        after = [bisect_right(likely, truth, key=lambda k: ends(k)[0]) for truth in truths.flat]
+        below = [counts.cdf(fewest + np.reshape(k, truths.shape) - 1) for k in (first, after)]
         return np.asarray(np.maximum(below[1] - below[0], 0))
 
 

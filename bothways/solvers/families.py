@@ -6,22 +6,23 @@ A likelihood is given as the member of a family to which it is proportional, pro
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import special, stats
-from scipy.optimize.elementwise import find_root
 
 from bothways.results import Array, Posterior
 from bothways.results.truth import NOT_NEGATIVE, POSITIVE, Bounds
 from bothways.solvers.distributions import tail
 from bothways.solvers.profiles import profile_interval
+from bothways.solvers.scalar import root
 
 # Past this count, SciPy's Gamma loses its density and lower tail, and its Beta some quantiles.
 LARGE = 1e5
 SERIES_FAILS = 4  # sd below the mean of a large Gamma
 WRONG_QUANTILE = 1e-6  # as a share of the probability in its tail
-LAST_DIGIT = {"xrtol": 2.3e-16}
+FURTHEST = 1e3  # sd from the mean: no tail that a float can hold reaches so far
 FAR = 1e280  # stands for infinity in a density, where that would give ∞ − ∞
 
 
@@ -138,12 +139,13 @@ class Family(ABC):
         wrong = ~(np.abs(self.cdf(x) - q) <= WRONG_QUANTILE * np.minimum(q, 1 - q))
         if (wrong := wrong & (q > 0) & (q < 1)).any():
             mean, variance = self.moments()
-            # No tail that a float can hold reaches 1,000 sd.
-            bracket = np.clip(mean + np.array([-1e3, 1e3]) * math.sqrt(variance), *self.support)
-            x[wrong] = find_root(
-                lambda at, p: self.cdf(at) - p, bracket, args=(q[wrong],), tolerances=LAST_DIGIT
-            ).x
+            reach = FURTHEST * math.sqrt(variance)
+            low, high = np.clip([mean - reach, mean + reach], *self.support)
+            x[wrong] = [root(partial(self._excess, p), low, high) for p in q[wrong]]
         return x[()]
+
+    def _excess(self, q: float, x: float) -> Any:
+        return self.cdf(x) - q
 
 
 @dataclass(frozen=True)
@@ -194,8 +196,8 @@ class Gamma(Family):
         if self.shape > LARGE:
             pull = (z - self.shape) / math.sqrt(self.shape)
             far = (pull < -SERIES_FAILS) & (z > 0)
-            root = -np.sqrt(count_deviance(self.shape, z[far]))
-            below[far] = special.ndtr(root + np.log(pull[far] / root) / root)
+            score = -np.sqrt(count_deviance(self.shape, z[far]))
+            below[far] = special.ndtr(score + np.log(pull[far] / score) / score)
         return below
 
     def ppf(self, q: Any) -> Any:

@@ -7,14 +7,12 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bothways.errors import InputError
 from bothways.results import Array, Block, Estimate, Kind, PointEstimate, Posterior
 from bothways.solvers.distributions import log_normal, tail
 from bothways.solvers.profiles import Parabola
-
-type Indices = NDArray[np.intp]
+from bothways.solvers.scalar import Indices
 
 LARGEST_MATRIX = 5000
 ROWS_SHOWN = 30

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from bothways.results import Array, PointEstimate, Posterior, Solution
-from bothways.solvers.profiles import Refitting, profile_interval
+from bothways.solvers.profiles import profile_interval, profiled_optimum
 from bothways.solvers.quadrature import integrate
 
 
@@ -37,8 +37,26 @@ class Surface(ABC):
         `steps` are rough errors, and `constant` is what `log_likelihood` leaves out.
         """
         top = float(self.log_likelihood(optima[:1])[0])
-        profiler = _Refits(optima[0], self, optima, steps, top)
-        return profiler.estimate("mle", names, top + constant, **errors)
+
+        def refitted(i: int, value: float) -> float:
+            if not self.box[i, 0] <= value <= self.box[i, 1]:
+                return np.inf
+            pair = (self.best_first(value), value) if i else (value, self.best_second(value))
+            points = np.column_stack(np.broadcast_arrays(*pair))
+            return float(2 * (top - self.log_likelihood(points).max()))
+
+        def held(elements: list[int], values: Array) -> Array:
+            if len(elements) == 1:
+                return np.array([refitted(elements[0], value) for value in values[:, 0]])
+            return 2 * (top - self.log_likelihood(values[:, np.argsort(elements)]))
+
+        def ends(level: float) -> Array:
+            each = zip((0, 1), optima.T, steps, self.box, strict=True)
+            return np.array(
+                [profile_interval(partial(refitted, i), level, *own) for i, *own in each]
+            )
+
+        return profiled_optimum("mle", names, optima[0], top + constant, held, ends, **errors)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -75,32 +93,3 @@ class Pair(Solution):
             method="quadrature",
             **fields,
         )
-
-
-@dataclass(frozen=True, eq=False)
-class _Refits(Refitting):
-    surface: Surface
-    optima: Array
-    steps: Array
-    top: float
-
-    def held(self, elements: list[int], values: Array) -> Array:
-        if len(elements) == 1:
-            return np.array([self._refitted(elements[0], value) for value in values[:, 0]])
-        return 2 * (self.top - self.surface.log_likelihood(values[:, np.argsort(elements)]))
-
-    def intervals(self, level: float) -> Array:
-        return np.array(
-            [
-                profile_interval(partial(self._refitted, i), level, self.optima[:, i], step, ends)
-                for i, (step, ends) in enumerate(zip(self.steps, self.surface.box, strict=True))
-            ]
-        )
-
-    def _refitted(self, i: int, value: float) -> float:
-        surface = self.surface
-        if not surface.box[i, 0] <= value <= surface.box[i, 1]:
-            return np.inf
-        pair = (surface.best_first(value), value) if i else (value, surface.best_second(value))
-        points = np.column_stack(np.broadcast_arrays(*pair))
-        return float(2 * (self.top - surface.log_likelihood(points).max()))

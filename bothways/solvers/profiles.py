@@ -4,8 +4,7 @@ A deviance is Δ(−2 ln L), or the same of a posterior density: zero at the opt
 """
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +14,9 @@ from bothways.results import Array, Kind, PointEstimate
 from bothways.results.levels import normal_quantile
 from bothways.results.truth import Bounds
 from bothways.solvers.scalar import Function, crossing
+
+# The deviance with one or two elements held at each row of values, and the rest refitted.
+type Held = Callable[[list[int], Array], Array]
 
 FURTHEST_CONTOUR = 1e9  # in errors; beyond it a contour is open
 GROWTH = 1.25  # of a ray at each step: little enough not to leap to another peak's region
@@ -36,18 +38,11 @@ class Parabola:
 
 
 @dataclass(frozen=True, eq=False)
-class Refitting(ABC):
+class Refitting:
     """The profiler of any other shape, from its deviance with some parameters held."""
 
     value: Array
-
-    @abstractmethod
-    def held(self, elements: list[int], values: Array) -> Array:
-        """The deviance with one or two `elements` at each row of `values`, the rest refitted."""
-
-    @abstractmethod
-    def intervals(self, level: float) -> Array:
-        """The profile intervals, as rows of (low, high)."""
+    held: Held
 
     def deviance(self, element: int, values: Array, scale: float) -> Array:
         return np.maximum(self.held([element], values[:, None]), 0)
@@ -74,32 +69,35 @@ class Refitting(ABC):
         reach = np.where(np.abs(found.f_x) < CONTOUR_TOLERANCE, found.x, found.bracket[0])
         return _closed(centre + np.where(found.success, reach, np.nan)[:, None] * rays)
 
-    def estimate(
-        self,
-        kind: Kind,
-        names: list[str],
-        log_density: float,
-        *,
-        cov: Array | None = None,
-        factor: Array | None = None,
-        notes: Sequence[str] = (),
-    ) -> PointEstimate:
-        """The optimum, given its `cov` or a `factor` of that. NaN marks a parameter on a bound."""
-        if cov is None:
-            assert factor is not None
-            cov = factor @ factor.T
-        return PointEstimate(
-            kind=kind,
-            names=names,
-            value=self.value,
-            cov=cov,
-            factor=factor,
-            ends=self.intervals,
-            profiler=self,
-            log_density=float(log_density),
-            raised=frozenset({"at_bound"} if np.isnan(cov).any() else ()),
-            notes=tuple(notes),
-        )
+
+def profiled_optimum(
+    kind: Kind,
+    names: list[str],
+    value: Array,
+    log_density: float,
+    held: Held,
+    ends: Callable[[float], Array],
+    *,
+    cov: Array | None = None,
+    factor: Array | None = None,
+    notes: Sequence[str] = (),
+) -> PointEstimate:
+    """An optimum, given its `cov` or a `factor` of that. NaN marks a parameter on a bound."""
+    if cov is None:
+        assert factor is not None
+        cov = factor @ factor.T
+    return PointEstimate(
+        kind=kind,
+        names=names,
+        value=value,
+        cov=cov,
+        factor=factor,
+        ends=ends,
+        profiler=Refitting(value, held),
+        log_density=float(log_density),
+        raised=frozenset({"at_bound"} if np.isnan(cov).any() else ()),
+        notes=tuple(notes),
+    )
 
 
 def profile_interval(

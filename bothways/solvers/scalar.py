@@ -6,15 +6,17 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bothways.results import Array
 from bothways.results.truth import EVERYWHERE, Bounds
 
 type Function = Callable[[float], Any]
+type Indices = NDArray[np.intp]
 
 CHUNK = 2**17  # numbers at a time, so that the temporaries stay in the cache
 NARROW = 1e-6  # a bracket's width, as a share of its distance from zero
-RIVALS = 3  # a grid can misjudge which of several dips is the deepest
+DIPS_REFINED = 3  # a grid can misjudge which of several dips is the deepest
 ZOOM = np.linspace(0, 1, 5)
 MOST_ZOOMS = 27  # each makes a bracket four times narrower, and 4²⁷ is 1/eps
 LEVEL = 1e-11  # a bracket whose values are this near each other holds nothing lower
@@ -59,7 +61,7 @@ def peak(slope: Function, start: float, step: float, bounds: Bounds = EVERYWHERE
     return crossing(lambda x: -side * slope(x), 0, start, step, bounds[side > 0])
 
 
-def summits(slope: Callable[[Array], Array], grid: Array) -> Array:
+def local_maxima(slope: Callable[[Array], Array], grid: Array) -> Array:
     """Every local maximum over the sorted `grid`, ends included, found from the slope."""
 
     def at(x: float) -> float:
@@ -71,15 +73,15 @@ def summits(slope: Callable[[Array], Array], grid: Array) -> Array:
     return np.concatenate([grid[:1][~rising[:1]], inner, grid[-1:][rising[-1:]]])
 
 
-def least(functions: Callable[[Array], Array], grid: Array, tolerance: float = LEVEL) -> Array:
+def minima(functions: Callable[[Array], Array], grid: Array, tolerance: float = LEVEL) -> Array:
     """The least value of each of p functions, over a sorted `grid` that shows their dips.
 
     `functions` maps places (m, p), or (m, 1) for them all, to values (m, p).
     """
     values = functions(grid[:, None])
-    walls = np.pad(values, ((1, 1), (0, 0)), constant_values=np.inf)
-    dips = np.where((values < walls[:-2]) & (values <= walls[2:]), values, np.inf)
-    count = np.clip(np.isfinite(dips).sum(axis=0).max(), 1, RIVALS)
+    padded = np.pad(values, ((1, 1), (0, 0)), constant_values=np.inf)
+    dips = np.where((values < padded[:-2]) & (values <= padded[2:]), values, np.inf)
+    count = np.clip(np.isfinite(dips).sum(axis=0).max(), 1, DIPS_REFINED)
     found = values.min(axis=0)
     for index in np.argsort(dips, axis=0)[:count]:
         # Two nodes either way, since a neighbour may be only a rounding error away.

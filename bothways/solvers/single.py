@@ -25,7 +25,7 @@ from bothways.results.rounding import percent, span
 from bothways.results.truth import Bounds
 from bothways.solvers.distributions import tail
 from bothways.solvers.families import Family
-from bothways.solvers.profiles import Refitting
+from bothways.solvers.profiles import profiled_optimum
 from bothways.solvers.theory import theory_from
 
 LEVELS_SHOWN = (DEFAULT_LEVEL, 0.9, 0.95)
@@ -69,9 +69,16 @@ class Single(Solution):
                 rising = f"The posterior density grows without limit as {name} → {best:g}"
                 why = why_improper if math.isinf(best) else f"{rising}: it has no mode."
                 return PointEstimate.missing(kind, [name], "not_converged", why)
-            cov = np.array([[math.nan if best in shape.support else shape.error**2]])
-            along = _Along(np.array([best], dtype=float), shape)
-            return along.estimate(kind, [name], log_density(best), cov=cov, notes=notes)
+            return profiled_optimum(
+                kind,
+                [name],
+                np.array([best], dtype=float),
+                log_density(best),
+                held=lambda _, values: -2 * shape.log_density(values),
+                ends=lambda level: shape.profile_interval(level)[None],
+                cov=np.array([[math.nan if best in shape.support else shape.error**2]]),
+                notes=notes,
+            )
 
         return cls(
             mle=optimum("mle", likelihood, log_likelihood),
@@ -169,14 +176,3 @@ class Scale(Single):
 
     def _covers(self, truth: float, estimator: str, method: str, level: float) -> Any:
         return np.diff(self.posterior.cdf(0, self._quoted(estimator, method, level)))
-
-
-@dataclass(frozen=True, eq=False)
-class _Along(Refitting):
-    shape: Family
-
-    def held(self, elements: list[int], values: Array) -> Array:
-        return -2 * self.shape.log_density(values)
-
-    def intervals(self, level: float) -> Array:
-        return self.shape.profile_interval(level)[None]

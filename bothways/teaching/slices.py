@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from bothways.analytic.quadratic_density import NAMES, Events, EventSolution
 from bothways.errors import InputError
 from bothways.results import Array, Posterior, Profile, Solution
-from bothways.solvers.scalar import least
+from bothways.solvers.scalar import minima
 from bothways.validate.angular import events
 
 REACH = math.erf(3 / math.sqrt(2))
@@ -38,7 +38,7 @@ def profile_and_slice(solution: Solution, name: str) -> tuple[Profile, Profile]:
     first, last = mle.interval(REACH)[1 - own]
     trials = np.linspace(first, last, TRIALS)
     held = deviance(mle.value[1 - own])
-    refitted = np.minimum(least(deviance, trials, UNSEEN), held)
+    refitted = np.minimum(minima(deviance, trials, UNSEEN), held)
     return Profile(name, "mle", values, refitted), Profile(name, "mle", values, held)
 
 

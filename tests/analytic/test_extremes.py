@@ -1,5 +1,6 @@
 """Counts, scales, priors and sizes at the ends of their ranges."""
 
+import sys
 import tracemalloc
 
 import mpmath as mp
@@ -9,7 +10,6 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import bothways as bw
-from bothways.solvers.linear import york
 
 pytestmark = pytest.mark.filterwarnings("error")
 SCORES = np.array([-6.5, -5, -1, 0, 1.96, 5])
@@ -141,7 +141,7 @@ def test_yorks_line_from_sums_over_bins_is_that_from_the_points(monkeypatch, spr
     given = rng.normal(x, dx), rng.normal(1 + 2 * x, dy), dy
     binned = bw.analytic.line(*given, x_sigma=dx, **prior)
     ends = {kind: getattr(binned, kind).interval(0.95) for kind in ("mle", "map", "posterior")}
-    monkeypatch.setattr(york, "MANY_POINTS", 1000)
+    monkeypatch.setattr(sys.modules["bothways.analytic.line"], "MANY_POINTS", 1000)
     direct = bw.analytic.line(*given, x_sigma=dx, **prior)
     assert_allclose(binned.chi2, direct.chi2, rtol=1e-8)
     for kind, found in ends.items():

@@ -40,6 +40,15 @@ def test_fits_first_time_at_any_scale_and_offset(formula, unit, origin, size):
     assert np.all(np.abs(fit.value - list(truth.values())) < 5 * fit.sd)
 
 
+def test_a_tiny_parameter_is_not_taken_to_be_on_its_bound():
+    formula, x = "A*exp(-x/tau) + c", np.linspace(0, 1e-18, 60)
+    y = simulated(formula, x, {"A": 3, "tau": 2e-19, "c": 1}, 0.05)
+    curve = pose(formula, x, y, priors={"tau": "HalfFlat"})
+    fit = least_squares(curve, find_start(curve).values)
+    assert not fit.flags
+    assert abs(fit["tau"].value - 2e-19) < 5 * fit["tau"].sd
+
+
 def test_two_peaks_come_in_rising_order_or_as_started():
     formula, x = "A*exp(-((x-m)/s)^2) + B*exp(-((x-n)/r)^2)", np.linspace(0, 10, 80)
     y = simulated(formula, x, {"A": 2, "m": 7, "s": 0.6, "B": 3, "n": 2.5, "r": 0.9}, 0.02)

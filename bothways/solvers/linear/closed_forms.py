@@ -1,7 +1,6 @@
 """The estimates of a linear model that have closed forms."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,8 @@ from bothways.results.rounding import listed
 from bothways.solvers.conditional import Gaussians
 from bothways.solvers.distributions import NoiseScale, Normal, Student
 from bothways.solvers.linear.likelihood import Likelihood
-from bothways.solvers.profiles import Parabola
-from bothways.solvers.ridge import Around, Ridge
+from bothways.solvers.profiles import Parabola, Refitting
+from bothways.solvers.separable import FewPeaks
 
 PERFECT = "The fit is perfect: no residual is left from which to estimate the noise"
 ESTIMATED = "The noise is estimated from the residuals: s = {:.5g}, on {} degrees of freedom."
@@ -83,42 +82,31 @@ def unknown_noise_optimum(kind: Kind, fit: Likelihood, names: list[str]) -> Poin
     m = len(fit.y) + (kind == "map")
     sigma, (raised, notes) = math.sqrt(fit.solved.chi2 / m), _unfixed(fit, names)
     coefficients, factor = _fixed_part(fit, sigma)
-    peak, sigma_sd = _NoisePeak(coefficients, factor, sigma, m), sigma / math.sqrt(2 * m)
+    k, sigma_sd = len(coefficients), sigma / math.sqrt(2 * m)
     value, whole = np.append(coefficients, sigma), _with_sigma(factor, sigma_sd)
-    survey = Around(peak.given, (LEAST_NOISE * sigma, math.inf), value[-1:], sigma_sd)
+
+    def given(noise: Array) -> Gaussians:
+        ratio, mean = noise / sigma, np.broadcast_to(coefficients, (len(noise), k))
+        return Gaussians(m * (2 * np.log(ratio) + ratio**-2), mean, factor[None], ratio[:, None])
+
+    def ends(level: float) -> Array:
+        reach, ratios = profile_reach(m, level)
+        half = np.outer(np.linalg.norm(factor, axis=1) * reach, [-1, 1])
+        return np.vstack([coefficients[:, None] + half, sigma * ratios])
+
+    along_sigma = FewPeaks(given, (LEAST_NOISE * sigma, math.inf), k, value[-1:], sigma_sd)
     return PointEstimate(
         kind=kind,
         names=names,
         value=value,
         cov=whole @ whole.T,
         factor=whole,
-        ends=peak.intervals,
-        profiler=Ridge(value, survey, place=len(coefficients)),
+        ends=ends,
+        profiler=Refitting(value, along_sigma.held),
         log_density=fit.noise.log_density(m) - m * math.log(sigma),
         raised=raised,
         notes=notes,
     )
-
-
-@dataclass(frozen=True, eq=False)
-class _NoisePeak:
-    """`factor` is that of the coefficients' covariance at the best `sigma`."""
-
-    coefficients: Array
-    factor: Array
-    sigma: float
-    m: int
-
-    def given(self, sigma: Array) -> Gaussians:
-        ratio = sigma / self.sigma
-        mean = np.broadcast_to(self.coefficients, (len(sigma), len(self.coefficients)))
-        deviance = self.m * (2 * np.log(ratio) + ratio**-2)
-        return Gaussians(deviance, mean, self.factor[None], ratio[:, None])
-
-    def intervals(self, level: float) -> Array:
-        reach, ratios = profile_reach(self.m, level)
-        half = np.outer(np.linalg.norm(self.factor, axis=1) * reach, [-1, 1])
-        return np.vstack([self.coefficients[:, None] + half, self.sigma * ratios])
 
 
 def profile_reach(m: int, level: float) -> tuple[float, Array]:

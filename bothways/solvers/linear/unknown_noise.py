@@ -13,8 +13,8 @@ from bothways.solvers.conditional import Gaussians, Mixture
 from bothways.solvers.linear.closed_forms import LEAST_NOISE
 from bothways.solvers.linear.least_squares import Projection
 from bothways.solvers.linear.twofold import Twofold
-from bothways.solvers.ridge import Around, Ridge
-from bothways.solvers.scalar import summits
+from bothways.solvers.scalar import local_maxima
+from bothways.solvers.separable import FewPeaks
 
 MODE_SPACING = 0.02  # in ln σ, of the search for modes
 
@@ -65,10 +65,11 @@ class UnknownNoise:
         factor = np.pad(self.axes.hi * np.sqrt(variance), (0, 1))
         factor[:, -1] = np.append(-self.axes.hi @ (variance * cross), sigma) * relative_sd
         bounds = LEAST_NOISE * self._modes.min(), math.inf
-        survey = Around(self.given, bounds, self._modes, self._modes / math.sqrt(2 * self.n))
-        ridge = Ridge(np.append(self._coefficients(w).hi, sigma), survey, place=len(w))
+        steps = self._modes / math.sqrt(2 * self.n)
+        along_sigma = FewPeaks(self.given, bounds, len(w), self._modes, steps)
+        value = np.append(self._coefficients(w).hi, sigma)
         height = constant - (self.n + 1) * math.log(self.unit) - self.given(sigma).deviance[0] / 2
-        return ridge.estimate("map", names, height, factor=factor)
+        return along_sigma.optimum("map", names, value, height, factor=factor)
 
     def posterior(
         self, names: list[str], log_density: Callable[[Array], Array]
@@ -111,5 +112,5 @@ class UnknownNoise:
         at_prior_mean = self._rss((self.f / self.s)[None])[0]
         low, high = 0.5 * np.log(np.array([self.least, at_prior_mean]) / (self.n + 1))
         logs = np.arange(low - MODE_SPACING, high + 2 * MODE_SPACING, MODE_SPACING)
-        modes = summits(slope, self.unit * np.exp(logs))
+        modes = local_maxima(slope, self.unit * np.exp(logs))
         return modes[np.argsort(self.given(modes).deviance)]

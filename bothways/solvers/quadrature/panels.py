@@ -13,8 +13,8 @@ from numpy.polynomial import chebyshev, legendre
 from numpy.typing import NDArray
 
 from bothways.results import Array
+from bothways.solvers.scalar import Indices
 
-type Indices = NDArray[np.intp]
 type OnLines = Callable[[Indices, Array], Array]  # (line, x) -> log density
 
 NODES = (1 + chebyshev.chebpts2(17)) / 2

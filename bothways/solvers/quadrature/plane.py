@@ -10,8 +10,8 @@ import numpy as np
 from bothways.results import Array
 from bothways.solvers.quadrature.errors import DivergenceError
 from bothways.solvers.quadrature.lines import HOPELESS, Axis, Lines, adapt
-from bothways.solvers.quadrature.panels import Indices
 from bothways.solvers.quadrature.tabulated import Tabulated
+from bothways.solvers.scalar import Indices
 
 LINES_AT_ONCE = 256
 NEAREST_STARTS = 8

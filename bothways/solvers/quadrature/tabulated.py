@@ -14,11 +14,11 @@ from bothways.solvers.quadrature.panels import (
     FINE_WEIGHTS,
     SMOOTH,
     TO_SERIES,
-    Indices,
     between,
     gauss_rule,
 )
 from bothways.solvers.quadrature.tails import Tail
+from bothways.solvers.scalar import Indices
 
 CELLS = 32  # to a panel; the density changes little across one
 STEPS, STEP_WEIGHTS = gauss_rule(5)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from bothways.results import Array
-from bothways.solvers.quadrature.panels import Indices, OnLines, on_rows
+from bothways.solvers.quadrature.panels import OnLines, on_rows
+from bothways.solvers.scalar import Indices
 
 MARGIN = 1e-4  # an exponent this near to the critical one counts as divergent
 

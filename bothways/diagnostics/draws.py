@@ -9,6 +9,7 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.results import Array, flat_names
+from bothways.results.names import labels_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +36,7 @@ def read_draws(draws: Any, names: Sequence[str] | None = None, *, strict: bool =
     With `strict`, a variable must have just the elements that are named.
     """
     posterior = _group(draws, "posterior")
-    variables = draws if posterior is None else posterior
-    variables = getattr(variables, "data_vars", variables)
-    if not isinstance(variables, Mapping):
-        raise InputError(
-            "draws must be a DataTree, or a mapping from variable name to an array of shape "
-            f"(chain, draw, …), but it is of type {type(draws).__name__}"
-        )
+    variables = _variables(draws)
     if names is None:
         listed = getattr(draws if posterior is None else posterior, "attrs", {}).get(
             "free_variables"
@@ -76,6 +71,32 @@ def read_draws(draws: Any, names: Sequence[str] | None = None, *, strict: bool =
     statistics = _group(draws, "sample_stats") or {}
     divergences = int(np.sum(statistics["diverging"])) if "diverging" in statistics else 0
     return Draws(list(columns), np.stack(list(columns.values())), divergences)
+
+
+def names_in(draws: Any) -> dict[str, str]:
+    """Every element of every variable, with its name by coordinate where it has one."""
+    found: dict[str, str] = {}
+    variables = _variables(draws)
+    for name, given in variables.items():
+        if {"chain", "draw"} <= set(dims := getattr(given, "dims", ())):
+            axes = [given[dim].values.tolist() for dim in dims if dim not in ("chain", "draw")]
+        else:
+            axes = [range(size) for size in _array(variables, name).shape[2:]]
+        labels = labels_of(name, axes)
+        found |= {own: labels.get(own, own) for own in flat_names(name, list(map(len, axes)))}
+    return found
+
+
+def _variables(draws: Any) -> Mapping[Any, Any]:
+    posterior = _group(draws, "posterior")
+    variables = draws if posterior is None else posterior
+    variables = getattr(variables, "data_vars", variables)
+    if not isinstance(variables, Mapping):
+        raise InputError(
+            "draws must be a DataTree, or a mapping from variable name to an array of shape "
+            f"(chain, draw, …), but it is of type {type(draws).__name__}"
+        )
+    return variables
 
 
 def _group(draws: Any, name: str) -> Any:

@@ -33,7 +33,7 @@ class Example:
 
     Examples are listed by rising `place`, and those with none come last. `simulated` says that the
     data were drawn at the study's truth. `pictures` maps a file-name stem to a function that draws
-    the exact solution and returns the axes; the first is shown in the catalogue.
+    the exact solution at a level, and returns the axes; the first is shown in the catalogue.
     """
 
     name: str
@@ -43,7 +43,7 @@ class Example:
     study: Plan
     place: float = math.inf
     simulated: bool = False
-    pictures: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
+    pictures: Mapping[str, Callable[[Any, float], Any]] = field(default_factory=dict)
 
     def model(self, **changes: Any) -> Any:
         """The example's `pm.Model`, with any arguments changed."""

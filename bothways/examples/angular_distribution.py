@@ -16,7 +16,7 @@ def _angular_events() -> dict[str, Any]:
     return {"x": generate(2000, 0.5, 0.5, seed=1)}
 
 
-def _picture(solution: "EventSolution") -> "Axes":
+def _picture(solution: "EventSolution", level: float) -> "Axes":
     from bothways.figures.problems import events
 
     return events(solution, truth=EXAMPLE.truth_behind(solution))

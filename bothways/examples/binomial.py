@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from bothways.analytic.binomial import Proportion
 
 
-def _picture(solution: "Proportion") -> "Axes":
+def _picture(solution: "Proportion", level: float) -> "Axes":
     from bothways.figures.promises import coverage
 
     truths = np.linspace(0, 1, 500)[1:-1]

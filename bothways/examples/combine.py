@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from bothways.analytic.combine import Combination
 
 
-def _picture(solution: "Combination") -> "Axes":
+def _picture(solution: "Combination", level: float) -> "Axes":
     from bothways.figures.problems import weights
 
-    return weights(solution)
+    return weights(solution, level=level)
 
 
 EXAMPLE = Example(

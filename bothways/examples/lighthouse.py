@@ -18,10 +18,10 @@ def _flashes() -> dict[str, Any]:
     return {"x": x.round(3), "position_range": (-5, 5), "distance_range": (0, 5)}
 
 
-def _picture(solution: "Lighthouse") -> "Axes":
+def _picture(solution: "Lighthouse", level: float) -> "Axes":
     from bothways.figures.problems import running_mean
 
-    return running_mean(solution)
+    return running_mean(solution, level=level)
 
 
 EXAMPLE = Example(

@@ -18,10 +18,10 @@ def _wandering() -> dict[str, Any]:
     return {"y": y.round(2), "sigma": 0.8, "drift": 0.4, "prior_mean": 10, "prior_sd": 2}
 
 
-def _picture(solution: "LocalLevel") -> "Axes":
+def _picture(solution: "LocalLevel", level: float) -> "Axes":
     from bothways.figures.problems import smoother
 
-    return smoother(solution)
+    return smoother(solution, level=level)
 
 
 EXAMPLE = Example(

@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from bothways.analytic.logistic import Logistic
 
 
-def _picture(solution: "Logistic") -> "Axes":
+def _picture(solution: "Logistic", level: float) -> "Axes":
     from bothways.figures.problems import dose_response
 
-    return dose_response(solution)
+    return dose_response(solution, level=level)
 
 
 EXAMPLE = Example(

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from bothways.analytic.poisson import Rate
 
 
-def _picture(solution: "Rate") -> "Axes":
+def _picture(solution: "Rate", level: float) -> "Axes":
     from bothways.figures.promises import coverage
 
     rates = np.linspace(0, 10 / solution.exposure, 500)[1:]

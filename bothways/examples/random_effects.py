@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from bothways.analytic.random_effects import RandomEffects
 
 
-def _picture(solution: "RandomEffects") -> "Axes":
+def _picture(solution: "RandomEffects", level: float) -> "Axes":
     from bothways.figures.problems import shrinkage
 
-    return shrinkage(solution)
+    return shrinkage(solution, level=level)
 
 
 EXAMPLE = Example(

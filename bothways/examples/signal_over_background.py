@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from bothways.analytic.signal_over_background import Signal
 
 
-def _picture(solution: "Signal") -> "Axes":
+def _picture(solution: "Signal", level: float) -> "Axes":
     from bothways.figures.promises import coverage
 
     signals = np.linspace(0, 12, 500)

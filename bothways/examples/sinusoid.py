@@ -20,10 +20,10 @@ def _wave() -> dict[str, Any]:
     return {"t": t, "y": y.round(2), "sigma": 0.5, "band": (0.2, 1.2)}
 
 
-def _picture(solution: "Sinusoid") -> "Axes":
+def _picture(solution: "Sinusoid", level: float) -> "Axes":
     from bothways.figures.problems import periodogram
 
-    return periodogram(solution)
+    return periodogram(solution, level=level)
 
 
 EXAMPLE = Example(

@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from bothways.solvers.linear.curves import CurveSolution
 
 
-def _picture(solution: "CurveSolution") -> "Axes":
+def _picture(solution: "CurveSolution", level: float) -> "Axes":
     from bothways.figures.curves import band
 
     # Twice the data's range beyond each end, where the band fans out.
     reach = 2 * np.ptp(solution.x)
     x = np.linspace(solution.x.min() - reach, solution.x.max() + reach, 500)
-    ax = band(solution.x, solution.y, solution.predict(x), sigma=solution.sigma, uncorrelated=True)
+    ax = band(solution, prediction=solution.predict(x), uncorrelated=True, level=level)
     ax.set_xlim(x[0], x[-1])
     return ax
 

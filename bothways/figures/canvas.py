@@ -3,7 +3,6 @@
 import io
 import math
 import textwrap
-from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -139,33 +138,6 @@ def legend(axes: Any, title: str | None = None) -> None:
 
 def colour_of(kind: str) -> str:
     return BAYESIAN if kind in ("map", "posterior") else FREQUENTIST
-
-
-def some_names(
-    names: Sequence[str], wanted: Sequence[str] | None, most: int
-) -> tuple[list[str], str | None]:
-    """The names to draw, and a caption if that leaves some out: scalars, then a spread."""
-    if wanted is not None:
-        wanted = [wanted] if isinstance(wanted, str) else wanted
-        return [name for whole in wanted for name in _elements(names, whole)], None
-    if len(names) <= most:
-        return list(names), None
-    chosen = [name for name in names if "[" not in name][:most]
-    rest = [name for name in names if "[" in name]
-    chosen += [rest[i] for i in np.linspace(0, len(rest) - 1, most - len(chosen)).astype(int)]
-    return sorted(chosen, key=names.index), f"{most} of {len(names):,} parameters"
-
-
-def place_of(names: Sequence[str], name: str | int) -> int:
-    if not isinstance(name, str):
-        return range(len(names))[name]
-    if name not in names:
-        raise InputError(f"there is no parameter {name!r}; there are {', '.join(names)}")
-    return names.index(name)
-
-
-def _elements(names: Sequence[str], name: str) -> list[str]:
-    return [own for own in names if own.startswith(f"{name}[")] or [names[place_of(names, name)]]
 
 
 def _columns(lengths: list[int], inches: float) -> int:

@@ -6,12 +6,21 @@ from typing import Any, cast
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from bothways.diagnostics.draws import Draws, read_draws
-from bothways.figures.canvas import BAYESIAN, GREY, INK, Panels, label, legend, panels, some_names
-from bothways.figures.ranges import PROBABILITIES, enclosing, histogram, limits_from, limits_of
-from bothways.figures.regions import dots, exact_draws, posterior_regions
-from bothways.results import DEFAULT_LEVEL, Posterior, Solution
-from bothways.results.rounding import percent
+from bothways.diagnostics.draws import read_draws
+from bothways.errors import InputError
+from bothways.figures.canvas import BAYESIAN, GREY, INK, Panels, label, legend, panels
+from bothways.figures.names import Labelled
+from bothways.figures.ranges import (
+    PROBABILITIES,
+    Limits,
+    enclosing,
+    histogram,
+    limits_from,
+    limits_of,
+)
+from bothways.figures.regions import dots, exact_draws, exact_regions
+from bothways.figures.sides import Sides, level_of, sides_of
+from bothways.results.rounding import listed, percent
 
 MOST_PARAMETERS = 5
 CHAIN_COLOURS = (BAYESIAN, "#F0B070", "#6B2F00", GREY)
@@ -19,45 +28,55 @@ CHAIN_COLOURS = (BAYESIAN, "#F0B070", "#6B2F00", GREY)
 
 def corner(
     draws: Any,
-    exact: Solution | Posterior | None = None,
+    exact: Any = None,
     *,
     names: Sequence[str] | None = None,
+    level: float | None = None,
     axes: Any = None,
 ) -> Panels:
-    """Each parameter's histogram and each pair's scatter, as a square array of axes."""
-    read, posterior, caption = _select(draws, exact, names)
-    k, side = len(read.names), max(2.6 + 1.3 * len(read.names), 5.5)
+    """Each parameter's histogram and each pair's scatter. Returns a square array of axes.
+
+    Pass a comparison or a fit, or draws, or an exact solution, or those two. The exact posterior is
+    drawn as lines over the draws.
+
+    >>> bw.plots.corner(comparison)
+    """
+    sides, level = sides_of("corner", draws, exact), level_of(level, draws, exact)
+    chosen, caption = sides.names.some(names, MOST_PARAMETERS)
+    order, shown, k = list(chosen), list(chosen.values()), len(chosen)
+    points = sides.sampled(*order)
+    if points is None and sides.posterior_of(*order) is None:
+        raise _unsampled("corner", "draws or a proper exact posterior", sides, chosen)
+    side = max(2.6 + 1.3 * k, 5.5)
     size = (side, side + 0.3) if k > 1 else None
     grid = cast(Panels, panels(axes, k, k, size=size).reshape(k, k))
-    limits = [limits_of(values) for values in read.points.T]
-    if posterior is not None:
-        places = [posterior.index(name) for name in read.names]
-        exact_limits = [limits_from(posterior.quantile(i, PROBABILITIES)) for i in places]
-        limits = [enclosing(*both) for both in zip(limits, exact_limits, strict=True)]
-        reference = exact_draws(posterior) if k > 1 else np.empty(0)
-    limits = [enclosing(own, margin=0.03) for own in limits]
+    limits = [_limits(sides, name) for name in order]
+    whole = sides.posterior_of()
+    reference = exact_draws(whole) if whole is not None and k > 1 else np.empty(0)
     for (row, column), ax in np.ndenumerate(grid):
         if column > row:
             ax.set_visible(False)
             continue
+        pair = [order[column], order[row]]
+        posterior = sides.posterior_of(*pair)
         if column == row:
-            histogram(ax, read.points[:, row], limits[row], color=BAYESIAN, label="draws")
+            if points is not None:
+                histogram(ax, points[:, row], limits[row], color=BAYESIAN, label="draws")
             if posterior is not None:
                 x = np.linspace(*limits[row], 300)
                 with np.errstate(all="ignore"):
-                    ax.plot(
-                        x, posterior.pdf(places[row], x), color=BAYESIAN, label="exact posterior"
-                    )
+                    ax.plot(x, posterior.pdf(pair[0], x), color=BAYESIAN, label="exact posterior")
             ax.set(yticks=[], ylim=(0, None))
             label(ax, y="density" if row == 0 else None)
         else:
-            dots(ax, read.points[:, [column, row]])
+            if points is not None:
+                dots(ax, points[:, [column, row]])
             if posterior is not None:
-                posterior_regions(ax, posterior, reference, [places[column], places[row]], INK)
+                exact_regions(ax, posterior, reference, pair, level, INK)
             ax.set_ylim(limits[row])
-            label(ax, y=read.names[row] if column == 0 else None)
+            label(ax, y=shown[row] if column == 0 else None)
         ax.set_xlim(limits[column])
-        label(ax, x=read.names[column] if row == k - 1 else None)
+        label(ax, x=shown[column] if row == k - 1 else None)
         for axis, outer in (ax.xaxis, row == k - 1), (ax.yaxis, column == 0):
             if k > 1 and (axis is ax.xaxis or row != column):
                 axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=2))
@@ -71,35 +90,46 @@ def traces(
     draws: Any,
     *,
     names: Sequence[str] | None = None,
-    exact: Solution | Posterior | None = None,
-    level: float = DEFAULT_LEVEL,
+    exact: Any = None,
+    level: float | None = None,
     axes: Any = None,
 ) -> Panels:
-    """Each chain against draw number, with the exact central interval."""
-    read, posterior, caption = _select(draws, exact, names)
-    grid = panels(axes, len(read.names), sharex=True, size=(7, 1.4 + 1.6 * len(read.names)))
-    for ax, name, chains in zip(grid, read.names, read.values, strict=True):
+    """Each chain against draw number, with the exact interval if known. Returns an array of axes.
+
+    Pass a comparison, a fit or draws.
+
+    >>> bw.plots.traces(comparison)
+    """
+    sides, level = sides_of("traces", draws, exact), level_of(level, draws, exact)
+    chosen, caption = sides.names.some(names, MOST_PARAMETERS)
+    if sides.sampled(*chosen) is None:
+        raise _unsampled("traces", "draws", sides, chosen)
+    read = read_draws(sides.draws, list(chosen))
+    grid = panels(axes, len(chosen), sharex=True, size=(7, 1.4 + 1.6 * len(chosen)))
+    for ax, name, chains in zip(grid, chosen, read.values, strict=True):
         for i, chain in enumerate(chains):
             words = f"chain {i}" if len(chains) <= len(CHAIN_COLOURS) else None
             colour = CHAIN_COLOURS[i % len(CHAIN_COLOURS)]
             ax.plot(chain, color=colour, linewidth=0.5, alpha=0.8, label=words, rasterized=True)
-        if posterior is not None:
+        if posterior := sides.posterior_of(name):
             for end in posterior.quantile(name, [(1 - level) / 2, (1 + level) / 2]):
                 words = f"exact {percent(level)} interval"
                 ax.axhline(end, color=INK, linestyle="--", linewidth=1.2, label=words)
         ax.margins(x=0)
-        label(ax, y=name)
+        label(ax, y=chosen[name])
     label(grid[-1], x="draw")
     legend(grid, caption)
     return grid
 
 
-def _select(
-    draws: Any, exact: Solution | Posterior | None, names: Sequence[str] | None
-) -> tuple[Draws, Posterior | None, str | None]:
-    posterior = exact.posterior if isinstance(exact, Solution) else exact
-    if posterior is not None and not posterior.proper:
-        posterior = None
-    known = read_draws(draws, names).names if posterior is None else posterior.names
-    shown, caption = some_names(known, names, MOST_PARAMETERS)
-    return read_draws(draws, shown), posterior, caption
+def _limits(sides: Sides, name: str) -> Limits:
+    points, posterior = sides.sampled(name), sides.posterior_of(name)
+    sampled = [] if points is None else limits_of(points)
+    exact = [] if posterior is None else limits_from(posterior.quantile(name, PROBABILITIES))
+    return enclosing(sampled, exact, margin=0.03)
+
+
+def _unsampled(function: str, needs: str, sides: Sides, chosen: Labelled) -> InputError:
+    improper = sides.exact is not None and not sides.exact.proper
+    why = "the posterior is improper" if improper else "this result has not been sampled"
+    return InputError(f"{function} needs {needs} of {listed(list(chosen.values()))}: {why}")

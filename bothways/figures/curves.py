@@ -1,5 +1,6 @@
 """A fitted curve over its data, and the residuals."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,22 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from bothways.figures.canvas import FREQUENTIST, GREY, INK, Panels, label, legend, new_axes, panels
+from bothways.errors import InputError
+from bothways.figures.canvas import (
+    BAYESIAN,
+    FREQUENTIST,
+    GREY,
+    INK,
+    Panels,
+    label,
+    legend,
+    new_axes,
+    panels,
+)
+from bothways.figures.fitted import fitted_data_of
 from bothways.figures.ranges import enclosing
-from bothways.results import DEFAULT_LEVEL, Array, Prediction
+from bothways.figures.sides import level_of, refusal
+from bothways.results import Array, FittedData, Prediction
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import percent
 from bothways.validate.arrays import same_length, vector
@@ -24,31 +38,149 @@ SHADES = LinearSegmentedColormap.from_list("counts", ["#C8C8C8", "#555555"])
 
 
 def band(
-    x: ArrayLike,
-    y: ArrayLike,
-    prediction: Prediction,
+    x: Any,
+    y: ArrayLike | None = None,
+    prediction: Prediction | None = None,
     *,
     sigma: ArrayLike | None = None,
     x_sigma: ArrayLike | None = None,
     uncorrelated: bool = False,
     curves: Array | None = None,
-    level: float = DEFAULT_LEVEL,
+    level: float | None = None,
     dof: int | None = None,
-    colour: str = FREQUENTIST,
-    x_label: str = "x",
-    y_label: str = "y",
+    colour: str | None = None,
+    x_label: str | None = None,
+    y_label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The data, the fit and its band; `uncorrelated` adds the band that ignores correlations.
+    """The data, the fitted curve and its band. Returns the axes.
 
-    `curves` are other fits at `prediction.x`. With `dof` the band is Student's t, as it should be
-    when the noise was estimated.
+    Pass a fit, or the solution or comparison of a line, polynomial or curve. A `prediction` sets
+    another range. Or pass the data and a `prediction`, with `dof` for Student's band if the noise
+    was estimated. `uncorrelated` adds the band that ignores correlations, and `curves` are other
+    fits at `prediction.x`.
+
+    >>> bw.plots.band(exact, level=0.95)
+    >>> bw.plots.band(exact, prediction=exact.predict(np.linspace(0, 5)), uncorrelated=True)
     """
+    if y is None:
+        data = _with(fitted_data_of("band", x), prediction=prediction)
+    elif isinstance(prediction, Prediction):
+        data = _from_arrays(x, y, prediction, np.zeros(0))
+    else:
+        raise refusal("band", "a result alone, or x, y and solution.predict(x)", prediction)
+    data = _with(data, sigma=sigma, x_sigma=x_sigma, dof=dof, x_label=x_label, y_label=y_label)
     ax = ax or new_axes()
-    z = normal_quantile(level) if dof is None else float(stdtrit(dof, (1 + level) / 2))
+    _draw_band(ax, _on_one_axis(data), level_of(level, x), uncorrelated, curves, colour)
+    legend(ax)
+    return ax
+
+
+def residuals(
+    x: Any,
+    residuals: ArrayLike | None = None,
+    *,
+    sigma: ArrayLike | None = None,
+    x_label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Data minus fit, from a result that `band` takes or from two arrays. Returns the axes.
+
+    With many points, the means of groups show any trend that is left.
+
+    >>> bw.plots.residuals(exact)
+    """
+    if residuals is None:
+        data = fitted_data_of("residuals", x)
+    else:
+        data = _from_arrays(x, residuals, None, np.zeros(np.size(residuals)))
+    if not np.isfinite(data.fitted).all():
+        raise InputError("residuals needs a fitted curve, and this fit found none")
+    ax = ax or new_axes(size=(7, 2.5))
+    data = data if residuals is not None else _on_one_axis(data)
+    _draw_residuals(ax, _with(data, sigma=sigma, x_label=x_label))
+    return ax
+
+
+def fit(
+    x: Any,
+    y: ArrayLike | None = None,
+    prediction: Prediction | None = None,
+    fitted: ArrayLike | None = None,
+    *,
+    sigma: ArrayLike | None = None,
+    x_sigma: ArrayLike | None = None,
+    uncorrelated: bool = False,
+    curves: Array | None = None,
+    level: float | None = None,
+    dof: int | None = None,
+    colour: str | None = None,
+    x_label: str | None = None,
+    y_label: str | None = None,
+    axes: Any = None,
+) -> Panels:
+    """`band` above `residuals`. Returns an array of the two axes.
+
+    Pass a result that `band` takes, or arrays, where `fitted` is the curve at `x`. A fit to several
+    columns has no `prediction`, and is drawn against its fitted values.
+
+    >>> bw.plots.fit(comparison, x_label="time (s)")
+    """
+    if y is None:
+        data = _with(fitted_data_of("fit", x), prediction=prediction)
+    elif isinstance(prediction, Prediction | None) and fitted is not None:
+        same_length(y=vector("y", y), fitted=(fitted := vector("fitted", fitted)))
+        data = _from_arrays(fitted if prediction is None else x, y, prediction, fitted)
+    else:
+        raise InputError("fit needs a result alone, or x, y, solution.predict(x) and fitted values")
+    data = _with(data, sigma=sigma, x_sigma=x_sigma, dof=dof, x_label=x_label, y_label=y_label)
+    data, found = _on_one_axis(data), np.isfinite(data.fitted).all()
+    if found or axes is not None:
+        grid = panels(axes, 2, sharex=True, height_ratios=(3, 1.2), size=(7, 5.4))
+    else:
+        grid = panels(None, 1)
+    _draw_band(grid[0], data, level_of(level, x), uncorrelated, curves, colour)
+    if found:
+        label(grid[0], "")
+        _draw_residuals(grid[1], data)
+    legend(grid)
+    return grid
+
+
+def _from_arrays(x: Any, y: Any, prediction: Prediction | None, fitted: Array) -> FittedData:
+    return FittedData(x=vector("x", x), y=vector("y", y), fitted=fitted, prediction=prediction)
+
+
+def _with(data: FittedData, **given: Any) -> FittedData:
+    return replace(data, **{name: value for name, value in given.items() if value is not None})
+
+
+def _on_one_axis(data: FittedData) -> FittedData:
+    """A fit to several columns is drawn against its fitted values, with no band."""
+    if data.prediction is not None or not np.isfinite(data.fitted).all():
+        return data
+    ends, unknown = np.array(enclosing(data.fitted)), np.full(2, np.nan)
+    line = Prediction(ends, ends, unknown, unknown)
+    return replace(data, x=data.fitted, prediction=line, x_label=f"fitted {data.y_label}")
+
+
+def _draw_band(
+    ax: Axes,
+    data: FittedData,
+    level: float,
+    uncorrelated: bool,
+    curves: Array | None,
+    colour: str | None,
+) -> None:
+    prediction, colour = data.prediction, colour or (BAYESIAN if data.bayesian else FREQUENTIST)
+    words = "data" if prediction else "data (there is no fit to draw)"
+    draw_points(ax, data.x, data.y, data.sigma, data.x_sigma, words)
+    label(ax, data.x_label, data.y_label)
+    if prediction is None:
+        return
+    z = normal_quantile(level) if data.dof is None else float(stdtrit(data.dof, (1 + level) / 2))
     order = np.argsort(prediction.x)
     grid, value = prediction.x[order], prediction.value[order]
-    draw_points(ax, x, y, sigma, x_sigma, "data")
     if curves is not None and len(curves):
         lines = ax.plot(
             grid, np.asarray(curves)[:, order].T, color=GREY, lw=0.5, alpha=0.4, zorder=1
@@ -68,59 +200,17 @@ def band(
             words = "band if the correlation is ignored (wrong)"
             ax.plot(grid, edge, color=GREY, linestyle="--", linewidth=1.2, label=words)
         ax.set_ylim(*np.clip(enclosing(ax.dataLim.intervaly, margin=0.05), *room))
-    label(ax, x_label, y_label)
-    legend(ax)
-    return ax
 
 
-def residuals(
-    x: ArrayLike,
-    residuals: ArrayLike,
-    *,
-    sigma: ArrayLike | None = None,
-    x_label: str = "x",
-    ax: Axes | None = None,
-) -> Axes:
-    """Data minus fit. With many points, the means of groups show any trend that is left."""
-    ax = ax or new_axes(size=(7, 2.5))
-    x, misses = draw_points(ax, x, residuals, sigma)
-    ax.axhline(0, color=FREQUENTIST, linewidth=1, zorder=3)
+def _draw_residuals(ax: Axes, data: FittedData) -> None:
+    x, misses = draw_points(ax, data.x, data.y - data.fitted, data.sigma)
+    ax.axhline(0, color=BAYESIAN if data.bayesian else FREQUENTIST, linewidth=1, zorder=3)
     if len(x) > MOST_ERROR_BARS:
         group = np.digitize(x, np.linspace(x.min(), x.max(), RESIDUAL_GROUPS + 1)[1:-1])
         counts = np.bincount(group)
         means = [np.bincount(group, own)[counts > 0] / counts[counts > 0] for own in (x, misses)]
         ax.plot(*means, "o", color=INK, markerfacecolor="white", markersize=4, zorder=4)
-    label(ax, x_label, "data − fit")
-    return ax
-
-
-def fit(
-    x: ArrayLike,
-    y: ArrayLike,
-    prediction: Prediction | None,
-    fitted: ArrayLike,
-    *,
-    sigma: ArrayLike | None = None,
-    x_label: str = "x",
-    y_label: str = "y",
-    axes: Any = None,
-    **options: Any,
-) -> Panels:
-    """`band` above `residuals`, where `fitted` is the curve at `x`; `options` go to `band`.
-
-    With no `prediction`, as for a fit to several columns, `fitted` takes the place of `x`.
-    """
-    y, fitted = vector("y", y), vector("fitted", fitted)
-    same_length(y=y, fitted=fitted)
-    grid = panels(axes, 2, sharex=True, height_ratios=(3, 1.2), size=(7, 5.4))
-    if prediction is None:
-        x, x_label, unknown = fitted, f"fitted {y_label}", np.full(2, np.nan)
-        ends = np.array(enclosing(fitted))
-        prediction, options = Prediction(ends, ends, unknown, unknown), {}
-    band(x, y, prediction, sigma=sigma, x_label="", y_label=y_label, ax=grid[0], **options)
-    residuals(x, y - fitted, sigma=sigma, x_label=x_label, ax=grid[1])
-    legend(grid)
-    return grid
+    label(ax, data.x_label, "data − fit")
 
 
 def draw_points(

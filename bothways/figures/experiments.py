@@ -18,10 +18,10 @@ from bothways.figures.canvas import (
     legend,
     new_axes,
     panels,
-    place_of,
-    some_names,
 )
+from bothways.figures.names import Names, labelled
 from bothways.figures.ranges import enclosing, gaussian, histogram, limits_of
+from bothways.figures.sides import refusal
 from bothways.results import Array, Study
 from bothways.results.rounding import percent
 
@@ -29,11 +29,29 @@ MOST_PANELS = 4
 MOST_DOTS = 10_000
 
 
+def names_of(function: str, study: Study) -> Names:
+    """The quantities of `study`, which `function` refuses unless it is one."""
+    if not isinstance(study, Study):
+        raise refusal(function, "a Study, from bw.repeat", study)
+    hint = ". A study has a Deterministic only if it is named in follow="
+    return Names(labelled(study.names, study.labels), hint=hint)
+
+
+def _column(function: str, study: Study, name: str | int) -> tuple[int, str]:
+    name, shown = names_of(function, study).one(name)
+    return study.names.index(name), shown
+
+
 def runs(
     study: Study, *, names: Sequence[str] | None = None, shown: int = 50, axes: Any = None
 ) -> Panels:
-    """Truth and estimate against run number, for the first `shown` experiments."""
-    chosen, caption = some_names(study.names, names, MOST_PANELS)
+    """Truth and estimate against run number, for the first `shown` experiments.
+
+    Returns an array of axes, one for each quantity.
+
+    >>> bw.plots.runs(study)
+    """
+    chosen, caption = names_of("runs", study).some(names, MOST_PANELS)
     grid = panels(axes, len(chosen), sharex=True, size=(7, 1.6 + 1.7 * len(chosen)))
     number, colour = np.arange(1, min(shown, study.n) + 1), colour_of(study.estimator)
     for ax, name in zip(grid, chosen, strict=True):
@@ -44,7 +62,7 @@ def runs(
             number, truth, "_" if study.from_prior else "-", color=INK, ms=7, mew=1.6, label="truth"
         )
         ax.plot(number, estimate, "o", color=colour, ms=3.5, label=CENTRES[study.estimator])
-        label(ax, y=name)
+        label(ax, y=chosen[name])
     label(grid[-1], x="run")
     legend(grid, caption)
     return grid
@@ -58,8 +76,14 @@ def estimates(
     prior: Callable[[Array], Array] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A histogram of the estimates under `density`, by default the Gaussian that theory gives."""
-    ax, i = ax or new_axes(), place_of(study.names, name)
+    """A histogram of the estimates under `density`, by default the Gaussian that theory gives.
+
+    Returns the axes.
+
+    >>> bw.plots.estimates(study, "slope")
+    """
+    i, quantity = _column("estimates", study, name)
+    ax = ax or new_axes()
     values, truths, colour = study.estimates[:, i], study.truths[:, i], colour_of(study.estimator)
     limits = enclosing(
         limits_of(values), limits_of(truths) if study.from_prior else truths[0], margin=0.05
@@ -82,14 +106,20 @@ def estimates(
     if not study.from_prior:
         ax.axvline(truths[0], color=INK, linewidth=1, label="truth")
     ax.set(xlim=limits, ylim=(0, None), yticks=[])
-    label(ax, study.names[i], "density")
+    label(ax, quantity, "density")
     legend(ax)
     return ax
 
 
 def ladder(study: Study, name: str | int = 0, *, shown: int = 100, ax: Axes | None = None) -> Axes:
-    """The first `shown` intervals, less their truth if it was drawn. Misses are crossed."""
-    ax, i = ax or new_axes(), place_of(study.names, name)
+    """The first `shown` intervals, less their truth if it was drawn. Misses are crossed.
+
+    Returns the axes.
+
+    >>> bw.plots.ladder(study, "slope")
+    """
+    i, quantity = _column("ladder", study, name)
+    ax = ax or new_axes()
     origin = study.truths[:shown, i] * study.from_prior
     centres, ends = (
         study.estimates[:shown, i] - origin,
@@ -113,14 +143,20 @@ def ladder(study: Study, name: str | int = 0, *, shown: int = 100, ax: Axes | No
     ax.axhline(truth, color=GREY, linewidth=1.2, zorder=1, label="truth")
     ax.set(ylim=limits, xlim=(0, len(number) + 1))
     x_label = f"experiment, with its {percent(study.level)} {study.interval_kind} interval"
-    label(ax, x_label, study.names[i] + " − truth" * study.from_prior)
+    label(ax, x_label, quantity + " − truth" * study.from_prior)
     legend(ax)
     return ax
 
 
 def pulls(study: Study, name: str | int = 0, *, ax: Axes | None = None) -> Axes:
-    """(estimate − truth) / sd, under the standard Gaussian that honest Gaussian errors give."""
-    ax, i = ax or new_axes(), place_of(study.names, name)
+    """(estimate − truth) / sd, under the standard Gaussian that honest Gaussian errors give.
+
+    Returns the axes.
+
+    >>> bw.plots.pulls(study, "slope")
+    """
+    i, quantity = _column("pulls", study, name)
+    ax = ax or new_axes()
     values = study.pulls[:, i]
     limits = enclosing(limits_of(values), [-4, 4])
     x = np.linspace(*limits, 300)
@@ -129,17 +165,23 @@ def pulls(study: Study, name: str | int = 0, *, ax: Axes | None = None) -> Axes:
     )
     ax.plot(x, gaussian(x, 0, 1), color=INK, linewidth=1.2, label="standard Gaussian")
     ax.set(xlim=limits, ylim=(0, None), yticks=[])
-    label(ax, f"({study.names[i]} − truth) / sd", "density")
+    label(ax, f"({quantity} − truth) / sd", "density")
     legend(ax)
     return ax
 
 
 def readings(study: Study, name: str | int = 0, *, ax: Axes | None = None) -> Axes:
-    """Each experiment's two readings against each other, coloured by the estimate."""
+    """Each experiment's two readings against each other, coloured by the estimate.
+
+    Returns the axes.
+
+    >>> bw.plots.readings(bw.examples.get("two-sensors").repeat(200, seed=1))
+    """
+    i, quantity = _column("readings", study, name)
     pairs = paired_readings(study)
     if pairs is None:
-        raise InputError("study must have kept its data, with two readings in each experiment")
-    ax, i = ax or new_axes(size=(6, 5)), place_of(study.names, name)
+        raise InputError("readings needs a study with two readings in each experiment")
+    ax = ax or new_axes(size=(6, 5))
     values = study.estimates[:MOST_DOTS, i]
     shades = LinearSegmentedColormap.from_list(
         "estimate", [INK, colour_of(study.estimator), "#F2E3A0"]
@@ -155,7 +197,7 @@ def readings(study: Study, name: str | int = 0, *, ax: Axes | None = None) -> Ax
     }
     first, second = pairs[:MOST_DOTS].T
     bar = ax.figure.colorbar(ax.scatter(first, second, c=values, **style), ax=ax)
-    label(bar.ax, y=f"{CENTRES[study.estimator]} of {study.names[i]}")
+    label(bar.ax, y=f"{CENTRES[study.estimator]} of {quantity}")
     label(ax, "first reading, y₁", "second reading, y₂")
     return ax
 

@@ -1,18 +1,15 @@
 """One parameter both ways: its likelihood and its posterior, with the interval from each."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.interpolate import PchipInterpolator
 
-from bothways.diagnostics.draws import read_draws
+from bothways.errors import InputError
 from bothways.figures.canvas import (
     BAYESIAN,
     CENTRES,
-    FREQUENTIST,
     GREY,
     INK,
     Panels,
@@ -20,69 +17,114 @@ from bothways.figures.canvas import (
     label,
     legend,
     new_axes,
-    place_of,
-    some_names,
     tiles,
 )
-from bothways.figures.ranges import PROBABILITIES, Limits, enclosing, histogram, limits_from
-from bothways.results import DEFAULT_LEVEL, Array, Estimate, Profile, Solution
+from bothways.figures.ranges import (
+    PROBABILITIES,
+    Limits,
+    enclosing,
+    histogram,
+    limits_from,
+    limits_of,
+)
+from bothways.figures.sides import Sides, level_of, sides_of
+from bothways.results import Array, Estimate, PointEstimate, Profile
 from bothways.results.levels import normal_quantile
+from bothways.results.optimum import CURVE_POINTS, THREE_SD
 from bothways.results.rounding import percent
 
 MOST_PANELS = 6
 POINTS = 400
-# The ends of the intervals at these numbers of sd trace a profile with no further fitting.
-TRACED_AT = (0.3, 0.6, 1.0, 1.5, 2.0, 2.7, 3.5, 4.5)
+# Each point of a profile is a refit.
+PROFILE_POINTS = 121
+# A step this small, as a share of the range, shows a cliff beside the optimum as upright.
+HAIR = 1e-6
 
 type Density = Callable[[Array], Array]
 
 
 def marginal(
-    solution: Solution,
+    solution: Any,
     name: str | int = 0,
     draws: Any = None,
     *,
     prior: Density | None = None,
     truth: float | None = None,
     limits: Limits | None = None,
-    level: float = DEFAULT_LEVEL,
+    level: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The likelihood, scaled to the posterior's height, the posterior, and both intervals."""
+    """One quantity's likelihood and posterior, with the interval from each. Returns the axes.
+
+    `solution` is a comparison, a fit, an exact solution, an MLE or draws, and whatever it holds is
+    drawn. The likelihood is scaled to the posterior's height. `prior` is a density to draw too.
+
+    >>> bw.plots.marginal(comparison, "slope")
+    """
+    sides, level = sides_of("marginal", solution, draws), level_of(level, solution)
+    name, shown = sides.names.one(name)
     ax = ax or new_axes()
-    name = solution.posterior.names[place_of(solution.posterior.names, name)]
-    _draw_marginal(ax, solution, name, draws, level, prior, limits, truth)
+    _draw_marginal(ax, sides, name, level, prior, limits, truth)
+    label(ax, shown)
     legend(ax)
     return ax
 
 
 def both_ways(
-    solution: Solution,
+    solution: Any,
     draws: Any = None,
     *,
     names: Sequence[str] | None = None,
     priors: Mapping[str, Density] | None = None,
-    level: float = DEFAULT_LEVEL,
+    level: float | None = None,
     axes: Any = None,
 ) -> Panels:
-    """A `marginal` panel for each of `names`."""
-    shown, caption = some_names(solution.posterior.names, names, MOST_PANELS)
-    grid = tiles(axes, len(shown))
-    for ax, name in zip(grid, shown, strict=True):
-        _draw_marginal(ax, solution, name, draws, level, (priors or {}).get(name))
+    """A `marginal` panel for each parameter, or for each of `names`. Returns an array of axes.
+
+    >>> bw.plots.both_ways(comparison)
+    """
+    sides, level = sides_of("both_ways", solution, draws), level_of(level, solution)
+    chosen, caption = sides.names.some(names, MOST_PANELS)
+    priors = {sides.names.one(name)[0]: density for name, density in (priors or {}).items()}
+    grid = tiles(axes, len(chosen))
+    for ax, (name, shown) in zip(grid, chosen.items(), strict=True):
+        _draw_marginal(ax, sides, name, level, priors.get(name))
+        label(ax, shown)
     legend(grid, caption)
     return grid
 
 
 def profile(
-    profile: Profile,
+    profile: Any,
+    name: str | int = 0,
     *,
     estimate: Estimate | None = None,
     others_fixed: Profile | None = None,
-    level: float = DEFAULT_LEVEL,
+    level: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A profile curve, beside the parabola of `estimate`'s sd and the slice `others_fixed`."""
+    """A profile curve, beside the parabola that the sd implies. Returns the axes.
+
+    Pass a result that has an MLE, and a name. Or pass a curve from `estimate.profile(name)`, with
+    that `estimate` for the parabola. `others_fixed` is a second curve: the slice.
+
+    >>> bw.plots.profile(comparison, "slope")
+    """
+    level = level_of(level, profile)
+    if isinstance(profile, Profile):
+        shown = (
+            profile.name if estimate is None else estimate.labels.get(profile.name, profile.name)
+        )
+    else:
+        sides = sides_of("profile", profile)
+        name, shown = sides.names.one(name)
+        estimate = sides.optimum_of(name)
+        if estimate is None:
+            raise InputError(
+                f"profile needs an MLE or MAP of {shown} that can be refitted, and there is none "
+                "here; marginal draws what there is"
+            )
+        profile = estimate.profile(name, _around(estimate, name, level))
     ax = ax or new_axes()
     colour, cut = colour_of(profile.kind), normal_quantile(level) ** 2
     ax.plot(profile.values, profile.deviance, color=colour, label="profile: the others refitted")
@@ -91,101 +133,107 @@ def profile(
         ax.plot(*curve, color=INK, linestyle="-.", linewidth=1, label="slice: the others fixed")
     limits = enclosing(profile.values)
     if estimate is not None:
-        i, x = estimate.index(profile.name), np.linspace(*limits, POINTS)
-        if estimate.sd[i] > 0:
-            parabola = ((x - estimate.value[i]) / estimate.sd[i]) ** 2
+        best, x = estimate[profile.name], np.linspace(*limits, POINTS)
+        if best.sd > 0:
+            parabola = ((x - best.value) / best.sd) ** 2
             ax.plot(x, parabola, color=GREY, linestyle="--", label="parabola from the curvature")
-        ends = np.clip(estimate.interval(level)[i], *limits)
+        ends = np.clip(best.interval(level), *limits)
         ax.axvspan(*ends, color=colour, alpha=0.12, lw=0, label=estimate.interval_label(level))
     ax.axhline(cut, color=GREY, linestyle=":", label=f"{percent(level)} level, Δ = {cut:.3g}")
     highest = np.max(profile.deviance, initial=0, where=np.isfinite(profile.deviance))
     ax.set(xlim=limits, ylim=(0, np.clip(highest, 1.5 * cut, max(9, 2 * cut))))
-    label(ax, profile.name, "Δ(−2 ln L)" if profile.kind == "mle" else "Δ(−2 ln posterior)")
+    label(ax, shown, "Δ(−2 ln L)" if profile.kind == "mle" else "Δ(−2 ln posterior)")
     legend(ax)
     return ax
 
 
+def _around(estimate: PointEstimate, name: str, level: float) -> Array | None:
+    """Where to profile, if the usual ±3 sd would leave out the interval."""
+    ends = estimate[name].interval(level) if level > THREE_SD else [np.inf]
+    return (
+        np.linspace(*enclosing(ends, margin=0.1), CURVE_POINTS) if np.isfinite(ends).all() else None
+    )
+
+
 def _draw_marginal(
     ax: Axes,
-    solution: Solution,
+    sides: Sides,
     name: str,
-    draws: Any,
     level: float,
     prior: Density | None,
     limits: Limits | None = None,
     truth: float | None = None,
 ) -> None:
-    posterior = solution.posterior
-    frequentist = [
-        estimate
-        for estimate in (solution.least_squares, solution.mle)
-        if estimate is not None
-        and name in estimate.names
-        and np.isfinite(estimate.value[estimate.index(name)])
-    ][:1]
-    answers = [*frequentist, *[posterior] * posterior.proper]
-    sampled = None if draws is None else read_draws(draws, [name]).points[:, 0]
+    quoted, credible = sides.point_estimates(name)[:1], sides.credible(name)
+    exact, sampled, optimum = sides.posterior_of(name), sides.sampled(name), sides.optimum_of(name)
+    answers = [*quoted, *filter(None, [credible])]
     if limits is None:
-        ranges: list[Any] = [own.interval(level)[own.index(name)] for own in answers]
-        ranges += [own.interval(0.95)[own.index(name)] for own in frequentist]
-        if posterior.proper:
-            ranges.append(limits_from(posterior.quantile(name, PROBABILITIES)))
+        ranges: list[Any] = [own[name].interval(level) for own in answers]
+        ranges += [own[name].interval(0.95 if credible else THREE_SD) for own in quoted]
+        ranges += [own[name].value for own in quoted]
+        if exact is not None:
+            ranges.append(limits_from(exact.quantile(name, PROBABILITIES)))
         if sampled is not None:
-            ranges.append(np.nanquantile(sampled, [0.16, 0.84]))
+            ranges.append(np.nanquantile(sampled, [0.16, 0.84]) if exact else limits_of(sampled))
         limits = enclosing([] if truth is None else [truth], *ranges, margin=0.05)
     x = np.linspace(*limits, POINTS)
 
-    peak = height = 1.0
-    if posterior.proper:
+    heights = []
+    if exact is not None:
         with np.errstate(all="ignore"):
-            density = posterior.pdf(name, x)
-        height = peak = float(np.max(density, initial=0, where=np.isfinite(density))) or 1.0
+            density = exact.pdf(name, x)
+        heights.append(float(np.max(density, initial=0, where=np.isfinite(density))))
         ax.plot(x, density, color=BAYESIAN, label="exact posterior")
     if prior is not None:
         ax.plot(x, prior(x), color=GREY, linestyle=":", label="prior")
     if sampled is not None:
-        peak = max(peak, histogram(ax, sampled, limits, color=BAYESIAN, label="draws"))
-    if frequentist and (likelihood := _likelihood(solution, name, x)) is not None:
-        words = "likelihood" if len(solution.mle.names) == 1 else "profile likelihood"
-        ax.plot(x, height * likelihood, color=FREQUENTIST, ls="--", label=f"{words}, scaled")
+        heights.append(histogram(ax, sampled[:, 0], limits, color=BAYESIAN, label="draws"))
+    y_label = "density" if heights else "relative to the peak"
+    heights = list(filter(None, heights)) or [1.0]
+    if optimum is not None:
+        _draw_profile(ax, optimum, name, limits, heights[0], len(sides.names.usual) > 1)
+    peak = max(heights)
     for row, answer in enumerate(answers, start=1):
         _draw_interval(ax, answer, name, level, limits, -0.07 * row * peak)
     if truth is not None:
         ax.axvline(truth, color=INK, linewidth=1, label="truth")
-    absent = ["no MLE"] * (not frequentist) + ["improper posterior"] * (not posterior.proper)
-    if absent:
+    if absent := _absent(sides, name):
         ax.text(1, 1, "\n".join(absent), color=GREY, ha="right", va="top", transform=ax.transAxes)
     ax.axhline(0, color=GREY, linewidth=0.5)
     ax.set(xlim=limits, ylim=(-0.21 * peak, 1.1 * peak), yticks=[])
-    label(ax, name, "density")
+    label(ax, y=y_label)
+
+
+def _absent(sides: Sides, name: str) -> list[str]:
+    """The answers that were looked for and do not exist."""
+    sought = [own.kind for own in sides.estimates if own.kind in ("mle", "map") and name in own]
+    lost = [] if sides.point_estimates(name) else [f"no {CENTRES[kind]}" for kind in sought[:1]]
+    return lost + ["improper posterior"] * (sides.exact is not None and not sides.exact.proper)
 
 
 def _draw_interval(
     ax: Axes, answer: Estimate, name: str, level: float, limits: Limits, y: float
 ) -> None:
-    i, colour = answer.index(name), colour_of(answer.kind)
-    words = f"{CENTRES[answer.kind]}, {percent(level)} {answer.interval_kind} interval"
-    ends = np.clip(answer.interval(level)[i], *limits)
+    colour, kind = colour_of(answer.kind), answer.owner_of(name).interval_kind
+    words = f"{CENTRES[answer.kind]}, {percent(level)} {kind} interval"
+    ends = np.clip(answer[name].interval(level), *limits)
     ax.plot(ends, [y, y], color=colour, linewidth=3.5, solid_capstyle="butt", label=words)
-    ax.plot(answer.value[i], y, "o", color=colour, markerfacecolor="white", markersize=6)
+    ax.plot(answer[name].value, y, "o", color=colour, markerfacecolor="white", markersize=6)
 
 
-def _likelihood(solution: Solution, name: str, x: Array) -> Array | None:
-    """The likelihood over its maximum, profiled if there are other parameters."""
-    mle = solution.mle
-    if name not in mle.names:
-        return None
-    if len(mle.names) == 1 and solution.log_likelihood is not None:
-        with np.errstate(all="ignore"):
-            heights = solution.log_likelihood(np.r_[x, mle.value][:, None])
-            return np.asarray(np.exp(heights[:-1] - heights[-1]))
-    i, z = mle.index(name), np.array(TRACED_AT)
-    low, high = np.transpose([mle.interval(math.erf(own / math.sqrt(2)))[i] for own in z])
-    places, roots = np.r_[low[::-1], mle.value[i], high], np.r_[-z[::-1], 0, z]
-    # An end that several levels share is a bound, where the likelihood is not known from them.
-    alone = (places[:, None] == places).sum(axis=1) == 1
-    known = np.isfinite(places) & (alone | (roots == 0))
-    if known.sum() < 2 or np.any(np.diff(places[known]) <= 0):
-        return None
-    root = PchipInterpolator(places[known], roots[known], extrapolate=False)(x)
-    return np.asarray(np.exp(-(root**2) / 2))
+def _draw_profile(
+    ax: Axes, optimum: PointEstimate, name: str, limits: Limits, height: float, refitted: bool
+) -> None:
+    best = optimum[name]
+    # A narrow peak under a wide posterior needs points of its own.
+    low, high = np.clip(enclosing(best.interval(), best.value, margin=1), *limits)
+    beside = best.value + HAIR * np.ptp(limits) * np.array([-1, 0, 1])
+    grids = (
+        np.linspace(*limits, PROFILE_POINTS),
+        np.linspace(low, high, PROFILE_POINTS // 4),
+        beside,
+    )
+    curve = optimum.profile(name, np.unique(np.concatenate(grids)))
+    words = "profile " * refitted + ("likelihood" if optimum.kind == "mle" else "posterior")
+    style: dict[str, Any] = {"color": colour_of(optimum.kind), "linestyle": "--"}
+    ax.plot(curve.values, height * np.exp(-curve.deviance / 2), **style, label=f"{words}, scaled")

@@ -1,9 +1,7 @@
 """Pictures that make one problem's point."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,68 +9,85 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from bothways.analytic.combine import Combination
+from bothways.analytic.lighthouse import Lighthouse
+from bothways.analytic.local_level import LocalLevel
+from bothways.analytic.logistic import Logistic
+from bothways.analytic.quadratic_density import EventSolution, pdf
+from bothways.analytic.random_effects import RandomEffects
+from bothways.analytic.sinusoid import Sinusoid
 from bothways.figures.canvas import BAYESIAN, FREQUENTIST, GREY, INK, label, legend, new_axes
 from bothways.figures.curves import draw_points
 from bothways.figures.ranges import enclosing, limits_of
-from bothways.results import DEFAULT_LEVEL, Array
+from bothways.figures.sides import level_of, solution_of
+from bothways.results import Array
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import percent
-
-if TYPE_CHECKING:
-    from bothways.analytic.combine import Combination
-    from bothways.analytic.lighthouse import Lighthouse
-    from bothways.analytic.local_level import LocalLevel
-    from bothways.analytic.logistic import Logistic
-    from bothways.analytic.quadratic_density import EventSolution
-    from bothways.analytic.random_effects import RandomEffects
-    from bothways.analytic.sinusoid import Sinusoid
 
 POINTS = 300
 CURVES = 4000
 
 
 def events(
-    solution: EventSolution, *, truth: Mapping[str, float] | None = None, ax: Axes | None = None
+    solution: Any, *, truth: Mapping[str, float] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The events' histogram under the fitted density."""
-    from bothways.analytic.quadratic_density import pdf
+    """The events' histogram under the fitted density.
 
+    Takes a solution of `quadratic_density`, or a comparison with one. Returns the axes.
+
+    >>> bw.plots.events(bw.examples.get("angular-distribution").exact())
+    """
+    exact = solution_of("events", solution, EventSolution, "quadratic_density")
     ax, x = ax or new_axes(), np.linspace(-1, 1, POINTS)
-    bins = int(np.clip(2 * solution.n ** (1 / 3), 4, 50))
-    heights, edges = np.histogram(solution.x, bins, (-1, 1), density=True)
-    ax.stairs(heights, edges, fill=True, color=GREY, alpha=0.35, label=f"{solution.n:,} events")
-    if np.isfinite(solution.mle.value).all():
-        ax.plot(x, pdf(x, *solution.mle.value), color=FREQUENTIST, label="density at the MLE")
+    bins = int(np.clip(2 * exact.n ** (1 / 3), 4, 50))
+    heights, edges = np.histogram(exact.x, bins, (-1, 1), density=True)
+    ax.stairs(heights, edges, fill=True, color=GREY, alpha=0.35, label=f"{exact.n:,} events")
+    if np.isfinite(exact.mle.value).all():
+        ax.plot(x, pdf(x, *exact.mle.value), color=FREQUENTIST, label="density at the MLE")
     if truth is not None:
         ax.plot(x, pdf(x, truth["a1"], truth["a2"]), color=INK, linestyle=":", label="true density")
     ax.set_xlim(-1, 1)
     return _finish(ax, "x", "density")
 
 
-def smoother(solution: LocalLevel, *, level: float = DEFAULT_LEVEL, ax: Axes | None = None) -> Axes:
-    """The readings, the Kalman filter, and the smoother with its band."""
-    ax, time = ax or new_axes(), np.arange(solution.n, dtype=float)
-    z, mean = normal_quantile(level), solution.smoothed
-    readings = solution.mle
+def smoother(solution: Any, *, level: float | None = None, ax: Axes | None = None) -> Axes:
+    """The readings, the Kalman filter, and the smoother with its band.
+
+    Takes a solution of `local_level`, or a comparison with one. Returns the axes.
+
+    >>> bw.plots.smoother(bw.examples.get("local-level").exact())
+    """
+    exact = solution_of("smoother", solution, LocalLevel, "local_level")
+    level = level_of(level, solution)
+    ax, time = ax or new_axes(), np.arange(exact.n, dtype=float)
+    z, mean = normal_quantile(level), exact.smoothed
+    readings = exact.mle
     draw_points(ax, time, readings.value, z * readings.sd, None, "readings: the MLE", FREQUENTIST)
-    ax.plot(time, solution.filtered, color=INK, ls="--", lw=1.2, label="filter: readings so far")
+    ax.plot(time, exact.filtered, color=INK, ls="--", lw=1.2, label="filter: readings so far")
     ax.plot(time, mean, color=BAYESIAN, label="smoother: all readings")
-    _credible_band(ax, time, mean + z * np.outer([-1, 1], solution.smoothed_sd), level)
+    _credible_band(ax, time, mean + z * np.outer([-1, 1], exact.smoothed_sd), level)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     return _finish(ax, "time step", "level")
 
 
 def shrinkage(
-    solution: RandomEffects,
+    solution: Any,
     *,
     tau: float | None = None,
-    level: float = DEFAULT_LEVEL,
+    level: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each group alone beside its posterior, which is at `tau` if that is given."""
-    ax, group = ax or new_axes(), np.arange(solution.n, dtype=float)
-    pooled = solution.posterior if tau is None else solution.given_tau(tau)
-    y, half = solution.groups.y, normal_quantile(level) * solution.groups.sigma
+    """Each group alone beside its posterior, which is at `tau` if that is given.
+
+    Takes a solution of `random_effects`, or a comparison with one. Returns the axes.
+
+    >>> bw.plots.shrinkage(bw.examples.get("random-effects").exact())
+    """
+    exact = solution_of("shrinkage", solution, RandomEffects, "random_effects")
+    level = level_of(level, solution)
+    ax, group = ax or new_axes(), np.arange(exact.n, dtype=float)
+    pooled = exact.posterior if tau is None else exact.given_tau(tau)
+    y, half = exact.groups.y, normal_quantile(level) * exact.groups.sigma
     alone = y[:, None] + np.outer(half, [-1, 1])
     words = f"each alone, {percent(level)} confidence interval"
     _intervals(ax, group - 0.13, y, alone, FREQUENTIST, words)
@@ -83,66 +98,100 @@ def shrinkage(
     return _finish(ax, "group", "theta")
 
 
-def periodogram(solution: Sinusoid, *, ax: Axes | None = None) -> Axes:
-    """The power at each frequency, which is the profile log-likelihood."""
-    ax, grid = ax or new_axes(), solution.search.grid
+def periodogram(solution: Any, *, level: float | None = None, ax: Axes | None = None) -> Axes:
+    """The power at each frequency, which is the profile log-likelihood.
+
+    Takes a solution of `sinusoid`, or a comparison with one. Returns the axes.
+
+    >>> bw.plots.periodogram(bw.examples.get("sinusoid").exact())
+    """
+    exact = solution_of("periodogram", solution, Sinusoid, "sinusoid")
+    level = level_of(level, solution)
+    ax, grid = ax or new_axes(), exact.search.grid
     frequencies = np.union1d(grid, np.linspace(grid[0], grid[-1], 2 * POINTS))
-    ax.plot(*solution.periodogram(frequencies), color=FREQUENTIST, label="periodogram")
-    ax.axvline(solution.mle.value[0], color=FREQUENTIST, linestyle=":", linewidth=1, label="MLE")
-    ends = solution.posterior.quantile(0, [0.025, 0.975])
-    ax.axvspan(*ends, color=BAYESIAN, alpha=0.35, linewidth=0, label="95% credible interval")
+    ax.plot(*exact.periodogram(frequencies), color=FREQUENTIST, label="periodogram")
+    ax.axvline(exact.mle.value[0], color=FREQUENTIST, linestyle=":", linewidth=1, label="MLE")
+    ends = exact.posterior.interval(level)[0]
+    ax.axvspan(
+        *ends, color=BAYESIAN, alpha=0.35, linewidth=0, label=f"{percent(level)} credible interval"
+    )
     ax.set(xlim=(grid[0], grid[-1]), ylim=(0, None))
     return _finish(ax, "frequency", "power: half the χ² removed")
 
 
-def dose_response(
-    solution: Logistic, *, level: float = DEFAULT_LEVEL, ax: Axes | None = None
-) -> Axes:
-    """The shares of successes, the logistic curve at the MLE, and the posterior's band."""
-    ax, x = ax or new_axes(), np.linspace(*enclosing(solution.x, margin=0.1), POINTS)
-    if solution.posterior.proper:
-        logits = solution.posterior.draw(CURVES, seed=0) @ [np.ones_like(x), x]
+def dose_response(solution: Any, *, level: float | None = None, ax: Axes | None = None) -> Axes:
+    """The shares of successes, the logistic curve at the MLE, and the posterior's band.
+
+    Takes a solution of `logistic`, or a comparison with one. Returns the axes.
+
+    >>> bw.plots.dose_response(bw.examples.get("logistic").exact())
+    """
+    exact = solution_of("dose_response", solution, Logistic, "logistic")
+    level = level_of(level, solution)
+    ax, x = ax or new_axes(), np.linspace(*enclosing(exact.x, margin=0.1), POINTS)
+    if exact.posterior.proper:
+        logits = exact.posterior.draw(CURVES, seed=0) @ [np.ones_like(x), x]
         low, median, high = expit(np.quantile(logits, [(1 - level) / 2, 0.5, (1 + level) / 2], 0))
         ax.plot(x, median, color=BAYESIAN, label="posterior median")
         _credible_band(ax, x, np.array([low, high]), level)
-    if np.isfinite(solution.mle.value).all():
-        intercept, slope = solution.mle.value
+    if np.isfinite(exact.mle.value).all():
+        intercept, slope = exact.mle.value
         ax.plot(x, expit(intercept + slope * x), color=FREQUENTIST, linestyle="--", label="MLE")
-    tried = solution.trials > 0
-    shares = solution.successes[tried] / solution.trials[tried]
-    draw_points(ax, solution.x[tried], shares, words="share of successes")
+    tried = exact.trials > 0
+    shares = exact.successes[tried] / exact.trials[tried]
+    draw_points(ax, exact.x[tried], shares, words="share of successes")
     return _finish(ax, "x", "probability of success")
 
 
-def running_mean(solution: Lighthouse, *, ax: Axes | None = None) -> Axes:
-    """The mean and the median of the first flashes, against the position from all of them."""
-    ax, means = ax or new_axes(), solution.running_mean
-    counts = np.unique(np.linspace(1, solution.n, 2 * POINTS).astype(int))
-    medians = np.array([np.median(solution.x[:count]) for count in counts])
-    ends = solution.posterior.quantile(0, [0.025, 0.975])
+def running_mean(solution: Any, *, level: float | None = None, ax: Axes | None = None) -> Axes:
+    """The mean and the median of the first flashes, against the position from all of them.
+
+    Takes a solution of `lighthouse`, or a comparison with one. Returns the axes.
+
+    >>> bw.plots.running_mean(bw.examples.get("lighthouse").exact())
+    """
+    exact = solution_of("running_mean", solution, Lighthouse, "lighthouse")
+    level = level_of(level, solution)
+    ax, means = ax or new_axes(), exact.running_mean
+    counts = np.unique(np.linspace(1, exact.n, 2 * POINTS).astype(int))
+    medians = np.array([np.median(exact.x[:count]) for count in counts])
+    ends = exact.posterior.interval(level)[0]
     ax.plot(counts, means[counts - 1], color=INK, label="sample mean")
     ax.plot(counts, medians, color=GREY, linestyle="--", label="sample median")
-    ax.axhline(solution.mle.value[0], color=FREQUENTIST, linewidth=1.2, label="MLE from all")
-    ax.axhspan(*ends, color=BAYESIAN, alpha=0.25, lw=0, label="95% credible interval from all")
+    ax.axhline(exact.mle.value[0], color=FREQUENTIST, linewidth=1.2, label="MLE from all")
+    ax.axhspan(
+        *ends,
+        color=BAYESIAN,
+        alpha=0.25,
+        lw=0,
+        label=f"{percent(level)} credible interval from all",
+    )
     limits = enclosing(means[len(means) // 20 :], limits_of(medians), ends, margin=0.05)
-    ax.set(xlim=(0, solution.n), ylim=limits)
+    ax.set(xlim=(0, exact.n), ylim=limits)
     return _finish(ax, "flashes seen", "position")
 
 
-def weights(solution: Combination, *, level: float = DEFAULT_LEVEL, ax: Axes | None = None) -> Axes:
-    """The measurements, each with its weight, and their combination."""
-    ax, number = ax or new_axes(), np.arange(solution.n, dtype=float)
-    z, answers = normal_quantile(level), (solution.mle, solution.posterior)
-    ends = solution.values[:, None] + z * np.outer(solution.errors, [-1, 1])
-    _intervals(ax, number, solution.values, ends, INK, f"measurement, {percent(level)} interval")
-    for place, answer in zip(solution.n + np.array([-0.06, 0.06]), answers, strict=True):
+def weights(solution: Any, *, level: float | None = None, ax: Axes | None = None) -> Axes:
+    """The measurements, each with its weight, and their combination.
+
+    Takes a solution of `combine`, or a comparison with one. Returns the axes.
+
+    >>> bw.plots.weights(bw.examples.get("combine").exact())
+    """
+    exact = solution_of("weights", solution, Combination, "combine")
+    level = level_of(level, solution)
+    ax, number = ax or new_axes(), np.arange(exact.n, dtype=float)
+    z, answers = normal_quantile(level), (exact.mle, exact.posterior)
+    ends = exact.values[:, None] + z * np.outer(exact.errors, [-1, 1])
+    _intervals(ax, number, exact.values, ends, INK, f"measurement, {percent(level)} interval")
+    for place, answer in zip(exact.n + np.array([-0.06, 0.06]), answers, strict=True):
         colour, words = (FREQUENTIST, "MLE") if answer.kind == "mle" else (BAYESIAN, "posterior")
         _intervals(ax, np.array([place]), answer.value, answer.interval(level), colour, words)
-    ax.axhline(solution.mle.value[0], color=GREY, linestyle="--", linewidth=1, zorder=1)
-    if solution.n <= 8:
-        shares = [f"weight\n{weight:.3g}".replace("-", "−") for weight in solution.weights]
-        ax.set_xticks([*number, solution.n], [*shares, "combined"])
-    ax.set_xlim(-0.5, solution.n + 0.5)
+    ax.axhline(exact.mle.value[0], color=GREY, linestyle="--", linewidth=1, zorder=1)
+    if exact.n <= 8:
+        shares = [f"weight\n{weight:.3g}".replace("-", "−") for weight in exact.weights]
+        ax.set_xticks([*number, exact.n], [*shares, "combined"])
+    ax.set_xlim(-0.5, exact.n + 0.5)
     return _finish(ax, "measurement", "mu")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,13 +21,17 @@ from bothways.figures.canvas import (
     label,
     legend,
     new_axes,
-    some_names,
     tiles,
 )
-from bothways.results import DEFAULT_LEVEL, Array, Calibration, Posterior, Scan
+from bothways.figures.names import Names, labelled
+from bothways.figures.sides import level_of, refusal, solution_of
+from bothways.results import Calibration, Scan
 from bothways.results.rounding import percent
+from bothways.solvers.counts import Counted
+from bothways.validate.arrays import vector
 
 MOST_PANELS = 6
+TRUTHS = 400
 TITLES = {"coverage": "coverage", "bias": "bias", "mse": "mean squared error", "spread": "spread"}
 METHODS = {
     "wald": ("Wald", GREY),
@@ -41,26 +45,25 @@ METHODS = {
 }
 
 
-class Covering(Protocol):
-    """The solution of a counting problem, whose coverage is a finite sum."""
-
-    @property
-    def posterior(self) -> Posterior: ...
-    def coverage(self, method: str, truths: ArrayLike, level: float, /) -> Array: ...
-
-
 def scan(
     scans: Scan | Mapping[str, Scan],
     statistic: Literal["coverage", "bias", "mse", "spread"] = "coverage",
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """`statistic` against the truth, with Monte Carlo errors, for one scan or several by label."""
+    """`statistic` against the truth, with Monte Carlo errors, for one scan or several by label.
+
+    Returns the axes.
+
+    >>> bw.plots.scan(bw.scan(model, "slope", [0, 1], truth=truth, n=200, seed=1), "bias")
+    """
     if statistic not in TITLES:
         raise InputError(f"statistic must be one of {', '.join(TITLES)}, but it is {statistic!r}")
+    several: Mapping[str, Any] = scans if isinstance(scans, Mapping) and scans else {"": scans}
+    if others := [own for own in several.values() if not isinstance(own, Scan)]:
+        raise refusal("scan", "a result of bw.scan, or several by label", others[0])
     ax = ax or new_axes()
-    labelled = {"": scans} if isinstance(scans, Scan) else scans
-    for (words, own), style in zip(labelled.items(), cycle(["o-", "s--", "^-.", "d:"])):
+    for (words, own), style in zip(several.items(), cycle(["o-", "s--", "^-.", "d:"])):
         first = own.studies[0]
         words = words or f"{CENTRES[first.estimator]}, {first.interval_kind} interval"
         values, errors = own.along(statistic), own.along(f"{statistic}_error")
@@ -88,8 +91,16 @@ def promised(ax: Axes, level: float, lowest: float = 0.0) -> None:
 def calibration(
     calibration: Calibration, *, names: Sequence[str] | None = None, axes: Any = None
 ) -> Panels:
-    """The ranks' ECDF less the uniform one, which should stay inside its band."""
-    chosen, caption = some_names(calibration.names, names, MOST_PANELS)
+    """The ranks' ECDF less the uniform one, which should stay inside its band.
+
+    Returns an array of axes, one for each quantity.
+
+    >>> bw.plots.calibration(bw.calibrate(bw.examples.get("two-sensors").model(), n=20, seed=1))
+    """
+    if not isinstance(calibration, Calibration):
+        raise refusal("calibration", "a result of bw.calibrate", calibration)
+    known = Names(labelled(calibration.names, calibration.labels))
+    chosen, caption = known.some(names, MOST_PANELS)
     grid, x = tiles(axes, len(chosen)), calibration.grid
     low, high = calibration.band.T
     for ax, name in zip(grid, chosen, strict=True):
@@ -101,21 +112,35 @@ def calibration(
         if np.any(out := (ecdf < low) | (ecdf > high)):
             ax.plot(x[out], (ecdf - x)[out], "x", color=INK, markersize=4, label="outside the band")
         ax.set_xlim(0, 1)
-        label(ax, f"fractional rank of {name}", "ECDF − uniform")
+        label(ax, f"fractional rank of {chosen[name]}", "ECDF − uniform")
     legend(grid, caption)
     return grid
 
 
 def coverage(
-    solution: Covering,
-    truths: ArrayLike,
-    methods: Sequence[str],
+    solution: Any,
+    truths: ArrayLike | None = None,
+    methods: Sequence[str] | None = None,
     *,
-    level: float = DEFAULT_LEVEL,
+    level: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The exact coverage, at each of `truths`, of a counting problem's interval `methods`."""
-    ax, truths = ax or new_axes(), np.asarray(truths, dtype=float)
+    """The exact coverage of a counting problem's intervals, against the truth. Returns the axes.
+
+    By default the `truths` span the posterior, and the `methods` are the problem's named intervals
+    and the credible one.
+
+    >>> bw.plots.coverage(bw.analytic.binomial(3, 12), methods=["wald", "wilson"], level=0.95)
+    """
+    level, problems = level_of(level, solution), "binomial, poisson or signal_over_background"
+    solution = solution_of("coverage", solution, Counted, problems)
+    if truths is None:
+        low, high = solution.posterior.quantile(0, [1e-4, 1 - 1e-4])
+        truths = np.linspace(low, high, TRUTHS)
+    if methods is None:
+        methods = [*(own for _, own in solution.named if not own.startswith("_")), "credible"]
+    methods = [methods] if isinstance(methods, str) else methods
+    ax, truths = ax or new_axes(), vector("truths", truths)
     looks = {school: cycle(["-", "--", "-."]) for school in (FREQUENTIST, BAYESIAN, GREY)}
     lowest = level
     for method in methods:

@@ -8,12 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.ndimage import gaussian_filter
 
-from bothways.diagnostics.draws import read_draws
 from bothways.errors import InputError
 from bothways.figures.canvas import (
     BAYESIAN,
     CENTRES,
-    FREQUENTIST,
     INK,
     colour_of,
     label,
@@ -21,56 +19,95 @@ from bothways.figures.canvas import (
     new_axes,
 )
 from bothways.figures.ranges import enclosing, limits_of
-from bothways.results import DEFAULT_LEVEL, Array, Estimate, Posterior, Solution
+from bothways.figures.sides import level_of, sides_of
+from bothways.results import (
+    DEFAULT_LEVEL,
+    Array,
+    Estimate,
+    PointEstimate,
+    Posterior,
+    flat_names,
+)
+from bothways.results.levels import normal_quantile
 from bothways.results.rounding import percent
 
-LEVELS = (DEFAULT_LEVEL, 0.9545)
+TWO_SD = 0.9545
 DASHES = ("-", "--", "-.")
 MESH = 81
 EXACT_DRAWS = 100_000
 FEWEST_DRAWS = 8000
 MOST_VALUES = 8_000_000
 MOST_DOTS = 2000
+CONTOUR_POINTS = 96
+# In cells, for EXACT_DRAWS. Fewer draws are smoothed more, by the sixth root as in Scott's rule.
+SMOOTHING = 1.8
 
 
 def contours(
-    solution: Solution,
+    solution: Any,
     a: str | int = 0,
     b: str | int = 1,
     *,
-    of: Literal["likelihood", "posterior"] = "likelihood",
+    of: Literal["likelihood", "posterior"] | None = None,
     truth: Mapping[str, float] | Sequence[float] | None = None,
     draws: Any = None,
+    level: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Joint 68.27% and 95.45% regions, with each parameter's own interval as an error bar.
+    """The joint region of two quantities, with each one's own interval. Returns the axes.
 
-    The likelihood's need a problem of two parameters; for more, see `outlines`.
+    `solution` is a comparison, a fit, an exact solution, an MLE or draws. The region is `of` the
+    likelihood if there is an MLE, with the other parameters refitted, and otherwise of the
+    posterior. At the default level, the 95.45% region is drawn too.
+
+    >>> bw.plots.contours(comparison, "intercept", "slope")
     """
-    if of not in ("likelihood", "posterior"):
+    if of not in ("likelihood", "posterior", None):
         raise InputError(f'of must be "likelihood" or "posterior", but it is {of!r}')
-    estimate = solution.mle if of == "likelihood" else solution.posterior
-    pair = [estimate.index(a), estimate.index(b)]
+    sides, level = sides_of("contours", solution, draws), level_of(level, solution)
+    if b == 1 and len(sides.names.usual) == 1:
+        raise InputError("contours needs two parameters, and this result has one: use marginal")
+    pair = dict(map(sides.names.one, (a, b)))
+    if len(pair) < 2:
+        raise InputError("contours needs two different parameters")
+    optimum = None if of == "posterior" else sides.optimum_of(*pair)
+    estimate = optimum or (None if of == "likelihood" else sides.credible(*pair))
+    exact, sampled = sides.posterior_of(*pair), sides.sampled(*pair)
+    if estimate is None or not (optimum or exact or sampled is not None):
+        raise _no_region(of, pair)
     ax = ax or new_axes(size=(6, 5))
-    if of == "likelihood":
-        _likelihood_regions(ax, solution, pair)
-    else:
-        posterior_regions(ax, solution.posterior, exact_draws(solution.posterior), pair)
-    if draws is not None:
-        dots(ax, read_draws(draws, [estimate.names[i] for i in pair]).points)
-    return _finish(ax, estimate, pair, truth)
+    if optimum is not None:
+        _likelihood_regions(ax, optimum, list(pair), level)
+    elif exact is not None:
+        exact_regions(ax, exact, exact_draws(exact), list(pair), level)
+    elif sampled is not None:
+        _credible_regions(ax, sampled, None, level, BAYESIAN, "sampled")
+    if sampled is not None:
+        dots(ax, sampled)
+    return _finish(ax, estimate, pair, truth, level)
 
 
 def outlines(
     curves: Mapping[float, Array],
-    estimate: Estimate,
+    estimate: Estimate | None = None,
     a: str | int = 0,
     b: str | int = 1,
     *,
     truth: Mapping[str, float] | Sequence[float] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Contours that are already traced: `curves` maps a level to `fit.contour(a, b, level)`."""
+    """Contours that you have traced yourself, round their `estimate`. Returns the axes.
+
+    `curves` maps a level to `estimate.contour(a, b, level)`.
+
+    >>> bw.plots.outlines({0.9: exact.mle.contour(0, 1, 0.9)}, exact.mle)
+    """
+    if not isinstance(estimate, Estimate) or not isinstance(curves, Mapping):
+        raise InputError(
+            "outlines needs {level: estimate.contour(a, b, level)} and then that estimate; "
+            "contours draws them straight from a result"
+        )
+    pair = dict(map(sides_of("outlines", estimate).names.one, (a, b)))
     ax = ax or new_axes(size=(6, 5))
     for i, (level, points) in enumerate(sorted(curves.items())):
         style: dict[str, Any] = {
@@ -78,7 +115,7 @@ def outlines(
             "linestyle": DASHES[i % len(DASHES)],
         }
         ax.plot(*np.vstack([points, points[:1]]).T, **style, label=f"{percent(level)} joint region")
-    return _finish(ax, estimate, [estimate.index(a), estimate.index(b)], truth)
+    return _finish(ax, estimate, pair, truth, DEFAULT_LEVEL)
 
 
 def exact_draws(posterior: Posterior) -> Array:
@@ -99,11 +136,51 @@ def dots(ax: Axes, points: Array) -> None:
     ax.plot(*some.T, "o", color=BAYESIAN, zorder=1, **style)
 
 
-def posterior_regions(
-    ax: Axes, posterior: Posterior, exact: Array, pair: list[int], colour: str = BAYESIAN
+def exact_regions(
+    ax: Axes,
+    posterior: Posterior,
+    exact: Array,
+    pair: list[str],
+    level: float,
+    colour: str = BAYESIAN,
 ) -> None:
-    """Highest-density regions: of the density itself, or of its marginal from `exact` draws."""
-    x, y = exact[:, pair].T
+    """The regions of the density itself or, with more parameters, of its `exact` draws."""
+    places, joint = [posterior.index(name) for name in pair], posterior.log_density
+
+    def density(points: Array) -> Array:
+        assert joint is not None
+        return joint(points[:, np.argsort(places)])
+
+    is_whole = len(posterior.names) == 2 and joint is not None
+    _credible_regions(ax, exact[:, places], density if is_whole else None, level, colour, "exact")
+
+
+def _levels(level: float) -> list[tuple[float, str]]:
+    """The regions to draw, each with its dashes."""
+    return [(level, "-"), *[(TWO_SD, "--")] * (level == DEFAULT_LEVEL)]
+
+
+def _no_region(of: str | None, pair: Mapping[str, str]) -> InputError:
+    likelihood = "an MLE of both, as two parameters or two Deterministics"
+    posterior = "draws of both, or their proper exact posterior"
+    needs = {
+        "likelihood": likelihood,
+        "posterior": posterior,
+        None: f"{likelihood}; or {posterior}",
+    }
+    return InputError(f"contours of {' and '.join(pair.values())} need {needs[of]}")
+
+
+def _credible_regions(
+    ax: Axes,
+    points: Array,
+    density: Callable[[Array], Array] | None,
+    level: float,
+    colour: str,
+    source: str,
+) -> None:
+    """Highest-density regions: of the log `density`, or without one of the smoothed `points`."""
+    x, y = points[np.isfinite(points).all(axis=1)].T
     centre = np.median(x)
     low, high = np.quantile(x, [0.16, 0.84])
     middle = (low <= x) & (x <= high)
@@ -113,55 +190,36 @@ def posterior_regions(
     if np.ptp(limits_of(y - slope * (x - centre))) > np.ptp(limits_of(y)) / 2:
         slope = 0.0
     across = y - slope * (x - centre)
-    density = posterior.log_density if len(posterior.names) == 2 else None
     # A histogram must stop with the draws, or its smoothing would spill over a bound.
     spans = [enclosing(limits_of(own), margin=0.06 if density else 0) for own in (x, across)]
     edges = [np.linspace(*span, MESH + 1) for span in spans]
     mesh_x, mesh_y = np.meshgrid(*[(own[1:] + own[:-1]) / 2 for own in edges], indexing="ij")
     mesh_y += slope * (mesh_x - centre)
     if density:
-        height = _on_mesh(density, mesh_x, mesh_y, pair)
-        at_draws = density(exact)
+        with np.errstate(all="ignore"):
+            height = np.array([density(row) for row in np.stack([mesh_x, mesh_y], axis=-1)])
+        at_draws = density(points)
     else:
-        height = gaussian_filter(np.histogram2d(x, across, edges)[0], 1.8, mode="nearest")
+        width = SMOOTHING * (EXACT_DRAWS / len(x)) ** (1 / 6)
+        height = gaussian_filter(np.histogram2d(x, across, edges)[0], width, mode="nearest")
         cells = np.array([np.digitize(x, edges[0]), np.digitize(across, edges[1])])
         at_draws = np.pad(height, 1)[tuple(cells)]
-    for level, dashes in zip(LEVELS, DASHES, strict=False):
-        words = f"exact {percent(level)} credible region"
-        _contour(
-            ax, mesh_x, mesh_y, height, np.quantile(at_draws, 1 - level), colour, dashes, words
-        )
+    for share, dashes in _levels(level):
+        words = f"{source} {percent(share)} credible region"
+        cut = np.quantile(at_draws, 1 - share)
+        _contour(ax, mesh_x, mesh_y, height, cut, colour, dashes, words)
 
 
-def _likelihood_regions(ax: Axes, solution: Solution, pair: list[int]) -> None:
-    mle, log_likelihood = solution.mle, solution.log_likelihood
-    if log_likelihood is None or len(mle.names) != 2 or np.isnan(mle.value).any():
-        raise InputError(
-            "contours of the likelihood need a problem with two parameters and an MLE; for "
-            "others, pass the contours of bw.mle(model) to outlines"
-        )
-    value, sd, rho = mle.value[pair], mle.sd[pair], mle.correlation[0, 1]
-    boxes = zip(value, mle.interval(0.993)[pair], mle.wald_interval(0.993)[pair], strict=True)
-    spans = [
-        enclosing(centre, ends if np.isfinite(ends).all() else [ends, wald])
-        for centre, ends, wald in boxes
-    ]
-    x, y = np.meshgrid(*[np.linspace(*span, MESH) for span in spans], indexing="ij")
-    if abs(rho) > 0.95:
-        squeeze = min(3 * math.sqrt(max(1 - rho**2, 1e-8)), 1)
-        y = value[1] + rho * sd[1] / sd[0] * (x - value[0]) + squeeze * (y - value[1])
-    deviance = 2 * (log_likelihood(mle.value[None]) - _on_mesh(log_likelihood, x, y, pair))
-    _contour(ax, x, y, deviance, 1.0, FREQUENTIST, ":", "Δ(−2 ln L) = 1: each one's own error")
-    for level, dashes in zip(LEVELS, DASHES, strict=False):
-        cut = -2 * math.log(1 - level)
-        words = f"Δ = {cut:.2f}: {percent(level)} joint region"
-        _contour(ax, x, y, deviance, cut, FREQUENTIST, dashes, words)
+def _likelihood_regions(ax: Axes, optimum: PointEstimate, pair: list[str], level: float) -> None:
+    def trace(cut: float, dashes: str, words: str) -> None:
+        points = optimum.contour(pair[0], pair[1], -math.expm1(-cut / 2), CONTOUR_POINTS)
+        ax.plot(*points.T, color=colour_of(optimum.kind), linestyle=dashes, label=words)
 
-
-def _on_mesh(function: Callable[[Array], Array], x: Array, y: Array, pair: list[int]) -> Array:
-    points = np.stack([x, y], axis=-1)[..., np.argsort(pair)]
-    with np.errstate(all="ignore"):
-        return np.array([function(row) for row in points])
+    own, of = normal_quantile(level) ** 2, "L" if optimum.kind == "mle" else "posterior"
+    trace(own, ":", f"Δ(−2 ln {of}) = {own:.3g}: each one's own error")
+    for share, dashes in _levels(level):
+        cut = -2 * math.log1p(-share)
+        trace(cut, dashes, f"Δ = {cut:.2f}: {percent(share)} joint region")
 
 
 def _contour(
@@ -179,18 +237,34 @@ def _contour(
 def _finish(
     ax: Axes,
     estimate: Estimate,
-    pair: list[int],
+    pair: Mapping[str, str],
     truth: Mapping[str, float] | Sequence[float] | None,
+    level: float,
 ) -> Axes:
-    names, colour = [estimate.names[i] for i in pair], colour_of(estimate.kind)
-    (x, y), (x_ends, y_ends) = estimate.value[pair], estimate.interval()[pair]
-    words = f"{CENTRES[estimate.kind]}, {percent(DEFAULT_LEVEL)} intervals"
+    colour = colour_of(estimate.kind)
+    (x, x_ends), (y, y_ends) = ((estimate[n].value, estimate[n].interval(level)) for n in pair)
+    words = f"{CENTRES[estimate.kind]}, {percent(level)} intervals"
     cross = [*x_ends, np.nan, x, x], [y, y, np.nan, *y_ends]
     ax.plot(*cross, color=colour, linewidth=2.5, solid_capstyle="butt", label=words)
     ax.plot(x, y, "o", color=colour, markerfacecolor="white")
     if truth is not None:
-        point = [truth[name] for name in names] if isinstance(truth, Mapping) else truth
-        ax.plot(*point, "*", color=INK, markersize=11, label="truth")
-    label(ax, *names)
+        ax.plot(*_true_point(truth, pair), "*", color=INK, markersize=11, label="truth")
+    label(ax, *pair.values())
     legend(ax)
     return ax
+
+
+def _true_point(truth: Mapping[str, Any] | Sequence[float], pair: Mapping[str, str]) -> Array:
+    point: Any = truth
+    if isinstance(truth, Mapping):
+        flat = {
+            name: value
+            for variable, values in truth.items()
+            for name, value in zip(
+                flat_names(variable, np.shape(values)), np.ravel(values), strict=True
+            )
+        }
+        point = [flat[own] for name, shown in pair.items() for own in {name, shown} & set(flat)]
+    if np.shape(point) != (2,):
+        raise InputError(f"truth must give one value each to {' and '.join(pair.values())}")
+    return np.asarray(point, dtype=float)

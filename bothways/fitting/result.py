@@ -12,6 +12,7 @@ from bothways.comparison.result import Comparison, exact_json
 from bothways.errors import InputError
 from bothways.fitting.columns import Columns
 from bothways.fitting.errors import Errors
+from bothways.fitting.fitted import fitted_data
 from bothways.fitting.offers import Offer
 from bothways.fitting.options import Options
 from bothways.fitting.predictions import AskedPlaces, Predictions
@@ -21,6 +22,7 @@ from bothways.results import (
     Answers,
     Array,
     Block,
+    FittedData,
     Heading,
     LeastSquares,
     Prediction,
@@ -104,6 +106,11 @@ class FitResult(Result):
     def fitted(self) -> Array:
         """The least-squares curve at each row."""
         return np.broadcast_to(self.solved.predict(self.columns.data).value, self.n)
+
+    @cached_property
+    def fitted_data(self) -> FittedData:
+        """The data and the curve, as `bw.plots.fit` draws them."""
+        return fitted_data(self.columns, self.errors, self.solved, self.fitted, self.places)
 
     @property
     def arrays(self) -> dict[str, Array]:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from bothways.examples import EXAMPLES, get
+from bothways.examples import EXAMPLES
 from bothways.figures import experiments
-from bothways.figures.canvas import legend, new_axes, panels, some_names, tiles
+from bothways.figures.canvas import legend, new_axes, panels, tiles
 from bothways.figures.chains import corner, traces
 from bothways.figures.marginals import both_ways
 from bothways.figures.ranges import gaussian
 from bothways.figures.regions import contours
+from bothways.figures.sides import Compared, level_of, solution_of
 from bothways.results import Array, Solution, Study
 from bothways.solvers.linear.curves import CurveSolution
 
@@ -21,22 +22,39 @@ MOST_PANELS = 6
 MOST_LADDERS = 4
 
 
-def example_figures(name: str, solution: Solution, draws: Any = None) -> dict[str, Figure]:
-    """Figures by file-name stem. The first is the example's picture in the catalogue."""
-    example = get(name)
-    drawn = {stem: draw(solution) for stem, draw in example.pictures.items()}
-    drawn["both-ways"] = both_ways(solution, draws, priors=_priors(solution))
-    mle = solution.mle
-    if len(mle.names) == 2 and solution.log_likelihood is not None and np.isfinite(mle.value).all():
-        drawn["contours"] = _both_contours(solution, example.truth_behind(solution))
+def example_figures(
+    name: str, solution: Any, draws: Any = None, *, level: float | None = None
+) -> dict[str, Figure]:
+    """Every figure of the example `name`, from its exact solution or a comparison with that.
+
+    Returns a dictionary of figures by file-name stem. The first is its picture in the catalogue.
+
+    >>> bw.plots.example_figures("straight-line", comparison)["fit"].savefig("line.png")
+    """
+    exact = solution_of("example_figures", solution, Solution, "NAME")
+    level, example = level_of(level, solution), EXAMPLES.get(name)
+    draws = solution.draws if draws is None and isinstance(solution, Compared) else draws
+    pictures = {} if example is None else example.pictures
+    drawn = {stem: draw(exact, level) for stem, draw in pictures.items()}
+    drawn["both-ways"] = both_ways(exact, draws, priors=_priors(exact), level=level)
+    if len(exact.mle.names) == 2 and np.isfinite(exact.mle.value).all():
+        truth = None if example is None else example.truth_behind(exact)
+        drawn["contours"] = _both_contours(exact, truth, level)
     if draws is not None:
-        drawn |= {"corner": corner(draws, solution), "traces": traces(draws, exact=solution)}
+        drawn["corner"] = corner(draws, exact, level=level)
+        drawn["traces"] = traces(draws, exact=exact, level=level)
     return {stem: axes.figure for stem, axes in drawn.items()}
 
 
 def study_figures(name: str, study: Study) -> dict[str, Figure]:
-    """Figures by file-name stem, for a study of the example `name` or of any other model."""
-    shown, caption = some_names(study.names, None, MOST_PANELS)
+    """Every figure of a study, of the example `name` or of any other model.
+
+    Returns a dictionary of figures by file-name stem.
+
+    >>> bw.plots.study_figures("my line", study)["pulls"].savefig("pulls.png")
+    """
+    names = experiments.names_of("study_figures", study)
+    shown, caption = names.some(None, MOST_PANELS)
     priors = {}
     if study.from_prior and name in EXAMPLES:
         priors = _priors(EXAMPLES[name].exact())
@@ -45,7 +63,7 @@ def study_figures(name: str, study: Study) -> dict[str, Figure]:
         experiments.estimates(study, own, prior=priors.get(own), ax=ax)
     legend(drawn["estimates"], caption)
     # A ladder needs the page's width, and keeps its own key, which gives its coverage.
-    few, _ = some_names(study.names, None, MOST_LADDERS)
+    few, _ = names.some(None, MOST_LADDERS)
     drawn["intervals"] = panels(None, len(few), size=(7, 1.4 + 2.4 * len(few)))
     for ax, own in zip(drawn["intervals"], few, strict=True):
         experiments.ladder(study, own, ax=ax)
@@ -60,12 +78,12 @@ def study_figures(name: str, study: Study) -> dict[str, Figure]:
     return {stem: axes.figure for stem, axes in drawn.items()}
 
 
-def _both_contours(solution: Solution, truth: Mapping[str, float] | None) -> Any:
+def _both_contours(solution: Solution, truth: Mapping[str, float] | None, level: float) -> Any:
     if not solution.posterior.proper:
-        return contours(solution, truth=truth)
+        return contours(solution, truth=truth, level=level)
     pair = new_axes(1, 2, size=(9, 5.2), sharex=True, sharey=True)
-    contours(solution, truth=truth, ax=pair[0])
-    contours(solution, of="posterior", truth=truth, ax=pair[1])
+    contours(solution, truth=truth, level=level, ax=pair[0])
+    contours(solution, of="posterior", truth=truth, level=level, ax=pair[1])
     legend(pair)
     pair[0].set_title("likelihood")
     pair[1].set(title="posterior", ylabel="")

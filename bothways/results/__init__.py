@@ -3,6 +3,7 @@
 from bothways.results.calibration import Calibration
 from bothways.results.display import Block, Heading, Result, Table
 from bothways.results.estimate import Estimate, Kind
+from bothways.results.fitted import FittedData
 from bothways.results.levels import DEFAULT_LEVEL, Array
 from bothways.results.names import flat_names
 from bothways.results.optimum import PointEstimate, Profiler
@@ -22,6 +23,7 @@ __all__ = [
     "Calibration",
     "Check",
     "Estimate",
+    "FittedData",
     "Heading",
     "Kind",
     "LeastSquares",

@@ -1,6 +1,7 @@
 """The outcome of simulation-based calibration."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ class Calibration(Result):
     ecdf: Array
     band: Array
     check: Check
+    labels: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def verdict(self) -> Verdict | None:

@@ -35,6 +35,7 @@ class Study(Result):
     gave no estimate is a row of NaN: it is left out of the moments and counts as a miss. `data`
     holds each observed variable, with a row for each experiment. `as_written` is false if the data
     came from another model, or a parameter was fixed, so that theory's coverage does not apply.
+    `labels` maps an element's name to its name by coordinate.
     """
 
     names: list[str]
@@ -51,6 +52,7 @@ class Study(Result):
     notes: tuple[str, ...] = ()
     theory: Theory | None = None
     as_written: bool = True
+    labels: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def n(self) -> int:

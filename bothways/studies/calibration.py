@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Executor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ def calibrate(
     _, outcomes = run(job, "prior", n, executor)
     ranks = outcomes.ranks[np.isfinite(outcomes.ranks).all(axis=1)].astype(np.int64)
     lost = n - len(ranks) + int(outcomes.doubtful.sum())
-    return judge_ranks([*job.fitted.parameters.names, LIKELIHOOD], ranks, lost)
+    view = job.fitted.parameters
+    return replace(judge_ranks([*view.names, LIKELIHOOD], ranks, lost), labels=view.labels)
 
 
 def judge_ranks(names: list[str], ranks: Any, lost: int = 0) -> Calibration:

@@ -68,6 +68,7 @@ def repeat(
     truths, outcomes = run(job, truth, n, executor)
     return Study(
         names=job.view(job.fitted).names,
+        labels=job.view(job.fitted).labels,
         estimator=estimator,
         interval_kind=intervals.replace("wald", "Wald"),
         level=level,

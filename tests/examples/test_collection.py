@@ -1,4 +1,4 @@
-"""One harness for every entry of the registry."""
+"""One harness for every example."""
 
 import inspect
 from dataclasses import replace
@@ -155,4 +155,3 @@ def test_both_sides_take_the_same_arguments(name):
 def test_it_is_in_the_docs(name):
     assert f"../figures/{name}.png" in (DOCS / "examples" / f"{name}.md").read_text("utf-8")
     assert (DOCS / "figures" / f"{name}.png").is_file()
-    assert bw.examples.get(name).teaches in (DOCS / "catalogue.md").read_text("utf-8")

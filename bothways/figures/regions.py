@@ -39,6 +39,12 @@ FEWEST_DRAWS = 8000
 MOST_VALUES = 8_000_000
 MOST_DOTS = 2000
 CONTOUR_POINTS = 96
+# A mesh reaches this far, in units of the widest contour, so that the contour closes.
+MESH_REACH = 1.085
+# Above this correlation a region is too narrow for an upright mesh.
+NARROW = 0.95
+# A contour may fall short of an interval's end by this share of its width, between two rays.
+SHORTFALL = 0.05
 # In cells, for EXACT_DRAWS. Fewer draws are smoothed more, by the sixth root as in Scott's rule.
 SMOOTHING = 1.8
 
@@ -77,7 +83,7 @@ def contours(
         raise _no_region(of, pair)
     ax = ax or new_axes(size=(6, 5))
     if optimum is not None:
-        _likelihood_regions(ax, optimum, list(pair), level)
+        _likelihood_regions(ax, optimum, sides.solution, list(pair), level)
     elif exact is not None:
         exact_regions(ax, exact, exact_draws(exact), list(pair), level)
     elif sampled is not None:
@@ -196,8 +202,7 @@ def _credible_regions(
     mesh_x, mesh_y = np.meshgrid(*[(own[1:] + own[:-1]) / 2 for own in edges], indexing="ij")
     mesh_y += slope * (mesh_x - centre)
     if density:
-        with np.errstate(all="ignore"):
-            height = np.array([density(row) for row in np.stack([mesh_x, mesh_y], axis=-1)])
+        height = _on_mesh(density, mesh_x, mesh_y)
         at_draws = density(points)
     else:
         width = SMOOTHING * (EXACT_DRAWS / len(x)) ** (1 / 6)
@@ -210,16 +215,57 @@ def _credible_regions(
         _contour(ax, mesh_x, mesh_y, height, cut, colour, dashes, words)
 
 
-def _likelihood_regions(ax: Axes, optimum: PointEstimate, pair: list[str], level: float) -> None:
-    def trace(cut: float, dashes: str, words: str) -> None:
-        points = optimum.contour(pair[0], pair[1], -math.expm1(-cut / 2), CONTOUR_POINTS)
-        ax.plot(*points.T, color=colour_of(optimum.kind), linestyle=dashes, label=words)
-
+def _likelihood_regions(
+    ax: Axes, optimum: PointEstimate, solution: Solution | None, pair: list[str], level: float
+) -> None:
     own, of = normal_quantile(level) ** 2, "L" if optimum.kind == "mle" else "posterior"
-    trace(own, ":", f"Δ(−2 ln {of}) = {own:.3g}: each one's own error")
+    cuts = [(own, ":", f"Δ(−2 ln {of}) = {own:.3g}: each one's own error")]
     for share, dashes in _levels(level):
         cut = -2 * math.log1p(-share)
-        trace(cut, dashes, f"Δ = {cut:.2f}: {percent(share)} joint region")
+        cuts.append((cut, dashes, f"Δ = {cut:.2f}: {percent(share)} joint region"))
+    is_whole = solution is not None and optimum is solution.mle and len(optimum.names) == 2
+    if is_whole and solution is not None and solution.log_likelihood is not None:
+        # With nothing to refit a mesh is cheap, and it also finds hollows and further peaks.
+        mesh = _deviance_mesh(optimum, solution.log_likelihood, pair, max(cuts)[0])
+        for cut, dashes, words in cuts:
+            _contour(ax, *mesh, cut, FREQUENTIST, dashes, words)
+        return
+    for cut, dashes, words in cuts:
+        points = optimum.contour(pair[0], pair[1], -math.expm1(-cut / 2), CONTOUR_POINTS)
+        ax.plot(*points.T, color=colour_of(optimum.kind), linestyle=dashes, label=words)
+        if cut == own and not _spans(points, [optimum[name].interval(level) for name in pair]):
+            ax.set_title("Traced outwards from one peak: part of each region is missing", size=9)
+
+
+def _spans(points: Array, intervals: list[Array]) -> bool:
+    """Whether a contour reaches the ends of both intervals, as it does if it is the whole of it."""
+    reached = np.array([enclosing(own) for own in points.T])
+    with np.errstate(invalid="ignore"):
+        return bool(np.all(np.abs(reached - intervals) < SHORTFALL * np.diff(intervals)))
+
+
+def _deviance_mesh(
+    mle: Estimate, log_likelihood: Callable[[Array], Array], pair: list[str], cut: float
+) -> tuple[Array, Array, Array]:
+    places = [mle.index(name) for name in pair]
+    wide = math.erf(MESH_REACH * math.sqrt(cut / 2))
+    value, sd, rho = mle.value[places], mle.sd[places], mle.correlation[0, 1]
+    boxes = zip(value, mle.interval(wide)[places], mle.wald_interval(wide)[places], strict=True)
+    spans = [
+        enclosing(centre, ends if np.isfinite(ends).all() else [ends, wald])
+        for centre, ends, wald in boxes
+    ]
+    x, y = np.meshgrid(*[np.linspace(*span, MESH) for span in spans], indexing="ij")
+    if abs(rho) > NARROW:
+        squeeze = min(3 * math.sqrt(max(1 - rho**2, 1e-8)), 1)
+        y = value[1] + rho * sd[1] / sd[0] * (x - value[0]) + squeeze * (y - value[1])
+    height = _on_mesh(lambda points: log_likelihood(points[:, np.argsort(places)]), x, y)
+    return x, y, 2 * (log_likelihood(mle.value[None]) - height)
+
+
+def _on_mesh(function: Callable[[Array], Array], x: Array, y: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return np.array([function(row) for row in np.stack([x, y], axis=-1)])
 
 
 def _contour(

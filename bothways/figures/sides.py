@@ -54,6 +54,7 @@ class Sides:
 
     estimates: list[Estimate] = field(default_factory=list)
     draws: Any = None
+    solution: Solution | None = None
 
     def add(self, result: Any) -> bool:
         """Take in what `result` holds, and say whether it was a kind that holds anything."""
@@ -63,6 +64,7 @@ class Sides:
                 for part in result.analytic, result.pymc, result.draws:
                     self.add(part)
             case Solution():
+                self.solution = self.solution or result
                 found = [result.posterior, result.frequentist, result.mle]
             case Answers():
                 found = [result.mle, result.posterior]

@@ -110,6 +110,15 @@ def test_the_likelihood_of_two_among_three_parameters_has_contours():
     assert np.ptp(outline, axis=0) / 2 == pytest.approx(half, rel=0.002)
 
 
+def test_a_second_peak_is_drawn_or_said_to_be_missing():
+    exact = bw.analytic.lighthouse([-3, -2.9, 3, 3.1, 0.2], (-5, 5), (0, 0.5))
+    position = drawn(plots.contours(exact), "68.27% joint")[:, 0]
+    assert np.nanmin(position) < -3
+    assert np.nanmax(position) > 3
+    assert "missing" in plots.contours(exact.mle).get_title()
+    assert not plots.contours(LINE.exact().mle).get_title()
+
+
 @pytest.mark.parametrize("source", ["fit", "solution", "formula"])
 def test_a_results_band_is_students_when_the_noise_was_estimated(results, source):
     x, y = (np.array(LINE.arguments()[name]) for name in "xy")

@@ -12,6 +12,7 @@ from bothways.errors import InputError
 from bothways.figures.canvas import (
     BAYESIAN,
     CENTRES,
+    FREQUENTIST,
     INK,
     colour_of,
     label,
@@ -26,6 +27,7 @@ from bothways.results import (
     Estimate,
     PointEstimate,
     Posterior,
+    Solution,
     flat_names,
 )
 from bothways.results.levels import normal_quantile

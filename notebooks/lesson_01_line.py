@@ -10,7 +10,7 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.teaching import bench, linear_study, page, plain, with_error
+    from bothways.teaching import bench, linear_study, page, with_error
 
 
 @app.cell
@@ -46,7 +46,8 @@ def _():
     you get by forgetting the covariance. To see which is right, we make 2,000 new data sets from
     the fitted line and refit each. Thirty of those fits are drawn in grey, and the histogram has
     all their predictions. (The keys say MLE, for maximum likelihood estimate. Here that is the same
-    thing as least squares.)
+    thing as least squares.) In the last table, each ± is the error that comes from making only
+    2,000 refits.
     """)
 
 
@@ -58,8 +59,9 @@ def _():
         width=page.slider("width of the data", 0.2, 4, 0.1, 1),
         at=page.slider("predict at x", 0, 5, 0.1, 0.5),
     )
-    experiment
-    return (experiment,)
+    sample, kept = bench.button(), bench.Bench()
+    page.beside(experiment, sample)
+    return experiment, kept, sample
 
 
 @app.cell
@@ -69,7 +71,7 @@ def _(experiment):
     _scatter = (_example.y - _example.predict(_example.x).value) / _example.sigma
     _x = _set["centre"] + _set["width"] * np.linspace(-0.5, 0.5, 11)
     _y = _example.predict(_x).value + _set["sigma"] * _scatter
-    data = {"x": _x, "y": _y, "sigma": _set["sigma"]}
+    data = bench.floats(x=_x, y=_y, sigma=_set["sigma"])
     exact = bw.analytic.line(**data)
     return data, exact
 
@@ -82,39 +84,43 @@ def _(exact, experiment):
     _curves = _refits.estimates[:30, :2] @ [_grid**0, _grid]
     _there = exact.predict([_at])
 
-    _axes = page.axes(2, height=4.1, width_ratios=(2, 1))
+    _axes = page.axes(2, height=3.6, width_ratios=(3, 2))
     _band = exact.predict(_grid)
     bw.plots.band(
         exact.x, exact.y, _band, sigma=exact.sigma, uncorrelated=True, curves=_curves, ax=_axes[0]
     )
-    _axes[0].set_ylim(-0.5, 7.5)
     _axes[0].plot(_at, _there.value, "o", color=bw.plots.FREQUENTIST, mfc="white", zorder=4)
     bw.plots.estimates(_refits, "prediction", ax=_axes[1]).set_xlabel(f"prediction at x = {_at:g}")
+    _ignored = f"{_there.sd_uncorrelated[0]:.3f}"
     mo.vstack(
         [
             page.picture(_axes, "The data, the fitted line and its band, and refitted predictions"),
+            page.answers(exact),
             page.table(
                 ("", "from the formula", "over 2,000 refits"),
-                *[
-                    (name, with_error(value, sd), with_error(mean, spread))
-                    for name, value, sd, mean, spread in zip(
-                        ["intercept", "slope", f"prediction at x = {_at:g}"],
-                        [*exact.mle.value, *_there.value],
-                        [*exact.mle.sd, *_there.sd],
-                        _refits.mean,
-                        _refits.spread,
-                        strict=True,
-                    )
-                ],
-                ("its sd if the correlation is ignored", f"{_there.sd_uncorrelated[0]:.3f}", ""),
                 (
-                    "correlation of intercept and slope",
-                    plain(round(exact.mle.correlation[0, 1], 3)),
-                    "",
+                    f"prediction at x = {_at:g}",
+                    f"{_there.value[0]:.3f}",
+                    with_error(_refits.mean[2], _refits.mean_error[2], digits=2),
                 ),
+                (
+                    "its sd",
+                    f"{_there.sd[0]:.3f}",
+                    with_error(_refits.spread[2], _refits.spread_error[2], digits=2),
+                ),
+                ("its sd if the correlation is ignored", _ignored, ""),
             ),
         ]
     )
+
+
+@app.cell
+def _(data, exact, experiment, kept, sample):
+    def _draw(solution, draws):
+        return bw.plots.both_ways(solution, draws, axes=page.axes(2, height=3))
+
+    _settings = {name: value for name, value in experiment.value.items() if name != "at"}
+    kept.show(sample.value, _settings, lambda: bench.checked(line_model(**data), exact, _draw))
 
 
 @app.cell(hide_code=True)
@@ -126,32 +132,26 @@ def _():
 
     ## The same problem in PyMC
 
-    Here is the library's model. With a known σ and no prior given, it comes down to three
-    statements: two `pm.Flat` parameters, and a `pm.Normal` for the observed values. PyMC knows none
-    of the formulas above. It finds the best fit numerically, and draws samples from the
-    *posterior*: the probability of each intercept and slope, given the data.
+    The green button runs this model: two parameters with flat priors, and a `pm.Normal` for the
+    observed values. PyMC knows none of the formulas above. It finds the best fit numerically, and
+    draws samples from the *posterior*: the probability of each intercept and slope, given the data.
     """)
 
 
-@app.cell
-def _():
-    page.source("line")
+@app.function
+def line_model(x, y, sigma):
+    import pymc as pm
+
+    with pm.Model() as model:
+        intercept = pm.Flat("intercept")
+        slope = pm.Flat("slope")
+        pm.Normal("y", intercept + slope * x, sigma, observed=y)
+    return model
 
 
 @app.cell
 def _():
-    sample, kept = bench.button(), bench.Bench()
-    sample
-    return kept, sample
-
-
-@app.cell
-def _(data, experiment, kept, sample):
-    def _draw(solution, draws):
-        return bw.plots.both_ways(solution, draws, axes=page.axes(2))
-
-    _settings = {name: value for name, value in experiment.value.items() if name != "at"}
-    kept.show(sample.value, _settings, lambda: bench.compared("line", data, _draw))
+    page.source(line_model)
 
 
 @app.cell(hide_code=True)

@@ -48,10 +48,29 @@ def _():
 
     ## Curvature as the error
 
-    Each solid curve is a **profile**: the rise in $-2\ln L$ as one parameter moves, with the other
-    refitted at every step. If it were the dashed parabola, it would rise by exactly 1 at one sd
-    from the MLE. See how lopsided it is for $\sigma$ in a small sample, and how it turns into the
-    parabola as the sample grows.
+    The first panel below has the **profile** of $\sigma$: the rise in $-2\ln L$ as $\sigma$ moves,
+    with $\mu$ refitted at every step. If it were the dashed parabola, it would rise by exactly 1 at
+    one sd from the MLE. In a small sample it is lopsided.
+
+    ## Student's t, twice
+
+    The curvature error of $\mu$ treats $\hat\sigma$ as if it were exact, so in a small sample it is
+    too short. Both schools mend this, by different routes. A Bayesian multiplies the likelihood by
+    a prior, here flat in $\mu$ and $1/\sigma$ in $\sigma$, and adds up over every $\sigma$:
+
+    $$p(\mu \mid y) \propto \int_0^\infty L(\mu, \sigma)\,\frac{d\sigma}{\sigma}
+    \propto \left(1 + \frac{t^2}{n - 1}\right)^{-n/2},
+    \qquad t = \frac{\mu - \bar y}{\sqrt{S/(n(n - 1))}}.$$
+
+    That is Student's $t$ on $n - 1$ degrees of freedom. A frequentist holds $\mu$ fixed, lets the
+    data vary, and finds that the same $t$ has the same distribution. So for any data set the two
+    intervals for $\mu$, the bars in the second panel, are identical. The profile likelihood happens
+    to have the same shape too, and is drawn on top of the posterior.
+
+    ## Take more readings
+
+    As the sample grows, the profile turns into the parabola, and the interval from the curvature
+    catches up with Student's.
     """)
 
 
@@ -62,32 +81,74 @@ def _():
         mu=page.slider("true μ", 4, 6, 0.1, 5),
         sigma=page.slider("true σ", 0.25, 1.5, 0.05, 0.75),
     )
-    experiment
-    return (experiment,)
+    sample, kept = bench.button(), bench.Bench()
+    page.beside(experiment, sample)
+    return experiment, kept, sample
 
 
 @app.cell
 def _(experiment):
     _set = experiment.value
-    _fit = bw.analytic.gaussian(_set["mu"] + _set["sigma"] * NOISE[: _set["size"]])
-    _axes = page.axes(2)
-    for _ax, _name, _limits in zip(_axes, ["mu", "sigma"], [(2.5, 7.5), (0, 3)], strict=True):
-        bw.plots.profile(profile_and_slice(_fit, _name)[0], estimate=_fit.mle, ax=_ax)
-        _ax.axvline(_set[_name], color="black", linewidth=1, label="truth")
-        _ax.set_xlim(_limits)
-    _columns = zip(_fit.mle.names, _fit.mle.value, _fit.mle.sd, _fit.mle.interval(), strict=True)
+    data = {"y": _set["mu"] + _set["sigma"] * NOISE[: _set["size"]]}
+    exact = bw.analytic.gaussian(**data)
+    _axes, _mle = page.axes(2, height=3.1), exact.mle
+    bw.plots.profile(profile_and_slice(exact, "sigma")[0], estimate=_mle, ax=_axes[0])
+    _axes[0].axvline(_set["sigma"], color="black", linewidth=1, label="truth")
+    page.widen(_axes[0], x=_set["sigma"])
+    bw.plots.marginal(exact, "mu", truth=_set["mu"], ax=_axes[1])
     mo.vstack(
         [
-            page.picture(_axes, "The profile likelihoods of mu and sigma, beside their parabolas"),
+            page.picture(_axes, "The profile likelihood of sigma, and the posterior of mu"),
+            page.answers(exact),
             page.table(
-                ("", "truth", "MLE ± sd from the curvature", "where the rise is below 1"),
-                *[
-                    (name, f"{_set[name]:g}", with_error(value, sd), span(*ends, sd))
-                    for name, value, sd, ends in _columns
-                ],
+                ("from the curvature alone", "MLE ± sd", "68.27% interval"),
+                *zip(
+                    _mle.names,
+                    map(with_error, _mle.value, _mle.sd),
+                    map(span, *_mle.wald_interval().T),
+                    strict=True,
+                ),
             ),
         ]
     )
+    return data, exact
+
+
+@app.cell
+def _(data, exact, experiment, kept, sample):
+    def _draw(solution, draws):
+        return bw.plots.both_ways(solution, draws, axes=page.axes(2, height=3))
+
+    kept.show(
+        sample.value, experiment.value, lambda: bench.checked(sample_model(**data), exact, _draw)
+    )
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    ## The same problem in PyMC
+
+    The green button runs this model. `pm.Potential` adds a term to the log density: here
+    $-\ln\sigma$, for the prior $1/\sigma$.
+    """)
+
+
+@app.function
+def sample_model(y):
+    import pymc as pm
+
+    with pm.Model() as model:
+        mu = pm.Flat("mu")
+        sigma = pm.HalfFlat("sigma")
+        pm.Potential("prior_sigma", -pm.math.log(sigma))
+        pm.Normal("y", mu, sigma, observed=y)
+    return model
+
+
+@app.cell
+def _():
+    page.source(sample_model)
 
 
 @app.cell(hide_code=True)
@@ -101,121 +162,43 @@ def _():
     $$\operatorname{E}[\hat\sigma^2] = \frac{n - 1}{n}\,\sigma^2.$$
 
     An estimator that is off on average is **biased**. Dividing $S$ by $n - 1$ removes this bias.
-    Here are 4,000 experiments, each with a true variance of 1.
+    Here are 4,000 experiments at each of three sizes, with a true variance of 1. The table also
+    counts how often each interval holds the true $\mu$, where 68.27% is promised. Each ± is the
+    error that comes from making only 4,000.
     """)
 
 
 @app.cell
 def _():
-    repeats = page.controls(size=page.steps("sample size n", SIZES, 10))
-    repeats
-    return (repeats,)
-
-
-@app.cell
-def _(repeats):
-    _size = repeats.value["size"]
-    _study = sample_study(_size, mu=5, sigma=1, seed=1)
-    _ax = page.axes(height=2.9)
-    bw.plots.estimates(_study, "variance", density=variance_density(_size, 1), ax=_ax)
-    _ax.axvline(_study.mean[1], color=bw.plots.FREQUENTIST, linestyle="--", label="their average")
-    _ax.set_xlim(0, 3)
+    _sizes, _axes, _columns = [4, 10, 40], page.axes(3, height=2.6), []
+    for _ax, _size in zip(_axes, _sizes, strict=True):
+        _study = sample_study(_size, mu=5, sigma=1, seed=1)
+        bw.plots.estimates(_study, "variance", density=variance_density(_size, 1), ax=_ax)
+        _ax.axvline(_study.mean[1], color=bw.plots.FREQUENTIST, ls="--", label="their average")
+        _ax.set(xlim=(0, 3.5), title=f"n = {_size}")
+        _within = np.mean(abs(_study.pulls[:, 0]) <= 1)
+        _columns.append(
+            (
+                with_error(_study.mean[1], _study.mean_error[1], digits=1),
+                f"{_study.expected('mean')[1]:.3f}",
+                page.share(_within, _study.n),
+                page.share(_study.coverage[0], _study.n),
+            )
+        )
+    _labels = (
+        "average MLE of the variance",
+        "in theory, (n − 1)/n",
+        "the curvature's interval holds μ",
+        "Student's interval holds μ",
+    )
     mo.vstack(
         [
-            page.picture(_ax, "A histogram of estimates of the variance, which lean low"),
+            page.picture(_axes, "Histograms of estimates of the variance, which lean low"),
             page.table(
-                ("", "in 4,000 experiments", "should be"),
-                (
-                    "average MLE of the variance",
-                    with_error(_study.mean[1], _study.mean_error[1], digits=1),
-                    f"{_study.expected('mean')[1]:.3f}",
-                ),
-                (
-                    "true μ within one curvature sd of the MLE",
-                    f"{np.mean(abs(_study.pulls[:, 0]) <= 1):.1%}",
-                    "68.3% only for large n",
-                ),
-                ("true μ in Student's t interval (below)", f"{_study.coverage[0]:.1%}", "68.3%"),
+                ("", *(f"n = {size}" for size in _sizes)), *zip(_labels, *_columns, strict=True)
             ),
         ]
     )
-
-
-@app.cell(hide_code=True)
-def _():
-    mo.md(r"""
-    ## Student's t, twice
-
-    The curvature error treats $\hat\sigma$ as if it were exact, so in a small sample it is too
-    short. Both schools mend this, by different routes. A Bayesian multiplies the likelihood by a
-    prior, here flat in $\mu$ and $1/\sigma$ in $\sigma$, and adds up over every $\sigma$:
-
-    $$p(\mu \mid y) \propto \int_0^\infty L(\mu, \sigma)\,\frac{d\sigma}{\sigma}
-    \propto \left(1 + \frac{t^2}{n - 1}\right)^{-n/2},
-    \qquad t = \frac{\mu - \bar y}{\sqrt{S/(n(n - 1))}}.$$
-
-    That is Student's $t$ on $n - 1$ degrees of freedom. A frequentist holds $\mu$ fixed, lets the
-    data vary, and finds that the same $t$ has the same distribution. So for any data set the two
-    intervals for $\mu$, the bars under the curve, are identical. The profile likelihood happens to
-    have the same shape too, and is drawn on top of the posterior. The truth here is $\mu = 5$ and
-    $\sigma = 0.75$.
-    """)
-
-
-@app.cell
-def _():
-    few = page.controls(size=page.steps("sample size n", SIZES, 10))
-    few
-    return (few,)
-
-
-@app.cell
-def _(few):
-    data = {"y": 5 + 0.75 * NOISE[: few.value["size"]]}
-    _exact = bw.analytic.gaussian(**data)
-    _ax = bw.plots.marginal(_exact, "mu", truth=5, limits=(2.5, 7.5), ax=page.axes(height=3.2))
-    mo.vstack(
-        [
-            page.picture(_ax, "The posterior of mu, with the confidence and credible intervals"),
-            page.table(
-                ("68.27% interval for μ", ""),
-                ("from the curvature", span(*_exact.mle.wald_interval()[0])),
-                ("confidence, from Student's t", span(*_exact.least_squares.interval()[0])),
-                ("credible, from the posterior", span(*_exact.posterior.interval()[0])),
-            ),
-        ]
-    )
-    return (data,)
-
-
-@app.cell(hide_code=True)
-def _():
-    mo.md(r"""
-    ## The same problem in PyMC
-
-    `pm.Potential` adds a term to the log density: here $-\ln\sigma$, for the prior $1/\sigma$. The
-    button samples the data of the last figure.
-    """)
-
-
-@app.cell
-def _():
-    page.source("gaussian")
-
-
-@app.cell
-def _():
-    sample, kept = bench.button(), bench.Bench()
-    sample
-    return kept, sample
-
-
-@app.cell
-def _(data, few, kept, sample):
-    def _draw(solution, draws):
-        return bw.plots.both_ways(solution, draws, axes=page.axes(2))
-
-    kept.show(sample.value, few.value, lambda: bench.compared("gaussian", data, _draw))
 
 
 @app.cell(hide_code=True)
@@ -244,7 +227,7 @@ def _():
     the truth?
 
     /// details | Answer
-    In 55% of experiments, not 68%: set $n = 4$ in the second figure. Student's interval is wider by
+    In 55% of experiments, not 68%: see $n = 4$ in the last table. Student's interval is wider by
     a factor of 1.38. Of that, $\sqrt{4/3} = 1.15$ comes from dividing by $n - 1$, and 1.20 from the
     heavy tails of $t$.
     ///

@@ -6,11 +6,13 @@ __generated_with = "0.26.1"
 app = marimo.App(width="medium", app_title="Fitting a distribution")
 
 with app.setup:
+    from dataclasses import replace
+
     import marimo as mo
     import numpy as np
 
     import bothways as bw
-    from bothways.teaching import bench, fit_events, page, profile_and_slice, span, with_error
+    from bothways.teaching import bench, fit_events, page, profile_and_slice, with_error
 
     DENSITY = bw.analytic.quadratic_density
     COUNTS = [100, 200, 500, 1000, 2000, 4000]
@@ -35,33 +37,33 @@ def _():
 
     To test a method you need data whose truth you know. **Accept–reject** makes them: throw points
     evenly into a box as tall as the density, and keep the $x$ of those that land under the curve.
+    Here $a_1 = a_2 = 0.5$.
     """)
 
 
 @app.cell
 def _():
-    source = page.controls(
-        a1=page.slider("true a₁", -0.9, 0.9, 0.1, 0.5),
-        a2=page.slider("true a₂", 0, 2, 0.1, 0.5),
-        n=page.steps("number of events", COUNTS, 500),
-    )
-    source
-    return (source,)
+    box = page.controls(thrown=page.steps("points thrown", [30, 100, 300, 1000, 3000], 1000))
+    box
+    return (box,)
 
 
 @app.cell
-def _(source):
-    _trials = DENSITY.accept_reject(**source.value, seed=1)
-    _axes = page.axes(2, height=3.3)
+def _(box):
+    _truth, _thrown = {"a1": 0.5, "a2": 0.5}, box.value["thrown"]
+    _all = DENSITY.accept_reject(_thrown, **_truth, seed=1)
+    _first = {name: getattr(_all, name)[:_thrown] for name in ("x", "height", "accepted")}
+    _trials, _axes = replace(_all, **_first), page.axes(2, height=3)
     bw.plots.accept_reject(_trials, ax=_axes[0])
-    bw.plots.events(fit_events(_trials.events), truth=source.value, ax=_axes[1])
-    _counts = f"{len(_trials.x):,}", f"{len(_trials.events):,}", f"{_trials.accepted.mean():.0%}"
+    _x = np.linspace(-1, 1, 60)
+    _axes[0].plot(_x, DENSITY.pdf(_x, **_truth), color="black", linestyle=":")
+    bw.plots.events(fit_events(_trials.events), truth=_truth, ax=_axes[1])
+    # The area under the curve is 1, and the box is 2 wide.
+    _shares = page.share(_trials.accepted.mean(), _thrown), f"{1 / (2 * _trials.ceiling):.1%}"
     mo.vstack(
         [
-            page.picture(
-                _axes, "Points thrown into a box, and the histogram of those that were kept"
-            ),
-            page.table(("points thrown", "kept", "share kept"), _counts),
+            page.picture(_axes, "Points thrown into a box, and the histogram of those kept"),
+            page.table(("", "of these points", "of the box's area"), ("under the curve", *_shares)),
         ]
     )
 
@@ -86,7 +88,7 @@ def _():
     \frac{\partial f}{\partial a_k}\,dx, \qquad
     \operatorname{sd}(\hat a_1) = \sqrt{(I^{-1})_{11}} \;\ge\; 1/\sqrt{I_{11}}.$$
 
-    The left figure has contours of $\Delta$, the rise in $-2\ln L$ above its minimum. The two sides
+    The first panel has contours of $\Delta$, the rise in $-2\ln L$ above its minimum. The two sides
     of that inequality are two ways to read an error off them. The **profile** refits $a_2$ at each
     $a_1$, and so spans the whole width of the dotted contour. The **slice** holds $a_2$ fixed, as
     if it were known, and cuts across the tilted contour too soon.
@@ -100,8 +102,10 @@ def _():
         a2=page.slider("true a₂", 0, 2, 0.1, 0.5),
         n=page.steps("number of events", COUNTS, 2000),
     )
-    experiment
-    return (experiment,)
+    repeat, kept_fits = bench.button("Fit 1,000 data sets"), bench.Bench()
+    sample, kept = bench.button(), bench.Bench()
+    page.beside(experiment, repeat, sample)
+    return experiment, kept, kept_fits, repeat, sample
 
 
 @app.cell
@@ -112,34 +116,19 @@ def _(experiment):
     profile_sd = np.sqrt(np.diag(np.linalg.inv(_information)))
     _slice_sd = 1 / np.sqrt(np.diag(_information))
 
-    _fit, _axes = fit_events(data["x"]), page.axes(2, height=4.3)
+    _fit, _axes = fit_events(data["x"]), page.axes(2, height=3.6)
     _refitted, _held = profile_and_slice(_fit, "a1")
     bw.plots.contours(_fit, truth=truth, ax=_axes[0])
     bw.plots.profile(_refitted, others_fixed=_held, ax=_axes[1]).set_ylim(0, 4)
-    _mle = _fit.mle
     mo.vstack(
         [
             page.picture(_axes, "Contours of the likelihood, and the profile and the slice of a1"),
+            page.shown(_fit.mle.blocks()),
             page.table(
-                (
-                    "",
-                    "MLE ± sd",
-                    "profile interval",
-                    "expected sd",
-                    "expected from a slice (wrong)",
-                ),
-                *[
-                    (
-                        name,
-                        with_error(_mle.value[i], _mle.sd[i]),
-                        span(*_mle.interval()[i]),
-                        f"{profile_sd[i]:.4f}",
-                        f"{_slice_sd[i]:.4f}",
-                    )
-                    for i, name in enumerate(_mle.names)
-                ],
+                ("expected sd", *truth),
+                ("from the profile", *(f"{sd:.4f}" for sd in profile_sd)),
+                ("from a slice (wrong)", *(f"{sd:.4f}" for sd in _slice_sd)),
             ),
-            *[page.note("remark", "On the edge.", *_mle.remarks())] * bool(_mle.raised),
         ]
     )
     return data, profile_sd, truth
@@ -153,18 +142,11 @@ def _():
 
     ## Which error is right?
 
-    Repeat the experiment and count. This button makes 1,000 new data sets at the settings above,
-    and fits the PyMC model to every one. An honest 68.27% interval should hold the truth in about
-    683 of them, give or take 15. (With few events and a truth near the edge, the fits can take half
-    a minute.)
+    Repeat the experiment and count. The button **Fit 1,000 data sets** makes that many at your
+    settings, and fits the PyMC model to every one. An honest 68.27% interval should hold the truth
+    in about 683 of them, give or take 15. (With few events and a truth near the edge, the fits can
+    take half a minute.)
     """)
-
-
-@app.cell
-def _():
-    repeat, kept_fits = bench.button("Fit 1,000 data sets"), bench.Bench()
-    repeat
-    return kept_fits, repeat
 
 
 @app.cell
@@ -176,18 +158,15 @@ def _(data, experiment, kept_fits, profile_sd, repeat, truth):
         axes = page.axes(2, height=3)
         for ax, name in zip(axes, truth, strict=True):
             bw.plots.estimates(profiled, name, ax=ax)
-        rows = [
-            (
-                name,
-                with_error(profiled.spread[i], profiled.spread_error[i], digits=2),
-                f"{profile_sd[i]:.4f}",
-                f"{profiled.coverage[i]:.1%}",
-                f"{sliced.coverage[i]:.1%}",
-            )
-            for i, name in enumerate(truth)
-        ]
-        header = ("", "spread of the fits", "expected sd", "profile covers", "slice covers")
-        return [page.picture(axes, "Histograms of 1,000 fits"), page.table(header, *rows)]
+        spreads = zip(profiled.spread, profiled.spread_error, strict=True)
+        table = page.table(
+            ("", *truth),
+            ("spread of the fits", *(with_error(*own, digits=2) for own in spreads)),
+            ("expected, for large n", *(f"{sd:.4f}" for sd in profile_sd)),
+            ("the profile covers", *(page.share(own, profiled.n) for own in profiled.coverage)),
+            ("the slice covers", *(page.share(own, sliced.n) for own in sliced.coverage)),
+        )
+        return [page.picture(axes, "Histograms of 1,000 fits"), table]
 
     kept_fits.show(repeat.value, experiment.value, _work)
 
@@ -197,23 +176,17 @@ def _():
     mo.md(r"""
     ## The same problem in PyMC
 
-    PyMC has no such distribution, so `pm.CustomDist` is given its log density, `_logp`, and a way
-    to make events, `_random`. The prior is uniform over the allowed region, up to $a_2 = 10$. It
-    needs that limit: as $a_2$ grows the likelihood levels off, and a flat prior out to infinity
+    The button **Sample with PyMC** draws from the posterior. PyMC has no such distribution, so
+    `pm.CustomDist` is given its log density, `_logp`, and a way to make events by accept–reject,
+    `_random`, which is not shown. The prior is uniform over the allowed region, up to $a_2 = 10$.
+    It needs that limit: as $a_2$ grows the likelihood levels off, and a flat prior out to infinity
     would leave a posterior with infinite area.
     """)
 
 
 @app.cell
 def _():
-    page.source("quadratic_density")
-
-
-@app.cell
-def _():
-    sample, kept = bench.button(), bench.Bench()
-    sample
-    return kept, sample
+    page.source("quadratic_density", without=["_random"])
 
 
 @app.cell

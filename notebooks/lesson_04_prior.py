@@ -10,7 +10,7 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.teaching import bench, gaussian, page, prior_path, with_error
+    from bothways.teaching import bench, gaussian, page, prior_path
 
 
 @app.cell
@@ -47,7 +47,8 @@ def _():
 
     ## From the prior to the data
 
-    Widen the prior, and watch the MAP slide from the prior's mean to the MLE.
+    Widen the prior, and watch the MAP slide from the prior's mean to the MLE. The table calls our
+    one unknown `alpha[0]`.
     """)
 
 
@@ -60,30 +61,31 @@ def _():
         first=page.slider("reading y₁", -3, 3, 0.1, 1.2),
         second=page.slider("reading y₂", -3, 3, 0.1, 0.9),
     )
-    experiment
-    return (experiment,)
+    sample, kept = bench.button(), bench.Bench()
+    page.beside(experiment, sample)
+    return experiment, kept, sample
 
 
 @app.cell
 def _(experiment):
     _set = experiment.value
-    data = {
-        "design": [[1], [1]],
-        "y": [_set["first"], _set["second"]],
-        "noise_cov": [[1, _set["rho"]], [_set["rho"], 1]],
-        "prior_mean": [_set["mean"]],
-        "prior_cov": [[_set["width"] ** 2]],
-    }
-    exact = bw.analytic.linear_gaussian(**data)
+    data = bench.floats(
+        y=[_set["first"], _set["second"]], noise_cov=[[1, _set["rho"]], [_set["rho"], 1]]
+    )
+    exact = bw.analytic.linear_gaussian(
+        [[1], [1]], **data, prior_mean=[_set["mean"]], prior_cov=[[_set["width"] ** 2]]
+    )
     return data, exact
 
 
 @app.cell
 def _(exact, experiment):
     _mean, _width = experiment.value["mean"], experiment.value["width"]
-    _axes, _widths = page.axes(2, height=3.9, width_ratios=(3, 2)), np.geomspace(0.1, 10, 100)
+    _axes, _widths = page.axes(2, height=3.3, width_ratios=(5, 4)), np.geomspace(0.1, 10, 100)
+    _likely = [*exact.mle.interval(0.999)[0], *exact.posterior.interval(0.999)[0]]
+    _limits = min(-4, *_likely), max(4, *_likely)
     bw.plots.marginal(
-        exact, prior=lambda x: gaussian(x, _mean, _width), limits=(-4.5, 4.5), ax=_axes[0]
+        exact, prior=lambda x: gaussian(x, _mean, _width), limits=_limits, ax=_axes[0]
     ).set_xlabel("α")
     _curves = {
         "MAP": (prior_path(exact, _widths), bw.plots.BAYESIAN),
@@ -99,19 +101,31 @@ def _(exact, experiment):
         y_label="estimate",
         ax=_axes[1],
     )
+    page.widen(_axes[1], y=[_mean - 0.5, _mean + 0.5])
     mo.vstack(
         [
             page.picture(
                 _axes, "Prior, likelihood and posterior, and the MAP against the prior's sd"
             ),
+            page.answers(exact),
             page.table(
-                ("", "value ± sd", "weight in the MAP"),
-                ("prior", with_error(_mean, _width), f"{1 - exact.gain.sum():.3f}"),
-                ("MLE", with_error(*exact.mle.value, *exact.mle.sd), f"{exact.gain.sum():.3f}"),
-                ("MAP", with_error(*exact.map.value, *exact.map.sd), ""),
+                ("", "of the prior, 1 − w", "of the MLE, w"),
+                ("weight in the MAP", f"{1 - exact.gain.sum():.3f}", f"{exact.gain.sum():.3f}"),
             ),
         ]
     )
+
+
+@app.cell
+def _(data, exact, experiment, kept, sample):
+    def _draw(solution, draws):
+        return bw.plots.marginal(solution, 0, draws, ax=page.axes(height=3))
+
+    def _work():
+        prior = bench.floats(m=experiment.value["mean"], s=experiment.value["width"])
+        return bench.checked(sensors_model(**data, **prior), exact, _draw)
+
+    kept.show(sample.value, experiment.value, _work)
 
 
 @app.cell(hide_code=True)
@@ -119,32 +133,25 @@ def _():
     mo.md(r"""
     ## The same problem in PyMC
 
-    This is the general linear model, $y = H\alpha + \text{noise}$, whose `design` matrix $H$ is
-    here a column of two ones. The prior and the correlated noise are each a `pm.MvNormal`, a
-    Gaussian in several dimensions. The results call our one unknown `alpha[0]`.
+    The green button runs this model. One line is the prior, and one the likelihood. Both readings
+    have the mean $\alpha$, and since their noise is correlated they come from one `pm.MvNormal`, a
+    Gaussian in several dimensions.
     """)
 
 
-@app.cell
-def _():
-    page.source("linear_gaussian", "_linear")
+@app.function
+def sensors_model(y, noise_cov, m, s):
+    import pymc as pm
+
+    with pm.Model() as model:
+        alpha = pm.Normal("alpha", m, s, shape=1)
+        pm.MvNormal("y", alpha * np.ones(2), noise_cov, observed=y)
+    return model
 
 
 @app.cell
 def _():
-    sample, kept = bench.button(), bench.Bench()
-    sample
-    return kept, sample
-
-
-@app.cell
-def _(data, experiment, kept, sample):
-    def _draw(solution, draws):
-        return bw.plots.marginal(solution, 0, draws, ax=page.axes())
-
-    kept.show(
-        sample.value, experiment.value, lambda: bench.compared("linear_gaussian", data, _draw)
-    )
+    page.source(sensors_model)
 
 
 @app.cell(hide_code=True)

@@ -50,7 +50,8 @@ def _():
     ## A posterior without an MLE
 
     Move the observations: the posteriors shift, but their widths and the gain do not. Then widen
-    the prior. In lesson 4 the posterior settled on the likelihood. Here it just keeps spreading.
+    the prior. In lesson 4 the posterior settled on the likelihood. Here it just keeps spreading,
+    as the numbers on the axes show. Python counts from 0, so $\alpha_1$ is `alpha[0]` in the table.
     """)
 
 
@@ -62,33 +63,50 @@ def _():
         mean=page.slider("prior mean of α₁, m", -3, 3, 0.5, 1),
         width=page.steps("prior scale, s", WIDTHS, 1),
     )
-    experiment
-    return (experiment,)
+    sample, kept = bench.button(), bench.Bench()
+    page.beside(experiment, sample)
+    return experiment, kept, sample
 
 
 @app.cell
 def _(experiment):
     _set = experiment.value
-    data = EXAMPLE.arguments() | {
+    _changed = {
         "y": [_set["first"], _set["second"]],
         "prior_mean": [_set["mean"], 0, 0],
         "prior_cov": _set["width"] ** 2 * SHAPE,
     }
-    _exact, _axes = bw.analytic.linear_gaussian(**data), page.axes(3, height=3)
-    _means, _sds, _rows = data["prior_mean"], np.sqrt(np.diag(data["prior_cov"])), []
-    for _i, _label in enumerate(LABELS):
+    data = bench.floats(**EXAMPLE.arguments() | _changed)
+    exact, _axes = bw.analytic.linear_gaussian(**data), page.axes(3, height=2.5)
+    _means, _sds = data["prior_mean"], np.sqrt(np.diag(data["prior_cov"]))
+    for _i, _ax in enumerate(_axes):
         _prior = partial(gaussian, mean=_means[_i], sd=_sds[_i])
-        bw.plots.marginal(_exact, _i, prior=_prior, limits=(-6, 6), ax=_axes[_i]).set_xlabel(_label)
-        _rule = [plain(round(weight, 3)) for weight in (*_exact.gain[_i], _exact.offset[_i])]
-        _after = with_error(_exact.map.value[_i], _exact.map.sd[_i])
-        _rows.append((_label, with_error(_means[_i], _sds[_i]), _after, *_rule))
+        _ends = [*exact.posterior.interval(0.999)[_i], *_means[_i] + _sds[_i] * np.array([-3, 3])]
+        bw.plots.marginal(exact, _i, prior=_prior, limits=(min(_ends), max(_ends)), ax=_ax)
+        _ax.set_xlabel(LABELS[_i])
+    _rule = {"gain on y₁": exact.gain[:, 0], "gain on y₂": exact.gain[:, 1], "offset": exact.offset}
     mo.vstack(
         [
             page.picture(_axes, "The prior and the posterior of each of the three unknowns"),
-            page.table(("", "prior", "posterior", "gain on y₁", "gain on y₂", "offset"), *_rows),
+            page.answers(exact),
+            page.table(
+                ("", *LABELS),
+                ("prior", *(with_error(*own, digits=2) for own in zip(_means, _sds, strict=True))),
+                *[(name, *map(plain, np.round(own, 3))) for name, own in _rule.items()],
+            ),
         ]
     )
-    return (data,)
+    return data, exact
+
+
+@app.cell
+def _(data, exact, experiment, kept, sample):
+    def _draw(solution, draws):
+        return bw.plots.both_ways(solution, draws, axes=page.axes(3, height=2.5))
+
+    kept.show(
+        sample.value, experiment.value, lambda: bench.checked(linear_model(**data), exact, _draw)
+    )
 
 
 @app.cell(hide_code=True)
@@ -96,31 +114,24 @@ def _():
     mo.md(r"""
     ## The same problem in PyMC
 
-    The model is that of lesson 4, with a wider `design`. Python counts from 0, so $\alpha_1$ is
-    `alpha[0]`. Unfold the numbers after sampling: PyMC too should find that there is no MLE.
+    The green button runs this model, in which `design` is $H$ and `@` multiplies matrices. PyMC too
+    should find that there is no MLE.
     """)
 
 
-@app.cell
-def _():
-    page.source("linear_gaussian")
+@app.function
+def linear_model(design, y, noise_cov, prior_mean, prior_cov):
+    import pymc as pm
+
+    with pm.Model() as model:
+        alpha = pm.MvNormal("alpha", prior_mean, prior_cov)
+        pm.MvNormal("y", design @ alpha, noise_cov, observed=y)
+    return model
 
 
 @app.cell
 def _():
-    sample, kept = bench.button(), bench.Bench()
-    sample
-    return kept, sample
-
-
-@app.cell
-def _(data, experiment, kept, sample):
-    def _draw(solution, draws):
-        return bw.plots.both_ways(solution, draws, axes=page.axes(3, height=3))
-
-    kept.show(
-        sample.value, experiment.value, lambda: bench.compared("linear_gaussian", data, _draw)
-    )
+    page.source(linear_model)
 
 
 @app.cell(hide_code=True)
@@ -138,6 +149,8 @@ def _():
       $(KH - I)(\alpha - \mu)$.
     - **A new truth from the prior in each run.** No estimator at all has an MSE below the diagonal
       of $P$. This is the Bayesian bound, and the MAP attains it. Its own covariance is $A - P$.
+
+    Here are 10,000 runs with the starting prior, $m = s = 1$.
     """)
 
 
@@ -148,7 +161,6 @@ def _():
             "the truth is",
             {"drawn from the prior": "prior", "fixed at (2, −1, 1)": {"alpha": [2, -1, 1]}},
         ),
-        width=page.steps("prior scale, s", WIDTHS, 1),
     )
     repeats
     return (repeats,)
@@ -156,27 +168,20 @@ def _():
 
 @app.cell
 def _(repeats):
-    _exact = EXAMPLE.exact(prior_cov=repeats.value["width"] ** 2 * SHAPE)
-    _study = linear_study(_exact, repeats.value["truth"], n=10_000, seed=0)
-    _axes = bw.plots.runs(_study, axes=page.axes(rows=3, height=4.2, sharex=True))
+    _study = linear_study(EXAMPLE.exact(), repeats.value["truth"], n=10_000, seed=0)
+    _axes = bw.plots.runs(_study, shown=30, axes=page.axes(rows=3, height=4.2, sharex=True))
     for _ax, _label in zip(_axes, LABELS, strict=True):
         _ax.set_ylabel(_label)
-    _theory = _study.theory
-    _rows = [
-        (
-            label,
-            *[
-                f"{getattr(_study, name)[i]:.3f} ({round(getattr(_theory, name)[i], 3) + 0:.3f})"
-                for name in ("bias", "spread", "mse")
-            ],
-            f"{_theory.bound[i]:.3f}" if _study.from_prior else "does not apply",
-        )
-        for i, label in enumerate(LABELS)
-    ]
+    _rows = []
+    for _name, _words in {"bias": "bias", "spread": "spread", "mse": "MSE"}.items():
+        _found = zip(getattr(_study, _name), getattr(_study, f"{_name}_error"), strict=True)
+        _rows.append((f"{_words} in the runs", *(with_error(*own, digits=1) for own in _found)))
+        _rows.append((f"{_words} in theory", *map(plain, np.round(_study.expected(_name), 3))))
+    _bounds = map(plain, np.round(_study.theory.bound, 3)) if _study.from_prior else ["none"] * 3
     mo.vstack(
         [
-            page.picture(_axes, "The truth and the MAP of each unknown in the first 50 runs"),
-            page.table(("10,000 runs (theory)", "bias", "spread", "MSE", "Bayesian bound"), *_rows),
+            page.picture(_axes, "The truth and the MAP of each unknown in the first 30 runs"),
+            page.table(("", *LABELS), *_rows, ("Bayesian bound", *_bounds)),
         ]
     )
 
@@ -184,7 +189,7 @@ def _(repeats):
 @app.cell(hide_code=True)
 def _():
     mo.md(r"""
-    The simulated figures carry noise of their own, about 1% on a spread or an MSE. So they land on
+    Each ± is the error that comes from making only 10,000 runs. So the simulated numbers land on
     either side of theory, and sometimes a little under the bound.
 
     ## A mistake

@@ -58,8 +58,9 @@ def _():
         centre=page.slider("the truth's centre, c", -3, 3, 0.25, 2),
         width=page.steps("prior sd, s", WIDTHS, 1),
     )
-    experiment
-    return (experiment,)
+    sample, kept = bench.button("Repeat and sample with PyMC"), bench.Bench()
+    page.beside(experiment, sample)
+    return experiment, kept, sample
 
 
 @app.cell
@@ -69,30 +70,84 @@ def _(experiment):
         "confidence interval": NO_PRIOR,
         "credible interval": SENSORS.exact(prior_cov=[[_set["width"] ** 2]]),
     }
-    _axes, _rows = page.axes(2, height=3.8), []
+    _axes, _columns = page.axes(2, height=3.4), []
     for _ax, (_name, _solution) in zip(_axes, _schools.items(), strict=True):
         _study = linear_study(
             _solution, {"alpha": _set["centre"]}, scatter=_set["scatter"], n=10_000, seed=1
         )
         bw.plots.ladder(_study, shown=40, ax=_ax)
-        _ax.set(
-            ylim=(-5.5, 5.5), ylabel="α − truth" if _set["scatter"] else "α", xlabel="experiment"
-        )
+        _ax.set(ylabel="α − truth" if _set["scatter"] else "α", xlabel="experiment")
         _ax.set_title(_name, y=1)
         for _line, _words in zip(_ax.lines, [f"{_name} covers", "misses", "truth"], strict=True):
             _line.set_label(_words)
         _exact = performance(_solution, _set["centre"], _set["scatter"])
-        _shares = f"{_study.coverage[0]:.1%}", f"{_exact.coverage.item():.1%}"
+        _shares = page.share(_study.coverage[0], _study.n), f"{_exact.coverage.item():.1%}"
         _errors = _solution.map.sd, _exact.bias, _exact.mse
-        _rows.append((_name, *_shares, *(f"{round(own.item(), 3) + 0:.3f}" for own in _errors)))
+        _columns.append((*_shares, *(f"{round(own.item(), 3) + 0:.3f}" for own in _errors)))
+    _both = [*_axes[0].get_ylim(), *_axes[1].get_ylim()]
+    for _ax in _axes:
+        page.widen(_ax, y=_both)
+    _labels = "covers in 10,000 experiments", "covers exactly", "half-width", "bias", "MSE"
     mo.vstack(
         [
             page.picture(_axes, "Forty confidence intervals and forty credible intervals"),
-            page.table(
-                ("", "covers in 10,000", "covers exactly", "half-width", "bias", "MSE"), *_rows
-            ),
+            page.table(("", *_schools), *zip(_labels, *_columns, strict=True)),
         ]
     )
+
+
+@app.cell
+def _(experiment, kept, sample):
+    def _draw(solution, draws):
+        return bw.plots.marginal(solution, 0, draws, ax=page.axes(height=3))
+
+    def _work():
+        centre, scatter, width = (experiment.value[name] for name in ("centre", "scatter", "width"))
+        data = {name: SENSORS.arguments()[name] for name in ("y", "noise_cov")}
+        model = sensors_model(**bench.floats(**data, m=0, s=width))
+        exact = SENSORS.exact(prior_cov=[[width**2]])
+        study = bw.repeat(
+            model,
+            "prior" if scatter else {"alpha": [centre]},
+            source=sensors_model(**bench.floats(**data, m=centre, s=1)),
+            estimator="map",
+            intervals="wald",
+            n=2000,
+            seed=bench.new_seed(),
+        )
+        expected = performance(exact, centre, scatter).coverage.item()
+        shares = page.share(study.coverage[0], study.n), f"{expected:.1%}"
+        header = ("", "in PyMC's 2,000 experiments", "exactly")
+        coverage = page.table(header, ("the credible interval covers", *shares))
+        return [coverage, *bench.checked(model, exact, _draw)]
+
+    kept.show(sample.value, experiment.value, _work)
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    ## The same problem in PyMC
+
+    The ladders came from the formulas. The green button has PyMC simulate 2,000 experiments at the
+    ladders' settings and fit each with this model, whose MAP and curvature give the credible
+    interval. It also samples the posterior of one pair of readings, $y = (1.2, 0.9)$.
+    """)
+
+
+@app.function
+def sensors_model(y, noise_cov, m, s):
+    import pymc as pm
+
+    with pm.Model() as model:
+        alpha = pm.Normal("alpha", m, s, shape=1)
+        pm.MvNormal("y", alpha * np.ones(2), noise_cov, observed=y)
+    return model
+
+
+@app.cell
+def _():
+    page.source(sensors_model)
 
 
 @app.cell(hide_code=True)
@@ -105,80 +160,26 @@ def _():
     $$\text{MSE of the MLE} = v, \qquad \text{MSE of the MAP} = (1 - w)^2 \alpha^2 + w^2 v.$$
 
     The prior is a bet. Near its mean you win, with smaller errors and more coverage than promised.
-    Far from it you lose both. Narrowing the prior raises the stakes.
+    Far from it you lose both. Narrowing the prior raises the stakes, as its three widths show.
     """)
 
 
 @app.cell
 def _():
-    bet = page.controls(width=page.steps("prior sd, s", WIDTHS, 1))
-    bet
-    return (bet,)
-
-
-@app.cell
-def _(bet):
-    _truths, _axes = np.linspace(-4, 4, 161), page.axes(2)
-    _mle = performance(NO_PRIOR, _truths)
-    _map = performance(SENSORS.exact(prior_cov=[[bet.value["width"] ** 2]]), _truths)
+    _truths, _axes = np.linspace(-4, 4, 161), page.axes(2, height=3.2)
+    _rules = {"MLE and confidence interval": (NO_PRIOR, bw.plots.FREQUENTIST)}
+    for _width in 1, 0.5, 3:
+        _solution = SENSORS.exact(prior_cov=[[_width**2]])
+        _rules[f"MAP and credible interval, s = {_width}"] = _solution, bw.plots.BAYESIAN
     for _ax, _name, _words in zip(_axes, ["coverage", "mse"], ["coverage", "MSE"], strict=True):
         _curves = {
-            "MLE and confidence interval": (getattr(_mle, _name)[:, 0], bw.plots.FREQUENTIST),
-            "MAP and credible interval": (getattr(_map, _name)[:, 0], bw.plots.BAYESIAN),
+            label: (getattr(performance(solution, _truths), _name)[:, 0], colour)
+            for label, (solution, colour) in _rules.items()
         }
         _level = 0.6827 if _name == "coverage" else None
         bw.plots.sweep(_truths, _curves, level=_level, x_label="true α", y_label=_words, ax=_ax)
     _axes[1].set_ylim(0, 3)
     page.picture(_axes, "Coverage and mean squared error against the truth, for both schools")
-
-
-@app.cell(hide_code=True)
-def _():
-    mo.md(r"""
-    ## The same problem in PyMC
-
-    The ladders came from the formulas. This button has PyMC simulate 2,000 experiments at the
-    ladders' settings and fit each with this model, whose MAP and curvature give the credible
-    interval. It also samples the posterior of one pair of readings, $y = (1.2, 0.9)$.
-    """)
-
-
-@app.cell
-def _():
-    page.source("linear_gaussian")
-
-
-@app.cell
-def _():
-    sample, kept = bench.button("Repeat and sample with PyMC"), bench.Bench()
-    sample
-    return kept, sample
-
-
-@app.cell
-def _(experiment, kept, sample):
-    def _draw(solution, draws):
-        return bw.plots.marginal(solution, 0, draws, ax=page.axes())
-
-    def _work():
-        centre, scatter, width = (experiment.value[name] for name in ("centre", "scatter", "width"))
-        data = SENSORS.arguments() | {"prior_cov": [[width**2]]}
-        study = bw.repeat(
-            SENSORS.model(**data),
-            "prior" if scatter else {"alpha": [centre]},
-            source=SENSORS.model(prior_mean=[centre]),
-            estimator="map",
-            intervals="wald",
-            n=2000,
-            seed=bench.new_seed(),
-        )
-        exact = performance(SENSORS.exact(**data), centre, scatter).coverage.item()
-        found = f"{study.coverage[0]:.1%} ± {study.coverage_error[0]:.1%}"
-        header = ("", "in PyMC's 2,000 experiments", "exactly")
-        coverage = page.table(header, ("the credible interval covers", found, f"{exact:.1%}"))
-        return [coverage, *bench.compared("linear_gaussian", data, _draw)]
-
-    kept.show(sample.value, experiment.value, _work)
 
 
 @app.cell(hide_code=True)

@@ -10,7 +10,7 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.teaching import bench, diagnose, faulty_draws, page, with_error
+    from bothways.teaching import bench, diagnose, draws_against_exact, faulty_draws, page
 
     LINE = bw.examples.get("straight-line")
 
@@ -47,7 +47,7 @@ def _():
 
     These draws come straight from the exact posterior, so they are perfect until you spoil them.
     Add draws, and watch the histogram close on the curve. Then try each fault. Which can you see by
-    eye?
+    eye? Each ± in the table is a Monte Carlo error.
     """)
 
 
@@ -74,7 +74,7 @@ def _():
 def _(planted):
     _exact = LINE.exact()
     _draws = faulty_draws(_exact.posterior, **planted.value, seed=1)
-    _axes, _health = page.axes(3, height=3.4), diagnose(_draws)
+    _axes = page.axes(3, height=2.8)
     bw.plots.sampler(_draws, _exact.posterior, "slope", against="intercept", axes=_axes)
     mo.vstack(
         [
@@ -82,15 +82,8 @@ def _(planted):
             page.picture(
                 _axes, "The chains, their histogram under the exact density, and their pairs"
             ),
-            page.table(
-                ("slope, from the draws", "exact", "R-hat", "estimated effective sample size"),
-                (
-                    with_error(_draws["slope"].mean(), _draws["slope"].std(ddof=1)),
-                    with_error(_exact.posterior.value[1], _exact.posterior.sd[1]),
-                    f"{_health.r_hat[1]:.3f}",
-                    f"{_health.ess_bulk[1]:,.0f}",
-                ),
-            ),
+            page.shown([draws_against_exact(_draws, _exact.posterior)]),
+            page.shown(diagnose(_draws).blocks()[1:2]),
         ]
     )
 
@@ -100,13 +93,24 @@ def _():
     mo.md(r"""
     ## Try real samplers
 
-    Now PyMC does the work, on this model.
+    Now PyMC does the work, on this model, with 1,000 draws in each chain.
     """)
+
+
+@app.function
+def line_model(x, y, sigma):
+    import pymc as pm
+
+    with pm.Model() as model:
+        intercept = pm.Flat("intercept")
+        slope = pm.Flat("slope")
+        pm.Normal("y", intercept + slope * x, sigma, observed=y)
+    return model
 
 
 @app.cell
 def _():
-    page.source("line")
+    page.source(line_model)
 
 
 @app.cell(hide_code=True)
@@ -137,36 +141,23 @@ def _():
             "x is", {"as measured, 2 to 3": 0, "centred on 0": -2.5, "Unix time: add 1.7e9": 1.7e9}
         ),
         sigma=page.choice("PyMC's σ is", {"right: 0.3": 0.3, "wrong: 0.25": 0.25}),
-        draws=page.steps("draws in each chain", [50, 250, 500, 1000, 2000], 1000),
     )
-    trial
-    return (trial,)
-
-
-@app.cell
-def _():
     sample, kept = bench.button(), bench.Bench()
-    sample
-    return kept, sample
+    page.beside(trial, sample)
+    return kept, sample, trial
 
 
 @app.cell
 def _(kept, sample, trial):
     def _draw(solution, draws):
-        axes = page.axes(3, height=3.4)
+        axes = page.axes(3, height=2.8)
         return bw.plots.sampler(draws, solution.posterior, "slope", against="intercept", axes=axes)
 
     def _work():
         settings = trial.value
         x = np.add(LINE.arguments()["x"], settings["shift"])
-        comparison = bw.compare(
-            LINE.model(x=x, sigma=settings["sigma"]),
-            LINE.exact(x=x),
-            sampler=settings["sampler"],
-            draws=settings["draws"],
-            seed=bench.new_seed(),
-        )
-        return bench.reported(comparison, _draw)
+        model = line_model(**bench.floats(x=x, y=LINE.arguments()["y"], sigma=settings["sigma"]))
+        return bench.checked(model, LINE.exact(x=x), _draw, sampler=settings["sampler"])
 
     kept.show(sample.value, trial.value, _work)
 

@@ -41,7 +41,7 @@ def _():
     $\text{Beta}(k + \frac12,\, n - k + \frac12)$, whose central interval is by custom extended to 0
     when $k = 0$.
 
-    On the right is each method's coverage, summed exactly over every $k$. It is jagged because
+    The second panel has each method's coverage, summed exactly over every $k$. It is jagged because
     counts are whole numbers. Take the successes down to 0.
     """)
 
@@ -59,7 +59,7 @@ def _():
 @app.cell
 def _(trials):
     _exact = bw.analytic.binomial(trials.value["successes"], sum(trials.value.values()))
-    _axes = page.axes(2, height=3.4)
+    _axes = page.axes(2, height=3.1)
     _naive = {"Wald": _exact.wald(0.95)}
     _confidence = {
         "Wilson": _exact.wilson(0.95),
@@ -70,7 +70,9 @@ def _(trials):
     _axes[0].set_xlim(-0.02, 1.02)
     _methods = ["wald", "wilson", "clopper_pearson", "jeffreys"]
     bw.plots.coverage(_exact, np.linspace(0.002, 0.998, 400), _methods, level=0.95, ax=_axes[1])
-    _axes[1].set_ylim(0.6, 1.01)
+    # Wald's coverage falls to 0 at the ends. With very few trials it is low everywhere.
+    _typical = min(np.median(line.get_ydata()) for line in _axes[1].lines)
+    _axes[1].set_ylim(min(0.6, _typical - 0.03), 1.01)
     _axes[1].yaxis.set_major_formatter("{x:.0%}")
     mo.vstack(
         [
@@ -87,29 +89,29 @@ def _():
     mo.md(r"""
     ## A rate
 
-    A count $N$ with mean $\lambda$ has the Poisson likelihood $\lambda^N e^{-\lambda}$. The
-    familiar $N \pm z\sqrt N$ is Wald's interval again, and says that a count of zero has no error.
-    **Garwood's** is the exact one, built from the two tails. With a flat prior the posterior is the
-    likelihood itself, rescaled: a Gamma distribution of shape $N + 1$. The right panel will not
-    move with the slider, because coverage belongs to a method and not to the count that you
-    happened to get.
+    Count the decays of a source. A count $N$ with mean $\lambda$ has the Poisson likelihood
+    $\lambda^N e^{-\lambda}$. The familiar $N \pm z\sqrt N$ is Wald's interval again, and says that
+    a count of zero has no error. **Garwood's** is the exact one, built from the two tails. With a
+    flat prior the posterior is the likelihood itself, rescaled: a Gamma distribution of shape
+    $N + 1$. The second panel will not move with the slider, because coverage belongs to a method
+    and not to the count that you happened to get.
     """)
 
 
 @app.cell
 def _():
-    counted = page.controls(count=page.slider("count N", 0, 20, 1, 3))
+    counted = page.controls(count=page.slider("decays counted, N", 0, 20, 1, 3))
     counted
     return (counted,)
 
 
 @app.cell
 def _(counted):
-    _exact, _axes = bw.analytic.poisson([counted.value["count"]]), page.axes(2, height=3.2)
+    _exact, _axes = bw.analytic.poisson([counted.value["count"]]), page.axes(2, height=2.9)
     _naive, _confidence = {"Wald": _exact.wald(0.95)}, {"Garwood": _exact.garwood(0.95)}
     _credible = {"credible, flat prior": _exact.posterior.interval(0.95)[0]}
     bw.plots.intervals(_confidence, _credible, naive=_naive, x_label="rate", ax=_axes[0])
-    _axes[0].set_xlim(-0.6, 32)
+    page.widen(_axes[0], x=15)
     _methods = ["wald", "garwood", "credible"]
     bw.plots.coverage(_exact, np.linspace(0.03, 15, 400), _methods, level=0.95, ax=_axes[1])
     _axes[1].set_ylim(0.6, 1.01)
@@ -129,14 +131,14 @@ def _():
     mo.md(r"""
     ## A signal over a background
 
-    You search for a signal $s \ge 0$ on top of a known background $b$, and count $N$. If $N < b$,
+    You search for a signal $s \ge 0$ on top of a known background $b$, and count $m$. If $m < b$,
     plain subtraction gives a negative signal. The Bayesian cuts the likelihood off at zero, and
     quotes the **upper limit** below which 90% of the posterior lies:
 
-    $$p(s \mid N) \propto (s + b)^N e^{-s} \quad \text{for } s \ge 0.$$
+    $$p(s \mid m) \propto (s + b)^m e^{-s} \quad \text{for } s \ge 0.$$
 
     **Feldman and Cousins** give the frequentist answer. For each $s$, accept counts, starting from
-    the highest ratio $L(s)/L(\hat s)$, where $\hat s = \max(N - b, 0)$, until they hold 90% of the
+    the highest ratio $L(s)/L(\hat s)$, where $\hat s = \max(m - b, 0)$, until they hold 90% of the
     probability. The interval is every $s$ that accepts your count. It turns from an upper limit
     into a two-sided interval by itself; choosing between those *after* seeing the data would spoil
     the coverage. We give their published values, whose upper ends are lifted so as never to rise
@@ -147,25 +149,66 @@ def _():
 @app.cell
 def _():
     search = page.controls(
-        n=page.slider("count N", 0, 15, 1, 10), background=page.slider("background b", 0, 6, 0.5, 3)
+        n=page.slider("events in the search, m", 0, 15, 1, 10),
+        background=page.slider("background b", 0, 6, 0.5, 3),
     )
-    search
-    return (search,)
+    sample, kept = bench.button(), bench.Bench()
+    page.beside(search, sample)
+    return kept, sample, search
 
 
 @app.cell
 def _(search):
-    _exact, _axes = bw.analytic.signal_over_background(**search.value), page.axes(2, height=3.2)
+    _exact, _axes = bw.analytic.signal_over_background(**search.value), page.axes(2, height=2.9)
     _confidence = {"Feldman–Cousins": _exact.feldman_cousins(0.9)}
     _credible = {"Bayesian upper limit": [0, _exact.upper_limit(0.9)]}
-    bw.plots.intervals(_confidence, _credible, x_label="signal", ax=_axes[0]).set_xlim(-0.5, 25)
-    bw.plots.limit(_exact.posterior, 25, level=0.9, ax=_axes[1])
+    _reach = _exact.upper_limit(0.999)
+    page.widen(bw.plots.intervals(_confidence, _credible, x_label="signal", ax=_axes[0]), x=_reach)
+    bw.plots.limit(_exact.posterior, _reach, level=0.9, ax=_axes[1])
     mo.vstack(
         [
             page.picture(_axes, "Two intervals for the signal, and its posterior"),
             page.intervals("90%", _confidence | _credible),
         ]
     )
+
+
+@app.cell
+def _(kept, sample, search):
+    def _draw(solution, draws):
+        return bw.plots.marginal(solution, "signal", draws, level=0.9, ax=page.axes(height=3))
+
+    def _work():
+        exact = bw.analytic.signal_over_background(**search.value)
+        data = bench.floats(m=search.value["n"], background=search.value["background"])
+        return bench.checked(search_model(**data), exact, _draw)
+
+    kept.show(sample.value, search.value, _work)
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    ## The same problem in PyMC
+
+    The green button runs this model. The bound is one word: `pm.HalfFlat`, a flat prior on positive
+    values.
+    """)
+
+
+@app.function
+def search_model(m, background):
+    import pymc as pm
+
+    with pm.Model() as model:
+        signal = pm.HalfFlat("signal")
+        pm.Poisson("m", signal + background, observed=m)
+    return model
+
+
+@app.cell
+def _():
+    page.source(search_model)
 
 
 @app.cell(hide_code=True)
@@ -191,14 +234,14 @@ def _():
 def _(weighed):
     _exact, _axes = (
         bw.analytic.bounded_mean([weighed.value["reading"]], 1),
-        page.axes(2, height=3.2),
+        page.axes(2, height=2.9),
     )
     _naive = {"ignoring the bound": _exact.unbounded + normal_quantile(0.9) * np.array([-1, 1])}
     _confidence = {"Feldman–Cousins": _exact.feldman_cousins(0.9)}
     _credible = {"Bayesian upper limit": [0, _exact.upper_limit(0.9)]}
     bw.plots.intervals(_confidence, _credible, naive=_naive, x_label="mu", ax=_axes[0])
     _axes[0].set_xlim(-5, 6)
-    bw.plots.limit(_exact.posterior, 7, level=0.9, ax=_axes[1])
+    bw.plots.limit(_exact.posterior, _exact.upper_limit(0.999), level=0.9, ax=_axes[1])
     mo.vstack(
         [
             page.picture(
@@ -206,40 +249,6 @@ def _(weighed):
             ),
             page.intervals("90%", _naive | _confidence | _credible),
         ]
-    )
-
-
-@app.cell(hide_code=True)
-def _():
-    mo.md(r"""
-    ## The same problems in PyMC
-
-    In the third model the bound is one word: `pm.HalfFlat`, a flat prior on positive values. The
-    button samples the signal over its background, as you set them above.
-    """)
-
-
-@app.cell
-def _():
-    page.source("binomial", "poisson", "signal_over_background", "bounded_mean")
-
-
-@app.cell
-def _():
-    sample, kept = bench.button(), bench.Bench()
-    sample
-    return kept, sample
-
-
-@app.cell
-def _(kept, sample, search):
-    def _draw(solution, draws):
-        return bw.plots.marginal(solution, "signal", draws, level=0.9, ax=page.axes())
-
-    kept.show(
-        sample.value,
-        search.value,
-        lambda: bench.compared("signal_over_background", search.value, _draw),
     )
 
 

@@ -60,15 +60,14 @@ def _(pooling):
     _pooled, _pull = EXACT.given_tau(_tau), EXACT.shrinkage(_tau)
     _ax = bw.plots.shrinkage(EXACT, tau=_tau, ax=page.axes())
     _ax.set(xlabel="school", ylabel="gain θ, in points", ylim=(-22, 46))
+    _rows = [
+        (str(i), f"{Y[i]:.0f} ± {SIGMA[i]:.0f}", f"{_pull[i]:.0%}", f"{gain:.1f}")
+        for i, gain in enumerate(_pooled.value[2:])
+    ]
     mo.vstack(
         [
             page.picture(_ax, "Each school's result alone, and pulled towards the mean"),
-            page.table(
-                ("school", *map(str, range(8))),
-                ("alone", *(f"{y:.0f} ± {sd:.0f}" for y, sd in zip(Y, SIGMA, strict=True))),
-                ("shrunk by", *(f"{share:.0%}" for share in _pull)),
-                ("pooled", *(f"{value:.1f}" for value in _pooled.value[2:])),
-            ),
+            page.table(("school", "alone", "shrunk by", "pooled"), *_rows),
         ]
     )
 
@@ -81,41 +80,30 @@ def _():
     Pulling a result towards other schools biases it. But the highest of eight noisy results is
     probably high partly by luck, and shrinking takes the luck out. Suppose that the true gains have
     a mean of 5 points, and the sd on the horizontal axis. Here is the exact mean squared error
-    (MSE), averaged over the schools, if you shrink with the slider's $\tau$. You gain unless the
-    schools differ far more than you assumed.
+    (MSE), averaged over the schools, if you shrink as though $\tau$ were 5, 10 or 20. You gain
+    unless the schools differ far more than you assumed.
     """)
 
 
 @app.cell
 def _():
-    assumed = page.controls(tau=page.slider("the τ that you assume", 1, 40, 1, 10))
-    assumed
-    return (assumed,)
-
-
-@app.cell
-def _(assumed):
-    _tau, _scatters = assumed.value["tau"], np.linspace(0, 40, 41)
-    _prior = _tau**2 * np.eye(8) + 5**2  # each school's own part, and the shared mean
-    _rule = bw.analytic.linear_gaussian(np.eye(8), Y, sigma=SIGMA, prior_cov=_prior)
-    _shrunk = [performance(_rule, np.full(8, 5), scatter).mse.mean() for scatter in _scatters]
-    _alone = np.mean(SIGMA**2)
-    _curves = {"each alone": (_alone, bw.plots.FREQUENTIST), "shrunk": (_shrunk, bw.plots.BAYESIAN)}
-    _ax = bw.plots.sweep(
-        _scatters,
-        _curves,
-        at=_tau,
-        x_label="true sd between schools",
-        y_label="MSE, in points²",
-        ax=page.axes(height=3),
-    )
+    _scatters, _alone = np.linspace(0, 40, 41), np.mean(SIGMA**2)
+    _curves, _rows = {"each alone": (_alone, bw.plots.FREQUENTIST)}, []
+    for _tau in 10, 5, 20:
+        _prior = _tau**2 * np.eye(8) + 5**2  # each school's own part, and the shared mean
+        _rule = bw.analytic.linear_gaussian(np.eye(8), Y, sigma=SIGMA, prior_cov=_prior)
+        _mse = [performance(_rule, np.full(8, 5), scatter).mse.mean() for scatter in _scatters]
+        _curves[f"shrunk, assuming τ = {_tau}"] = _mse, bw.plots.BAYESIAN
+        _rows.append((_tau, f"{_alone:.0f}", f"{_mse[_tau]:.0f}"))
+    _labels = {"x_label": "true sd between schools", "y_label": "MSE, in points²"}
+    _ax = bw.plots.sweep(_scatters, _curves, **_labels, ax=page.axes(height=3))
     _ax.set_ylim(0, 400)
     mo.vstack(
         [
             page.picture(_ax, "The mean squared error with and without shrinkage"),
             page.table(
-                ("", "each alone", "shrunk"),
-                ("MSE if your τ is right", f"{_alone:.0f}", f"{_shrunk[int(_tau)]:.0f}"),
+                ("MSE if you are right that", "each alone", "shrunk"),
+                *[(f"τ = {tau}", *errors) for tau, *errors in sorted(_rows)],
             ),
         ]
     )
@@ -140,8 +128,9 @@ def _():
     precision = page.controls(
         factor=page.steps("multiply every error σᵢ by", [0.2, 0.3, 0.4, 0.5, 0.7, 1, 1.5], 1)
     )
-    precision
-    return (precision,)
+    sample, kept = bench.button(), bench.Bench()
+    page.beside(precision, sample)
+    return kept, precision, sample
 
 
 @app.cell
@@ -149,11 +138,13 @@ def _(precision):
     data = {"y": Y, "sigma": precision.value["factor"] * SIGMA}
     _exact, _axes = (
         bw.analytic.random_effects(**data),
-        page.axes(2, height=3.7, width_ratios=(2, 3)),
+        page.axes(2, height=3.3, width_ratios=(4, 5)),
     )
     _best, _posterior = _exact.marginal_mle, _exact.posterior
-    bw.plots.limit(_posterior, 25, name="tau", level=0.9, ax=_axes[0])
-    bw.plots.shrinkage(_exact, ax=_axes[1]).set(xlabel="school", ylabel="gain θ", ylim=(-28, 52))
+    bw.plots.limit(
+        _posterior, _posterior.quantile("tau", 0.998), name="tau", level=0.9, ax=_axes[0]
+    )
+    bw.plots.shrinkage(_exact, ax=_axes[1]).set(xlabel="school", ylabel="gain θ")
     mo.vstack(
         [
             page.picture(_axes, "The posterior of tau, and the schools' gains averaged over it"),
@@ -167,38 +158,13 @@ def _(precision):
     return (data,)
 
 
-@app.cell(hide_code=True)
-def _():
-    mo.md(r"""
-    ## The same problem in PyMC
-
-    The model is four lines. The class below it changes only how the sampler moves. When $\tau$ is
-    small all the $\theta_i$ must crowd together, in a funnel too narrow to step into, so the
-    sampler works with $(\theta_i - \mu)/\tau$ instead. The button uses the errors of the last
-    figure. Its figure says "no MLE" for $\mu$ and $\tau$, because they enter the likelihood only
-    once the $\theta_i$ are integrated out, as in the marginal MLE above.
-    """)
-
-
-@app.cell
-def _():
-    page.source("random_effects")
-
-
-@app.cell
-def _():
-    sample, kept = bench.button(), bench.Bench()
-    sample
-    return kept, sample
-
-
 @app.cell
 def _(data, kept, precision, sample):
     def _work():
         exact = bw.analytic.random_effects(**data)
-        draws = bw.sample(bw.models.random_effects(**data), seed=bench.new_seed())
+        draws = bw.sample(schools_model(**data), seed=bench.new_seed())
         names, check = ["mu", "tau", "theta[0]"], bw.check(draws, exact)
-        axes = bw.plots.both_ways(exact, draws, names=names, axes=page.axes(3))
+        axes = bw.plots.both_ways(exact, draws, names=names, axes=page.axes(3, height=2.6))
         return [
             page.verdict(check),
             page.careful_picture(axes, "PyMC's draws under the exact posterior"),
@@ -207,6 +173,37 @@ def _(data, kept, precision, sample):
         ]
 
     kept.show(sample.value, precision.value, _work)
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
+    ## The same problem in PyMC
+
+    The green button runs this model. When $\tau$ is small all the $\theta_i$ must crowd together,
+    in a funnel too narrow for a sampler to step into. So the model is written in
+    $z_i = (\theta_i - \mu)/\tau$, which has the same width whatever $\tau$ is. The button's figure
+    says "no MLE" for $\mu$ and $\tau$, because they enter the likelihood only once the $\theta_i$
+    are integrated out, as in the marginal MLE above.
+    """)
+
+
+@app.function
+def schools_model(y, sigma):
+    import pymc as pm
+
+    with pm.Model() as model:
+        mu = pm.Normal("mu", 0, 5)
+        tau = pm.HalfCauchy("tau", 5)
+        z = pm.Normal("z", 0, 1, shape=len(y))
+        theta = pm.Deterministic("theta", mu + tau * z)
+        pm.Normal("y", theta, sigma, observed=y)
+    return model
+
+
+@app.cell
+def _():
+    page.source(schools_model)
 
 
 @app.cell(hide_code=True)

@@ -128,13 +128,14 @@ def _(choices, file, kept, priors, sample):
 @app.cell(hide_code=True)
 def _():
     mo.md(r"""
-    After sampling you can download a report to hand in, with a PyMC script for your own fit.
+    After sampling you see your model written out in PyMC, and can download a report to hand in. The
+    library builds that model from your formula with one general function.
     """)
 
 
 @app.cell
 def _():
-    page.folded("How the library builds a model from a formula", page.source("curve"))
+    page.folded("The general function", page.source("curve"))
 
 
 @app.cell(hide_code=True)

@@ -1,32 +1,42 @@
 """Drawing a figure quickly enough to follow a slider."""
 
 import io
-from typing import Any, cast
+from typing import Any
 
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imsave
 from matplotlib.ticker import AutoLocator, MaxNLocator
 
 from bothways.figures.canvas import legend
 
 # In inches: room for tick labels and an axis label, for an axis label alone, and for nothing.
-LABELLED, BARE, EDGE = 0.75, 0.35, 0.15
+LABELLED, BARE, EDGE = 0.75, 0.35, 0.2
 
 
 def quick_png(axes: Any, dpi: int = 130) -> bytes:
     """The figure of `axes`, with one key, in half the time that `savefig` takes.
 
-    Fixed margins replace the search for a layout, which also keeps the axes still from one
-    drawing to the next. They leave no room for a colour bar or for very long tick labels.
+    Its fixed margins leave no room for a colour bar or for very long tick labels.
     """
     figure = axes.figure
+    figure.set_dpi(dpi)
+    legend(figure.axes)
+    renderer = figure.canvas.get_renderer()
+    key = sum(own.get_window_extent(renderer).height / dpi + 0.08 for own in figure.legends)
+    fix_margins(figure, below=key)
+    figure.canvas.draw()
+    buffer = io.BytesIO()
+    pixels = figure.canvas.buffer_rgba()
+    imsave(buffer, pixels, format="png", origin="upper", pil_kwargs={"compress_level": 1})
+    return buffer.getvalue()
+
+
+def fix_margins(figure: Any, below: float) -> None:
+    """Replace the search for a layout, which also keeps the axes still from drawing to drawing.
+
+    `below` inches stay free under the panels.
+    """
     panels, (width, height) = figure.axes, figure.get_size_inches()
     figure.set_layout_engine(None)
-    figure.set_dpi(dpi)
-    legend(panels)
-    canvas = cast(FigureCanvasAgg, figure.canvas)
-    renderer = cast(Any, canvas).get_renderer()
-    key = sum(own.get_window_extent(renderer).height / dpi + 0.08 for own in figure.legends)
     rows, columns = panels[0].get_gridspec().get_geometry()
     left, gap = (
         LABELLED if any(len(ax.get_yticks()) for ax in own) else BARE
@@ -37,7 +47,7 @@ def quick_png(axes: Any, dpi: int = 130) -> bytes:
     figure.subplots_adjust(
         left=left / width,
         right=1 - EDGE / width,
-        bottom=(key + 0.55) / height,
+        bottom=(below + 0.55) / height,
         top=1 - top / height,
         wspace=(gap + EDGE) / across,
         hspace=0.06 * rows,
@@ -49,8 +59,3 @@ def quick_png(axes: Any, dpi: int = 130) -> bytes:
         ax.yaxis.set_label_coords(-beside / (ax.get_position().width * width), 0.5)
         if columns > 1 and isinstance(ax.xaxis.get_major_locator(), AutoLocator):
             ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    cast(Any, canvas).draw()
-    buffer = io.BytesIO()
-    pixels = cast(Any, canvas).buffer_rgba()
-    imsave(buffer, pixels, format="png", origin="upper", pil_kwargs={"compress_level": 1})
-    return buffer.getvalue()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
@@ -25,17 +26,20 @@ from bothways.figures.canvas import (
 )
 from bothways.figures.chains import traces
 from bothways.figures.promises import promised
-from bothways.figures.ranges import enclosing, histogram
-from bothways.figures.regions import dots
-from bothways.results import Posterior
+from bothways.figures.ranges import enclosing
+from bothways.results import Array, Posterior
 from bothways.results.rounding import percent
 
 if TYPE_CHECKING:
     from bothways.analytic.quadratic_density import Trials
 
 MOST_TRIALS = 3000
+MOST_DOTS = 1000
+PALE = "#C4C4C4"
 POINTS = 200
 STEPS_TRACED = 200
+# Draws that are stuck in one place make a spike, which is cut at this many times the exact peak.
+TALLEST_BAR = 3.0
 
 
 def sweep(
@@ -123,15 +127,14 @@ def sampler(draws: Any, exact: Posterior, name: str, *, against: str, axes: Any 
     grid, read = panels(axes, 1, 3), read_draws(draws, [name, against])
     x = np.linspace(*enclosing(exact.quantile(name, [1e-4, 1 - 1e-4]), read.values[0]), POINTS)
     traces({name: read.values[0][:, :STEPS_TRACED]}, axes=grid[:1])
-    grid[0].set_ylim(x[0], x[-1])
     label(grid[0], "draw" + f" (the first {STEPS_TRACED})" * (read.values.shape[2] > STEPS_TRACED))
-    histogram(grid[1], read.points[:, 0], (x[0], x[-1]), color=BAYESIAN, label="all draws")
-    grid[1].plot(x, exact.pdf(name, x), color=INK, linewidth=1.2, label="exact posterior")
-    grid[1].set(xlim=(x[0], x[-1]), yticks=[])
+    _draws_under(grid[1], read.points[:, 0], x, exact.pdf(name, x))
     label(grid[1], name, "density")
-    others = exact.draw(MOST_TRIALS // 3, seed=0)[:, [exact.index(name), exact.index(against)]]
-    grid[2].plot(*others.T, ".", color=GREY, markersize=3, zorder=0, label="exact draws")
-    dots(grid[2], read.points)
+    others = exact.draw(MOST_DOTS, seed=0)[:, [exact.index(name), exact.index(against)]]
+    grid[2].plot(*others.T, ".", color=PALE, markersize=4, zorder=0, label="exact draws")
+    some = read.points[:: math.ceil(len(read.points) / MOST_DOTS)]
+    size = _dot_size(len(np.unique(some[:, 0])))
+    grid[2].plot(*some.T, ".", color=BAYESIAN, markersize=size, markeredgewidth=0)
     label(grid[2], name, against)
     legend(grid)
     return grid
@@ -141,10 +144,26 @@ def accept_reject(trials: Trials, *, ax: Axes | None = None) -> Axes:
     """The first points thrown into the box. Those under the density are kept as events."""
     ax, shown = ax or new_axes(), slice(MOST_TRIALS)
     x, height, kept = trials.x[shown], trials.height[shown], trials.accepted[shown]
-    size = float(np.clip(100 / np.sqrt(len(x)), 2.5, 6))
+    size = _dot_size(len(x))
     ax.plot(x[kept], height[kept], ".", color=INK, ms=size, label="kept")
     ax.plot(x[~kept], height[~kept], ".", color=GREY, alpha=0.4, ms=size, label="rejected")
     ax.set(xlim=(-1, 1), ylim=(0, trials.ceiling))
     label(ax, "x", "random height")
     legend(ax)
     return ax
+
+
+def _draws_under(ax: Axes, draws: Array, x: Array, density: Array) -> None:
+    """The bins span the axis, so that a spike of draws has a width that can be seen."""
+    bins = int(3 * len(draws) ** (1 / 3))
+    heights, edges = np.histogram(draws, bins, (x[0], x[-1]), density=True)
+    tallest = TALLEST_BAR * density.max()
+    words = "all draws" + ", cut off at the top" * bool(heights.max() > tallest)
+    ax.stairs(heights, edges, fill=True, color=BAYESIAN, alpha=0.3, linewidth=0, label=words)
+    ax.plot(x, density, color=INK, linewidth=1.2, label="exact posterior")
+    top = 1.05 * np.clip(heights.max(), density.max(), tallest)
+    ax.set(xlim=(x[0], x[-1]), ylim=(0, top), yticks=[])
+
+
+def _dot_size(count: int) -> float:
+    return float(np.clip(100 / np.sqrt(count), 2.5, 6))

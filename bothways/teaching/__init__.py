@@ -10,6 +10,7 @@ from typing import Any
 # `bothways --help` reads the course, and must not wait for SciPy.
 _HOMES = {
     "diagnose": "diagnostics",
+    "draws_against_exact": "teaching.faults",
     "faulty_draws": "teaching.faults",
     "fit_events": "teaching.slices",
     "gaussian": "figures.ranges",

@@ -9,12 +9,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import marimo as mo
+import numpy as np
+from numpy.typing import ArrayLike
 
 import bothways as bw
-from bothways.results import Solution
+from bothways.results import Array, Solution
 from bothways.teaching import page
 
+WHERE = "What the green button above finds will appear here."
 FIRST_TIME = "The first press loads PyMC and compiles the model, which can take half a minute."
+
+# Makes axes from the exact solution and PyMC's draws.
+type Drawing = Callable[[Solution, Any], Any]
 
 # Every open page is a thread of one process, and they share the compiled models.
 _ONE_AT_A_TIME = threading.Lock()
@@ -29,6 +35,11 @@ def new_seed() -> int:
     return secrets.randbelow(2**31)
 
 
+def floats(**numbers: ArrayLike) -> dict[str, Array]:
+    """Arguments for a model. PyMC gives 1, 0.5 and 0.3 three types, and would compile for each."""
+    return {name: np.asarray(value, dtype=float) for name, value in numbers.items()}
+
+
 @dataclass
 class Bench:
     """What the last press showed, and the settings that it was made with."""
@@ -40,7 +51,7 @@ class Bench:
         if pressed:
             self.shown, self.settings = _run(work), settings
         if self.shown is None:
-            return page.note("waiting", "Nothing has been run yet.", FIRST_TIME)
+            return page.note("waiting", "Nothing has been run yet.", WHERE, FIRST_TIME)
         if settings == self.settings:
             return self.shown
         why = "The settings have changed since this was run. Press the button again."
@@ -48,16 +59,21 @@ class Bench:
         return mo.vstack([page.note("stale", "Stale.", why), faded])
 
 
-def compared(
-    problem: str, arguments: dict[str, Any], draw: Callable[[Solution, Any], Any], **options: Any
-) -> list[mo.Html]:
-    """Solve `problem` both ways. `draw` makes axes from the exact solution and PyMC's draws."""
-    exact = getattr(bw.analytic, problem)(**arguments)
-    model = getattr(bw.models, problem)(**arguments)
+def checked(model: Any, exact: Solution, draw: Drawing, **options: Any) -> list[mo.Html]:
+    """Solve `model` with PyMC, and hold it to `exact`. `options` go to `bw.compare`."""
     return reported(bw.compare(model, exact, seed=new_seed(), **options), draw)
 
 
-def reported(comparison: Any, draw: Callable[[Solution, Any], Any]) -> list[mo.Html]:
+def compared(
+    problem: str, arguments: dict[str, Any], draw: Drawing, **options: Any
+) -> list[mo.Html]:
+    """`checked`, for a problem of the collection, with the library's own model."""
+    exact = getattr(bw.analytic, problem)(**arguments)
+    model = getattr(bw.models, problem)(**arguments)
+    return checked(model, exact, draw, **options)
+
+
+def reported(comparison: Any, draw: Drawing) -> list[mo.Html]:
     """The verdict and the figure, with both sides' tables and the evidence folded away."""
     drawn = draw(comparison.analytic, comparison.draws)
     return [
@@ -70,6 +86,8 @@ def reported(comparison: Any, draw: Callable[[Solution, Any], Any]) -> list[mo.H
 
 def _run(work: Callable[[], Sequence[Any]]) -> mo.Html:
     began, hint = time.perf_counter(), None if "pymc" in sys.modules else FIRST_TIME
+    # On a phone the spinner is a screen below the button.
+    mo.status.toast("Started", "The result will appear below the figure.")
     with mo.status.spinner("PyMC is working…", hint), _ONE_AT_A_TIME:
         try:
             parts = work()

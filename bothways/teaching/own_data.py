@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from html import escape
 from typing import Any
 
 import marimo as mo
@@ -152,7 +153,13 @@ def sampled(file: File, choices: dict[str, Any], prior: str) -> list[Any]:
     report = mo.download(lambda: result.html().encode(), "report.html", kind, label=label)
     if evidence := result.evidence():
         parts.append(page.folded("What was checked", page.shown(evidence)))
-    return [*parts, page.shown([*result.answers(), *result.notes]), report]
+    return [*parts, page.shown([*result.answers(), *result.notes]), _model(result), report]
+
+
+def _model(result: FitResult) -> mo.Html:
+    """The model of the report's script. It holds the student's text, so it is not Markdown."""
+    lines = re.findall(r"^with pm\.Model.*\n(?:    .*\n)+", result.script(), re.MULTILINE)[0]
+    return mo.Html(f'<pre class="lesson-code">{escape(lines)}</pre>')
 
 
 def _fit(file: File, choices: dict[str, Any], **options: Any) -> FitResult:

@@ -1,24 +1,27 @@
 """The parts that every lesson's page is made of."""
 
-import base64
-import io
+import inspect
+import math
 import re
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from importlib.resources import files
 from typing import Any
 
 import marimo as mo
 
-from bothways import plots
-from bothways.results import Block, Check, Table
+from bothways.results import Block, Check, Solution, Table
 from bothways.results.display import as_html
 from bothways.teaching.course import LESSONS, find
+from bothways.teaching.pictures import axes as axes
+from bothways.teaching.pictures import careful_picture as careful_picture
+from bothways.teaching.pictures import picture as picture
+from bothways.teaching.pictures import widen as widen
 
-WIDTH = 8.4
 # Widgets are drawn in a shadow tree, which the page's stylesheet does not reach.
 CONTROLS = (
-    "display:grid; grid-template-columns:repeat(auto-fit, minmax(135px, 1fr)); gap:0.5rem 1.6rem;"
+    "display:grid; grid-template-columns:repeat(auto-fit, minmax(125px, 1fr)); gap:0.5rem 1.6rem;"
     "padding:0.6rem 1rem; border-radius:8px; border:1px solid #8884;"
     "--text-xs:0.95rem; --muted-foreground:var(--foreground)"
 )
@@ -77,39 +80,31 @@ def controls(**widgets: Any) -> mo.ui.batch:
     return mo.Html(f'<div style="{CONTROLS}">{places}</div>').batch(**widgets)
 
 
+def beside(widgets: Any, *buttons: mo.ui.run_button) -> mo.Html:
+    """Controls, and the buttons that run at their settings."""
+    pressed = "".join(button.text for button in buttons)
+    return mo.Html(
+        f'<div class="lesson-desk"><div>{widgets.text}</div>'
+        f'<div class="lesson-buttons">{pressed}</div></div>'
+    )
+
+
 def _room(widget: Any) -> str:
     return "grid-column:1 / -1" if isinstance(widget, mo.ui.text) else "max-width:26rem"
 
 
-def axes(columns: int = 1, rows: int = 1, height: float = 3.5, **options: Any) -> Any:
-    """Blank axes as wide as the page."""
-    return plots.new_axes(rows, columns, size=(WIDTH, height), **options)
-
-
-def picture(drawn: Any, description: str) -> mo.Html:
-    """For a figure that follows a slider."""
-    return _image(plots.quick_png(drawn), drawn.figure.get_size_inches(), description)
-
-
-def careful_picture(drawn: Any, description: str) -> mo.Html:
-    """Slower, but makes room for whatever labels the figure turns out to have."""
-    png = io.BytesIO()
-    drawn.figure.savefig(png, format="png", dpi=150)
-    return _image(png.getvalue(), drawn.figure.get_size_inches(), description)
-
-
-def _image(png: bytes, inches: Any, description: str) -> mo.Html:
-    # With its size stated and its pixels inline, a new picture neither flickers nor moves the page.
-    width, height = (round(105 * side) for side in inches)
-    return mo.Html(
-        f'<img class="lesson-picture" width="{width}" height="{height}" '
-        f'style="max-width:{width}px" alt="{escape(description)}" '
-        f'src="data:image/png;base64,{base64.b64encode(png).decode()}">'
-    )
-
-
 def table(header: Sequence[str], *rows: Sequence[str]) -> mo.Html:
     return shown([Table(header, rows)])
+
+
+def answers(solution: Solution) -> mo.Html:
+    """The frequentist answer beside the Bayesian one."""
+    return shown(solution.blocks())
+
+
+def share(value: float, experiments: int) -> str:
+    """A share of simulated experiments, with its Monte Carlo error."""
+    return f"{value:.1%} ± {math.sqrt(value * (1 - value) / experiments):.1%}"
 
 
 def intervals(title: str, named: Mapping[str, Any]) -> mo.Html:
@@ -138,11 +133,19 @@ def verdict(check: Check) -> mo.Html:
     return note(check.verdict or "no verdict", f"Verdict: {check.verdict}.", *reasons)
 
 
-def source(*names: str) -> mo.Html:
-    """Files of `bothways.models` from their first function on, read without importing PyMC."""
+def source(*models: Callable[..., Any] | str, without: Sequence[str] = ()) -> mo.Html:
+    """The code of functions, or of files of `bothways.models`, read without importing PyMC.
+
+    `without` names functions of those files to leave out.
+    """
     listings = []
-    for name in names:
-        text = files("bothways.models").joinpath(f"{name}.py").read_text(encoding="utf-8")
-        code = re.split(r"^(?=def )", text, maxsplit=1, flags=re.MULTILINE)[-1]
-        listings.append(f"```python\n# models/{name}.py\n{code}```")
+    for model in models:
+        if isinstance(model, str):
+            text = files("bothways.models").joinpath(f"{model}.py").read_text(encoding="utf-8")
+        else:
+            text = textwrap.dedent(inspect.getsource(model))
+        functions = re.split(r"^(?=def )", text, flags=re.MULTILINE)[1:]
+        unwanted = tuple(f"def {name}(" for name in without)
+        code = "".join(own for own in functions if not own.startswith(unwanted))
+        listings.append(f"```python\n{code.rstrip()}\n```")
     return mo.md("\n\n".join(listings))

@@ -57,11 +57,6 @@ def measure(tab, address, moves):
     tab.wait_for_timeout(1000)
     slides = []
     for slider in tab.get_by_role("slider").all():
-        if (
-            slider.evaluate("own => !!own.getRootNode().host.closest('[data-control=draws]')")
-            and slides
-        ):
-            continue  # the sampler lesson's second slider only sets up its button
         keys = ["ArrowLeft", "ArrowRight"] * moves
         slides.append(statistics.median(delay(tab, slider.press, key) for key in keys))
     presses = [

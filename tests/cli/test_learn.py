@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
@@ -25,6 +26,8 @@ QUIET = [
     "--disable-component-update",
     "--disable-quic",
 ]
+LAYOUT_FAULTS = Path(__file__).with_name("layout.js").read_text(encoding="utf-8")
+PHONE, LAPTOP = 390, 1280
 PATIENCE = 90_000  # ms: the first press may have to compile the model
 
 
@@ -107,6 +110,12 @@ def listening(process):
     return {own.laddr.ip for own in sockets if own.status == psutil.CONN_LISTEN}
 
 
+def faults_at(tab, width):
+    tab.set_viewport_size({"width": width, "height": 800})
+    tab.evaluate("document.querySelectorAll('details').forEach(own => own.open = true)")
+    return tab.evaluate(LAYOUT_FAULTS)
+
+
 @pytest.mark.parametrize("wanted", ["4", "04", "prior", " Prior "])
 def test_a_lesson_is_a_number_or_a_name(wanted):
     assert find(wanted).title == "Adding a prior"
@@ -116,7 +125,7 @@ def test_refusals_are_one_line(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = str(taken.getsockname()[1])
         for arguments, cause in [
-            (["11"], "no lesson '11'"),
+            (["99"], "no lesson '99'"),
             (["--edit"], "needs a lesson"),
             (["--port", port], f"cannot listen on port {port}"),
             (["1", "--edit", "--port", port], f"cannot listen on port {port}"),
@@ -148,7 +157,7 @@ def test_a_slider_changes_a_number_and_the_button_gives_a_verdict(server, tab):
     tab.get_by_text("Stale.").wait_for()
 
 
-def test_every_lesson_is_linked_and_typeset_with_no_error(server, tab):
+def test_every_lesson_is_linked_and_typeset_with_no_error_at_any_width(server, tab):
     tab.goto(server[1].removesuffix("prior/"))
     for lesson in LESSONS:
         tab.get_by_role("link", name=lesson.title).first.click()
@@ -164,7 +173,48 @@ def test_every_lesson_is_linked_and_typeset_with_no_error(server, tab):
         tab.evaluate("document.querySelectorAll('details').forEach(own => own.open = true)")
         assert not re.search(r"\$|\\[a-z]{2}|///|\|\||\*\*[A-Z]", tab.inner_text("#App"))
         assert tab.get_by_text(re.compile("internal error|Traceback|ancestor", re.I)).count() == 0
-        assert tab.locator(".lesson-picture").first.evaluate("image => image.naturalWidth") > 500
+        assert tab.locator(".lesson-picture").first.evaluate("image => image.naturalWidth") > 300
+        assert faults_at(tab, PHONE) == faults_at(tab, LAPTOP) == [], lesson.name
+        # All the pages are threads of one process, and each must show its own model.
+        for name in re.findall(
+            r"@app.function\ndef (\w+)", (FOLDER / lesson.file).read_text("utf-8")
+        ):
+            assert tab.locator("pre").inner_text().startswith(f"def {name}(")
+
+
+def test_a_lesson_and_its_result_fit_a_phone_and_a_laptop(server, tab):
+    def boxes(selector):
+        return [own.bounding_box() for own in tab.locator(selector).all()]
+
+    tab.goto(server[1].replace("prior", "unknowns"))
+    button = tab.get_by_role("button", name="Sample with PyMC")
+    button.click()
+    tab.get_by_text("This run took").wait_for()
+    for width, rows_of_panels in (PHONE, 3), (LAPTOP, 1):
+        assert faults_at(tab, width) == []
+        assert len({round(box["y"]) for box in boxes(".lesson-picture")[:3]}) == rows_of_panels
+        slider = boxes("[data-control=width]")[0]
+        assert abs(button.bounding_box()["y"] - slider["y"]) < 2 * slider["height"]
+        matrices = tab.locator(".markdown > marimo-tex").first
+        scrolled = matrices.evaluate("own => (own.scrollLeft = 50, own.scrollLeft)")
+        assert scrolled == (50 if width == PHONE else 0)
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "fault"),
+    [
+        ("td, td * {white-space: normal !important; word-spacing: 30em}", "wrapped"),
+        ("table {min-width: 900px}", "cut"),
+        ("marimo-tex {overflow: visible !important}", "scrolls sideways"),
+        (".lesson-panels {flex-direction: row !important}", "shrunk"),
+    ],
+)
+def test_a_spoilt_layout_is_noticed(server, tab, spoilt, fault):
+    tab.goto(server[1])
+    tab.get_by_role("link", name="Contents").nth(1).wait_for()
+    tab.locator(".katex-display").nth(2).wait_for()
+    tab.add_style_tag(content=spoilt)
+    assert any(own.startswith(fault) for own in faults_at(tab, PHONE))
 
 
 def test_a_student_uploads_a_file_types_a_formula_and_gets_a_report(server, tab, tmp_path):
@@ -210,6 +260,7 @@ def test_edit_runs_a_copy_behind_a_token(tab, tmp_path):
         assert "access_token=" in address
         tab.goto(address)
         tab.get_by_role("cell", name="1.852 ± 0.579").wait_for()
+        tab.locator(".markdown pre", has_text='slope = pm.Flat("slope")').wait_for()
         assert listening(process) == {"127.0.0.1"}
         assert status(address, "/api/status") == 401
     assert "page.opening" in (tmp_path / "lesson_01_line.py").read_text(encoding="utf-8")

@@ -67,13 +67,14 @@ def lesson(opened, monkeypatch):
         if name not in opened:
             opened[name] = run(name)
         first = opened[name]
-        given = (given or {}) | {
-            group: SimpleNamespace(value=first.names[group].value | values)
-            for group, values in settings.items()
-        }
-        if press:
-            pressed = dict.fromkeys(first.of_type(mo.ui.run_button), SimpleNamespace(value=True))
-            given |= pressed | {kept: bench.Bench() for kept in first.of_type(bench.Bench)}
-        return run(name, given) if given else first
+        if not (press or given or settings):
+            return first
+        # A cell's names are replaced all together, and a button shares a cell with its sliders.
+        groups = {} if name == "data" else {key: {} for key in first.of_type(mo.ui.batch)}
+        values = {key: first.names[key].value | own for key, own in (groups | settings).items()}
+        values |= dict.fromkeys(first.of_type(mo.ui.run_button), press)
+        widgets = {key: SimpleNamespace(value=value) for key, value in values.items()}
+        benches = {key: bench.Bench() for key in first.of_type(bench.Bench)}
+        return run(name, widgets | benches | (given or {}))
 
     return changed

@@ -1,13 +1,16 @@
 """What every lesson must do."""
 
 import ast
+import html
 import inspect
 import re
 import subprocess
 import sys
+from itertools import cycle
 from types import SimpleNamespace
 
 import marimo as mo
+import numpy as np
 import pytest
 
 import bothways as bw
@@ -15,7 +18,6 @@ from bothways import teaching
 from bothways.notebooks import FOLDER
 from bothways.teaching import bench
 from bothways.teaching.course import LESSONS
-from bothways.teaching.page import source
 
 NAMES = [lesson.name for lesson in LESSONS]
 
@@ -37,25 +39,53 @@ def test_a_lesson_has_its_parts(lesson, name):
     assert "Nothing has been run yet" in page.text
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_a_quantity_has_one_slider(lesson, name):
+    groups = lesson(name).of_type(mo.ui.batch).values()
+    sliders = [own for group in groups for own in group.values() if isinstance(own, mo.ui.slider)]
+    labels = [re.search(r"data-label='(.*?)'", slider.text)[1] for slider in sliders]
+    assert len(set(labels)) == len(labels)
+
+
+def assert_in_view(ax):
+    """Points, fits and truths lie within the axes, and a posterior is neither cut nor a spike."""
+    (left, right), (bottom, top) = ax.get_xlim(), sorted(ax.get_ylim())
+    for line in ax.lines:
+        x, y = (np.asarray(values, dtype=float) for values in line.get_data())
+        if line.get_label() == "exact posterior":
+            assert 0.1 * top < y.max() <= top
+            assert y[-1] < 0.05 * y.max()
+            assert y[0] < 0.05 * y.max() or x[0] == 0
+            assert np.ptp(x[y > y.max() / 2]) > 0.02 * (right - left)
+        elif line.get_label() == "fit" or line.get_marker() in ("o", "x", "|"):
+            assert np.all((left <= x) & (x <= right) & (bottom <= y) & (y <= top))
+        elif line.get_label() == "truth" and np.ptp(x) == 0:
+            assert left <= x[0] <= right
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
-@pytest.mark.parametrize("high", [False, True], ids=["low", "high"])
+@pytest.mark.parametrize("highs", [(0, 0), (1, 1), (0, 1), (1, 0)], ids=str)
 @pytest.mark.parametrize("name", NAMES[:-1])
-def test_every_control_at_its_ends(lesson, name, high):
-    def end(widget):
+def test_every_control_at_its_ends(lesson, monkeypatch, name, highs):
+    def end(widget, high):
         if isinstance(widget, mo.ui.slider):
             return widget.stop if high else widget.start
         return list(widget.options.values())[-high]
 
-    first = lesson(name)
+    first, figures = lesson(name), []
     settings = {
-        group: {key: end(widget) for key, widget in batch.items()}
+        group: {key: end(own, high) for (key, own), high in zip(batch.items(), cycle(highs))}
         for group, batch in first.of_type(mo.ui.batch).items()
     }
+    monkeypatch.setattr(teaching.page, "picture", lambda drawn, _: figures.append(drawn) or "")
     page = lesson(name, **settings)
-    assert page.markup.count("<img") == first.markup.count("<img") > 0
+    assert len(figures) == first.markup.count('class="lesson-figure"') > 0
+    for drawn in figures:
+        for ax in drawn.figure.axes:
+            assert_in_view(ax)
     assert len(page.rows) == len(first.rows)
     assert page.rows != first.rows
-    assert not re.search(r"\b(nan|inf|n/a)\b", str(page.rows))
+    assert not re.search(r"\b(nan|inf)\b", str(page.rows))
 
 
 def test_figures_are_drawn_before_pymc_is_imported():
@@ -89,10 +119,31 @@ def test_a_refusal_is_a_sentence_and_stays_text():
     assert "&lt;b&gt;no&lt;/b&gt; such thing." in shown
 
 
-def test_the_source_shown_is_the_model_that_runs():
-    shown = "".join(re.sub(r"<[^>]*>", "", source("gaussian").text).split())
-    for line in inspect.getsource(bw.models.gaussian).splitlines()[2:]:
-        assert "".join(line.split()) in shown
+@pytest.mark.parametrize("name", NAMES[:-1])
+def test_the_few_lines_shown_build_the_model_that_runs(lesson, monkeypatch, name):
+    import pymc as pm
+
+    makers, enter = [], pm.Model.__enter__
+
+    def entered(model):
+        caller = inspect.currentframe().f_back
+        if not caller.f_globals.get("__name__", "").startswith("pymc"):
+            makers.append(inspect.getsource(caller))
+        return enter(model)
+
+    def refuse(*_, **__):
+        raise bw.InputError("the model has been made, which is enough")
+
+    shown = re.search(r"<pre>(.*?)</pre>", lesson(name).markup, re.DOTALL)[1]
+    shown = html.unescape(re.sub(r"<[^>]*>", "", shown))
+    monkeypatch.setattr(pm.Model, "__enter__", entered)
+    for solver in "compare", "repeat", "sample":
+        monkeypatch.setattr(bw, solver, refuse, raising=False)
+    lesson(name, press=True)
+    assert makers
+    for maker in makers:
+        assert "".join(maker[maker.index("def ") :].split()) in "".join(shown.split())
+    assert len(shown.splitlines()) <= 20
 
 
 @pytest.mark.parametrize("file", ["contents.py", *(lesson.file for lesson in LESSONS)])

@@ -1,17 +1,20 @@
 """The numbers that each lesson shows, with PyMC's beside them, and those that its prose quotes."""
 
+import marimo as mo
 import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
 from scipy import integrate, optimize, stats
 
-from bothways import plots
+import bothways as bw
+from bothways.teaching import page as pages
 
 
 @pytest.fixture(autouse=True)
 def _no_pixels(monkeypatch):
-    """Rendering is half of a lesson's time, and test_lessons.py covers it."""
-    monkeypatch.setattr(plots, "quick_png", lambda axes: b"")
+    """Rendering is half of a lesson's time, and other tests cover it."""
+    blank = mo.Html('<div class="lesson-figure"></div>')
+    monkeypatch.setattr(pages, "picture", lambda axes, description: blank)
 
 
 def quotes(page, *numbers):

@@ -35,6 +35,14 @@ def test_accept_reject_separates_the_points():
     assert len(rejected.get_xdata()) == len(trials.x) - 70
 
 
+def test_stuck_draws_leave_the_exact_posterior_in_view():
+    draws = {name: 1e-9 * own for name, own in LINE.posterior.chains(300, seed=1).items()}
+    traces, histogram, _ = plots.sampler(draws, LINE.posterior, "slope", against="intercept")
+    assert np.ptp(traces.get_ylim()) < 1e-8
+    assert histogram.lines[0].get_ydata().max() > histogram.get_ylim()[1] / 4
+    assert histogram.patches[0].get_label() == "all draws, cut off at the top"
+
+
 def test_a_quick_picture_keeps_everything_on_the_page():
     draws = LINE.posterior.chains(300, seed=1)
     axes = plots.sampler(draws, LINE.posterior, "slope", against="intercept")

@@ -6,7 +6,6 @@ import pytest
 from pytest import approx  # noqa: PT013
 from scipy import integrate, optimize, stats
 
-import bothways as bw
 from bothways.teaching import page as pages
 
 

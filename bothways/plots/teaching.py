@@ -1,18 +1,18 @@
 """Figures that follow a slider."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 
+from bothways.analytic.quadratic_density import Trials
 from bothways.diagnostics.draws import read_draws
+from bothways.errors import InputError
 from bothways.figures.canvas import (
     BAYESIAN,
     FREQUENTIST,
@@ -27,11 +27,9 @@ from bothways.figures.canvas import (
 from bothways.figures.chains import traces
 from bothways.figures.promises import promised
 from bothways.figures.ranges import enclosing
-from bothways.results import Array, Posterior
+from bothways.figures.sides import refusal, sides_of
+from bothways.results import Array
 from bothways.results.rounding import percent
-
-if TYPE_CHECKING:
-    from bothways.analytic.quadratic_density import Trials
 
 MOST_TRIALS = 3000
 MOST_DOTS = 1000
@@ -102,14 +100,20 @@ def intervals(
 
 
 def limit(
-    posterior: Posterior,
-    reach: float,
+    posterior: Any,
+    reach: float | None = None,
     *,
     name: str | int = 0,
     level: float = 0.9,
     ax: Axes | None = None,
 ) -> Axes:
     """The posterior of a positive parameter from 0 to `reach`, shaded up to its upper limit."""
+    sides = sides_of("limit", posterior)
+    name, shown = sides.names.one(name)
+    posterior = sides.posterior_of(name)
+    if posterior is None or posterior.cdf(name, 0) > 0:
+        raise InputError(f"limit needs a proper exact posterior that keeps {shown} positive")
+    reach = reach or float(posterior.quantile(name, 1 - (1 - level) / 100))
     ax, x = ax or new_axes(), np.linspace(0, reach, POINTS)
     below = np.linspace(0, posterior.quantile(name, level), POINTS)
     ax.plot(x, posterior.pdf(name, x), color=BAYESIAN, label="exact posterior")
@@ -117,14 +121,21 @@ def limit(
     words = f"its lowest {percent(level)}"
     ax.fill_between(below, posterior.pdf(name, below), label=words, **shade)
     ax.set(xlim=(0, reach), ylim=(0, None), yticks=[])
-    label(ax, posterior.names[posterior.index(name)], "density")
+    label(ax, shown, "density")
     legend(ax)
     return ax
 
 
-def sampler(draws: Any, exact: Posterior, name: str, *, against: str, axes: Any = None) -> Panels:
+def sampler(
+    draws: Any, exact: Any = None, name: str | int = 0, *, against: str | int = 1, axes: Any = None
+) -> Panels:
     """Three views of one parameter's draws: the chains' starts, a histogram, and a scatter."""
-    grid, read = panels(axes, 1, 3), read_draws(draws, [name, against])
+    sides = sides_of("sampler", draws, exact)
+    (name, _), (against, _) = sides.names.one(name), sides.names.one(against)
+    exact = sides.posterior_of(name, against)
+    if exact is None or sides.draws is None or name == against:
+        raise InputError("sampler needs draws of two parameters, and their exact posterior")
+    grid, read = panels(axes, 1, 3), read_draws(sides.draws, [name, against])
     x = np.linspace(*enclosing(exact.quantile(name, [1e-4, 1 - 1e-4]), read.values[0]), POINTS)
     traces({name: read.values[0][:, :STEPS_TRACED]}, axes=grid[:1])
     label(grid[0], "draw" + f" (the first {STEPS_TRACED})" * (read.values.shape[2] > STEPS_TRACED))
@@ -142,6 +153,8 @@ def sampler(draws: Any, exact: Posterior, name: str, *, against: str, axes: Any 
 
 def accept_reject(trials: Trials, *, ax: Axes | None = None) -> Axes:
     """The first points thrown into the box. Those under the density are kept as events."""
+    if not isinstance(trials, Trials):
+        raise refusal("accept_reject", "a result of quadratic_density.accept_reject", trials)
     ax, shown = ax or new_axes(), slice(MOST_TRIALS)
     x, height, kept = trials.x[shown], trials.height[shown], trials.accepted[shown]
     size = _dot_size(len(x))

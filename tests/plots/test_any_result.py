@@ -27,13 +27,13 @@ TAKES = {
     **dict.fromkeys(["marginal", "both_ways", "contours"], LIKELIHOODS | POSTERIORS),
     **dict.fromkeys(["band", "residuals", "fit"], CURVES),
     **dict.fromkeys(["estimates", "ladder", "pulls", "runs"], frozenset({"study"})),
+    "sampler": {"comparison", "own comparison"},
     "profile": LIKELIHOODS,
     "corner": POSTERIORS,
     "traces": {"comparison", "own comparison", "draws"},
 }
 # These take numbers or axes, or a name first.
 OTHERS = {"new_axes", "quick_png", "sweep", "intervals", "example_figures", "study_figures"}
-OTHERS |= {"limit", "sampler", "accept_reject"}
 FUNCTIONS = [name for name in plots.__all__ if inspect.isfunction(getattr(plots, name))]
 
 
@@ -117,6 +117,11 @@ def test_a_second_peak_is_drawn_or_said_to_be_missing():
     assert np.nanmax(position) > 3
     assert "missing" in plots.contours(exact.mle).get_title()
     assert not plots.contours(LINE.exact().mle).get_title()
+
+
+def test_a_limit_is_drawn_from_a_solution():
+    ax = plots.limit(bw.analytic.signal_over_background(0, 3))
+    assert ax.collections[0].get_paths()[0].vertices[:, 0].max() == pytest.approx(np.log(10))
 
 
 @pytest.mark.parametrize("source", ["fit", "solution", "formula"])

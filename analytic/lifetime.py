@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from bothways.errors import InputError
-from bothways.results import DEFAULT_LEVEL, Array, Block, Theory
+from bothways.results import DEFAULT_LEVEL, Array, Block, Fact, Theory
 from bothways.solvers.families import InverseGamma
 from bothways.solvers.single import Scale
 from bothways.validate.counting import lifetime_input
@@ -54,9 +54,13 @@ class Lifetime(Scale):
             raise InputError(CENSORED.format(self.n - self.ended, self.n))
         return InverseGamma(self.n, self.total_time).central(level)
 
+    def own_facts(self, level: float) -> list[Fact]:
+        if censored := self.n - self.ended:
+            return [Fact("Note", f"{CENSORED.format(censored, self.n)}.")]
+        return super().own_facts(level)
+
     def extras(self) -> list[Block]:
-        censored = self.n - self.ended
-        return [f"Note: {CENSORED.format(censored, self.n)}."] if censored else super().extras()
+        return super().extras() if self.ended == self.n else []
 
     def _at_truth(self, values: Array, estimator: str) -> Theory | None:
         """For experiments that each stop when `ended` lives have ended."""

@@ -11,6 +11,7 @@ from bothways.results import (
     Array,
     Block,
     Estimate,
+    Fact,
     Heading,
     PointEstimate,
     Solution,
@@ -18,6 +19,7 @@ from bothways.results import (
     Theory,
     flat_names,
 )
+from bothways.results.quoting import quotes
 from bothways.results.rounding import with_error
 from bothways.results.truth import NOT_NEGATIVE
 from bothways.solvers.conditional import Gaussians, Mixture, Nodes
@@ -185,6 +187,9 @@ class RandomEffects(Solution):
             variance=nodes.moments[1],
             block=nodes.cov,
         )
+
+    def own_facts(self, level: float) -> list[Fact]:
+        return [Fact("Marginal MLE", f"{'; '.join(quotes(self.marginal_mle, level))}.")]
 
     def extras(self) -> list[Block]:
         shrinkage, sd = self.shrinkage(), self.posterior.sd

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bothways.results import DEFAULT_LEVEL, Array, Block, Theory
+from bothways.results import DEFAULT_LEVEL, Array, Block, Fact, Theory
 from bothways.results.rounding import with_error
 from bothways.results.truth import POSITIVE
 from bothways.solvers.families import Pareto
@@ -59,6 +59,10 @@ class UniformMax(Scale):
     def exact_interval(self, level: float = DEFAULT_LEVEL) -> Array:
         """(low, high), the shortest confidence interval, from (m/θ)ⁿ ~ Uniform(0, 1)."""
         return np.array([self.largest, self.upper_limit(level)])
+
+    def own_facts(self, level: float) -> list[Fact]:
+        why = "Quote the exact interval: the large-sample one is too short here at any n."
+        return [*super().own_facts(level), Fact("Note", why)]
 
     def extras(self) -> list[Block]:
         return [

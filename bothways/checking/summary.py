@@ -1,6 +1,6 @@
 """Draws as an Estimate."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,20 +9,30 @@ import numpy as np
 
 from bothways.checking.estimates import estimate_rows
 from bothways.diagnostics.chains import diagnose
-from bothways.diagnostics.draws import read_draws
-from bothways.results import DEFAULT_LEVEL, Array, Check, Estimate
+from bothways.diagnostics.draws import names_in, read_draws, variables_of
+from bothways.results import DEFAULT_LEVEL, Array, Check, Estimate, Sampled
 from bothways.results.failures import judged
+from bothways.results.names import variable_of
+from bothways.results.sampled import central, derived_from
 
 # Beyond this a variance overflows.
 LARGEST = 1e150
 
 
-def summarise(draws: Any, names: Sequence[str] | None = None) -> Estimate:
+def summarise(
+    draws: Any, names: Sequence[str] | None = None, *, derived: Sequence[str] | None = None
+) -> Sampled:
     """The draws' mean, covariance and central intervals, with notes on how they mixed.
 
-    `names` are whole variables or elements of them, and default to the free variables.
+    `names` are whole variables or elements of them, and default to the free variables. The
+    variables named in `derived`, by default all the others, are in the result's `derived`.
     """
     read = read_draws(draws, names)
+    variables = variables_of(draws)
+    summarised = {*read.names, *map(variable_of, read.names)}
+    if derived is None:
+        derived = [name for name in variables if name not in summarised]
+    others = {name: variables[name] for name in derived if name in variables}
     finite = np.isfinite(read.points).all(axis=0)
     points = np.where(finite, read.points, 0)
     with np.errstate(all="ignore"):
@@ -32,16 +42,27 @@ def summarise(draws: Any, names: Sequence[str] | None = None) -> Estimate:
         factor = np.linalg.qr(offsets - mean, mode="r").T / np.sqrt(read.count - 1)
         factor[~finite] = np.nan
         cov = factor @ factor.T
-    return Estimate(
-        kind="posterior",
+    diagnostics, points = diagnose(read), np.where(finite, points, np.nan)
+    return Sampled(
         names=read.names,
-        value=np.where(finite, points[0] + mean, np.nan),
+        value=points[0] + mean,
         cov=cov,
         factor=factor,
-        ends=partial(_central, np.where(finite, points, np.nan)),
-        interval_kind="credible",
-        notes=diagnose(read).notes,
+        points=points,
+        labels=_labels({name: own for name, own in variables.items() if name in summarised}),
+        derive=partial(_derived, others, points) if others else None,
+        problems=diagnostics.problems,
+        notes=diagnostics.notes,
     )
+
+
+def _derived(variables: Mapping[str, Any], parents: Array) -> Sampled:
+    read = read_draws(variables)
+    return derived_from(read.names, read.points, parents, labels=_labels(variables))
+
+
+def _labels(variables: Mapping[str, Any]) -> dict[str, str]:
+    return {name: label for name, label in names_in(variables).items() if label != name}
 
 
 def check_summary(summary: Estimate, draws: Any, level: float = DEFAULT_LEVEL) -> Check:
@@ -50,17 +71,15 @@ def check_summary(summary: Estimate, draws: Any, level: float = DEFAULT_LEVEL) -
     if len(points) < 2 or not (np.abs(points) < LARGEST).all():
         return Check.skipped("summary of the draws", "they are too few, or too large to square")
     offsets, shown = points - points[0], np.isfinite(summary.sd)
-    direct = replace(
-        summary,
+    direct = Estimate(
+        kind=summary.kind,
+        names=summary.names,
+        interval_kind=summary.interval_kind,
         value=np.where(np.isnan(summary.value), np.nan, points[0] + offsets.mean(axis=0)),
         cov=np.where(np.outer(shown, shown), np.cov(offsets.T), np.nan),
-        ends=partial(_central, points),
+        ends=partial(central, points),
     )
     rows = estimate_rows(summary, direct, 0.0, level)
     # These test arithmetic and not the sampler, so only a failure is worth a row.
     failed = [replace(row, statistic=f"sampled {row.statistic}") for row in rows if not row.passed]
     return judged(failed, ("the table", "a direct calculation"))
-
-
-def _central(points: Array, level: float) -> Array:
-    return np.asarray(np.quantile(points, [(1 - level) / 2, (1 + level) / 2], axis=0).T)

@@ -7,13 +7,14 @@ import typer
 
 import bothways as bw
 from bothways.cli.endings import show
-from bothways.cli.options import Json, print_json
+from bothways.cli.options import Details, Json, print_json
 from bothways.fitting.option import Option, spell_out_keywords
 from bothways.fitting.options import OPTIONS
 
 TYPES = {
     "one": str | None,
     "whole": int | None,
+    "level": float | None,
     "several": list[str] | None,
     "pairs": list[str] | None,
     "switch": bool,
@@ -25,6 +26,7 @@ def fit(
     model: Annotated[str, typer.Argument(help="line, polynomial, linear, gaussian or curve.")],
     file: Annotated[str, typer.Argument(help="A text table or a workbook; - reads stdin.")],
     json: Json = False,
+    details: Details = False,
     **options: Any,
 ) -> None:
     """Fit your own measurements, and get the errors both ways."""
@@ -33,7 +35,7 @@ def fit(
     if json:
         print_json(result.as_json())
     else:
-        show(result)
+        show(result.details() if details else result)
     if not result.succeeded:
         raise typer.Exit(1)
 

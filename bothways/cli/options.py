@@ -10,7 +10,14 @@ import typer
 from bothways.cli.endings import show
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
+Details = Annotated[bool, typer.Option("--details", help="Show every estimate and every check.")]
 Seed = Annotated[int | None, typer.Option(min=0, metavar="N", help="Makes the run repeatable.")]
+Level = Annotated[
+    float | None,
+    typer.Option(
+        metavar="FRACTION", help="The level of the intervals, such as 0.95; 0.6827 if left out."
+    ),
+]
 Plots = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the figures here.")]
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from bothways import examples
 from bothways.comparison.compare import compare
 from bothways.comparison.drawing import Sampler, SamplerError
-from bothways.comparison.trial import CANNOT_RUN, Trial
+from bothways.comparison.trial import CANNOT_RUN, Trial, overview
 from bothways.errors import InputError
-from bothways.results import Block, Heading, Result
+from bothways.results import DEFAULT_LEVEL, Block, Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,10 +25,7 @@ class Bench(Result):
         return all(trial.verdict == "agree" for trial in self.trials)
 
     def blocks(self) -> list[Block]:
-        blocks: list[Block] = []
-        for trial in self.trials:
-            blocks += [Heading(f"{trial.name}: {trial.verdict or CANNOT_RUN}"), *trial.reasons]
-        return blocks
+        return overview(self.trials)
 
 
 def bench(
@@ -45,11 +42,12 @@ def bench(
     return Bench(tuple(run_trial(example, sampler, seed) for example in chosen))
 
 
-def run_trial(example: examples.Example, sampler: Sampler, seed: int | None) -> Trial:
+def run_trial(
+    example: examples.Example, sampler: Sampler, seed: int | None, level: float = DEFAULT_LEVEL
+) -> Trial:
     exact = example.exact()
     try:
-        return Trial(
-            example.name, exact, compare(example.model(), exact, seed=seed, sampler=sampler)
-        )
+        comparison = compare(example.model(), exact, level=level, seed=seed, sampler=sampler)
     except SamplerError as error:
-        return Trial(example.name, exact, None, str(error))
+        return Trial(example.name, exact, None, str(error), level)
+    return Trial(example.name, exact, comparison, level=level)

@@ -16,12 +16,13 @@ from bothways.checking import (
     diagnose,
     summarise,
 )
+from bothways.comparison.derived import check_deterministics, with_deterministics
 from bothways.comparison.drawing import Sampler, draw, require_sampler
 from bothways.comparison.identities import density_identity, likelihood_identity
 from bothways.comparison.optimality import check_optimality
 from bothways.comparison.reference import find_reference, is_gaussian
 from bothways.comparison.residuals import check_against_model
-from bothways.comparison.result import Comparison
+from bothways.comparison.result import OWN_PRIOR, Comparison
 from bothways.errors import InputError
 from bothways.inference import (
     Density,
@@ -47,6 +48,7 @@ from bothways.results import (
     Solution,
     flat_names,
 )
+from bothways.results.levels import checked_level
 from bothways.results.rounding import listed
 from bothways.solvers.quadrature import QuadratureError
 from bothways.validate.arrays import random_generator
@@ -54,13 +56,13 @@ from bothways.validate.arrays import random_generator
 # Draws of the reference, towards which an optimum is tried for a higher point.
 RIVALS = 200
 FAILURES_EXPLAINED = 3
-OWN_PRIOR = "as written in the model"
 
 
 def compare(
     model: Any = None,
     exact: Solution | None = None,
     *,
+    level: float = DEFAULT_LEVEL,
     seed: int | None = None,
     start: Named = None,
     potentials: Mapping[str, str] | None = None,
@@ -68,13 +70,19 @@ def compare(
     chains: int = 4,
     sampler: Sampler | None = "bothways",
     least_squares: LeastSquares | None = None,
+    reference: bool = True,
 ) -> Comparison:
-    """Both ways, side by side, with a verdict.
+    """Both ways, side by side, with a verdict. The intervals are shown and checked at `level`.
 
-    With no `exact` solution, it looks for a reference posterior in the model's own density.
-    `sampler` is a name or a function from the model to draws; None stops at the point estimates.
+    With no `exact` solution, it looks for a `reference` posterior in the model's own density.
+    `sampler` is a name or a function from the model to draws; None draws nothing.
     `least_squares` is a fit of the same curve with no closed form, to be checked as well.
+
+    >>> model, exact = bw.models.binomial(3, 12), bw.analytic.binomial(3, 12)
+    >>> bw.compare(model, exact, seed=1).verdict
+    'agree'
     """
+    level = checked_level(level)
     model, exact = model_and(model, exact)
     require_model(model)
     if not isinstance(exact, Solution | None):
@@ -98,7 +106,7 @@ def compare(
         except ImproperPosteriorError as error:
             improper = str(error)
     if exact is not None:
-        checks += check_optima(best, mode, exact, rng)
+        checks += check_optima(best, mode, exact, rng, level)
         if improper:
             reason = f"The exact posterior is proper, but by PyMC's model {improper}."
             mismatch = Check.mismatch("posterior existence", "all parameters", reason)
@@ -107,17 +115,21 @@ def compare(
     elif improper:
         missing = Posterior.missing("posterior", mode.names, "improper", f"Here {improper}.")
         exact = Solution(mle=best, map=mode, posterior=missing, n=n, prior=OWN_PRIOR, method="none")
-    elif tree is not None:
+    elif reference:
         exact = _own_reference(model, potentials, best, mode, n, rng, checks, notes)
     if least_squares is not None:
-        checks.append(check_against_model(least_squares, best, DEFAULT_LEVEL, closed=False))
+        checks.append(check_against_model(least_squares, best, level, closed=False))
     if exact is not None and not exact.posterior.proper:
         notes.append("The posterior is improper, so it was not sampled.")
         tree = None
+    if exact is not None:
+        exact = with_deterministics(exact, mode)
 
     names = mode.names if exact is None else exact.posterior.names
-    posterior = None if tree is None else _summary(tree, names, exact)
-    checks += check_posteriors(tree, posterior, exact)
+    posterior = None if tree is None else _summary(tree, names, exact, model, mode)
+    checks += check_posteriors(tree, posterior, exact, level)
+    if posterior is not None:
+        checks += check_deterministics(tree, posterior, exact, level)
     evidence = combine(_briefly(checks)) if checks else None
     if evidence is not None and evidence.verdict is None:
         notes, evidence = [*evidence.reasons, *notes], None
@@ -130,6 +142,7 @@ def compare(
         check=evidence,
         independent=independent,
         notes=tuple(notes),
+        level=level,
     )
 
 
@@ -241,8 +254,8 @@ def _own_reference(
     posterior, method = reference.posterior, reference.method
     if posterior.proper:
         notes.append(
-            f"The reference is {method}. It comes from the model itself, so it checks the sampler "
-            "and not the model."
+            f"The reference is {method}. It comes from the model itself, so it checks PyMC's "
+            "computation and not the model."
         )
         points, graphs = posterior.draw(RIVALS, rng), graphs_of(model, potentials)
         checks.append(reference.check)
@@ -251,8 +264,10 @@ def _own_reference(
     return Solution(mle=best, map=mode, posterior=posterior, n=n, prior=OWN_PRIOR, method=method)
 
 
-def _summary(tree: Any, names: list[str], exact: Solution | None) -> Estimate:
-    summary = summarise(tree, names)
+def _summary(
+    tree: Any, names: list[str], exact: Solution | None, model: Any, mode: Estimate
+) -> Estimate:
+    summary = summarise(tree, names, derived=[variable.name for variable in model.deterministics])
     attributes = getattr(getattr(tree, "children", {}).get("posterior"), "attrs", {})
     notes = [*summary.notes, *json.loads(attributes.get("warnings", "[]"))]
     if exact is not None and not (finite := np.isfinite(exact.posterior.sd)).all():
@@ -261,4 +276,6 @@ def _summary(tree: Any, names: list[str], exact: Solution | None) -> Estimate:
         cov = np.where(np.outer(finite, finite), summary.cov, np.nan)
         summary = replace(summary, value=value, cov=cov, factor=None)
         notes.append("The draws' moments are left out where the posterior has none.")
-    return replace(summary, notes=tuple(dict.fromkeys(notes)))
+    return replace(
+        summary, notes=tuple(dict.fromkeys(notes)), labels={**summary.labels, **mode.labels}
+    )

@@ -36,7 +36,7 @@ def read_draws(draws: Any, names: Sequence[str] | None = None, *, strict: bool =
     With `strict`, a variable must have just the elements that are named.
     """
     posterior = _group(draws, "posterior")
-    variables = _variables(draws)
+    variables = variables_of(draws)
     if names is None:
         listed = getattr(draws if posterior is None else posterior, "attrs", {}).get(
             "free_variables"
@@ -76,7 +76,7 @@ def read_draws(draws: Any, names: Sequence[str] | None = None, *, strict: bool =
 def names_in(draws: Any) -> dict[str, str]:
     """Every element of every variable, with its name by coordinate where it has one."""
     found: dict[str, str] = {}
-    variables = _variables(draws)
+    variables = variables_of(draws)
     for name, given in variables.items():
         if {"chain", "draw"} <= set(dims := getattr(given, "dims", ())):
             axes = [given[dim].values.tolist() for dim in dims if dim not in ("chain", "draw")]
@@ -87,7 +87,7 @@ def names_in(draws: Any) -> dict[str, str]:
     return found
 
 
-def _variables(draws: Any) -> Mapping[Any, Any]:
+def variables_of(draws: Any) -> Mapping[Any, Any]:
     posterior = _group(draws, "posterior")
     variables = draws if posterior is None else posterior
     variables = getattr(variables, "data_vars", variables)

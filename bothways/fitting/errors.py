@@ -90,7 +90,7 @@ def read_errors(options: Options, table: DataTable, columns: Columns) -> Errors:
     if options.scale_error is not None:
         scale = _fraction(options.scale_error)
         words.append(f"a common scale error of {percent(scale)} of the curve fitted without it")
-    description = f"{'; '.join(words)}. They are taken as absolute and are not rescaled by χ²"
+    description = f"{'; '.join(words)}, taken as absolute and not rescaled by χ²"
     if not words:
         description = "Poisson" if options.poisson else "unknown, equal, and estimated from the fit"
     return Errors(
@@ -100,7 +100,7 @@ def read_errors(options: Options, table: DataTable, columns: Columns) -> Errors:
         offset=offset,
         scale=scale,
         poisson=options.poisson,
-        description=f"Errors: {description}.",
+        description=description,
     )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from bothways.formula import roles
 from bothways.formula.curve import Curve
 from bothways.formula.tree import names_in, terms
-from bothways.results import Block, Estimate, Table
+from bothways.results import Block, Code, Estimate
 from bothways.results.rounding import listed, to_error
 
 WINDOW = 8  # sd on each side of the fit
@@ -57,8 +57,7 @@ class Offer:
         return [" ".join(said)]
 
     def blocks(self) -> list[Block]:
-        # A table's cell is never wrapped, so the line can be pasted.
-        return [*self.sentences(), *([Table(["to add"], [[self.line]])] if self.priors else [])]
+        return [*self.sentences(), *([Code([self.line])] if self.priors else [])]
 
 
 @np.errstate(all="ignore")

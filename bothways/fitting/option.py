@@ -6,9 +6,10 @@ from inspect import Parameter, signature
 from typing import Any, Literal
 
 from bothways.errors import InputError
+from bothways.results.levels import DEFAULT_LEVEL, checked_level
 from bothways.validate.arrays import whole
 
-type Form = Literal["one", "whole", "several", "pairs", "switch", "switch on"]
+type Form = Literal["one", "whole", "level", "several", "pairs", "switch", "switch on"]
 
 MANY = "several", "pairs"
 
@@ -32,8 +33,8 @@ class Option:
     in_script: bool = True  # whether the report's script needs it, to read the same data again
 
     @property
-    def default(self) -> bool | None:
-        return {"switch": False, "switch on": True}.get(self.form)
+    def default(self) -> bool | float | None:
+        return {"switch": False, "switch on": True, "level": DEFAULT_LEVEL}.get(self.form)
 
     def flag(self, name: str) -> str:
         return ("--no-" if self.form == "switch on" else "--") + name.replace("_", "-")
@@ -46,6 +47,8 @@ class Option:
                 return several(given)
             case "pairs":
                 return pairs(self.flag(name), given, self.example)
+            case "level":
+                return DEFAULT_LEVEL if given is None else checked_level(given)
             case "whole" if given is not None:
                 return whole(self.flag(name), given)
         return given

@@ -101,6 +101,12 @@ class Options:
     at: list[Any] = option(
         "X", "Predict at this x; repeatable.", "several", models=WITH_X, in_script=False
     )
+    level: float = option(
+        "FRACTION",
+        "The level of the intervals, such as 0.95; 0.6827 if left out.",
+        "level",
+        in_script=False,
+    )
     exact_only: bool = option(None, "Skip the PyMC side.", "switch", in_script=False)
     sample: bool = option(None, "Stop after the point estimates.", "switch on", in_script=False)
     seed: int | None = option("N", "Makes the draws repeat.", "whole", in_script=False)

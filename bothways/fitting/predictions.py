@@ -13,6 +13,7 @@ from bothways.fitting.option import pairs
 from bothways.fitting.problem import Problem, Solved
 from bothways.formula.numeric import value_of
 from bothways.results import DEFAULT_LEVEL, Array, Block, Estimate, Heading, Table
+from bothways.results.blocks import School
 from bothways.results.estimate import json_numbers
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed, percent, span, with_error
@@ -49,30 +50,30 @@ class Predictions:
     places: AskedPlaces
     least_squares: Predicted
     posterior: Predicted | None
+    level: float = DEFAULT_LEVEL
 
     def blocks(self) -> list[Block]:
-        schools = {"least squares": self.least_squares, "posterior": self.posterior}
-        shown = {name: school for name, school in schools.items() if school is not None}
-        header = [
-            "at",
-            *(c for name in shown for c in (name, f"{percent(DEFAULT_LEVEL)} interval")),
-        ]
+        shown = [school for school in (self.least_squares, self.posterior) if school is not None]
+        level = percent(self.level)
+        header = ["at", "frequentist", f"{level} confidence", "Bayesian mean", f"{level} credible"]
         rows = [
-            [text, *(cell for school in shown.values() for cell in school.cells(i))]
+            [text, *(cell for school in shown for cell in school.cells(i))]
             for i, text in enumerate(self.places.texts)
         ]
         meaning = (
             "These are the curve's own errors, with the parameters' correlations included. "
             "A new measurement would also have its noise."
         )
-        return [Heading("Predictions"), Table(header, rows), meaning]
+        schools: list[School] = ["frequentist", "frequentist", "bayesian", "bayesian"]
+        table = Table(header[: len(rows[0])], rows, schools=schools)
+        return [Heading("Predictions"), table, meaning]
 
     def as_json(self) -> list[dict[str, Any]]:
         return [
             {
                 "at": {name: float(values[i]) for name, values in self.places.data.items()},
                 **self.least_squares.as_json(i),
-                "level": DEFAULT_LEVEL,
+                "level": self.level,
                 "posterior": None if self.posterior is None else self.posterior.as_json(i),
             }
             for i in range(len(self.places.texts))
@@ -102,23 +103,25 @@ def read_places(asked: list[Any], columns: Columns) -> AskedPlaces:
 
 
 def predict(
-    places: AskedPlaces, problem: Problem, solved: Solved, known: bool, draws: Any
+    places: AskedPlaces, problem: Problem, solved: Solved, known: bool, draws: Any, level: float
 ) -> Predictions:
     found, fit = solved.predict(places.data), solved.least_squares
-    z = normal_quantile(DEFAULT_LEVEL) if known else stdtrit(fit.dof, (1 + DEFAULT_LEVEL) / 2)
+    z = normal_quantile(level) if known else stdtrit(fit.dof, (1 + level) / 2)
     interval = found.value[:, None] + z * np.outer(found.sd, [-1.0, 1.0])
-    posterior = None if draws is None else _from_draws(places, problem, fit, draws)
-    return Predictions(places, Predicted(found.value, found.sd, interval), posterior)
+    posterior = None if draws is None else _from_draws(places, problem, fit, draws, level)
+    return Predictions(places, Predicted(found.value, found.sd, interval), posterior, level)
 
 
 @np.errstate(all="ignore")
-def _from_draws(places: AskedPlaces, problem: Problem, fit: Estimate, draws: Any) -> Predicted:
+def _from_draws(
+    places: AskedPlaces, problem: Problem, fit: Estimate, draws: Any, level: float
+) -> Predicted:
     from bothways.diagnostics import read_draws
 
     read = read_draws(draws, fit.names)
     values = dict(zip(read.names, read.points.T[:, :, None], strict=True))
     curves = value_of(problem.tree, places.data | values)
-    tails = (1 - DEFAULT_LEVEL) / 2, (1 + DEFAULT_LEVEL) / 2
+    tails = (1 - level) / 2, (1 + level) / 2
     return Predicted(curves.mean(0), curves.std(0, ddof=1), np.quantile(curves, tails, axis=0).T)
 
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bothways.comparison.result import Comparison, exact_json
+from bothways.comparison.result import Comparison, exact_json, schools_json
 from bothways.errors import InputError
+from bothways.fitting import summary
 from bothways.fitting.columns import Columns
 from bothways.fitting.errors import Errors
 from bothways.fitting.fitted import fitted_data
@@ -22,14 +23,17 @@ from bothways.results import (
     Answers,
     Array,
     Block,
+    Estimate,
     FittedData,
     Heading,
     LeastSquares,
     Prediction,
     Result,
+    SideBySide,
     Solution,
     Verdict,
 )
+from bothways.results.side_by_side import frame_of
 from bothways.validate.arrays import same_length, vector
 
 if TYPE_CHECKING:
@@ -61,6 +65,29 @@ class FitResult(Result):
     @property
     def least_squares(self) -> LeastSquares:
         return self.solved.least_squares
+
+    @property
+    def level(self) -> float:
+        return self.options.level
+
+    @property
+    def frequentist(self) -> Estimate:
+        """The one to quote: least squares or, where that has no errors, the MLE's profile."""
+        fit, side = self.least_squares, self.analytic or self.pymc
+        if side is not None and "at_bound" in fit.raised & side.mle.raised:
+            return side.mle
+        return fit
+
+    @property
+    def bayesian(self) -> Estimate | None:
+        """The exact posterior or else the sampled one; None if it is improper or was not found."""
+        if self.comparison is not None:
+            return self.comparison.bayesian
+        return None if self.analytic is None else self.analytic.bayesian
+
+    def as_frame(self) -> Any:
+        """A pandas table: for each parameter, each school's value, sd, low and high."""
+        return frame_of(self.frequentist, self.bayesian, self.level)
 
     @property
     def verdict(self) -> Verdict | None:
@@ -99,7 +126,7 @@ class FitResult(Result):
     @property
     def about(self) -> list[str]:
         """Sentences on the data, the names and the errors that were used."""
-        notes = (*self.problem.notes, self.errors.description, *self.solved.notes)
+        notes = (*self.problem.notes, f"Errors: {self.errors.description}.", *self.solved.notes)
         return [*self.columns.notes, *notes]
 
     @cached_property
@@ -160,14 +187,15 @@ class FitResult(Result):
         if self.comparison is not None:
             sides = self.comparison.as_json()
         elif exact is not None:
-            sides |= exact_json(exact)
+            sides |= exact_json(exact, self.level)
         advice = [*self.offer.sentences(), *filter(None, [self.offer.line])]
         return {
             "name": self.options.model,
             "model": self.title,
             "n": self.n,
             **sides,
-            "least_squares": self.least_squares.as_json(),
+            **schools_json(self.frequentist, self.bayesian, self.level),
+            "least_squares": self.least_squares.as_json(self.level),
             "prior": self.prior,
             "columns": list(self.columns.selection.labels.values()),
             "left_out": list(self.columns.selection.left_out),
@@ -185,28 +213,41 @@ class FitResult(Result):
     def advice(self) -> list[Block]:
         return self.offer.blocks()
 
+    def table(self) -> SideBySide:
+        """The frequentist and Bayesian answers, with a row for each parameter."""
+        return self._table
+
+    @cached_property
+    def _table(self) -> SideBySide:
+        return summary.table_of(self)
+
     def answers(self) -> list[Block]:
-        """Each estimate under its heading, least squares first."""
-        if self.analytic is not None:
-            return self.analytic.blocks() if self.comparison is None else self.comparison.answers()
+        """Every estimate of each side, least squares first."""
         if self.comparison is None:
-            return self.least_squares.blocks()
-        return [f"Prior: {self.prior}.", *self.least_squares.blocks(), *self.comparison.answers()]
+            exact = self.analytic
+            return (
+                self.least_squares.blocks(self.level)
+                if exact is None
+                else exact.detail_blocks(self.level)
+            )
+        own = self.least_squares.blocks(self.level) if self.analytic is None else []
+        return [*own, *self.comparison.answers()]
 
     def evidence(self) -> list[Block]:
-        """The verdict and what it rests on, if there is anything to say."""
-        if self.comparison is None:
-            return []
-        verdict = self.comparison.blocks()[len(self.comparison.answers()) :]
-        return verdict if len(verdict) > 1 else []
+        """What the verdict rests on, if there is anything to say."""
+        return [] if self.comparison is None else self.comparison.evidence()
 
     def blocks(self) -> list[Block]:
-        remarks = [*self.notes, *self.advice, *self.written]
         return [
             Heading(f"Fit of {self.title}"),
-            *self.about,
-            *self.answers(),
+            *summary.lead(self),
+            "",
+            *self.table().blocks(),
+            *self.notes,
+            *self.advice,
             *([] if self.predictions is None else self.predictions.blocks()),
-            *self.evidence(),
-            *([Heading("Notes"), *remarks] if remarks else []),
+            *self.written,
         ]
+
+    def detail_blocks(self) -> list[Block]:
+        return [*self.answers(), *summary.correlations(self.least_squares), *self.evidence()]

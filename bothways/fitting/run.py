@@ -45,7 +45,9 @@ def fit(model: str, source: Any, *, name: str | None = None, **keywords: Any) ->
         result = replace(result, notes=(*result.notes, *advice.unused_priors(result.problem.curve)))
     if result.places is not None:
         known = result.errors.known
-        found = predict(result.places, result.problem, result.solved, known, result.draws)
+        found = predict(
+            result.places, result.problem, result.solved, known, result.draws, options.level
+        )
         result = replace(result, predictions=found)
     if options.report is None and options.plots is None and options.save is None:
         return result
@@ -123,7 +125,14 @@ def _pymc_side(result: FitResult) -> FitResult:
         model = getattr(bw.models, problem.function)(**arguments)
     try:
         comparison = bw.compare(
-            model, solved.exact, seed=seed, start=start, sampler=sampler, least_squares=searched
+            model,
+            solved.exact,
+            level=options.level,
+            seed=seed,
+            start=start,
+            sampler=sampler,
+            least_squares=searched,
+            reference=sampler is not None,
         )
     except InputError as error:
         if solved.exact is not None:

@@ -1,17 +1,21 @@
 """What both sides return, and how it is shown."""
 
+from bothways.results.blocks import Block, Code, Fact, Heading, Table
 from bothways.results.calibration import Calibration
-from bothways.results.display import Block, Heading, Result, Table
+from bothways.results.display import Result
 from bothways.results.estimate import Estimate, Kind
 from bothways.results.fitted import FittedData
+from bothways.results.least_squares import LeastSquares
 from bothways.results.levels import DEFAULT_LEVEL, Array
 from bothways.results.names import flat_names
 from bothways.results.optimum import PointEstimate, Profiler
-from bothways.results.posterior import Marginal, Posterior
+from bothways.results.posterior import Distribution, Marginal, Posterior
 from bothways.results.profile import Profile
 from bothways.results.quantity import Quantity
+from bothways.results.sampled import Sampled
 from bothways.results.scan import Scan
-from bothways.results.solution import Answers, LeastSquares, Prediction, Solution, Theory
+from bothways.results.side_by_side import SideBySide
+from bothways.results.solution import Answers, Prediction, Solution, Theory
 from bothways.results.study import Study
 from bothways.results.verdict import Check, Row, Verdict
 
@@ -22,7 +26,10 @@ __all__ = [
     "Block",
     "Calibration",
     "Check",
+    "Code",
+    "Distribution",
     "Estimate",
+    "Fact",
     "FittedData",
     "Heading",
     "Kind",
@@ -36,7 +43,9 @@ __all__ = [
     "Quantity",
     "Result",
     "Row",
+    "Sampled",
     "Scan",
+    "SideBySide",
     "Solution",
     "Study",
     "Table",

@@ -9,7 +9,8 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from bothways.errors import InputError
-from bothways.results.display import Block, Heading, Result, Table
+from bothways.results.blocks import Block, Heading, Table
+from bothways.results.display import Result
 from bothways.results.levels import DEFAULT_LEVEL, Array, normal_quantile
 from bothways.results.names import shape_of, variable_of
 from bothways.results.quantity import Quantity
@@ -24,15 +25,16 @@ TITLES = {
     "posterior": "Posterior mean (Bayesian)",
 }
 FLAG_MEANINGS = {
-    "at_bound": "the optimum is on the edge of the parameter space, where curvature gives no "
-    "error: read the interval",
-    "not_identifiable": "the data do not fix every parameter: other values fit equally well",
-    "not_converged": "no finite optimum was found",
-    "open_interval": "the likelihood never falls far enough on one side, so that end is infinite",
-    "local_optimum": "this is the best finite optimum, but elsewhere the density grows without "
-    "limit, as when a width shrinks to zero",
-    "improper": "the posterior has no finite integral, so it has no mean and no intervals: "
-    "give a proper prior",
+    "at_bound": "The best fit is on the edge of the allowed range, where there is no ± error: "
+    "read the interval.",
+    "not_identifiable": "Other values fit the data equally well, so some have no estimate.",
+    "not_converged": "No finite best fit was found.",
+    "open_interval": "The likelihood never falls far enough on one side, so that end of the "
+    "interval is infinite.",
+    "local_optimum": "This is the best finite fit, but elsewhere the density grows without "
+    "limit, as when a width shrinks to zero.",
+    "improper": "The posterior is improper: it has no finite integral, and so no mean and no "
+    "intervals. Give a proper prior.",
 }
 
 
@@ -168,20 +170,25 @@ class Estimate(Result):
 
     def subset(self, names: Sequence[str]) -> "Estimate":
         """The same estimate, showing only `names`."""
-        keep = [self.index(name) for name in names]
-        return Estimate(
-            kind=self.kind,
-            names=[self.names[i] for i in keep],
-            value=self.value[keep],
-            cov=self.cov[np.ix_(keep, keep)],
-            ends=partial(self.intervals_at, keep),
-            interval_kind=self.interval_kind,
-            factor=None if self.factor is None else self.factor[keep],
-            raised=self.raised,
-            notes=self.notes,
-            labels=self.labels,
-            derive=self.derive,
-        )
+        return Estimate(**self._fields_at([self.index(name) for name in names]))
+
+    def _fields_at(self, keep: list[int]) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "names": [self.names[i] for i in keep],
+            "value": self.value[keep],
+            "ends": partial(self.intervals_at, keep),
+            "interval_kind": self.interval_kind,
+            "raised": self.raised,
+            "notes": self.notes,
+            "labels": self.labels,
+            "derive": lambda: self.derived,
+            **self._spread_at(keep),
+        }
+
+    def _spread_at(self, keep: list[int]) -> dict[str, Any]:
+        factor = None if self.factor is None else self.factor[keep]
+        return {"cov": self.cov[np.ix_(keep, keep)], "factor": factor}
 
     def intervals_at(self, keep: list[int], level: float) -> Array:
         """The rows `keep` of `interval`. A subclass may spare itself the others."""
@@ -193,7 +200,7 @@ class Estimate(Result):
 
     def remarks(self) -> list[str]:
         """A sentence for each flag, then the notes."""
-        return [*(f"{flag}: {FLAG_MEANINGS[flag]}." for flag in sorted(self.flags)), *self.notes]
+        return [*(FLAG_MEANINGS[flag] for flag in sorted(self.flags)), *self.notes]
 
     def as_json(self, level: float = DEFAULT_LEVEL) -> dict[str, Any]:
         return {
@@ -215,13 +222,13 @@ class Estimate(Result):
         columns = {"value": self.value, "sd": self.sd, "low": low, "high": high}
         return pd.DataFrame(columns, index=pd.Index(self.shown_names, name="quantity"))
 
-    def blocks(self) -> list[Block]:
-        columns = zip(self.shown_names, self.value, self.sd, self.interval(), strict=True)
+    def blocks(self, level: float = DEFAULT_LEVEL) -> list[Block]:
+        columns = zip(self.shown_names, self.value, self.sd, self.interval(level), strict=True)
         rows = [
             (name, with_error(value, sd), span(low, high, sd))
             for name, value, sd, (low, high) in columns
         ]
-        table = Table(("parameter", "value ± sd", self.interval_label()), rows)
+        table = Table(("parameter", "value ± sd", self.interval_label(level)), rows)
         return [Heading(TITLES[self.kind]), table, *self.remarks()]
 
 
@@ -233,6 +240,10 @@ class Factored(Estimate):
             return super().__getattribute__(name)
         factor = super().__getattribute__("factor")
         return factor @ factor.T if name == "cov" else np.sqrt(np.square(factor).sum(axis=1))
+
+    def _spread_at(self, keep: list[int]) -> dict[str, Any]:
+        assert self.factor is not None
+        return {"cov": self.factor[keep] @ self.factor[keep].T, "factor": self.factor[keep]}
 
 
 def json_numbers(numbers: Any) -> Any:

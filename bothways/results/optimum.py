@@ -1,6 +1,7 @@
 """An MLE or MAP, from either side: an estimate that also has profile curves and contours."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -32,12 +33,38 @@ class Profiler(Protocol):
         """
 
 
+@dataclass(frozen=True, eq=False)
+class Borrowed:
+    """A profiler for elements of other estimates: each is its owner and its place there."""
+
+    elements: Sequence[tuple["PointEstimate", int]]
+
+    def deviance(self, element: int, values: Array, scale: float, /) -> Array:
+        owner, place = self.elements[element]
+        return owner._profiled(place)[1].deviance(place, values, scale)
+
+    def contour(self, pair: tuple[int, int], factor: Array, radius: float, count: int, /) -> Array:
+        (owner, i), (other, j) = (self.elements[element] for element in pair)
+        if owner is not other:
+            raise InputError(
+                "a contour needs two parameters or two Deterministics, not one of each"
+            )
+        return owner._profiled(i)[1].contour((i, j), factor, radius, count)
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PointEstimate(Estimate):
     """`log_density` is ln L at the MLE, or the log of likelihood × prior at the MAP."""
 
     log_density: float = math.nan
     profiler: Profiler | None = None
+
+    def subset(self, names: Sequence[str]) -> "PointEstimate":
+        """The same estimate, showing only `names`. Its profiles still refit all the others."""
+        keep = [self.index(name) for name in names]
+        profiler = Borrowed([(self, i) for i in keep])
+        fields = self._fields_at(keep)
+        return PointEstimate(**fields, log_density=self.log_density, profiler=profiler)
 
     def profile(self, name: str | int, values: ArrayLike | None = None) -> Profile:
         """Δ(−2 ln L) along a parameter or Deterministic; by default over about ±3 sd."""

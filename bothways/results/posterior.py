@@ -1,4 +1,4 @@
-"""An exact posterior: an estimate that also has densities, quantiles and draws."""
+"""A posterior: an estimate that also has densities, quantiles and draws."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,22 +22,20 @@ class Marginal(Protocol):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Posterior(Estimate):
-    """`value` is the mean and `interval` the central credible one.
+class Distribution(Estimate):
+    """A posterior, exact or sampled. `value` is the mean and `interval` the central credible one.
 
-    `marginal` maps a parameter's index to its distribution. `generate(n, rng)` makes independent
-    draws of shape (n, k). `log_density` maps points (m, k) to the log density up to a constant.
-    An improper posterior is `Posterior.missing("posterior", names, "improper", why)`.
+    `marginal` maps a parameter's index to its distribution, and `generate(n, rng)` makes draws of
+    shape (n, k).
     """
 
     kind: Kind = "posterior"
     interval_kind: str = "credible"
     marginal: Callable[[int], Marginal] | None = None
     generate: Callable[[int, np.random.Generator], Array] | None = None
-    log_density: Callable[[Array], Array] | None = None
 
     def __post_init__(self) -> None:
-        if self.marginal is not None:
+        if self.marginal is not None and self.ends is None:
             object.__setattr__(self, "ends", self._central)
 
     @property
@@ -54,7 +52,7 @@ class Posterior(Estimate):
         return np.asarray(self._marginal(name).ppf(probability), dtype=float)
 
     def draw(self, n: int, seed: int | np.random.Generator | None = None) -> Array:
-        """Independent exact draws, of shape (n, k)."""
+        """Draws of shape (n, k): new ones if this is exact, and otherwise picked from its own."""
         if self.generate is None:
             raise self._refusal()
         return self.generate(n, np.random.default_rng(seed))
@@ -62,8 +60,20 @@ class Posterior(Estimate):
     def chains(
         self, draws: int = 1000, chains: int = 4, seed: int | None = None
     ) -> dict[str, Array]:
-        """Exact draws as `bw.check` takes them: each variable as (chain, draw, …)."""
+        """Draws as `bw.check` takes them: each variable as (chain, draw, …)."""
         return by_variable(self.names, self.draw(chains * draws, seed).reshape(chains, draws, -1))
+
+    def subset(self, names: Sequence[str]) -> "Distribution":
+        """The same posterior, of `names` alone."""
+        keep = [self.index(name) for name in names]
+        return self._family()(
+            **self._fields_at(keep),
+            marginal=(lambda i: self._marginal(keep[i])) if self.proper else None,
+            generate=(lambda n, rng: self.draw(n, rng)[:, keep]) if self.proper else None,
+        )
+
+    def _family(self) -> type["Distribution"]:
+        return Distribution
 
     def _cdfs(self, rows: list[int]) -> Callable[[Array], Array]:
         return lambda x: np.array([self.cdf(i, x) for i in rows])
@@ -74,7 +84,7 @@ class Posterior(Estimate):
 
     def _marginal(self, name: str | int) -> Marginal:
         owner = self.owner_of(name)
-        if owner is not self and isinstance(owner, Posterior):
+        if owner is not self and isinstance(owner, Distribution):
             return owner._marginal(name)
         if self.marginal is None:
             raise self._refusal()
@@ -82,6 +92,24 @@ class Posterior(Estimate):
 
     def _refusal(self) -> InputError:
         return InputError(" ".join(["there is no posterior distribution.", *self.remarks()]))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Posterior(Distribution):
+    """An exact posterior, whose draws are independent. Only this can be a sampler's reference.
+
+    `log_density` maps points (m, k) to the log density up to a constant. An improper posterior is
+    `Posterior.missing("posterior", names, "improper", why)`.
+    """
+
+    log_density: Callable[[Array], Array] | None = None
+
+    def __post_init__(self) -> None:
+        if self.marginal is not None:
+            object.__setattr__(self, "ends", self._central)
+
+    def _family(self) -> type[Distribution]:
+        return Posterior
 
 
 def by_variable(names: Sequence[str], values: Array) -> dict[str, Array]:

@@ -2,8 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
 
 ERROR_DIGITS = 3
+# Powers of ten. Past these, a number would need many zeros that say nothing.
+COARSEST_PLAIN, SMALLEST_PLAIN = 1, -3
 
 
 def plain(value: float, digits: int = 6) -> str:
@@ -26,11 +30,60 @@ def to_error(value: float, error: float, digits: int = ERROR_DIGITS) -> str:
     return f"{rounded:.{min(_exponent(rounded) - last, 16)}e}"
 
 
+@dataclass(frozen=True)
+class Rounding:
+    """Shows numbers to the digit 10^`last`, as multiples of one `power` of ten."""
+
+    last: int
+    power: int = 0
+
+    @classmethod
+    def of(cls, value: float, error: float, digits: int = ERROR_DIGITS) -> "Rounding | None":
+        """The rounding that shows `digits` digits of `error`, if there is such an error."""
+        if not (math.isfinite(value) and 0 < error < math.inf):
+            return None
+        error = float(f"{error:.{digits}g}")
+        last, size = _exponent(error) - digits + 1, _exponent(max(abs(value), error))
+        return cls(last, 0 if last <= COARSEST_PLAIN and size >= SMALLEST_PLAIN else size)
+
+    def number(self, value: float) -> str:
+        return self._scaled(self._digits(value)) if math.isfinite(value) else plain(value)
+
+    def with_error(self, value: float, error: float) -> str:
+        if math.isnan(value) or math.isnan(error):
+            return self.number(value)
+        return self._bracketed(f"{self._digits(value)} ± {self._digits(error)}")
+
+    def with_errors(self, value: float, below: float, above: float) -> str:
+        """`3.0 +2.1 -1.4`."""
+        own = map(self._digits, (value, above, below))
+        return self._bracketed("{} +{} -{}".format(*own))
+
+    def span(self, low: float, high: float) -> str:
+        if math.isnan(low) and math.isnan(high):
+            return "n/a"
+        return self._scaled(f"[{self._digits(low)}, {self._digits(high)}]")
+
+    def _digits(self, value: float) -> str:
+        if not math.isfinite(value):
+            return plain(value)
+        rounded = Decimal(repr(round(float(value), -self.last) + 0.0)).scaleb(-self.power)
+        return f"{rounded:.{max(self.power - self.last, 0)}f}"
+
+    def _bracketed(self, text: str) -> str:
+        return self._scaled(f"({text})") if self.power else text
+
+    def _scaled(self, text: str) -> str:
+        return f"{text}e{self.power}" if self.power else text
+
+
 def with_error(value: float, error: float, digits: int = ERROR_DIGITS) -> str:
-    """`1.452 ± 0.721`."""
+    """`1.452 ± 0.721`, or `(2.000 ± 0.224)e-19`."""
+    if rounding := Rounding.of(value, error, digits):
+        return rounding.with_error(value, error)
     if math.isnan(value) or math.isnan(error):
         return plain(value)
-    return f"{to_error(value, error, digits)} ± {to_error(error, error, digits)}"
+    return f"{to_error(value, error, digits)} ± {plain(error)}"
 
 
 def span(low: float, high: float, error: float = math.nan) -> str:
@@ -39,7 +92,15 @@ def span(low: float, high: float, error: float = math.nan) -> str:
         return "n/a"
     if not math.isfinite(error):
         error = (high - low) / 2
+    size = max((abs(end) for end in (low, high) if math.isfinite(end)), default=math.nan)
+    if rounding := Rounding.of(size, error):
+        return rounding.span(low, high)
     return f"[{to_error(low, error)}, {to_error(high, error)}]"
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 row`; `1,200 rows`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def percent(fraction: float) -> str:

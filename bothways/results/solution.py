@@ -4,51 +4,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bothways.errors import InputError
-from bothways.results.display import Block, Result
-from bothways.results.estimate import Estimate, Kind, json_numbers
+from bothways.results import facts
+from bothways.results.blocks import Block, Fact
+from bothways.results.differences import why_they_differ
+from bothways.results.display import Result
+from bothways.results.estimate import Estimate
+from bothways.results.least_squares import LeastSquares
 from bothways.results.levels import DEFAULT_LEVEL, Array
+from bothways.results.pickling import Portable
 from bothways.results.posterior import Posterior
-from bothways.results.rounding import plain
+from bothways.results.side_by_side import SideBySide, Source, side_by_side
 from bothways.results.truth import Bounds, truth_vector
 
 type Truth = Mapping[str, Any] | Literal["prior"]
 
 ESTIMATORS = ("mle", "map", "posterior")
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class LeastSquares(Estimate):
-    """What a lab report quotes.
-
-    When the noise is estimated from the residuals, `noise_sd` holds that estimate, the interval is
-    Student's on `dof` degrees of freedom, and `chi2` and `p_value` are None.
-    If sparse counts were pooled for χ², `pools` numbers each row's group.
-    """
-
-    kind: Kind = "least_squares"
-    interval_kind: str = "confidence"
-    dof: int = 0
-    chi2: float | None = None
-    p_value: float | None = None
-    noise_sd: float | None = None
-    pools: NDArray[np.intp] | None = None
-
-    def remarks(self) -> list[str]:
-        if self.chi2 is None or self.p_value is None:
-            return super().remarks()
-        chi2, p_value = plain(self.chi2, 5), plain(self.p_value, 3)
-        return [
-            f"χ² = {chi2} for {self.dof} degrees of freedom, p = {p_value}.",
-            *super().remarks(),
-        ]
-
-    def as_json(self, level: float = DEFAULT_LEVEL) -> dict[str, Any]:
-        fit = {"chi2": json_numbers(self.chi2), "dof": self.dof}
-        return super().as_json(level) | fit | {"p_value": json_numbers(self.p_value)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +33,7 @@ class Prediction:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Theory:
+class Theory(Portable):
     """What repeated experiments should give, in the order of `names`; NaN where it is not known.
 
     `bound` is the Cramér–Rao bound on the variance or, with truths drawn from the prior, its
@@ -90,9 +61,9 @@ class Answers(Result):
     map: Estimate
     posterior: Estimate | None
 
-    def as_json(self) -> dict[str, Any]:
-        posterior = None if self.posterior is None else self.posterior.as_json()
-        return {"mle": self.mle.as_json(), "map": self.map.as_json(), "posterior": posterior}
+    def as_json(self, level: float = DEFAULT_LEVEL) -> dict[str, Any]:
+        answers = {"mle": self.mle, "map": self.map, "posterior": self.posterior}
+        return {kind: None if own is None else own.as_json(level) for kind, own in answers.items()}
 
     def blocks(self) -> list[Block]:
         answers = (self.mle, self.map, self.posterior)
@@ -123,6 +94,11 @@ class Solution(Answers):
         fit = self.least_squares
         return fit if fit is not None and fit.noise_sd is not None else self.mle
 
+    @property
+    def bayesian(self) -> Estimate | None:
+        """The posterior, unless it is improper."""
+        return self.posterior if self.posterior.proper else None
+
     def theory(self, truth: Truth, estimator: str = "mle") -> Theory | None:
         """What repeating this experiment should give, or None if that is not known.
 
@@ -151,14 +127,34 @@ class Solution(Answers):
     def _over_prior(self, estimator: str) -> Theory | None:
         return None
 
-    def description(self) -> str:
-        count = f"{self.n:,} observation{'s' * (self.n != 1)}"
-        return f"{count}. Prior: {self.prior}. Exact posterior: {self.method}."
+    def table(self, level: float = DEFAULT_LEVEL) -> SideBySide:
+        """The frequentist and Bayesian answers, with a row for each quantity."""
+        quoted, posterior = self.frequentist, self.posterior
+        source = Source("", facts.with_noise(quoted, self.mle.names), posterior, self.map)
+        table = side_by_side([source], level)
+        method = f"{facts.frequentist_method(quoted)}; posterior by {self.method}"
+        return table.with_facts(
+            Fact("Method", f"{method}; n = {self.n:,}."),
+            Fact("Prior", f"{self.prior}."),
+            *facts.goodness(self.least_squares),
+            *facts.correlation(table.names, quoted, posterior),
+            *why_they_differ(table.names, quoted, [self.mle], [self.map], posterior),
+            *self.own_facts(level),
+            *facts.remarks(table.names, [quoted, self.least_squares, self.map, posterior]),
+        )
+
+    def own_facts(self, level: float) -> list[Fact]:
+        """The lines that this problem adds beneath the table."""
+        return []
 
     def extras(self) -> list[Block]:
-        """What this problem gives besides the three estimates."""
+        """What this problem adds to the details."""
         return []
 
     def blocks(self) -> list[Block]:
-        least_squares = [] if self.least_squares is None else self.least_squares.blocks()
-        return [self.description(), *least_squares, *super().blocks(), *self.extras()]
+        return self.table().blocks()
+
+    def detail_blocks(self, level: float = DEFAULT_LEVEL) -> list[Block]:
+        every = self.least_squares, self.mle, self.map, self.posterior
+        own = [block for estimate in every if estimate for block in estimate.blocks(level)]
+        return [*own, *self.extras()]

@@ -107,6 +107,10 @@ def combine(checks: Iterable[Check]) -> Check:
     )
 
 
+def _short(unit: str) -> str:
+    return unit.replace("standard errors", "s.e.")
+
+
 def evidence_table(rows: Iterable[Row]) -> Table:
     """The worst row of each statistic, then other failures up to `ROWS_SHOWN` in all."""
     rows = list(rows)
@@ -121,7 +125,7 @@ def evidence_table(rows: Iterable[Row]) -> Table:
         (
             row.statistic,
             row.parameter,
-            f"{plain(row.distance, 3 if abs(row.distance) >= 10 else 2)} {row.unit}".strip(),
+            f"{plain(row.distance, 3 if abs(row.distance) >= 10 else 2)} {_short(row.unit)}".strip(),
             plain(row.limit, 2),
             "ok" if row.passed else "FAILED",
             row.detectable,

@@ -1,15 +1,15 @@
 """Estimates of very many parameters, which build their covariance matrix only when asked."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from bothways.errors import InputError
-from bothways.results import Array, Block, Estimate, Kind, PointEstimate, Posterior
+from bothways.results import DEFAULT_LEVEL, Array, Block, Estimate, Kind, PointEstimate, Posterior
 from bothways.solvers.distributions import log_normal, tail
 from bothways.solvers.profiles import Parabola
 from bothways.solvers.scalar import Indices
@@ -47,25 +47,16 @@ class Long(Estimate):
     def sd(self) -> Array:
         return np.sqrt(self.variance)
 
-    def subset(self, names: Sequence[str]) -> Estimate:
-        keep = np.array([self.index(name) for name in names], dtype=np.intp)
-        return Estimate(
-            kind=self.kind,
-            names=[self.names[i] for i in keep],
-            value=self.value[keep],
-            cov=self.block(keep),
-            ends=partial(self.intervals_at, list(keep)),
-            interval_kind=self.interval_kind,
-            factor=self.rows(keep) if self.rows and len(self.names) <= LARGEST_MATRIX else None,
-            raised=self.raised,
-            notes=self.notes,
-        )
+    def _spread_at(self, keep: list[int]) -> dict[str, Any]:
+        which = np.array(keep, dtype=np.intp)
+        factor = self.rows(which) if self.rows and len(self.names) <= LARGEST_MATRIX else None
+        return {"cov": self.block(which), "factor": factor}
 
-    def blocks(self) -> list[Block]:
+    def blocks(self, level: float = DEFAULT_LEVEL) -> list[Block]:
         if len(self.names) <= ROWS_SHOWN:
-            return super().blocks()
+            return super().blocks(level)
         some = self.subset(self.names[: ROWS_SHOWN // 2] + self.names[-ROWS_SHOWN // 2 :])
-        return [*some.blocks(), f"Only the first and last of {len(self.names):,} are shown."]
+        return [*some.blocks(level), f"Only the first and last of {len(self.names):,} are shown."]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

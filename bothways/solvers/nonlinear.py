@@ -27,7 +27,7 @@ from bothways.formula.pooling import pooled_chi2
 from bothways.formula.tree import Call, walk
 from bothways.results import Array, LeastSquares
 from bothways.results.rounding import listed
-from bothways.solvers.linear.closed_forms import ESTIMATED, with_estimated_noise, with_known_noise
+from bothways.solvers.linear.closed_forms import with_estimated_noise, with_known_noise
 
 STEPS = 2000
 # An optimum is one from which a full step would move less than this many sd.
@@ -159,8 +159,6 @@ def _summary(
     elif curve.noise is not None and np.sqrt(chi2) <= noise_floor:
         unit, unfixed = 0.0, unfixed | unfixed.any()
         notes.append("A perfect fit: there is no residual, so there is no noise to estimate.")
-    elif curve.noise is not None:
-        notes.append(ESTIMATED.format(unit * _size(curve), dof))
     if unfixed.any() or not np.all(np.abs(factor * unit) < 1e150):
         notes += curve.origin_advice
     if on_bound.any():

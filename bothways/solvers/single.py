@@ -12,6 +12,7 @@ from bothways.results import (
     DEFAULT_LEVEL,
     Array,
     Block,
+    Fact,
     Heading,
     Kind,
     PointEstimate,
@@ -98,6 +99,10 @@ class Single(Solution):
         """The Bayesian limit: the posterior has `level` of its mass below it."""
         tail(level)
         return float(self.posterior.quantile(0, level))
+
+    def own_facts(self, level: float) -> list[Fact]:
+        named = [f"{label} {span(*self._ends(method, level))}" for label, method in self.named]
+        return [Fact(f"Other {percent(level)} intervals", f"{'; '.join(named)}.")] if named else []
 
     def extras(self) -> list[Block]:
         rows = [

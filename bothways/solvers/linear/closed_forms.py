@@ -16,7 +16,6 @@ from bothways.solvers.profiles import Parabola, Refitting
 from bothways.solvers.separable import FewPeaks
 
 PERFECT = "The fit is perfect: no residual is left from which to estimate the noise"
-ESTIMATED = "The noise is estimated from the residuals: s = {:.5g}, on {} degrees of freedom."
 LEAST_NOISE = 1e-12  # times its estimate: the smallest σ that a profile tries
 
 
@@ -46,7 +45,7 @@ def least_squares(fit: Likelihood, names: list[str], noise_known: bool) -> Least
             names, *_fixed_part(fit, 1.0), chi2, dof, raised=raised, notes=notes
         )
     s = residual_sd(fit)
-    notes = (f"{PERFECT}." if fit.perfect else ESTIMATED.format(s, dof), *notes)
+    notes = (f"{PERFECT}.", *notes) if fit.perfect else notes
     return with_estimated_noise(names, *_fixed_part(fit, s), s, dof, raised=raised, notes=notes)
 
 

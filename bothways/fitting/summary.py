@@ -1,0 +1,118 @@
+"""What a fit shows first: the numbers to quote, the table, and how the data were read."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bothways.comparison.wording import chain_warning, verdict_fact
+from bothways.results import Block, Code, Estimate, Fact, Heading, SideBySide, Table, facts
+from bothways.results.differences import why_they_differ
+from bothways.results.quoting import quoted, quotes
+from bothways.results.rounding import counted, percent
+from bothways.results.selection import choose
+from bothways.results.side_by_side import Source, parts_of, side_by_side
+
+if TYPE_CHECKING:
+    from bothways.fitting.result import FitResult
+
+# If the likelihood reaches this much farther on one side, one ± error misleads.
+LOPSIDED = 1.5
+MOST_CORRELATIONS = 9
+
+
+def lead(result: "FitResult") -> list[Block]:
+    """The numbers to quote, after anything that speaks against them."""
+    estimate, comparison = result.frequentist, result.comparison
+    warnings: list[Block] = [] if comparison is None else [*chain_warning(comparison)]
+    if not np.isfinite(estimate.value).any():
+        return [*warnings, Fact("No result", "least squares gives no estimate.", alarm=True)]
+    if result.verdict == "disagree":
+        text = "the two computations disagree, so read the verdict before you quote anything."
+        warnings.append(Fact("Warning", text, alarm=True))
+    names, _ = choose(result.least_squares.names)
+    kind = "confidence" if estimate.kind == "least_squares" else "profile"
+    kind = "Student's t" if facts.is_student(estimate) else kind
+    return [
+        *warnings,
+        Fact("To quote", f"each error spans the {percent(result.level)} {kind} interval."),
+        Code(quotes(parts_of(estimate, names)[0], result.level)),
+    ]
+
+
+def table_of(result: "FitResult") -> SideBySide:
+    fit, estimate, posterior = result.least_squares, result.frequentist, result.bayesian
+    comparison, exact, curve = result.comparison, result.analytic, result.problem.curve
+    side = exact or result.pymc
+    best, mode = ([], []) if side is None else ([side.mle], [side.map])
+    doubtful = exact is None and comparison is not None and comparison.bad_chains
+    # With no posterior, the MAP is all that shows what the priors do.
+    has_priors = curve is not None and any(prior.proper for prior in curve.priors.values())
+    shown_mode = mode[0] if mode and posterior is None and has_priors else None
+    every = [*fit.names, curve.noise] if curve is not None and curve.noise else [*fit.names]
+    frequentist = facts.with_noise(estimate, every if side is None else side.mle.names)
+    source = Source("", frequentist, posterior, shown_mode, doubtful)
+    table = side_by_side([source], result.level)
+    noted = [estimate, fit, shown_mode, posterior if exact is None else exact.posterior]
+    if result.pymc is not None:
+        noted.append(result.pymc.posterior)
+    bayesian = posterior is not None or shown_mode is not None
+    return table.with_facts(
+        *_inputs(result),
+        Fact("Method", _method(result)),
+        *[Fact("Prior", f"{result.prior}.")] * bayesian,
+        *facts.goodness(fit),
+        *facts.correlation(table.names, estimate),
+        *why_they_differ(table.names, estimate, best, mode, None if doubtful else posterior),
+        *_lopsided(result, table.names),
+        *facts.remarks(table.names, noted, said=() if comparison is None else comparison.reasons),
+        *([] if comparison is None else [verdict_fact(comparison)]),
+    )
+
+
+def _inputs(result: "FitResult") -> list[Fact]:
+    """Every note on the data, since each may be all that shows a mistake in them."""
+    said = [Fact("Data", " ".join([*result.columns.notes, *result.problem.notes]))]
+    if result.errors.known or not result.least_squares.goodness():
+        said.append(Fact("Errors", f"{result.errors.description}."))
+    return [*said, *(Fact("Search", note) for note in result.solved.notes)]
+
+
+def correlations(fit: Estimate) -> list[Block]:
+    if not (1 < len(fit.names) <= MOST_CORRELATIONS and np.all(fit.sd > 0)):
+        return []
+    rows = [
+        [name, *(f"{value:.3f}" if j < i else "" for j, value in enumerate(own[:-1]))]
+        for i, (name, own) in enumerate(zip(fit.names, fit.correlation, strict=True))
+    ]
+    return [Heading("Correlations of least squares"), Table(["", *fit.names[:-1]], rows[1:])]
+
+
+def _method(result: "FitResult") -> str:
+    curve, exact = result.problem.curve, result.analytic
+    method = facts.frequentist_method(result.frequentist)
+    if result.frequentist is result.least_squares:
+        method = "Poisson maximum likelihood" if result.errors.poisson else method
+        method += ", linearised errors" * (curve is not None and not curve.linear)
+    if result.bayesian is None:
+        return f"{method}; no posterior."
+    if exact is not None:
+        return f"{method}; posterior by {exact.method}."
+    count = result.draws["posterior"].sizes["chain"] * result.draws["posterior"].sizes["draw"]
+    return f"{method}; posterior from {counted(count, 'draw')}."
+
+
+def _lopsided(result: "FitResult", names: list[str]) -> list[Fact]:
+    """Where the profile of the likelihood contradicts the symmetric error of least squares."""
+    fit, side = result.least_squares, result.analytic or result.pymc
+    if side is None or result.frequentist is not fit or result.verdict == "disagree":
+        return []
+    said = []
+    for best in parts_of(side.mle, [name for name in names if name in fit.names]):
+        for name, value, ends in zip(
+            best.names, best.value, best.interval(result.level), strict=True
+        ):
+            near, far = sorted(np.abs(ends - value))
+            if far > LOPSIDED * near:
+                said.append(f"{name} = {quoted(value, *ends)}")
+    text = f"the likelihood is lopsided, so ± is rough. Its profile gives {'; '.join(said)}."
+    return [Fact("Caution", text)] if said else []

@@ -1,0 +1,44 @@
+"""The parts that a result is shown in. They hold words only, and are never read back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+type School = Literal["frequentist", "bayesian", ""]
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Fact:
+    """One labelled line, such as "Prior: flat". An `alarm` must not be overlooked."""
+
+    label: str
+    text: str
+    alarm: bool = False
+
+
+@dataclass(frozen=True)
+class Code:
+    """Lines to copy, which are never broken."""
+
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `keys` columns name a row. `schools` may give the school of each other column."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    keys: int = 1
+    schools: Sequence[School] = ()
+
+    def school(self, column: int) -> School:
+        return self.schools[column - self.keys] if self.schools and column >= self.keys else ""
+
+
+type Block = Heading | Fact | Code | Table | str

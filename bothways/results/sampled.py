@@ -1,0 +1,126 @@
+"""A posterior that is known by its draws, with the methods of an exact one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from bothways.results.estimate import Factored
+from bothways.results.levels import Array, normal_quantile
+from bothways.results.posterior import Distribution
+from bothways.results.rounding import listed
+
+# If this share of the draws holds most of the variance, another run would give another sd.
+FARTHEST_SHARE, MOST_OF_THE_VARIANCE = 0.002, 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Empirical:
+    """One quantity's distribution, from its draws."""
+
+    draws: Array
+
+    @cached_property
+    def _sorted(self) -> Array:
+        return np.sort(self.draws)
+
+    def cdf(self, x: Any, /) -> Any:
+        share = np.searchsorted(self._sorted, x, side="right") / len(self.draws)
+        return np.where(np.isnan(x) | np.isnan(self._sorted[-1]), np.nan, share)
+
+    def ppf(self, q: Any, /) -> Any:
+        allowed = (np.asarray(q) >= 0) & (np.asarray(q) <= 1)
+        return np.where(allowed, np.quantile(self.draws, np.where(allowed, q, 0)), np.nan)
+
+    def pdf(self, x: Any, /) -> Any:
+        """A kernel estimate, mirrored at the outermost draws so that none leaks over a bound.
+
+        For whole numbers it is the share of the draws at each.
+        """
+        from scipy.stats import gaussian_kde, iqr
+
+        x, draws = np.asarray(x, dtype=float), self._sorted
+        low, high = draws[0], draws[-1]
+        if low == high or np.isnan(high) or np.all(draws == np.rint(draws)):
+            return self.cdf(x) - self.cdf(np.nextafter(x, -np.inf))
+        # Silverman's rule, whose quartiles keep long tails from smoothing the peak away.
+        narrowing = min(1, iqr(draws, scale="normal") / draws.std()) or 1
+        kernel = gaussian_kde(draws - low, 0.9 * narrowing * len(draws) ** -0.2)
+        inside = np.clip(x, low, high).ravel() - low
+        density = kernel(inside) + kernel(-inside) + kernel(2 * (high - low) - inside)
+        return np.where((x < low) | (x > high), 0, density.reshape(x.shape))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Sampled(Distribution):
+    """`points` (count, k) are the draws. `problems` say why the chains cannot be trusted.
+
+    For Deterministics, `parents` has the parameters at each of the same draws.
+    """
+
+    points: Array
+    parents: Array | None = None
+    problems: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        points = self.points
+        object.__setattr__(self, "marginal", lambda i: Empirical(points[:, i]))
+        object.__setattr__(self, "generate", partial(resample, points))
+        if self.ends is None:
+            object.__setattr__(self, "ends", partial(central, points))
+
+    def intervals_at(self, keep: list[int], level: float) -> Array:
+        if len(keep) == len(self.names):
+            return super().intervals_at(keep, level)
+        normal_quantile(level)
+        return central(self.points[:, keep], level)
+
+
+class _ManySampled(Factored, Sampled):
+    """Forms no covariance matrix until it is asked for."""
+
+
+def derived_from(names: Sequence[str], points: Array, parents: Array, **more: Any) -> Sampled:
+    """Deterministics from their values at some draws, without moments that the draws do not fix."""
+    points = np.where(np.isfinite(points).all(axis=0), points, np.nan)
+    # Summing offsets from one draw keeps the digits of a large value with a small spread.
+    offsets = points - points[0]
+    mean = offsets.mean(axis=0)
+    factor = (offsets - mean).T / math.sqrt(len(points) - 1)
+    value, notes = points[0] + mean, more.pop("notes", ())
+    if (wild := _ruled_by_outliers(factor)).any():
+        value[wild], factor[wild] = np.nan, np.nan
+        which = listed([name for name, mark in zip(names, wild, strict=True) if mark])
+        notes += (f"The tails of {which} are too long for a mean and sd: read the interval.",)
+    return _ManySampled(
+        names=list(names),
+        value=value,
+        cov=factor[:0],
+        factor=factor,
+        points=points,
+        parents=parents,
+        notes=notes,
+        **more,
+    )
+
+
+def central(points: Array, level: float) -> Array:
+    return np.asarray(np.quantile(points, [(1 - level) / 2, (1 + level) / 2], axis=0).T)
+
+
+def resample(points: Array, count: int, rng: np.random.Generator) -> Array:
+    return rng.choice(points, count, replace=count > len(points))
+
+
+def _ruled_by_outliers(offsets: Array) -> Any:
+    """For each row, as for a ratio whose denominator can be zero. Rare events are not such."""
+    with np.errstate(over="ignore"):
+        squares = np.square(offsets)
+    few = math.ceil(FARTHEST_SHARE * squares.shape[1])
+    farthest = np.partition(squares, -few, axis=1)[:, -few:].sum(axis=1)
+    wild = farthest > MOST_OF_THE_VARIANCE * squares.sum(axis=1)
+    wild[wild] = [len(np.unique(row)) > len(row) / 2 for row in offsets[wild]]
+    return wild

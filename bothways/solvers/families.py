@@ -316,7 +316,9 @@ class InverseGamma(Family):
         return self.mode / math.sqrt(self.shape + 1)
 
     def deviance(self, x: Any) -> Any:
-        return count_deviance(self.shape + 1, self.scale / x)
+        with np.errstate(over="ignore"):  # a search tries the least positive float
+            rate = self.scale / x
+        return count_deviance(self.shape + 1, rate)
 
     def moments(self) -> tuple[float, float]:
         mean = self.scale / (self.shape - 1) if self.shape > 1 else math.inf

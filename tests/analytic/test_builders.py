@@ -138,8 +138,9 @@ def refitted(estimate, log_density, held):
     return optimize.minimize(deviance, start, tol=1e-4).fun if free else deviance(start)
 
 
-def test_every_problem_has_a_case():
-    assert {case.partition(",")[0] for case in CASES} == set(dir(bw.analytic))
+def test_every_problem_has_a_case_or_an_example():
+    examples = {example.problem for example in bw.examples.EXAMPLES.values()}
+    assert {case.partition(",")[0] for case in CASES} | examples == set(dir(bw.analytic))
 
 
 @pytest.mark.parametrize(("case", "kind"), [*OPTIMA, ("random_effects", "marginal_mle")])

@@ -1,4 +1,4 @@
-"""How cells are spelled. Python's `re` and Arrow's RE2 read these patterns alike."""
+"""How cells are spelled. Python's `re` and Arrow's RE2 read the public patterns alike."""
 
 import datetime
 import re

@@ -73,6 +73,8 @@ def main():
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
+    # pandas comes compiled, so bothways must not be compiled anew in every run either.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     for form in ("plain", "quoted"):
         measure(form, arguments.rows, arguments.repeats)
 

@@ -115,8 +115,9 @@ def cells_of(
     for start in range(0, len(lines), BATCH):
         for numbers, columns in _blocks(lines.iloc[start : start + BATCH], separator, usual):
             lengths.append(pd.Series(len(columns), numbers))
+            if len(columns) > width:
+                columns[width:] = [pc.binary_join_element_wise(*columns[width:], _text(""))]
             columns += [pa.repeat(_text(""), len(numbers))] * (width + 1 - len(columns))
-            columns[width:] = [pc.binary_join_element_wise(*columns[width:], _text(""))]
             arrays = (pd.array(column, "str") for column in columns)
             cells.append(pd.DataFrame(dict(enumerate(arrays)), numbers))
     return pd.concat(cells).sort_index(), pd.concat(lengths).sort_index()
@@ -141,16 +142,16 @@ def _blocks(
     # Tidying and trimming copy every cell, and a file that a program wrote needs neither.
     if typed := b" " in content or b"\t" in content or not content.isascii():
         content = _tidied(content.decode(), separator).encode()
-    names = [str(place) for place in range(length)]
+    types = {str(place): pa.large_string() for place in range(length)}
     delimiter = " " if separator in SPACED else separator
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),  # to number the rows
+            pyarrow.csv.ReadOptions(column_names=[*types], use_threads=False),  # to number rows
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, ignore_empty_lines=False, invalid_row_handler=set_aside
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=types),
         )
     except pa.ArrowInvalid:  # a row is longer than the megabyte that is read at a time
         within("characters in a row", lines.str.len().max())

@@ -25,10 +25,10 @@ from bothways.comparison.residuals import check_against_model
 from bothways.comparison.result import OWN_PRIOR, Comparison
 from bothways.errors import InputError
 from bothways.inference import (
+    Assignment,
     Density,
     Fit,
     ImproperPosteriorError,
-    Named,
     NoLikelihoodError,
     discrete_names,
     graphs_of,
@@ -64,7 +64,7 @@ def compare(
     *,
     level: float = DEFAULT_LEVEL,
     seed: int | None = None,
-    start: Named = None,
+    start: Assignment = None,
     potentials: Mapping[str, str] | None = None,
     draws: int = 1000,
     chains: int = 4,
@@ -198,7 +198,7 @@ def _briefly(checks: list[Check]) -> list[Check]:
 
 
 def _point_estimates(
-    model: Any, start: Named, potentials: Mapping[str, str] | None
+    model: Any, start: Assignment, potentials: Mapping[str, str] | None
 ) -> tuple[Estimate, Estimate]:
     if discrete := discrete_names(model):
         shapes = model.eval_rv_shapes()

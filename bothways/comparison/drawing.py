@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bothways.errors import InputError
-from bothways.inference import PYMC_SAMPLERS, Named, SamplingWarning, run_pymc, sample
+from bothways.inference import PYMC_SAMPLERS, Assignment, SamplingWarning, run_pymc, sample
 from bothways.validate.arrays import random_generator
 
 type Sampler = str | Callable[[Any], Any]
@@ -21,7 +21,7 @@ class SamplerError(InputError):
 
 
 def draw(
-    sampler: Sampler, model: Any, draws: int, chains: int, seed: int | None, start: Named
+    sampler: Sampler, model: Any, draws: int, chains: int, seed: int | None, start: Assignment
 ) -> Any:
     require_sampler(sampler)
     if sampler == "bothways":

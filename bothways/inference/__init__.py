@@ -23,10 +23,16 @@ from bothways.inference.model.graphs import (
     require_model,
 )
 from bothways.inference.model.points import log_posterior, parameter_ranges
-from bothways.inference.optimise.bfgs import approach
-from bothways.inference.optimise.boundary import Edges, leaning, settle, values_at_edges
-from bothways.inference.optimise.constraints import against_wall, find_walls
-from bothways.inference.optimise.locate import Named, Optimum, for_optimising, locate, locate_from
+from bothways.inference.optimise.bfgs import quasi_newton_steps
+from bothways.inference.optimise.boundary import Boundary, leaning, settle, values_on_boundary
+from bothways.inference.optimise.constraints import find_constraints, is_blocked
+from bothways.inference.optimise.locate import (
+    Assignment,
+    Optimum,
+    for_optimising,
+    locate,
+    locate_from,
+)
 from bothways.inference.optimise.multistart import MIRRORED
 from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.state import State, begin, norm
@@ -44,15 +50,15 @@ __all__ = [
     "NUMPY_MODE",
     "OUT_OF_REACH",
     "PYMC_SAMPLERS",
+    "Assignment",
+    "Boundary",
     "Density",
-    "Edges",
     "Evaluator",
     "Fit",
     "Graphs",
     "ImproperPosteriorError",
     "Mapped",
     "Mask",
-    "Named",
     "NoLikelihoodError",
     "Optimum",
     "Rows",
@@ -65,8 +71,6 @@ __all__ = [
     "Variable",
     "View",
     "Whitening",
-    "against_wall",
-    "approach",
     "as_tensor",
     "assign",
     "begin",
@@ -75,13 +79,14 @@ __all__ = [
     "detach",
     "digest",
     "discrete_names",
-    "find_walls",
+    "find_constraints",
     "fingerprint",
     "fit_of",
     "flatten",
     "for_optimising",
     "graphs_of",
     "intervals_of",
+    "is_blocked",
     "join",
     "leaning",
     "like",
@@ -100,6 +105,7 @@ __all__ = [
     "peak_at",
     "peak_of",
     "profile_intervals",
+    "quasi_newton_steps",
     "require_allowed",
     "require_model",
     "run_chains",
@@ -108,5 +114,5 @@ __all__ = [
     "set_up_at",
     "settle",
     "split",
-    "values_at_edges",
+    "values_on_boundary",
 ]

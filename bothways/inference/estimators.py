@@ -7,7 +7,7 @@ from bothways.errors import InputError
 from bothways.inference.fit import Fit, fit_of
 from bothways.inference.model.density import Density
 from bothways.inference.model.graphs import graphs_of, model_or_current
-from bothways.inference.optimise.locate import Named, locate
+from bothways.inference.optimise.locate import Assignment, locate
 
 
 class NoLikelihoodError(InputError):
@@ -17,9 +17,9 @@ class NoLikelihoodError(InputError):
 def mle(
     model: Any = None,
     *,
-    start: Named = None,
+    start: Assignment = None,
     potentials: Mapping[str, str] | None = None,
-    fixed: Named = None,
+    fixed: Assignment = None,
 ) -> Fit:
     """Maximise the observed variables' density. Priors are dropped, but their supports stay.
 
@@ -29,7 +29,7 @@ def mle(
     return fit_of("mle", locate(likelihood_of(model_or_current(model), potentials), start, fixed))
 
 
-def map_estimate(model: Any = None, *, start: Named = None, fixed: Named = None) -> Fit:
+def map_estimate(model: Any = None, *, start: Assignment = None, fixed: Assignment = None) -> Fit:
     """The posterior's mode in the parameters as written, with no Jacobian of any transform."""
     return fit_of("map", locate(Density(graphs_of(model_or_current(model)), "map"), start, fixed))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bothways.inference.model.density import Mask, View
 from bothways.inference.model.origins import lost_phases
-from bothways.inference.optimise.boundary import leaning, values_at_edges
+from bothways.inference.optimise.boundary import leaning, values_on_boundary
 from bothways.inference.optimise.locate import Optimum
 from bothways.inference.optimise.nonsmooth import level_stretch
 from bothways.inference.optimise.state import EPSILON, norm
@@ -21,7 +21,7 @@ from bothways.results.estimate import Factored
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
 
-# In ln L: a rival this close would lie inside a 3 sd interval.
+# In ln L: a local optimum this close would lie inside a 3 sd interval.
 NEARLY_AS_GOOD = 4.5
 # Beyond this a variance overflows.
 LARGEST = 1e150
@@ -99,21 +99,21 @@ class _Refits:
 
 
 def fit_of(kind: Kind, optimum: Optimum) -> Fit:
-    density, state, flats = optimum.density, optimum.state, optimum.flats
+    density, state, ridges = optimum.density, optimum.state, optimum.ridges
     view = density.parameters
     names = view.names
     with np.errstate(all="ignore"):
-        (value,), (bounded,) = values_at_edges(density, state, optimum.edges)
+        (value,), (bounded,) = values_on_boundary(density, state, optimum.boundary)
         factor = view.factor(state.point, state.basis)[0]
         sd = norm(factor, axis=1)
-        unfixed = flats.unfixed(view, state, sd) | lost_phases(density, sd)
+        unfixed = ridges.unfixed(view, state, sd) | lost_phases(density, sd)
     flags, notes = set(), []
 
     def among(marked: Mask) -> str:
         return listed([name for name, mark in zip(names, marked, strict=True) if mark])
 
-    if flats.escapes or not (np.abs(value) < LARGEST).all():
-        leaving = unfixed if flats.escapes else ~(np.abs(value) < LARGEST)
+    if ridges.escapes or not (np.abs(value) < LARGEST).all():
+        leaving = unfixed if ridges.escapes else ~(np.abs(value) < LARGEST)
         flags.add("not_converged")
         notes.append(f"The fit is as good or better on the way to infinity in {among(leaving)}.")
     elif not state.converged[0]:
@@ -126,7 +126,7 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
         value[:], factor[:] = np.nan, np.nan
     else:
         # In a corner, one parameter's bound leaves another no room at all.
-        idle = ~state.free[0] & optimum.movable & ~optimum.edges.reached[0]
+        idle = ~state.free[0] & optimum.movable & ~optimum.boundary.reached[0]
         bounded = (bounded | (idle.any() & ~factor.any(axis=1))) & ~unfixed
         if optimum.found.unbounded:
             flags.add("local_optimum")
@@ -138,7 +138,7 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
             notes.append(f"On a bound: {among(bounded)}.")
         value[unfixed], factor[unfixed | bounded] = np.nan, np.nan
         notes += _cautions(optimum)
-        if optimum.kinked:
+        if optimum.nonsmooth:
             _widen_to_profile(optimum, value, factor)
     with np.errstate(over="ignore", invalid="ignore"):
         cov = factor @ factor.T
@@ -161,12 +161,12 @@ def _derived(fit: Fit) -> Estimate:
     view = optimum.density.view(optimum.density.graphs.parts.deterministics)
     if "not_converged" in fit.raised:
         return Estimate.missing(fit.kind, view.names, "not_converged")
-    near, limit = view(state.point + np.outer([0, 1], optimum.flats.push))
+    near, limit = view(state.point + np.outer([0, 1], optimum.ridges.push))
     value = np.where(np.isnan(limit), near, limit)
     factor = view.factor(state.point, state.basis)[0]
     sd = norm(factor, axis=1)
-    unfixed = optimum.flats.unfixed(view, state, sd)
-    bounded = leaning(view, state, optimum.edges)[0] & ~unfixed
+    unfixed = optimum.ridges.unfixed(view, state, sd)
+    bounded = leaning(view, state, optimum.boundary)[0] & ~unfixed
     constant = (sd <= 4 * EPSILON * np.abs(value)) & ~(unfixed | bounded)
     value[unfixed], factor[unfixed | bounded], factor[constant] = np.nan, np.nan, 0.0
     flags = {"not_identifiable": unfixed, "at_bound": bounded}
@@ -193,14 +193,15 @@ def _widen_to_profile(optimum: Optimum, value: Array, factor: Array) -> None:
 
 
 def _cautions(optimum: Optimum) -> Sequence[str]:
-    rivals = optimum.found.rivals
-    is_flat = optimum.kinked and level_stretch(optimum.density, optimum.state).any()
+    local_optima = optimum.found.local_optima
+    is_flat = optimum.nonsmooth and level_stretch(optimum.density, optimum.state).any()
     cautions = {
         "The peak has a flat top: all of it fits equally well, and this is its middle.": is_flat,
         "The density is not a parabola at its peak, so sd is half the profile interval, and the "
-        "correlations are rough.": optimum.kinked,
+        "correlations are rough.": optimum.nonsmooth,
         "Another optimum fits nearly as well, and sd describes only this one.": (
-            rivals is not None and rivals.cost[0] < optimum.state.cost[0] + NEARLY_AS_GOOD
+            local_optima is not None
+            and local_optima.cost[0] < optimum.state.cost[0] + NEARLY_AS_GOOD
         ),
     }
     return [sentence for sentence, applies in cautions.items() if applies]

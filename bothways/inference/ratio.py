@@ -13,7 +13,7 @@ from bothways.inference.estimators import mle
 from bothways.inference.fit import Fit
 from bothways.inference.model.assignments import ON_THE_BOUND
 from bothways.inference.model.graphs import model_and
-from bothways.inference.optimise.locate import Named
+from bothways.inference.optimise.locate import Assignment
 from bothways.inference.profile.curves import held_deviance
 from bothways.results import Block, Estimate, Heading, Result
 from bothways.results.rounding import listed, plain
@@ -46,7 +46,7 @@ def likelihood_ratio(
     model: Any = None,
     fixed: Mapping[str, Any] | None = None,
     *,
-    start: Named = None,
+    start: Assignment = None,
     potentials: Mapping[str, str] | None = None,
 ) -> LikelihoodRatio:
     """Test the hypothesis that the parameters or Deterministics in `fixed` have those values.
@@ -76,7 +76,7 @@ def likelihood_ratio(
         restricted, rise, count, at_an_end = _hold_derived(held, derived)
         statistic, dof, on_bound = statistic + rise, dof + count, on_bound or at_an_end
     p_value, notes = float(chdtrc(dof, statistic)) if dof > 0 else math.nan, []
-    if optimum.flats.pinned.sum() > full.optimum.flats.pinned.sum():
+    if optimum.ridges.pinned.sum() > full.optimum.ridges.pinned.sum():
         p_value = math.nan
         lost = [name for name, v in zip(held.names, held.value, strict=True) if math.isnan(v)]
         notes.append(

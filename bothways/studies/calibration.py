@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from bothways.inference import Named
+from bothways.inference import Assignment
 from bothways.results import DEFAULT_LEVEL, Array, Calibration, Check, Row, Verdict
 from bothways.results.failures import failure_reasons
 from bothways.studies.repeat import make_job, run
@@ -29,7 +29,7 @@ def calibrate(
     seed: int | None = None,
     source: Any = None,
     executor: Executor | None = None,
-    start: Named = None,
+    start: Assignment = None,
     potentials: Mapping[str, str] | None = None,
 ) -> Calibration:
     """Draw `n` truths and data sets from `source` (by default the model), and sample each."""

@@ -22,7 +22,7 @@ TRUTHS, PILOT, CHUNK = range(3)
 MOST_IN_A_CHUNK, FEW = 250, 10
 NUMBERS_IN_A_CHUNK = 5.1e5
 PILOTS_FROM_THE_PRIOR, MOST_PILOTS = 3, 8
-# A rival optimum this far behind, in ln L, could win in about one experiment in 5,000.
+# A local optimum this far behind, in ln L, could win in about one experiment in 5,000.
 SAFE_LEAD = 25.0
 
 
@@ -37,7 +37,7 @@ def take_pilot(job: Job, truths: Array) -> None:
         optimum = locate_alone(job, density, 0, start, held, pilot=True)
         if optimum is None and not attempt:
             job.require_fittable()
-        if optimum is None or optimum.flats.escapes or not optimum.state.converged[0]:
+        if optimum is None or optimum.ridges.escapes or not optimum.state.converged[0]:
             continue
         template = optimum.state
         if optimum.density.graphs is not density.graphs:
@@ -60,10 +60,10 @@ def why_no_estimate(job: Job, truths: Array) -> str:
 
 
 def _is_typical(optimum: Optimum) -> bool:
-    rivals = optimum.found.rivals
-    lead = np.inf if rivals is None else rivals.cost - optimum.state.cost
+    others = optimum.found.local_optima
+    lead = np.inf if others is None else others.cost - optimum.state.cost
     contested = np.any((lead > MIRRORED) & (lead < SAFE_LEAD))
-    return not (contested or optimum.flats.pinned.any() or optimum.kinked)
+    return not (contested or optimum.ridges.pinned.any() or optimum.nonsmooth)
 
 
 def run_chunks(job: Job, truths: Array, n: int, executor: Executor | None) -> Outcomes:

@@ -4,19 +4,19 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.inference import (
+    Boundary,
     Density,
-    Edges,
     Mask,
     Optimum,
     Rows,
     State,
     View,
-    against_wall,
     approach,
     begin,
-    find_walls,
+    find_constraints,
     fit_of,
     intervals_of,
+    is_blocked,
     leaning,
     locate_from,
     minimise,
@@ -25,7 +25,7 @@ from bothways.inference import (
     peak_of,
     profile_intervals,
     settle,
-    values_at_edges,
+    values_on_boundary,
 )
 from bothways.results import Array
 from bothways.results.levels import normal_quantile
@@ -87,16 +87,18 @@ def _fit_together(
     job: Job, outcomes: Outcomes, density: Density, state: State, movable: Mask
 ) -> Rows:
     """Record the regular optima, on a bound or not. Returns the rows that are left."""
-    stalled = against_wall(density, state)
-    edges = settle(density, state, find_walls(density, state[stalled]) if stalled.any() else None)
-    values, bounded = values_at_edges(density, state, edges)
-    plain = state.regular & ~edges.flat.any(axis=1) & np.isfinite(values).all(axis=1)
+    stalled = is_blocked(density, state)
+    boundary = settle(
+        density, state, find_constraints(density, state[stalled]) if stalled.any() else None
+    )
+    values, bounded = values_on_boundary(density, state, boundary)
+    plain = state.regular & ~boundary.flat.any(axis=1) & np.isfinite(values).all(axis=1)
     if plain.any():
-        rows, state, edges = np.flatnonzero(plain), state[plain], edges[plain]
+        rows, state, boundary = np.flatnonzero(plain), state[plain], boundary[plain]
         view = job.view(density)
-        varies = _record(job, outcomes, rows, view, state, edges, values[plain], bounded[plain])
+        varies = _record(job, outcomes, rows, view, state, boundary, values[plain], bounded[plain])
         if job.intervals == "profile" and len(varies):
-            peak, z = peak_of(density, state, edges, movable), normal_quantile(job.level)
+            peak, z = peak_of(density, state, boundary, movable), normal_quantile(job.level)
             ends = profile_intervals(
                 peak, view, outcomes.estimates[rows], z, varies, INTERVAL_PRECISION
             )
@@ -112,9 +114,9 @@ def _record_alone(job: Job, outcomes: Outcomes, row: int, optimum: Optimum) -> N
     bounded = np.isnan(fit.sd) & np.isfinite(fit.value)
     state, rows = optimum.state, np.array([row])
     varies = _record(
-        job, outcomes, rows, view, state, optimum.edges, fit.value[None], bounded[None]
+        job, outcomes, rows, view, state, optimum.boundary, fit.value[None], bounded[None]
     )
-    unfixed = optimum.flats.unfixed(view, state, outcomes.errors[row])
+    unfixed = optimum.ridges.unfixed(view, state, outcomes.errors[row])
     if job.intervals == "profile" and len(varies := varies[~unfixed[varies]]):
         z = normal_quantile(job.level)
         outcomes.intervals[row, varies] = intervals_of(
@@ -130,7 +132,7 @@ def _record(
     rows: Rows,
     view: View,
     state: State,
-    edges: Edges,
+    boundary: Boundary,
     values: Array,
     bounded: Mask,
 ) -> Rows:
@@ -140,7 +142,7 @@ def _record(
     errors = _with_others_held(factor, own) if job.intervals == "slice" else norm(factor, axis=2)
     if job.followed:
         values = np.hstack([values, view(state.point, state.rows)[:, own.stop :]])
-        bounded = np.hstack([bounded, leaning(view, state, edges)[:, own.stop :]])
+        bounded = np.hstack([bounded, leaning(view, state, boundary)[:, own.stop :]])
     errors[bounded] = np.nan
     reach = normal_quantile(job.level) * errors[..., None] * np.array([-1, 1])
     outcomes.estimates[rows], outcomes.errors[rows] = values, errors

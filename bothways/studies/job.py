@@ -11,10 +11,10 @@ from pytensor.graph.replace import graph_replace
 
 from bothways.errors import InputError
 from bothways.inference import (
+    Assignment,
     Density,
     Evaluator,
     Mask,
-    Named,
     State,
     Target,
     Variable,
@@ -42,8 +42,8 @@ class Job:
     target: Target
     intervals: str
     level: float
-    start: Named
-    fixed: Named
+    start: Assignment
+    fixed: Assignment
     potentials: Mapping[str, str] | None
     followed: list[Variable]
     entropy: int

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bothways.errors import InputError
-from bothways.inference import Named, Target, flatten, model_and, require_model
+from bothways.inference import Assignment, Target, flatten, model_and, require_model
 from bothways.results import DEFAULT_LEVEL, Array, Study
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
@@ -38,9 +38,9 @@ def repeat(
     intervals: str = "profile",
     level: float = DEFAULT_LEVEL,
     executor: Executor | None = None,
-    start: Named = None,
+    start: Assignment = None,
     potentials: Mapping[str, str] | None = None,
-    fixed: Named = None,
+    fixed: Assignment = None,
     source: Any = None,
     follow: Follow = (),
 ) -> Study:
@@ -92,8 +92,8 @@ def make_job(
     target: Target,
     intervals: str,
     level: float,
-    start: Named,
-    fixed: Named,
+    start: Assignment,
+    fixed: Assignment,
     potentials: Mapping[str, str] | None,
     follow: Follow,
     seed: int | None,

@@ -73,7 +73,7 @@ class Density:
         """The same model with stacks in place of its observed values."""
         other = object.__new__(Density)
         vars(other).update(vars(self))
-        other.logarithmic, other.grain = self.logarithmic, self.grain
+        other.logarithmic, other.resolution = self.logarithmic, self.resolution
         other._load(experiments)
         return other
 
@@ -142,22 +142,22 @@ class Density:
         return np.asarray(mask)
 
     @cached_property
-    def grain(self) -> Array:
+    def resolution(self) -> Array:
         """For a coordinate between two bounds, their size in widths of the range; otherwise 0.
 
         Its parameter is rounded as coarsely as the coordinate would be at this size.
         """
-        grain = np.zeros(self.size)
+        resolution = np.zeros(self.size)
         if self.logarithmic.any():
             axes = 800 * np.eye(self.size)[self.logarithmic]
             low, high = np.split(self.parameters(np.vstack([-axes, axes])), 2)
             with np.errstate(all="ignore"):
                 size = 2 * (np.abs(low) + np.abs(high)) / np.abs(high - low)
                 coarsest = np.max(size, axis=1, where=high != low, initial=1.0)
-            grain[self.logarithmic] = np.where(
+            resolution[self.logarithmic] = np.where(
                 np.isfinite([low, high]).all(axis=(0, 2)), coarsest, 0.0
             )
-        return grain
+        return resolution
 
     def coordinates(self, values: Array, rows: Rows | None = None) -> Array:
         """Parameter values (m, p) as coordinates; not finite on or beyond a bound."""

@@ -143,7 +143,7 @@ class Parts:
 
     @cached_property
     def margins(self) -> dict[Variable, bool]:
-        """Arrays that are negative beyond a wall, and whether each comes from the likelihood."""
+        """Arrays that are negative beyond a constraint, and whether each is the likelihood's."""
         with COMPILING:
             parameters = [self.values[rv] for rv in self.free]
             of_prior = dict.fromkeys(support.margins(self.terms.prior, parameters), False)

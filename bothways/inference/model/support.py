@@ -56,7 +56,7 @@ def conditions(term: Variable, *, branches: bool, logged: bool = True) -> Iterat
 
 
 def margins(term: Variable, parameters: Sequence[Variable]) -> list[Variable]:
-    """Arrays that may be walls: they move with the parameters, and negative means impossible."""
+    """Possible constraints: arrays that move with the parameters, and must not be negative."""
     found = [m for test in conditions(term, branches=True) for m in _margins(*test)]
     for variable in ancestors([term]):
         op = op_of(variable)
@@ -67,11 +67,11 @@ def margins(term: Variable, parameters: Sequence[Variable]) -> list[Variable]:
 
 
 def has_corners(term: Variable, parameters: Sequence[Variable]) -> bool:
-    """Whether the log density `term` may have a corner or a step, other than at a wall."""
-    walls = {test for test, _ in conditions(term, branches=True)}
+    """Whether the log density `term` may have a corner or a step, other than at a constraint."""
+    constraints = {test for test, _ in conditions(term, branches=True)}
     for variable in _moving([term], parameters):
         op = op_of(variable)
-        is_branch = isinstance(op, ps.Switch) and variable.owner.inputs[0] not in walls
+        is_branch = isinstance(op, ps.Switch) and variable.owner.inputs[0] not in constraints
         tested = _moving(variable.owner.inputs[:1], parameters) if is_branch else ()
         if isinstance(op, CORNERS) or any(isinstance(op_of(v), ABOVE + BELOW) for v in tested):
             return True

@@ -1,4 +1,4 @@
-"""The constrained step: an interior-point method for bounds and walls alike.
+"""The constrained step: an interior-point method for bounds and constraints alike.
 
 It minimises weight × cost + barrier as the weight grows. Along this central path the distance to
 a constraint that holds the optimum back keeps shrinking, and any other distance settles, however
@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bothways.inference.model.density import Mask, Rows
-from bothways.inference.optimise.bfgs import glide
-from bothways.inference.optimise.constraints import Walls
+from bothways.inference.optimise.bfgs import minimise_nonsmooth
+from bothways.inference.optimise.constraints import Constraints
 from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.refine import refine
-from bothways.inference.optimise.rounding import measure_blur
+from bothways.inference.optimise.rounding import measure_cancellation
 from bothways.inference.optimise.state import Objective, State, along
 from bothways.results import Array
 
@@ -30,8 +30,9 @@ AT_REST, CLOSING, PRESSED = 1e-3, 2e-2, 0.9 * math.log(GROWTH)
 GROWING = 1.5
 # Below this weight the barrier may also outweigh a cost that is merely weak.
 FLAT_FROM = 1e5
-# A coordinate that moves a margin this much less than another does is not held by that wall.
+# A coordinate that moves a margin this much less than another does is not held by that constraint.
 NO_PART = 1e-3
+# A fence centred this many e-folds above a coordinate pushes it one way only.
 FAR_ABOVE = 30.0
 # The rounding of the point, in sd, past which the next stage could not be measured.
 COARSEST = 3e-7
@@ -42,11 +43,11 @@ class Barrier:
     """weight × (cost − floor), plus 2 ln cosh(v/2) for each log distance v that is `fenced`.
 
     That is −ln(distance) near a bound, and also keeps a coordinate from running off to infinity.
-    Problem i is row `rows[i]` of the objective, and has the walls of data set `data[i]`.
+    Problem i is row `rows[i]` of the objective, and has the constraints of data set `data[i]`.
     """
 
     objective: Objective
-    walls: Walls | None
+    constraints: Constraints | None
     rows: Rows
     data: Rows
     floor: Array
@@ -61,22 +62,26 @@ class Barrier:
         height = np.logaddexp(v / 2, -v / 2).sum(axis=1, where=fenced) * 2
         push = np.where(fenced, np.tanh(v / 2), 0.0)
         slope = weight[:, None] * slope + push[:, :k]
-        if self.walls is not None:
-            pull = np.where(fenced[:, k:], push[:, k:] / np.exp(v[:, k:]) / self.walls.scale, 0.0)
-            slope += self.walls.view.gradient(points, pull, self.data[which])
+        if self.constraints is not None:
+            pull = np.where(
+                fenced[:, k:], push[:, k:] / np.exp(v[:, k:]) / self.constraints.scale, 0.0
+            )
+            slope += self.constraints.view.gradient(points, pull, self.data[which])
         return weight * (cost - self.floor[which]) + height, slope
 
     def distances(self, points: Array, which: Rows) -> Array:
-        """The log distance to each constraint: first the coordinates, then the walls."""
+        """Log distances from the boundary: first the coordinates', then the constraints'."""
         own = points - self.centre[which]
-        if self.walls is None:
+        if self.constraints is None:
             return np.asarray(own)
-        return np.hstack([own, np.log(self.walls(points, self.data[which]) / self.walls.scale)])
+        return np.hstack(
+            [own, np.log(self.constraints(points, self.data[which]) / self.constraints.scale)]
+        )
 
 
 @dataclass
 class Path:
-    """`first` and `last` are states of the barrier, at the weights 1/`first_weight` and its own.
+    """`first` and `last` are the barrier's minima at its first weight and its present one.
 
     `drift` is each log distance's change in the last stage. `flat` marks the coordinates that
     only the barrier holds. A path that has fewer than two stages is not `followed`, and one
@@ -113,49 +118,36 @@ def follow_path(
     objective: Objective,
     start: State,
     logarithmic: Mask,
-    walls: Walls | None,
+    constraints: Constraints | None,
     data: Rows,
     *,
-    kinked: bool = False,
+    nonsmooth: bool = False,
     lightest: float = 1.0,
     heaviest: float = HEAVIEST,
 ) -> Path:
-    """From points that are well inside their bounds, though they may touch a wall."""
-    count, k = start.point.shape
-    every = np.arange(count)
-    real = np.zeros(0, dtype=bool) if walls is None else walls.real
-    fenced = np.hstack([start.free & logarithmic, np.tile(real, (count, 1))])
-    # Many walls together push as hard as their number.
-    weight = np.full(count, lightest * max(real.sum(), 1))
-    centre = start.point
-    if walls is not None:
-        # A wall hides how much room a coordinate has, so its fence only pushes it off its bound.
-        centre = np.where(start.grain > 1, 0.0, np.maximum(start.point, 0) + FAR_ABOVE)
-    barrier = Barrier(objective, walls, start.rows, data, start.cost, weight, centre, fenced)
-    last = start.rescaled(weight)
-    last.blur = np.maximum(last.blur, weight * measure_blur(objective, start))
-    last.rows = every
-    last = (
-        last.moved(barrier, last.point) if walls is None else walls.step_inside(barrier, last, data)
-    )
-    _descend(barrier, last, logarithmic, kinked)
-    flat = np.zeros((count, k), dtype=bool)
+    """From points that are well inside their bounds, though they may touch a constraint."""
+    barrier, last = _barrier_from(objective, start, logarithmic, constraints, data, lightest)
+    _descend(barrier, last, logarithmic, nonsmooth)
+    weight, fenced, every, k = barrier.weight, barrier.fenced, last.rows, len(logarithmic)
     path = Path(
-        barrier, last[every], last, np.zeros(fenced.shape), flat, every < 0, last.converged.copy()
+        barrier,
+        first=last[every],
+        last=last,
+        drift=np.zeros(fenced.shape),
+        flat=np.zeros_like(last.free),
+        followed=np.zeros_like(last.converged),
+        finished=last.converged.copy(),
     )
     going = every[last.converged]
     while len(going):
         before = last[going]
         weight[going] *= GROWTH
         after = before.rescaled(np.full(len(going), GROWTH)).moved(barrier, before.point)
-        _descend(barrier, after, logarithmic, kinked)
-        weight[going[~after.converged]] /= GROWTH
-        path.finished[going] = after.converged | (weight[going] > FLAT_FROM)
-        going, before, after = (
-            going[after.converged],
-            before[after.converged],
-            after[after.converged],
-        )
+        _descend(barrier, after, logarithmic, nonsmooth)
+        solved = after.converged
+        weight[going[~solved]] /= GROWTH
+        path.finished[going] = solved | (weight[going] > FLAT_FROM)
+        going, before, after = going[solved], before[solved], after[solved]
         if not len(going):
             break
         last[going], path.followed[going] = after, True
@@ -169,7 +161,7 @@ def follow_path(
         path.flat[going] = flat | (path.flat[going] & (weight[going, None] > GROWTH * FLAT_FROM))
         undecided = ((speed > AT_REST) & (speed < PRESSED)).any(axis=1)
         # A corner can hold the point still for a stage or two, and then let it go.
-        undecided |= (flat.any(axis=1) | kinked) & ~judged
+        undecided |= (flat.any(axis=1) | nonsmooth) & ~judged
         nearing = (speed >= PRESSED).any(axis=1) & (weight[going] < CLOSE_ENOUGH)
         room = (weight[going] < heaviest) & (after.noise < COARSEST)
         going = going[(undecided | nearing) & room]
@@ -189,20 +181,20 @@ def release(path: Path, logarithmic: Mask, precise: bool) -> State:
     return path.unweighted(state, barrier.weight)
 
 
-def onto_walls(path: Path, state: State) -> Mask:
-    """Close the last gap to the walls, in place. Returns the coordinates that they hold."""
+def project_onto_constraints(path: Path, state: State) -> Mask:
+    """Close the last gap to the constraints, in place. Returns the coordinates that they hold."""
     barrier, k = path.barrier, state.point.shape[1]
     closing = path.closing[:, k:]
-    if barrier.walls is None or not closing.any():
+    if barrier.constraints is None or not closing.any():
         return np.zeros(state.point.shape, dtype=bool)
-    walls, rows, near = barrier.walls, barrier.data, state.point
-    slopes = np.where(closing[..., None], walls.jacobian(near, state.basis, rows), 0.0)
-    gaps = np.where(closing, walls(near, rows), 0.0)
+    constraints, rows, near = barrier.constraints, barrier.data, state.point
+    slopes = np.where(closing[..., None], constraints.jacobian(near, state.basis, rows), 0.0)
+    gaps = np.where(closing, constraints(near, rows), 0.0)
     size = np.linalg.norm(slopes, axis=2, keepdims=True) + 1e-300
     inverse = np.linalg.pinv(np.nan_to_num(slopes / size), 1e-6)
     step = along(state.basis, along(inverse, gaps / size[..., 0]))
     on = np.where(np.abs(near - step) < 1e-6 * np.abs(near), 0.0, near - step)
-    # Rounding may have carried the point just beyond, or the wall itself may be excluded.
+    # Rounding may have carried the point just beyond, or the constraint itself may be excluded.
     waiting = np.ones(len(state), dtype=bool)
     for back in (0, 1e-9, 1e-6, 1e-3):
         points = on + back * (near - on)
@@ -211,18 +203,45 @@ def onto_walls(path: Path, state: State) -> Mask:
         state.point = np.where(took[:, None], points, state.point)
         state.cost, waiting = np.where(took, cost, state.cost), waiting & ~took
     axes = np.eye(k) * (state.free * path.first.sd)[:, None, :]
-    parts = np.abs(walls.jacobian(state.point, axes, rows))
+    parts = np.abs(constraints.jacobian(state.point, axes, rows))
     held = parts > NO_PART * parts.max(axis=2, keepdims=True)
     return np.asarray((held & closing[..., None]).any(axis=1))
 
 
-def _descend(barrier: Barrier, state: State, logarithmic: Mask, kinked: bool) -> None:
-    if not kinked:
+def _barrier_from(
+    objective: Objective,
+    start: State,
+    logarithmic: Mask,
+    constraints: Constraints | None,
+    data: Rows,
+    lightest: float,
+) -> tuple[Barrier, State]:
+    """The barrier at its first weight, and a start for it that touches no constraint."""
+    real = np.zeros(0, dtype=bool) if constraints is None else constraints.real
+    fenced = np.hstack([start.free & logarithmic, np.tile(real, (len(start), 1))])
+    # Many constraints together push as hard as their number.
+    weight = np.full(len(start), lightest * max(real.sum(), 1))
+    centre = start.point
+    if constraints is not None:
+        # A constraint hides how much room a coordinate has, so only push it off its bound.
+        centre = np.where(start.resolution > 1, 0.0, np.maximum(start.point, 0) + FAR_ABOVE)
+    barrier = Barrier(objective, constraints, start.rows, data, start.cost, weight, centre, fenced)
+    state = start.rescaled(weight)
+    state.rows = np.arange(len(start))
+    measured = weight * measure_cancellation(objective, start)
+    state.cancellation = np.maximum(state.cancellation, measured)
+    if constraints is None:
+        return barrier, state.moved(barrier, state.point)
+    return barrier, constraints.step_inside(barrier, state, data)
+
+
+def _descend(barrier: Barrier, state: State, logarithmic: Mask, nonsmooth: bool) -> None:
+    if not nonsmooth:
         minimise(barrier, state, logarithmic, iterations=60, tolerance=AT_REST / 10)
-        if barrier.walls is not None and not state.converged.all():
-            # A long step can end so close to a curved wall that Newton's method only creeps on.
+        if barrier.constraints is not None and not state.converged.all():
+            # A long step can end so close to a curved constraint that Newton only creeps on.
             stuck = state[~state.converged]
-            stuck = barrier.walls.step_inside(barrier, stuck, barrier.data[stuck.rows])
+            stuck = barrier.constraints.step_inside(barrier, stuck, barrier.data[stuck.rows])
             state[~state.converged] = minimise(
                 barrier, stuck, logarithmic, iterations=60, tolerance=AT_REST / 10
             )
@@ -231,7 +250,7 @@ def _descend(barrier: Barrier, state: State, logarithmic: Mask, kinked: bool) ->
     longest = np.abs(state.basis[:, logarithmic]).max(axis=1, initial=1)
     basis, inverse = state.basis / longest[:, None, :], state.inverse * longest[..., None]
     state.basis, state.inverse = basis.copy(), inverse.copy()
-    glide(barrier, state, 100 * len(logarithmic), least_gain=1e-8)
+    minimise_nonsmooth(barrier, state, 100 * len(logarithmic), least_gain=1e-8)
     state.basis, state.inverse = basis, inverse
 
 

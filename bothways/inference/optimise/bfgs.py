@@ -10,7 +10,9 @@ TRUSTED_CHANGE = 10.0
 IDLE_STEPS = 6
 
 
-def approach(objective: Objective, state: State, logarithmic: Mask, within: float) -> State:
+def quasi_newton_steps(
+    objective: Objective, state: State, logarithmic: Mask, within: float
+) -> State:
     """Cheap first steps that trust the basis, for problems much like the one it came from."""
     active = np.flatnonzero(np.isfinite(state.cost))
     with np.errstate(all="ignore"):
@@ -44,7 +46,9 @@ def _update(state: State, step: Array, earlier_slope: Array, most: float) -> Non
     state.inverse = state.inverse - outer @ state.inverse / determinant
 
 
-def glide(objective: Objective, state: State, iterations: int, least_gain: float) -> State:
+def minimise_nonsmooth(
+    objective: Objective, state: State, iterations: int, least_gain: float
+) -> State:
     """Minimise a cost that has corners, in place, leaving a basis that says nothing of errors.
 
     With a weak line search BFGS follows the creases that stall Newton (Lewis and Overton 2013).

@@ -1,6 +1,6 @@
-"""Optima on or near the edge of the parameter space.
+"""Optima on or near the boundary of the parameter space.
 
-The edge is a bound, where a logarithmic coordinate runs to infinity, or a wall of zero density.
+That is a bound, where a logarithmic coordinate runs to infinity, or a constraint.
 """
 
 from dataclasses import dataclass, fields
@@ -8,8 +8,8 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from bothways.inference.model.density import Density, Mask, Rows, View
-from bothways.inference.optimise.barrier import follow_path, onto_walls, release
-from bothways.inference.optimise.constraints import Walls
+from bothways.inference.optimise.barrier import follow_path, project_onto_constraints, release
+from bothways.inference.optimise.constraints import Constraints
 from bothways.inference.optimise.curvature import SLIDING
 from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.state import Objective, State
@@ -26,27 +26,27 @@ AT_THE_BOUND = 18.0
 
 
 @dataclass
-class Edges:
+class Boundary:
     """Each array has a row for each problem and a column for each coordinate.
 
-    `side` is ±1 for a coordinate on a bound, `near` for one on or close to it, and `walled` marks
-    those that a wall holds. `inside` is a point just off the edges, where they are `cramped`, and
-    `scale` the room there, if it is known. Along a wall, `flat` coordinates move at no cost.
+    `side` is ±1 for a coordinate on a bound, `near` for one on or close to it, and `on_constraint`
+    marks those that a constraint holds. For those `near_boundary`, `inside` is a point just off it,
+    `scale` the room there, if it is known. Along a constraint, `flat` coordinates move at no cost.
     """
 
     side: Array
     near: Array
-    walled: Mask
-    cramped: Mask
+    on_constraint: Mask
+    near_boundary: Mask
     inside: Array
     scale: Array
     flat: Mask
 
     @classmethod
-    def none(cls, state: State) -> "Edges":
+    def none(cls, state: State) -> "Boundary":
         side, near, scale = np.zeros((3, *state.point.shape))
-        walled, cramped, flat = np.zeros((3, *state.point.shape), dtype=bool)
-        return cls(side, near, walled, cramped, state.point.copy(), scale, flat)
+        on_constraint, near_boundary, flat = np.zeros((3, *state.point.shape), dtype=bool)
+        return cls(side, near, on_constraint, near_boundary, state.point.copy(), scale, flat)
 
     @property
     def reached(self) -> Mask:
@@ -57,12 +57,12 @@ class Edges:
         """The problems that the constrained step solved."""
         return np.asarray(self.scale.any(axis=1))
 
-    def __getitem__(self, which: Mask | list[int] | Rows) -> "Edges":
-        return Edges(*(getattr(self, field.name)[which] for field in fields(self)))
+    def __getitem__(self, which: Mask | list[int] | Rows) -> "Boundary":
+        return Boundary(*(getattr(self, field.name)[which] for field in fields(self)))
 
-    def off_the_edges(self, objective: Objective, state: State, free: Mask) -> State:
+    def interior_start(self, objective: Objective, state: State, free: Mask) -> State:
         """The same problems started again just inside, with the coordinates `free`."""
-        points = np.where(self.cramped, self.inside, state.point)
+        points = np.where(self.near_boundary, self.inside, state.point)
         plain = state.freed(objective, free, points)
         known = self.constrained
         scale = np.where(self.scale > 0, self.scale, 1.0)
@@ -79,53 +79,62 @@ def sliding(state: State, logarithmic: Mask) -> Mask:
 def settle(
     density: Density,
     state: State,
-    walls: Walls | None,
+    constraints: Constraints | None,
     *,
     precise: bool = False,
-    kinked: bool = False,
-) -> Edges:
+    nonsmooth: bool = False,
+) -> Boundary:
     """Finish the optima that are on or near an edge, in place.
 
     One that has plainly slid onto a bound is held there. Any other takes the constrained step.
     """
     free = state.free.copy()
     with np.errstate(all="ignore"):
-        edges = _find_bounds(density, state)
-        on_bound = np.flatnonzero(edges.reached.any(axis=1))
-        if len(on_bound) and not kinked:
-            pinned = state[on_bound].freed(density, (free & ~edges.reached)[on_bound])
+        boundary = _find_bounds(density, state)
+        on_bound = np.flatnonzero(boundary.reached.any(axis=1))
+        if len(on_bound) and not nonsmooth:
+            pinned = state[on_bound].freed(density, (free & ~boundary.reached)[on_bound])
             state[on_bound] = minimise(density, pinned, density.logarithmic)
-        doubtful = (edges.near != edges.side).any(axis=1) | _pulled_inside(density, state, edges)
-        if walls is not None or kinked:
+        doubtful = (boundary.near != boundary.side).any(axis=1) | _pulled_inside(
+            density, state, boundary
+        )
+        if constraints is not None or nonsmooth:
             doubtful |= ~state.regular & np.isfinite(state.cost)
         if doubtful.any():
             _constrain(
-                density, state, edges, np.flatnonzero(doubtful), free, walls, precise, kinked
+                density,
+                state,
+                boundary,
+                np.flatnonzero(doubtful),
+                free,
+                constraints,
+                precise,
+                nonsmooth,
             )
-    return edges
+    return boundary
 
 
 def _constrain(
     density: Density,
     state: State,
-    edges: Edges,
+    boundary: Boundary,
     which: Rows,
     free: Mask,
-    walls: Walls | None,
+    constraints: Constraints | None,
     precise: bool,
-    kinked: bool,
+    nonsmooth: bool,
 ) -> None:
     """Take the constrained step, and keep its result wherever that is a clear optimum."""
     old, logarithmic, k = state[which], density.logarithmic, density.size
-    start = edges[which].off_the_edges(density, old, free[which])
-    path = follow_path(density, start, logarithmic, walls, start.rows, kinked=kinked)
+    start = boundary[which].interior_start(density, old, free[which])
+    path = follow_path(density, start, logarithmic, constraints, start.rows, nonsmooth=nonsmooth)
     closing = path.closing
-    if kinked:
+    if nonsmooth:
         new, path.flat[:] = path.unweighted(path.last, path.barrier.weight), False
     else:
         new = release(path, logarithmic, precise)
-    walled = onto_walls(path, new)
-    clear = (new.regular & ~path.flat.any(axis=1)) | walled.any(axis=1) | kinked
+    on_constraint = project_onto_constraints(path, new)
+    clear = (new.regular & ~path.flat.any(axis=1)) | on_constraint.any(axis=1) | nonsmooth
     kept = (
         new.converged
         & path.finished
@@ -133,27 +142,27 @@ def _constrain(
         & (new.cost <= old.cost + 1e-6 + 4 * new.rounding + 8 * old.noise)
     )
     side = np.sign(path.drift[:, :k]) * closing[:, :k]
-    found = Edges(
+    found = Boundary(
         side,
-        np.where(side != 0, side, edges.near[which]),
-        walled,
+        np.where(side != 0, side, boundary.near[which]),
+        on_constraint,
         start.free,
         path.first.point,
         path.first.sd,
         path.flat,
     )
     state[which[kept]] = new[kept]
-    for field in fields(Edges):
-        getattr(edges, field.name)[which[kept]] = getattr(found, field.name)[kept]
+    for field in fields(Boundary):
+        getattr(boundary, field.name)[which[kept]] = getattr(found, field.name)[kept]
 
 
-def _find_bounds(objective: Density, state: State) -> Edges:
+def _find_bounds(objective: Density, state: State) -> Boundary:
     """Coordinates along which the cost rises on one side, and hardly or not at all on the other."""
-    edges = Edges.none(state)
+    boundary = Boundary.none(state)
     suspect = sliding(state, objective.logarithmic)
     problem, axis = np.nonzero(suspect & np.isfinite(state.cost)[:, None])
     if not len(problem):
-        return edges
+        return boundary
     start, rounding = state.point[problem, axis], state.rounding[problem, None]
     level = LEVEL + rounding + np.minimum(state.noise, 1e-2)[problem, None]
     high = INSIDE + 16 * rounding
@@ -182,19 +191,22 @@ def _find_bounds(objective: Density, state: State) -> Edges:
         low_to, high_at = np.where(low, middle, low_to), np.where(low, high_at, middle)
     # The cost may rise by less than that over the whole range, as far as the other bound.
     low_to = np.where(low_to > PUSHES[-1] - 1, np.abs(start), low_to)
-    edges.side[problem, axis], edges.near[problem, axis] = side, near
-    edges.cramped[problem, axis], edges.inside[problem, axis] = near != 0, start - near * low_to
-    return edges
+    boundary.side[problem, axis], boundary.near[problem, axis] = side, near
+    boundary.near_boundary[problem, axis], boundary.inside[problem, axis] = (
+        near != 0,
+        start - near * low_to,
+    )
+    return boundary
 
 
-def _pulled_inside(objective: Objective, state: State, edges: Edges) -> Mask:
+def _pulled_inside(objective: Objective, state: State, boundary: Boundary) -> Mask:
     """The problems held on a bound from which the cost falls inwards, however slightly."""
     pulled = np.zeros(len(state), dtype=bool)
-    problem, axis = np.nonzero(edges.reached)
+    problem, axis = np.nonzero(boundary.reached)
     if len(problem):
-        side = edges.side[problem, axis, None]
+        side = boundary.side[problem, axis, None]
         depths = np.array([AT_THE_BOUND, AT_THE_BOUND / 3])
-        shifts = (edges.inside - state.point)[problem, axis, None] + side * depths
+        shifts = (boundary.inside - state.point)[problem, axis, None] + side * depths
         slope = _along_axes(objective, state, problem, axis, shifts)[1]
         pulled[problem[(side * slope * np.exp(depths) > 100 * LEVEL).any(axis=1)]] = True
     return pulled
@@ -223,29 +235,29 @@ def falls_for_ever(density: Density, state: State) -> bool:
     return bool(((near - middle > 1) & (middle - far > 0.9 * (near - middle))).any())
 
 
-def leaning(view: View, state: State, edges: Edges) -> Mask:
-    """The elements of `view` that depend on a coordinate that is on a bound or a wall."""
-    inside = np.where(edges.reached | edges.walled, edges.inside, state.point)
+def leaning(view: View, state: State, boundary: Boundary) -> Mask:
+    """The elements of `view` that depend on a coordinate that is on a bound or a constraint."""
+    inside = np.where(boundary.reached | boundary.on_constraint, boundary.inside, state.point)
     return np.asarray(view(inside, state.rows) != view(state.point, state.rows))
 
 
-def values_at_edges(density: Density, state: State, edges: Edges) -> tuple[Array, Mask]:
+def values_on_boundary(density: Density, state: State, boundary: Boundary) -> tuple[Array, Mask]:
     """The parameters' values, exactly on their bounds, and which of them are on one."""
     parameters = density.parameters
     values = parameters(state.point, state.rows)
     bounded = np.zeros(values.shape, dtype=bool)
-    if edges.walled.any():
-        aside = np.where(edges.walled, edges.inside, state.point)
+    if boundary.on_constraint.any():
+        aside = np.where(boundary.on_constraint, boundary.inside, state.point)
         bounded = parameters(aside, state.rows) != values
-    which = np.flatnonzero(edges.reached.any(axis=1))
+    which = np.flatnonzero(boundary.reached.any(axis=1))
     if not len(which):
         return values, bounded
     near = values[which]
-    limits = parameters(state.point[which] + ALL_THE_WAY * edges.side[which], state.rows[which])
+    limits = parameters(state.point[which] + ALL_THE_WAY * boundary.side[which], state.rows[which])
     start = 0
     for owner, shape in enumerate(parameters.shapes):
         own = slice(start, start := start + int(np.prod(shape)))
-        reached, limit = edges.reached[which][:, density.owners == owner], limits[:, own]
+        reached, limit = boundary.reached[which][:, density.owners == owner], limits[:, own]
         if shape == density.shapes[owner]:
             # Ordered values that meet are both on the bound.
             tied = (limit[:, :, None] == limit[:, None, :]) & reached[:, None, :]

@@ -1,4 +1,4 @@
-"""Walls: bounds that the model states only by a density of zero. They may slant or curve."""
+"""Constraints: limits that a model states only by a density of zero. They may slant or curve."""
 
 from dataclasses import dataclass
 
@@ -12,18 +12,18 @@ from bothways.results import Array
 # How far each axis is probed: a logarithmic one in its own units, any other in its own size.
 LOGARITHMIC_PROBES = np.array([1e-9, 1e-6, 1e-3, 0.03, 0.3, 1, 3, 10, 30])
 LINEAR_PROBES = np.array([1e-12, 1e-8, 1e-4, 0.03, 0.3, 2, 1e2, 1e6, 1e12])
-# Margins computed in all, when looking for walls.
+# Margins computed in all, when looking for constraints.
 BUDGET = 2e7
-# Lengths tried for the step off a wall, and for a logarithmic coordinate's step off its bound.
+# Lengths tried for the step off a constraint, and for a logarithm's step off its bound.
 STRIDES: Array = np.r_[0, np.exp2(np.arange(0.0, 60, 1.5))]
 LIFTS = np.array([-32, -16, -8, -4, 2, 4, 8, 16, 32, 64.0])
 
 
 @dataclass
-class Walls:
-    """`view` gives margins, which are negative beyond a wall; only the `real` ones count.
+class Constraints:
+    """`view` gives margins, which are negative beyond a constraint; only the `real` ones count.
 
-    `scale` is a margin at which a wall is far away. `of_data` says that the likelihood has one.
+    `scale` is a margin that counts as far away. `of_data` says that the likelihood sets one.
     """
 
     view: View
@@ -39,7 +39,7 @@ class Walls:
         return np.where(self.real[:, None], self.view.factor(points, bases, rows), 0.0)
 
     def step_inside(self, barrier: Objective, state: State, rows: Rows) -> State:
-        """Leave the walls and bounds that `state` may touch, as far as that lowers `barrier`."""
+        """Move off the boundary that `state` may touch, as far as that lowers `barrier`."""
         count, k = state.point.shape
         points, axes = state.point, np.eye(k) * state.free[:, None, :]
         free = state.free[:, None]
@@ -67,7 +67,7 @@ def _doubling(slopes: Array, unit: Array) -> Array:
     return np.asarray(inverse.sum(axis=2) * unit)
 
 
-def against_wall(objective: Objective, state: State) -> Mask:
+def is_blocked(objective: Objective, state: State) -> Mask:
     """The searches that stopped short because the density is zero just ahead."""
     stalled = ~state.converged & np.isfinite(state.cost)
     if stalled.any():
@@ -77,8 +77,8 @@ def against_wall(objective: Objective, state: State) -> Mask:
     return stalled
 
 
-def find_walls(density: Density, state: State) -> Walls | None:
-    """The walls that the first point of `state` can reach; None if there are none."""
+def find_constraints(density: Density, state: State) -> Constraints | None:
+    """The constraints that the first point of `state` can reach; None if there are none."""
     point, row = state.point[0], state.rows[:1]
     if not density.graphs.parts.margins or not np.isfinite(state.cost[0]):
         return None
@@ -115,4 +115,4 @@ def find_walls(density: Density, state: State) -> Walls | None:
     scale = np.max(change, axis=0, where=np.isfinite(change), initial=0)
     real = scale > 0
     scale = np.where(real, np.maximum(scale, values[0]), 1.0)
-    return Walls(view, real, scale, any(margins[margin] for margin in kept))
+    return Constraints(view, real, scale, any(margins[margin] for margin in kept))

@@ -1,4 +1,4 @@
-"""Bounds that the model states only by a density of zero, turned into transforms."""
+"""Constraints that are constant limits on one parameter, turned into transforms for NUTS."""
 
 from typing import Any
 
@@ -15,12 +15,12 @@ REACH = 12.0
 FARTHEST = 1e6
 BESIDE = 1e-3
 NUDGES = (1e-3, 0.1, 1.0)
-# Beyond this the density has faded away by itself, or overflowed, and the wall cannot matter.
+# Beyond this the density has faded away by itself, or overflowed, and the constraint cannot matter.
 HIGHEST_COST = 1e100
 
 
-def wall_transforms(density: Density, state: State) -> dict[str, Any]:
-    """Interval transforms for the variables that have a wall, square to an axis, near the point."""
+def implied_bounds(density: Density, state: State) -> dict[str, Any]:
+    """Interval transforms for the variables that have a constant limit near the point."""
     transforms = density.graphs.transforms
     simple = np.array([is_elementwise(transform) for transform in transforms.values()])
     axes = np.flatnonzero(simple[density.owners] & state.free[0])
@@ -38,7 +38,7 @@ def wall_transforms(density: Density, state: State) -> dict[str, Any]:
         axes, shifts = axes[blocked], shifts[blocked]
         inside, outside = _bisect(density, np.tile(point, (len(axes), 1)), point + shifts)
         real = density(inside)[0] - state.cost[0] < HIGHEST_COST
-        # A wall square to its axis stays put, however the other coordinates move.
+        # A constraint square to its axis stays put, however the other coordinates move.
         rng, others = np.random.default_rng(0), 1 - np.eye(density.size)[axes]
         for scale in (reach, np.where(logarithmic, 3.0, np.abs(point) + 1e-3 * reach)):
             for share in np.repeat(NUDGES, 8):
@@ -55,10 +55,10 @@ def wall_transforms(density: Density, state: State) -> dict[str, Any]:
         limits = np.sort(view(np.where(logarithmic, np.clip(ends, -800, 800), ends)), axis=0)
         for i in np.flatnonzero(real & np.isin(axes, own)):
             element = axes[i] - own[0]
-            wall, beyond = view(np.stack([inside[i], point + shifts[i]]))[:, element]
-            # A wall at zero is met only to within the bisection's last step.
-            wall *= abs(wall) > 1e-25 * abs(beyond)
-            limits[int(beyond > wall), element] = wall
+            constraint, beyond = view(np.stack([inside[i], point + shifts[i]]))[:, element]
+            # A constraint at zero is met only to within the bisection's last step.
+            constraint *= abs(constraint) > 1e-25 * abs(beyond)
+            limits[int(beyond > constraint), element] = constraint
         found[rv.name] = between(*(limit.reshape(view.shapes[0]) for limit in limits))
     return found
 

@@ -13,16 +13,20 @@ from bothways.inference.model.audit import audit
 from bothways.inference.model.density import Density, Mask
 from bothways.inference.model.origins import recentring_transforms
 from bothways.inference.model.transforms import between, is_elementwise
-from bothways.inference.optimise.boundary import Edges, falls_for_ever, settle
-from bothways.inference.optimise.constraints import against_wall, find_walls
+from bothways.inference.optimise.boundary import Boundary, falls_for_ever, settle
+from bothways.inference.optimise.constraints import find_constraints, is_blocked
 from bothways.inference.optimise.curvature import is_parabolic
-from bothways.inference.optimise.implied_bounds import wall_transforms
+from bothways.inference.optimise.implied_bounds import implied_bounds
 from bothways.inference.optimise.multistart import Found, search
 from bothways.inference.optimise.newton import ran_away
-from bothways.inference.optimise.nonsmooth import finish_at_corner, polish, sharpen
+from bothways.inference.optimise.nonsmooth import (
+    finish_at_corner,
+    finish_nonsmooth,
+    with_shorter_steps,
+)
 from bothways.inference.optimise.refine import refine
-from bothways.inference.optimise.ridges import Flats, pin_flats
-from bothways.inference.optimise.rounding import measure_blur
+from bothways.inference.optimise.ridges import Ridges, pin_ridges
+from bothways.inference.optimise.rounding import measure_cancellation
 from bothways.inference.optimise.state import EPSILON, State
 from bothways.results import Array
 
@@ -32,7 +36,7 @@ BEYOND = 0.01
 # The step between floats, in sd, at which a logarithm holds too few digits of its parameter.
 COARSE = 1e-3
 
-type Named = Mapping[str, Any] | None
+type Assignment = Mapping[str, Any] | None
 
 
 @dataclass
@@ -42,22 +46,24 @@ class Optimum:
     density: Density
     found: Found
     state: State
-    edges: Edges
-    flats: Flats
+    boundary: Boundary
+    ridges: Ridges
     fixed: Mask
     movable: Mask
-    kinked: bool = False
+    nonsmooth: bool = False
 
 
-def locate(density: Density, start: Named = None, fixed: Named = None) -> Optimum:
+def locate(density: Density, start: Assignment = None, fixed: Assignment = None) -> Optimum:
     density = for_optimising(density, fixed)
     point, given, held = assign(density, start or {}, fixed or {})
     audit(density, point[None])
     optimum = locate_from(density, point, given, held)
-    best, edges = optimum.state.point, optimum.edges
-    inside = np.where(edges.cramped, edges.inside, best)
+    best, boundary = optimum.state.point, optimum.boundary
+    inside = np.where(boundary.near_boundary, boundary.inside, best)
     beyond = best + BEYOND * (best - inside)
-    audit(optimum.density, np.vstack([best, inside, beyond]) if edges.cramped.any() else best)
+    audit(
+        optimum.density, np.vstack([best, inside, beyond]) if boundary.near_boundary.any() else best
+    )
     return optimum
 
 
@@ -81,11 +87,11 @@ def locate_from(
         optimum = _classify(density, found, held)
         if density.target != "posterior":
             return optimum
-        # NUTS cannot see a wall coming, but a transform hides one that is square to an axis.
+        # NUTS cannot see a constraint coming, but a transform hides one that is square to an axis.
         inner = optimum.state
-        if optimum.edges.constrained[0]:
-            inner = optimum.edges.off_the_edges(density, inner, ~held)
-        if transforms := wall_transforms(density, inner):
+        if optimum.boundary.constrained[0]:
+            inner = optimum.boundary.interior_start(density, inner, ~held)
+        if transforms := implied_bounds(density, inner):
             return _classify(*_search_with(density, transforms, inner.point[0], given, held), held)
         return optimum
 
@@ -105,7 +111,7 @@ def _search_with(
 ) -> tuple[Density, Found]:
     other = density.with_transforms(transforms)
     point = other.coordinates(density.parameters(point[None]))[0]
-    # A point against a wall is infinitely far out in the new coordinate.
+    # A point against a constraint is infinitely far out in the new coordinate.
     point = np.where(held | (np.isfinite(point) & (point > -15) | ~other.logarithmic), point, 0.0)
     return other, _search(other, point, given, held)
 
@@ -124,38 +130,38 @@ def _no_worse(density: Density, found: Found, again: Found) -> bool:
 
 def _classify(density: Density, found: Found, held: Mask) -> Optimum:
     state = found.state
-    walls = None if state.regular[0] else find_walls(density, state)
+    constraints = None if state.regular[0] else find_constraints(density, state)
     if not state.regular[0]:
-        state.blur = np.maximum(state.blur, measure_blur(density, state))
+        state.cancellation = np.maximum(state.cancellation, measure_cancellation(density, state))
     lost = ran_away(state, density.logarithmic)[0] or not state.noise[0] < 1e-2
-    stalled = walls is not None and against_wall(density, state)[0]
+    stalled = constraints is not None and is_blocked(density, state)[0]
     if not (state.converged[0] or lost or stalled or density.target == "posterior"):
-        state = sharpen(density, state)
-    edges = settle(density, state, walls, precise=True)
-    flats = Flats.none(edges, state)
-    if edges.constrained[0]:
+        state = with_shorter_steps(density, state)
+    boundary = settle(density, state, constraints, precise=True)
+    ridges = Ridges.none(boundary, state)
+    if boundary.constrained[0]:
         found.unbounded |= falls_for_ever(density, state)
-        return Optimum(density, found, state, edges, flats, held, ~held)
-    kinked, cornered = False, density.has_corners or bool(walls and walls.of_data)
+        return Optimum(density, found, state, boundary, ridges, held, ~held)
+    nonsmooth, cornered = False, density.has_corners or bool(constraints and constraints.of_data)
     if cornered and not state.regular[0] and (stalled or not lost):
-        state, edges, kinked = finish_at_corner(density, state, edges, walls, ~held)
-        flats = Flats.none(edges, state)
+        state, boundary, nonsmooth = finish_at_corner(density, state, boundary, constraints, ~held)
+        ridges = Ridges.none(boundary, state)
     if state.converged[0] or (cornered and not lost):
-        state, flats = pin_flats(density, state, edges, cornered)
-        kinked &= not (flats.equals or flats.escapes)
-        if not (state.regular[0] or flats.escapes or kinked):
-            state = sharpen(density, state)
-    if state.regular[0] and not kinked:
+        state, ridges = pin_ridges(density, state, boundary, cornered)
+        nonsmooth &= not (ridges.equals or ridges.escapes)
+        if not (state.regular[0] or ridges.escapes or nonsmooth):
+            state = with_shorter_steps(density, state)
+    if state.regular[0] and not nonsmooth:
         refine(density, state, density.logarithmic)
         found.unbounded |= falls_for_ever(density, state)
-    elif lost and not kinked:
+    elif lost and not nonsmooth:
         state.converged[:] = False
-    elif not (flats.escapes or kinked):
-        state, kinked = polish(density, state)
-    return Optimum(density, found, state, edges, flats, held, ~held & ~flats.pinned, kinked)
+    elif not (ridges.escapes or nonsmooth):
+        state, nonsmooth = finish_nonsmooth(density, state)
+    return Optimum(density, found, state, boundary, ridges, held, ~held & ~ridges.pinned, nonsmooth)
 
 
-def for_optimising(density: Density, fixed: Named) -> Density:
+def for_optimising(density: Density, fixed: Assignment) -> Density:
     """Replaces the transforms that would get in the way.
 
     A fixed variable whose bounds move with other parameters cannot be held by a coordinate, and

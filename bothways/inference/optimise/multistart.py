@@ -6,24 +6,24 @@ import numpy as np
 
 from bothways.inference.model.density import Density, Mask
 from bothways.inference.optimise.boundary import settle
-from bothways.inference.optimise.constraints import against_wall, find_walls
+from bothways.inference.optimise.constraints import find_constraints, is_blocked
 from bothways.inference.optimise.curvature import measure, steps
 from bothways.inference.optimise.newton import minimise, ran_away
-from bothways.inference.optimise.rounding import measure_blur
+from bothways.inference.optimise.rounding import measure_cancellation
 from bothways.inference.optimise.state import EPSILON, State, begin
 from bothways.results import Array
 
-SCOUTS = 24
+RESTARTS = 24
 MOST_CANDIDATES = 4096
 FINALISTS = 48
-# How many of the searches that a wall stopped are followed along it.
-ALONG_WALLS = 6
+# How many of the searches that a constraint stopped are followed along it.
+MOST_BLOCKED = 6
 # In data values touched by one round of gradients. It keeps a search to about a second.
 BUDGET = 4e6
 SAME_COST = 1e-7
 THIN = 300
 # Rounding of the cost that is enough to make a smooth optimum look rough.
-LEAST_BLUR = 1e-7
+LEAST_CANCELLATION = 1e-7
 RIDGE_SPAN = 100.0
 CLEAR_LEAD = 100.0
 # Optima whose costs differ by less than this are mirror images, such as swapped labels.
@@ -32,7 +32,7 @@ MIRRORED = 1e-6
 
 @dataclass
 class Found:
-    """`rivals` are the other optima met. `unbounded` is true if the cost fell without end.
+    """`local_optima` are the other optima met. `unbounded` is true if the cost fell without end.
 
     `thin` marks the coordinates that lay along a very narrow valley, seen from the start.
     """
@@ -40,14 +40,16 @@ class Found:
     state: State
     thin: Mask
     quadratic: bool = False
-    rivals: State | None = None
+    local_optima: State | None = None
     unbounded: bool = False
 
 
-def search(density: Density, start: Array, free: Mask, roam: Mask, trusted: bool = False) -> Found:
-    """`roam` marks the coordinates that may be searched far from `start`.
+def search(
+    density: Density, start: Array, free: Mask, searched: Mask, trusted: bool = False
+) -> Found:
+    """`searched` marks the coordinates that may be searched far from `start`.
 
-    A `trusted` start is known to be near the truth, so that a first look finding no rival ends it.
+    A `trusted` start is near the truth, so that a first look finding no other optimum ends it.
     """
     logarithmic = density.logarithmic
     first = minimise(density, _begin(density, start[None], free), logarithmic)
@@ -55,31 +57,42 @@ def search(density: Density, start: Array, free: Mask, roam: Mask, trusted: bool
     if not first.regular[0] and (thin & ~logarithmic).any():
         first = _without_wandering(density, start, first)
     if not first.regular[0] and np.isfinite(first.cost[0]):
-        first.blur = measure_blur(density, first)
-        first.converged &= first.blur < LEAST_BLUR
-        minimise(density, first, logarithmic, iterations=0 if first.blur[0] < LEAST_BLUR else 100)
-    blur, span = first.blur[0], first.span[0]
+        first.cancellation = measure_cancellation(density, first)
+        first.converged &= first.cancellation < LEAST_CANCELLATION
+        minimise(
+            density,
+            first,
+            logarithmic,
+            iterations=0 if first.cancellation[0] < LEAST_CANCELLATION else 100,
+        )
+    cancellation, span = first.cancellation[0], first.span[0]
     if is_quadratic(density, first):
         return Found(first, thin, quadratic=True)
     if not np.isfinite(first.cost[0]):
-        roam = free
+        searched = free
     affordable = int(BUDGET / ((density.observations + 20 * density.size) * 2 * density.size))
-    if not roam.any() or (affordable < 2 and first.regular[0]):
+    if not searched.any() or (affordable < 2 and first.regular[0]):
         return Found(first, thin)
-    starts = candidates(density, start, first, roam)
-    if trusted and first.regular[0] and _stands_clear(density, first, starts[: SCOUTS // 2], free):
+    starts = candidates(density, start, first, searched)
+    if (
+        trusted
+        and first.regular[0]
+        and _stands_clear(density, first, starts[: RESTARTS // 2], free)
+    ):
         return Found(first, thin)
-    scouts = _run(density, starts[: np.clip(affordable, 2, SCOUTS)], free, 40, span)
-    everyone = _stack(first, scouts)
-    _follow_walls(density, everyone)
+    restarts = _run(density, starts[: np.clip(affordable, 2, RESTARTS)], free, 40, span)
+    everyone = _stack(first, restarts)
+    _follow_constraints(density, everyone)
     costs = everyone.cost[everyone.converged]
-    several = len(costs) > 0 and np.ptp(costs) > SAME_COST + 8 * everyone.noise[0] + 4 * blur
+    several = (
+        len(costs) > 0 and np.ptp(costs) > SAME_COST + 8 * everyone.noise[0] + 4 * cancellation
+    )
     if several or not len(costs):
-        crowd = _begin(density, starts[SCOUTS : max(4 * affordable, 4 * SCOUTS)], free, span)
-        minimise(density, crowd, logarithmic, iterations=4)
-        finalists = crowd[_best_apart(crowd, int(np.clip(affordable, 2, FINALISTS)))]
+        many = _begin(density, starts[RESTARTS : max(4 * affordable, 4 * RESTARTS)], free, span)
+        minimise(density, many, logarithmic, iterations=4)
+        finalists = many[_best_apart(many, int(np.clip(affordable, 2, FINALISTS)))]
         everyone = _stack(everyone, minimise(density, finalists, logarithmic, iterations=60))
-        _follow_walls(density, everyone)
+        _follow_constraints(density, everyone)
     lowest = int(np.argmin(everyone.cost))
     if lowest and not (everyone.converged | ran_away(everyone, logarithmic))[lowest]:
         everyone[[lowest]] = minimise(density, everyone[[lowest]], logarithmic)
@@ -87,13 +100,15 @@ def search(density: Density, start: Array, free: Mask, roam: Mask, trusted: bool
         return Found(everyone[[lowest]], thin)
     cost = np.where(everyone.converged, everyone.cost, np.inf)
     margin = SAME_COST + 8 * everyone.noise[np.argmin(cost)] + 64 * EPSILON * abs(cost.min())
-    margin += 4 * blur
+    margin += 4 * cancellation
     # Among equals, the regular optimum nearest the start.
     equals = np.flatnonzero(cost <= cost.min() + margin)
     distance = np.abs(everyone.point[equals] - start).sum(axis=1) * (equals > 0)
     best = int(equals[np.lexsort((distance, ~everyone.regular[equals]))[0]])
-    unbounded = bool(everyone.cost[lowest] < cost[best] - 1e-3 - 4 * blur)
-    return Found(everyone[[best]], thin, rivals=_rivals(everyone, best), unbounded=unbounded)
+    unbounded = bool(everyone.cost[lowest] < cost[best] - 1e-3 - 4 * cancellation)
+    return Found(
+        everyone[[best]], thin, local_optima=_local_optima(everyone, best), unbounded=unbounded
+    )
 
 
 def _without_wandering(density: Density, start: Array, first: State) -> State:
@@ -102,13 +117,13 @@ def _without_wandering(density: Density, start: Array, first: State) -> State:
     return again if again.cost[0] <= first.cost[0] + 1e-3 + 8 * first.noise[0] else first
 
 
-def _follow_walls(density: Density, everyone: State) -> None:
-    """Take the best of the searches that a wall stopped to the optimum along it, in place."""
-    stalled = np.flatnonzero(against_wall(density, everyone))
-    best = stalled[np.argsort(everyone.cost[stalled])[:ALONG_WALLS]]
-    if len(best) and (walls := find_walls(density, everyone[best])):
+def _follow_constraints(density: Density, everyone: State) -> None:
+    """Take the best of the searches that a constraint stopped to the optimum along it, in place."""
+    stalled = np.flatnonzero(is_blocked(density, everyone))
+    best = stalled[np.argsort(everyone.cost[stalled])[:MOST_BLOCKED]]
+    if len(best) and (constraints := find_constraints(density, everyone[best])):
         part, free = everyone[best], everyone.free[best]
-        solved = settle(density, part, walls).constrained
+        solved = settle(density, part, constraints).constrained
         part = part.freed(density, free)
         part.converged[:] = True
         everyone[best[solved]] = part[solved]
@@ -116,19 +131,19 @@ def _follow_walls(density: Density, everyone: State) -> None:
 
 def _stands_clear(density: Density, first: State, starts: Array, free: Mask) -> bool:
     """Whether a few steps take each candidate to the first optimum, or leave it far behind."""
-    scouts = _begin(density, starts, free)
-    minimise(density, scouts, density.logarithmic, iterations=8, tolerance=0.05)
-    behind = scouts.cost - first.cost
-    returned = np.abs((scouts.point - first.point) @ first.inverse[0].T).max(axis=1) < 0.5
-    on_its_way = ~scouts.converged & (behind > 0)
+    restarts = _begin(density, starts, free)
+    minimise(density, restarts, density.logarithmic, iterations=8, tolerance=0.05)
+    behind = restarts.cost - first.cost
+    returned = np.abs((restarts.point - first.point) @ first.inverse[0].T).max(axis=1) < 0.5
+    on_its_way = ~restarts.converged & (behind > 0)
     return bool((returned | on_its_way | (behind > CLEAR_LEAD)).all())
 
 
-def _best_apart(crowd: State, count: int) -> list[int]:
+def _best_apart(many: State, count: int) -> list[int]:
     """The best points, leaving out those within 1 sd of a better one."""
-    cost, kept = crowd.cost.copy(), [int(np.argmin(crowd.cost))]
+    cost, kept = many.cost.copy(), [int(np.argmin(many.cost))]
     while len(kept) < count:
-        offsets = (crowd.point - crowd.point[kept[-1]]) @ crowd.inverse[kept[-1]].T
+        offsets = (many.point - many.point[kept[-1]]) @ many.inverse[kept[-1]].T
         cost[np.abs(offsets).max(axis=1) < 1] = np.inf
         if np.isinf(cost).all():
             break
@@ -136,7 +151,7 @@ def _best_apart(crowd: State, count: int) -> list[int]:
     return kept
 
 
-def _rivals(everyone: State, best: int) -> State | None:
+def _local_optima(everyone: State, best: int) -> State | None:
     """The other optima, best first, each once. Those on a bound differ only in their cost."""
     kept = [best]
     for i in np.argsort(everyone.cost):
@@ -159,8 +174,8 @@ def is_quadratic(density: Density, state: State) -> bool:
     with np.errstate(all="ignore"):
         cost, _ = density(state.point + z @ state.basis[0].T)
         expected = np.square(z).sum(axis=1) / 2
-        blur = 1e-7 + 300 * EPSILON * state.leverage.max() + 300 * state.noise[0]
-        allowed = blur * (1 + expected) + 64 * EPSILON * abs(state.cost[0])
+        cancellation = 1e-7 + 300 * EPSILON * state.leverage.max() + 300 * state.noise[0]
+        allowed = cancellation * (1 + expected) + 64 * EPSILON * abs(state.cost[0])
         return bool((np.abs(cost - state.cost[0] - expected) <= allowed).all())
 
 
@@ -183,10 +198,10 @@ def _stack(first: State, second: State) -> State:
     return both
 
 
-def candidates(density: Density, start: Array, first: State, roam: Mask) -> Array:
+def candidates(density: Density, start: Array, first: State, searched: Mask) -> Array:
     """Starts spread over each bounded range, and over the scales of the prior and the data."""
     rng = np.random.default_rng(0)
-    count = int(np.clip(BUDGET / density.size**2, SCOUTS + 1, MOST_CANDIDATES))
+    count = int(np.clip(BUDGET / density.size**2, RESTARTS + 1, MOST_CANDIDATES))
     shape = count, density.size
     # Each column is stratified, so that no stretch of a bounded range is missed.
     share = (rng.permuted(np.indices(shape)[0], axis=0) + 0.5) / count
@@ -198,10 +213,10 @@ def candidates(density: Density, start: Array, first: State, roam: Mask) -> Arra
     with np.errstate(all="ignore"):
         linear = np.where(choice < 0.5, start + spread * logistic / 2, magnitudes)
         half_bounded = np.where(choice < 0.5, start + 2 * logistic, np.log(np.abs(magnitudes)))
-    logarithmic = np.where(density.grain > 0, logistic, half_bounded)
+    logarithmic = np.where(density.resolution > 0, logistic, half_bounded)
     points = np.where(density.logarithmic, logarithmic, linear)
     anchor = first.point[0] if first.regular[0] else start
-    return np.asarray(np.where(roam & np.isfinite(points), points, anchor))
+    return np.asarray(np.where(searched & np.isfinite(points), points, anchor))
 
 
 def _magnitudes(density: Density, rng: np.random.Generator, shape: tuple[int, int]) -> Array:

@@ -21,7 +21,7 @@ SLIDE, LOGARITHMIC_STRIDE = 4.0, 8.0
 PATIENCE = 14
 FAILED_SEARCHES = 4
 ESCAPES = 30
-# A step that a wall cut short, and that gained less than this, counts as failed.
+# A step that a constraint cut short, and that gained less than this, counts as failed.
 CREEPING = 1e-4
 FARTHEST = 345.0  # exp of it is 1e150
 
@@ -113,7 +113,7 @@ def _line_search(objective: Objective, state: State, step: Array, logarithmic: M
     slack = state.rounding + np.minimum(state.noise, 1e-2)
     length = np.minimum(1.0, longest)
     accepted = np.zeros(len(state), dtype=bool)
-    shortened, walled = np.zeros((2, len(state)), dtype=bool)
+    shortened, on_constraint = np.zeros((2, len(state)), dtype=bool)
     trying = np.arange(len(state))
     for _ in range(60):
         t = length[trying]
@@ -131,12 +131,12 @@ def _line_search(objective: Objective, state: State, step: Array, logarithmic: M
         further = good & steep & ~shortened[trying] & (t < longest[trying])
         back = ~good & ~accepted[trying] & (points != origin[trying]).any(axis=1)
         accepted[took] = True
-        shortened[trying[back]], walled[trying[back]] = True, np.isinf(cost[back])
+        shortened[trying[back]], on_constraint[trying[back]] = True, np.isinf(cost[back])
         rise = cost - start_cost[trying] - t * rate[trying]
         parabola = np.clip(np.nan_to_num(-t * rate[trying] / (2 * rise)), 0.1, 0.5)
         length[trying] = np.where(back, t * parabola, np.minimum(2 * t, longest[trying]))
         trying = trying[further | back]
         if not len(trying):
             break
-    least_gain = np.where(walled, np.maximum(slack, CREEPING), slack)
+    least_gain = np.where(on_constraint, np.maximum(slack, CREEPING), slack)
     return np.asarray(accepted & (~shortened | (start_cost - state.cost > least_gain)))

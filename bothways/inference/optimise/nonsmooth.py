@@ -3,9 +3,9 @@
 import numpy as np
 
 from bothways.inference.model.density import Density, Mask
-from bothways.inference.optimise.bfgs import glide
-from bothways.inference.optimise.boundary import LEVEL, Edges, settle
-from bothways.inference.optimise.constraints import Walls
+from bothways.inference.optimise.bfgs import minimise_nonsmooth
+from bothways.inference.optimise.boundary import LEVEL, Boundary, settle
+from bothways.inference.optimise.constraints import Constraints
 from bothways.inference.optimise.curvature import axis_reach, measure, steps, whiten
 from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.state import State
@@ -18,7 +18,7 @@ NO_STRETCH, LONGEST_STRETCH = 1e-4, 1e6
 SHORTER_STEPS = (1e-3, 1e-4, 1e-5)
 
 
-def sharpen(density: Density, state: State) -> State:
+def with_shorter_steps(density: Density, state: State) -> State:
     """Measure over ever shorter steps, in case the cost is smooth but its valley sharply bent."""
     trial = state[[0]]
     for step in SHORTER_STEPS:
@@ -33,27 +33,29 @@ def sharpen(density: Density, state: State) -> State:
 
 
 def finish_at_corner(
-    density: Density, state: State, edges: Edges, walls: Walls | None, free: Mask
-) -> tuple[State, Edges, bool]:
+    density: Density, state: State, boundary: Boundary, constraints: Constraints | None, free: Mask
+) -> tuple[State, Boundary, bool]:
     """The optimum of a cost with corners, which may be on an edge too, and whether it was found."""
-    if not edges.near.any():
-        state, found = polish(density, state)
-        if found or (walls is None and not (density.logarithmic & free).any()):
-            return state, edges, found
+    if not boundary.near.any():
+        state, found = finish_nonsmooth(density, state)
+        if found or (constraints is None and not (density.logarithmic & free).any()):
+            return state, boundary, found
     if free.sum() > MOST_PARAMETERS:
-        return state, edges, False
-    inner = edges.off_the_edges(density, state, free)
+        return state, boundary, False
+    inner = boundary.interior_start(density, state, free)
     inner = inner.restarted(density, inner.point, free, axis_reach(density, inner)[None])
-    along_path = settle(density, inner, walls, kinked=True)
+    along_path = settle(density, inner, constraints, nonsmooth=True)
     if not along_path.constrained[0] or inner.cost[0] > state.cost[0] + 1e-6 + state.rounding[0]:
-        return state, edges, False
+        return state, boundary, False
     inner = inner.restarted(density, inner.point, free & ~along_path.reached, along_path.scale)
-    polished, found = (inner, False) if along_path.walled.any() else polish(density, inner)
+    polished, found = (
+        (inner, False) if along_path.on_constraint.any() else finish_nonsmooth(density, inner)
+    )
     inner.converged[:] = True
     return polished if found else inner, along_path, True
 
 
-def polish(density: Density, state: State) -> tuple[State, bool]:
+def finish_nonsmooth(density: Density, state: State) -> tuple[State, bool]:
     """Finish at a corner, and take the curvature over ±1 sd. Says whether that worked."""
     state = state[[0]]
     if state.free.sum() <= MOST_PARAMETERS and not np.isfinite(state.roughness).all():
@@ -62,7 +64,7 @@ def polish(density: Density, state: State) -> tuple[State, bool]:
         if state.free.sum() > MOST_PARAMETERS or not state.noise[0] < 1e-2:
             break
         _widen(density, state)
-        end = glide(density, state[[0]], 100 * density.size, least_gain=1e-13)
+        end = minimise_nonsmooth(density, state[[0]], 100 * density.size, least_gain=1e-13)
         gain = state.cost[0] - end.cost[0]
         state = state.moved(density, end.point) if gain > 0 else state
         if gain < 1e-9:

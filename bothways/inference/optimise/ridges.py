@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bothways.inference.model.density import Density, Mask, Rows, View
-from bothways.inference.optimise.bfgs import glide
-from bothways.inference.optimise.boundary import ALL_THE_WAY, LEVEL, Edges
+from bothways.inference.optimise.bfgs import minimise_nonsmooth
+from bothways.inference.optimise.boundary import ALL_THE_WAY, LEVEL, Boundary
 from bothways.inference.optimise.curvature import axis_reach, is_parabolic
 from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.state import State
@@ -23,7 +23,7 @@ BETWEEN = np.array([-8.0, -6, -4, -2, 2, 4, 6, 8])
 
 
 @dataclass
-class Flats:
+class Ridges:
     """`pinned` coordinates were held to remove the flat directions. `equals` fit just as well.
 
     `push` takes the optimum all the way to the bounds that it is on, as it has the `equals`.
@@ -35,10 +35,12 @@ class Flats:
     escapes: bool = False
 
     @classmethod
-    def none(cls, edges: Edges, state: State) -> "Flats":
+    def none(cls, boundary: Boundary, state: State) -> "Ridges":
         """With nothing pinned, and only the flat directions that the constrained step met."""
-        push = ALL_THE_WAY * edges.side[0]
-        equals = [state.point[0] + push + (edges.flat * state.sd)[0]] if edges.flat.any() else []
+        push = ALL_THE_WAY * boundary.side[0]
+        equals = (
+            [state.point[0] + push + (boundary.flat * state.sd)[0]] if boundary.flat.any() else []
+        )
         return cls(np.zeros(len(push), dtype=bool), push, equals)
 
     def unfixed(self, view: View, state: State, sd: Array) -> Mask:
@@ -50,12 +52,14 @@ class Flats:
         return np.asarray((np.abs(there - here) > trace).any(axis=0))
 
 
-def pin_flats(density: Density, state: State, edges: Edges, cornered: bool) -> tuple[State, Flats]:
+def pin_ridges(
+    density: Density, state: State, boundary: Boundary, cornered: bool
+) -> tuple[State, Ridges]:
     """Hold one coordinate of each flat direction, until the optimum is regular.
 
     A cost with corners may have a flat bottom, which is no ridge: there only far moves count.
     """
-    flats, parameters = Flats.none(edges, state), density.parameters
+    ridges, parameters = Ridges.none(boundary, state), density.parameters
     while state.free.any() and not is_parabolic(density, state):
         axes = _suspects(state)
         sd, size = state.sd[0, axes], np.abs(state.point[0, axes])
@@ -79,33 +83,33 @@ def pin_flats(density: Density, state: State, edges: Edges, cornered: bool) -> t
         i = int(np.argmax(level.reshape(4, -1).sum(axis=0) + 2 * (far_in & far_out)))
         # Only a way that is open at one end leads to infinity: a ridge may end on a bound.
         escaping = False
-        if far_out[i] != far_in[i] and density.grain[axes[i]] == 0:
+        if far_out[i] != far_in[i] and density.resolution[axes[i]] == 0:
             way = outward[i] * far[i] * (1 if far_out[i] else -1)
             is_open = far_out[i] if logarithmic[i] else True
             escaping = is_open and _escapes(density, state, axes[i], way, cornered)
-        equals = trials.point[level & (tried == axes[i])] + flats.push
+        equals = trials.point[level & (tried == axes[i])] + ridges.push
         if logarithmic[i] and not (far_in[i] and far_out[i]):
             between, on_ridge = _refit(density, state, np.full(len(BETWEEN), axes[i]), BETWEEN)
-            equals = np.vstack([equals, between.point[on_ridge] + flats.push])
+            equals = np.vstack([equals, between.point[on_ridge] + ridges.push])
         # Where a range has shrunk to a point, its coordinate moves nothing and is no ridge.
-        if (parameters(equals) != parameters(state.point + flats.push)).any():
-            flats.escapes |= bool(escaping)
-            flats.equals += list(equals)
-            flats.pinned[axes[i]] = True
+        if (parameters(equals) != parameters(state.point + ridges.push)).any():
+            ridges.escapes |= bool(escaping)
+            ridges.equals += list(equals)
+            ridges.pinned[axes[i]] = True
         held = state.freed(density, state.free & (np.arange(density.size) != axes[i]))
         state = minimise(density, held, density.logarithmic)
-    axes = np.flatnonzero(edges.reached[0])[:SUSPECTS]
+    axes = np.flatnonzero(boundary.reached[0])[:SUSPECTS]
     if len(axes):
-        trials, level = _refit(density, state, axes, (edges.inside - state.point)[0, axes])
-        others = flats.push * ~np.eye(density.size, dtype=bool)[axes]
-        flats.equals += list((trials.point + others)[level])
-    return state, flats
+        trials, level = _refit(density, state, axes, (boundary.inside - state.point)[0, axes])
+        others = ridges.push * ~np.eye(density.size, dtype=bool)[axes]
+        ridges.equals += list((trials.point + others)[level])
+    return state, ridges
 
 
 def _escapes(density: Density, state: State, axis: int, way: float, cornered: bool) -> bool:
     """Whether the cost stays level far along `way`, and rises gradually in the other direction.
 
-    A ridge can end too, but at a pole or a wall, where the refit's cost jumps.
+    A ridge can end too, but at a pole or a constraint, where the refit's cost jumps.
     """
     onward = way * np.array([1.0, 2.0] if density.logarithmic[axis] else [3.0, 10.0])
     if not _refit(density, state, np.full(2, axis), onward, cornered)[1].all():
@@ -148,7 +152,7 @@ def _refit(
         trials = minimise(density, start[np.arange(len(axes))], density.logarithmic, iterations=200)
         if cornered and (rough := ~trials.converged).any():
             again = start[rough].moved(density, trials.point[rough])
-            trials[rough] = glide(density, again, 100 * density.size, least_gain=1e-9)
+            trials[rough] = minimise_nonsmooth(density, again, 100 * density.size, least_gain=1e-9)
         noise = np.minimum(trials.noise + state.noise, 1e-5)
         level = (1e-5 if cornered else LEVEL) + 4 * state.rounding + 8 * noise
     return trials, np.asarray(trials.cost - state.cost < level)

@@ -17,7 +17,7 @@ NOTICEABLE = 1e-6
 NODES, WEIGHTS = leggauss(6)
 
 
-def measure_blur(objective: Objective, state: State) -> Array:
+def measure_cancellation(objective: Objective, state: State) -> Array:
     """How far the cost strays from the integral of its gradient, over steps too short to bend."""
     count, k = state.point.shape
     with np.errstate(divide="ignore"):

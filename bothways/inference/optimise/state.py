@@ -22,7 +22,7 @@ class State:
     The columns of `basis` have unit curvature, so basis·basisᵀ is the covariance; `inverse`
     undoes it. Coordinates that are not `free` have zero rows and columns in both. `roughness`
     says, for each column, how far from a parabola the cost was found to be, over ±`step` sd.
-    `blur` is the rounding error of the cost that its size does not show, where terms cancel.
+    `cancellation` is the cost's rounding error beyond what its size shows.
     No column moves a coordinate by more than `span` times its own size or conditional error.
     """
 
@@ -36,8 +36,8 @@ class State:
     converged: Mask
     roughness: Array
     step: Array
-    grain: Array
-    blur: Array
+    resolution: Array
+    cancellation: Array
     span: Array
 
     def __len__(self) -> int:
@@ -68,13 +68,13 @@ class State:
     def noise(self) -> Array:
         """The rounding error of the point, in sd."""
         return EPSILON * np.asarray(
-            ((np.abs(self.point) + self.grain) * self.sharpness).sum(axis=1)
+            ((np.abs(self.point) + self.resolution) * self.sharpness).sum(axis=1)
         )
 
     @property
     def rounding(self) -> Array:
         """The rounding error of the cost."""
-        return np.asarray(16 * EPSILON * np.abs(self.cost) + self.blur)
+        return np.asarray(16 * EPSILON * np.abs(self.cost) + self.cancellation)
 
     @property
     def whitened_slope(self) -> Array:
@@ -111,10 +111,10 @@ class State:
     def rescaled(self, factor: Array) -> "State":
         """A copy for a cost that is `factor` times as large; the cost itself is left to be set."""
         other, root = self[np.arange(len(self))], np.sqrt(factor)[:, None, None]
-        other.basis, other.inverse, other.blur = (
+        other.basis, other.inverse, other.cancellation = (
             self.basis / root,
             self.inverse * root,
-            self.blur * factor,
+            self.cancellation * factor,
         )
         return other
 
@@ -136,8 +136,8 @@ def begin(
     unknown = np.full((count, k), np.inf)
     converged, step = np.zeros(count, dtype=bool), np.full(count, STEP)
     # A logarithm near zero stands for a value that is rounded like any other.
-    grain = np.maximum(objective.grain, objective.logarithmic)
-    limits = np.tile(grain, (count, 1)), np.zeros(count), np.full(count, np.inf)
+    resolution = np.maximum(objective.resolution, objective.logarithmic)
+    limits = np.tile(resolution, (count, 1)), np.zeros(count), np.full(count, np.inf)
     return State(rows, points, cost, slope, basis, inverse, free, converged, unknown, step, *limits)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bothways.inference.model.density import View
 from bothways.inference.optimise.state import State
-from bothways.inference.profile.intervals import TETHER, Held, Peak
+from bothways.inference.profile.intervals import PENALTY_WIDTH, Held, Peak
 from bothways.results import Array
 
 ROUNDS = 40
@@ -21,7 +21,7 @@ def held_deviance(
     """
     weights = np.zeros((len(elements), len(view.names)))
     weights[np.arange(len(elements)), elements] = 1
-    held = _held(peak, view, weights, values.copy(), np.full(values.shape, TETHER * scale))
+    held = _held(peak, view, weights, values.copy(), np.full(values.shape, PENALTY_WIDTH * scale))
     state = peak.state[np.zeros(len(values), dtype=np.intp)]
     which = np.arange(len(values))
     with np.errstate(all="ignore"):
@@ -63,7 +63,7 @@ def contour_points(
         for _ in range(ROUNDS):
             r = reach[active]
             targets = unmix @ centre + r[:, None] * rays[active]
-            held = _held(peak, view, weights, targets, np.tile(TETHER * r[:, None], 2))
+            held = _held(peak, view, weights, targets, np.tile(PENALTY_WIDTH * r[:, None], 2))
             state = held.fit(peak.state[np.zeros(len(active), dtype=np.intp)])
             root = np.sqrt(
                 2 * np.maximum(peak.objective(state.point, 0 * active)[0] - peak.cost[0], 1e-12)

@@ -7,9 +7,9 @@ import numpy as np
 
 from bothways.inference.model.density import Density, Mask, Rows, View
 from bothways.inference.optimise.barrier import follow_path
-from bothways.inference.optimise.bfgs import glide
+from bothways.inference.optimise.bfgs import minimise_nonsmooth
 from bothways.inference.optimise.boundary import ALL_THE_WAY, sliding
-from bothways.inference.optimise.constraints import Walls, against_wall, find_walls
+from bothways.inference.optimise.constraints import Constraints, find_constraints, is_blocked
 from bothways.inference.optimise.curvature import SLIDING
 from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.state import Objective, State, along, evaluate, norm
@@ -17,13 +17,13 @@ from bothways.results import Array
 
 # Width of the penalty that holds a quantity, as a share of the distance it is moved.
 # A loose one misses its target by more, but bends the valley less and is quicker to follow.
-TETHER, LOOSE_TETHER = 0.01, 0.06
+PENALTY_WIDTH, LOOSE_PENALTY_WIDTH = 0.01, 0.06
 # A rise not met this many starting errors away is taken never to come.
 OPEN_BEYOND = 1e12
 # This far from the optimum in a logarithm, a slope can vanish only because a bound is near.
 FLATTENED = 3.0
-# The barrier's last weight in a refit against a wall, whose cost is then too high by its inverse.
-WALL_WEIGHT = 1e5
+# The barrier's last weight in a constrained refit, whose cost is too high by its inverse.
+LAST_WEIGHT = 1e5
 # Its first: the penalty starts at a hundred or so, and must not outweigh the barrier.
 FIRST_WEIGHT = 1e-2
 # Numbers held by one batch of Hessians.
@@ -35,7 +35,7 @@ class Peak:
     """Optima to profile. `state` is just inside any bound, with every movable coordinate free.
 
     `objective` is the density, or a more precise form of it, and `cost` its least value.
-    Some optimum is on a wall if `walled` is true, and at any edge if `cramped` is.
+    The last two say whether any optimum is on a constraint, or on or near any boundary.
     """
 
     density: Density
@@ -43,13 +43,13 @@ class Peak:
     state: State
     cost: Array
     regular: Mask
-    kinked: bool = False
-    walled: bool = False
-    cramped: bool = False
+    nonsmooth: bool = False
+    on_constraint: bool = False
+    near_boundary: bool = False
 
     @cached_property
-    def walls(self) -> Walls | None:
-        return find_walls(self.density, self.state.moved(self.density, self.state.point))
+    def constraints(self) -> Constraints | None:
+        return find_constraints(self.density, self.state.moved(self.density, self.state.point))
 
 
 def profile_intervals(
@@ -152,7 +152,7 @@ def _by_refits(
     outer, outer_root = np.full((2, count), np.inf)
     reach, growth, last_side = first.copy(), np.full(count, 2.0), np.zeros(count)
     inner_pull, outer_pull = np.ones((2, count))
-    walled = np.zeros(count, dtype=bool)
+    on_constraint = np.zeros(count, dtype=bool)
     active, resume = np.flatnonzero(first > 0), state[np.arange(count)]
     for _ in range(80):
         if not len(active):
@@ -165,7 +165,7 @@ def _by_refits(
             state.rows[a],
             weights[a, None],
             (origin + reach)[a, None],
-            LOOSE_TETHER / max(z, 1) * slack[:, None],
+            LOOSE_PENALTY_WIDTH / max(z, 1) * slack[:, None],
         )
         refit = held.fit(resume[a])
         moved = _weighted(view, refit.point, weights[a], state.rows[a]) - origin[a]
@@ -180,7 +180,7 @@ def _by_refits(
         slid = (peak.density.logarithmic & (refit.sd > SLIDING)).any(axis=1)
         onward = below & refit.converged & ~slid
         resume[a[onward]] = refit[onward]
-        walled[a] = against_wall(held, refit) & ~stopped
+        on_constraint[a] = is_blocked(held, refit) & ~stopped
         moved = np.where(below | (moved > inner[a]), moved, reach[a])
         # The Illinois rule: an end of the bracket that keeps its place counts for less.
         again = last_side[a] == np.where(below, -1, 1)
@@ -204,7 +204,9 @@ def _by_refits(
         is_open = np.isinf(gap) & (reach[a] > OPEN_BEYOND * first[a]) & ~stopped
         ends[a[is_open]] = np.inf
         active = a[np.isnan(ends[a]) & ~stopped]
-    return np.where(walled, np.nan, np.where(np.abs(ends - origin) < 1e-7 * first, origin, ends))
+    return np.where(
+        on_constraint, np.nan, np.where(np.abs(ends - origin) < 1e-7 * first, origin, ends)
+    )
 
 
 def _slack(reach: Array, gap: Array) -> Array:
@@ -225,8 +227,8 @@ def _where_stopped(held: "Held", state: State) -> Array:
         norm(np.einsum("bi,bic->bc", gradient, state.basis), axis=1) < 0.1 * held.widths[which, 0]
     )
     ends = np.where(on_bound, limit, np.where(spent & gone.any(axis=1), reached, np.nan))
-    if np.isnan(ends).any() and held.peak.walls is not None:
-        # A wall stands firm against a far harder pull, where a steep rise gives way.
+    if np.isnan(ends).any() and held.peak.constraints is not None:
+        # A constraint stands firm against a far harder pull, where a steep rise gives way.
         names = "rows", "weights", "targets", "widths"
         own = {name: getattr(held, name)[which] for name in names}
         harder = replace(held, **own | {"widths": own["widths"] / 100})
@@ -285,34 +287,34 @@ class Held:
         start.roughness[:] = np.inf
         start = start.moved(self, start.point)
         state = start[start.rows]
-        if peak.walled or (peak.kinked and peak.cramped):
+        if peak.on_constraint or (peak.nonsmooth and peak.near_boundary):
             state.cost[:] = np.inf
-        elif peak.kinked:
-            glide(self, state, 100 * len(logarithmic), least_gain=1e-9)
+        elif peak.nonsmooth:
+            minimise_nonsmooth(self, state, 100 * len(logarithmic), least_gain=1e-9)
             state.basis, state.inverse = start.basis.copy(), start.inverse.copy()
-            # BFGS cannot tell an optimum from a wall, or from a logarithm's level stretch.
+            # BFGS cannot tell an optimum from a constraint, or from a logarithm's level stretch.
             slid = np.abs(state.point - start.point)[:, logarithmic] > FLATTENED
-            state.converged &= ~slid.any(axis=1) & (peak.walls is None)
+            state.converged &= ~slid.any(axis=1) & (peak.constraints is None)
         else:
             minimise(self, state, logarithmic, iterations=150, tolerance=1e-4)
-        if not (state.converged.all() or peak.kinked or peak.walls is None):
-            self._constrain(start, state, kinked=False)
-        if not state.converged.all() and (peak.kinked or peak.density.has_corners):
-            self._constrain(start, state, kinked=True)
+        if not (state.converged.all() or peak.nonsmooth or peak.constraints is None):
+            self._constrain(start, state, nonsmooth=False)
+        if not state.converged.all() and (peak.nonsmooth or peak.density.has_corners):
+            self._constrain(start, state, nonsmooth=True)
         return state
 
-    def _constrain(self, start: State, state: State, kinked: bool) -> None:
+    def _constrain(self, start: State, state: State, nonsmooth: bool) -> None:
         """Take the constrained step for the refits in `state` that have not converged."""
         peak, left = self.peak, np.flatnonzero(~state.converged)
         path = follow_path(
             self,
             start[left],
             peak.density.logarithmic,
-            peak.walls,
+            peak.constraints,
             self.rows[left],
-            kinked=kinked,
-            lightest=1.0 if kinked else FIRST_WEIGHT,
-            heaviest=WALL_WEIGHT,
+            nonsmooth=nonsmooth,
+            lightest=1.0 if nonsmooth else FIRST_WEIGHT,
+            heaviest=LAST_WEIGHT,
         )
         found = path.unweighted(path.last, path.barrier.weight)
         better = found.cost < state.cost[left] + 1e-4

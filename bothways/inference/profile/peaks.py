@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from bothways.inference.model.density import Density, Mask, Rows, View
-from bothways.inference.optimise.boundary import Edges, settle
+from bothways.inference.optimise.boundary import Boundary, settle
 from bothways.inference.optimise.curvature import measure, steps, whiten
 from bothways.inference.optimise.locate import Optimum
 from bothways.inference.optimise.multistart import MIRRORED, candidates
-from bothways.inference.optimise.rounding import NOTICEABLE, Integrated, measure_blur
+from bothways.inference.optimise.rounding import NOTICEABLE, Integrated, measure_cancellation
 from bothways.inference.optimise.state import State
 from bothways.inference.profile.intervals import Peak, profile_intervals
 from bothways.results import Array
@@ -19,35 +19,51 @@ VANISHED_TRIED, VANISHED_KEPT = 256, 2
 
 
 def peak_of(
-    density: Density, state: State, edges: Edges, movable: Mask, kinked: bool = False
+    density: Density, state: State, boundary: Boundary, movable: Mask, nonsmooth: bool = False
 ) -> Peak:
     """Optima ready to be profiled: those at an edge are moved just inside it, and freed."""
-    cramped = edges.cramped.any(axis=1)
+    near_boundary = boundary.near_boundary.any(axis=1)
     inner = state[np.arange(len(state))]
     with np.errstate(all="ignore"):
-        if cramped.any():
-            inner[cramped] = edges[cramped].off_the_edges(density, state[cramped], movable)
-            inner.blur[cramped] = measure_blur(density, inner[cramped])
-        if (unknown := cramped & ~edges.constrained).any():
+        if near_boundary.any():
+            inner[near_boundary] = boundary[near_boundary].interior_start(
+                density, state[near_boundary], movable
+            )
+            inner.cancellation[near_boundary] = measure_cancellation(density, inner[near_boundary])
+        if (unknown := near_boundary & ~boundary.constrained).any():
             freed = inner[unknown]
             curvature = measure(density, freed, steps(freed, density.logarithmic))
             whiten(freed, curvature, density.logarithmic)
             inner[unknown] = freed
-        regular = state.regular & ~cramped & (not kinked)
-        walled = bool(edges.walled.any())
-        if kinked or inner.rounding.max() < NOTICEABLE:
+        regular = state.regular & ~near_boundary & (not nonsmooth)
+        on_constraint = bool(boundary.on_constraint.any())
+        if nonsmooth or inner.rounding.max() < NOTICEABLE:
             return Peak(
-                density, density, inner, state.cost, regular, kinked, walled, bool(cramped.any())
+                density,
+                density,
+                inner,
+                state.cost,
+                regular,
+                nonsmooth,
+                on_constraint,
+                bool(near_boundary.any()),
             )
         anchor = state[np.arange(len(state))]
-        anchor.blur, inner.blur = np.maximum(inner.blur, state.blur), np.zeros(len(state))
-        objective = Integrated(density, anchor, edges.near)
+        anchor.cancellation, inner.cancellation = (
+            np.maximum(inner.cancellation, state.cancellation),
+            np.zeros(len(state)),
+        )
+        objective = Integrated(density, anchor, boundary.near)
         inner = inner.moved(objective, inner.point)
-    return Peak(density, objective, inner, np.zeros(len(state)), regular, walled=walled)
+    return Peak(
+        density, objective, inner, np.zeros(len(state)), regular, on_constraint=on_constraint
+    )
 
 
 def peak_at(optimum: Optimum) -> Peak:
-    return peak_of(optimum.density, optimum.state, optimum.edges, optimum.movable, optimum.kinked)
+    return peak_of(
+        optimum.density, optimum.state, optimum.boundary, optimum.movable, optimum.nonsmooth
+    )
 
 
 def intervals_of(
@@ -56,10 +72,10 @@ def intervals_of(
     """Intervals (len(which), 2) that also span any other optimum within the same rise."""
     density = optimum.density
     ends = profile_intervals(peak, view, values[None], z, which)[0]
-    if optimum.kinked or peak.objective is not density:
+    if optimum.nonsmooth or peak.objective is not density:
         return np.asarray(ends)
-    for close, edges, movable in _other_starts(optimum, peak, z):
-        others = peak_of(density, close, edges, movable)
+    for close, boundary, movable in _other_starts(optimum, peak, z):
+        others = peak_of(density, close, boundary, movable)
         others.cost = np.repeat(optimum.state.cost, len(close))
         pieces = profile_intervals(others, view, view(close.point), z, which)
         ends[:, 0] = np.minimum(ends[:, 0], np.fmin.reduce(pieces[..., 0], initial=np.inf))
@@ -67,16 +83,16 @@ def intervals_of(
     return np.asarray(ends)
 
 
-def _other_starts(optimum: Optimum, peak: Peak, z: float) -> Iterator[tuple[State, Edges, Mask]]:
+def _other_starts(optimum: Optimum, peak: Peak, z: float) -> Iterator[tuple[State, Boundary, Mask]]:
     """Optima from which an interval may reach farther, with the coordinates that may move."""
-    density, state, rivals = optimum.density, optimum.state, optimum.found.rivals
-    if rivals is not None:
-        behind = rivals.cost - state.cost
+    density, state, local_optima = optimum.density, optimum.state, optimum.found.local_optima
+    if local_optima is not None:
+        behind = local_optima.cost - state.cost
         if (close := (behind > MIRRORED) & (behind < z * z / 2)).any():
-            others = rivals[close]
-            edges = settle(density, others, None if others.regular.all() else peak.walls)
-            yield others, edges, optimum.movable
-    if optimum.edges.reached.any() and (pinned := optimum.flats.pinned).any():
+            others = local_optima[close]
+            boundary = settle(density, others, None if others.regular.all() else peak.constraints)
+            yield others, boundary, optimum.movable
+    if optimum.boundary.reached.any() and (pinned := optimum.ridges.pinned).any():
         # With an amplitude at zero its rate has no effect, but just inside the bound it has.
         spread = candidates(density, density.start, state, pinned)[:VANISHED_TRIED]
         points = np.where(pinned, spread, state.point)
@@ -85,4 +101,4 @@ def _other_starts(optimum: Optimum, peak: Peak, z: float) -> Iterator[tuple[Stat
         best = np.argsort(np.where(equal, inside, np.inf))[: min(equal.sum(), VANISHED_KEPT)]
         if len(best):
             same = np.zeros(len(best), dtype=np.intp)
-            yield state[same].moved(density, points[best]), optimum.edges[same], ~optimum.fixed
+            yield state[same].moved(density, points[best]), optimum.boundary[same], ~optimum.fixed

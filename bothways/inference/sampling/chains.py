@@ -7,7 +7,7 @@ import numpy as np
 
 from bothways.inference.model.assignments import assign
 from bothways.inference.model.density import Density
-from bothways.inference.optimise.locate import Named, Optimum, locate
+from bothways.inference.optimise.locate import Assignment, Optimum, locate
 from bothways.inference.optimise.state import State, norm
 from bothways.inference.sampling.nuts import Run, Whitening, run_nuts
 from bothways.inference.sampling.propriety import ImproperPosteriorError, find_plateau
@@ -33,14 +33,14 @@ class Setup:
     notes: tuple[str, ...] = ()
 
 
-def set_up(density: Density, start: Named, rng: np.random.Generator) -> Setup:
+def set_up(density: Density, start: Assignment, rng: np.random.Generator) -> Setup:
     """Whiten at the mode if there is one. Otherwise start as `pm.sample` does."""
     if density.size > MOST_WHITENED:
         return _unwhitened(density, start)
     return set_up_at(locate(density, start), start, rng)
 
 
-def set_up_at(optimum: Optimum, start: Named, rng: np.random.Generator) -> Setup:
+def set_up_at(optimum: Optimum, start: Assignment, rng: np.random.Generator) -> Setup:
     notes: tuple[str, ...] = ()
     if plateau := find_plateau(optimum):
         if plateau.reachable:
@@ -50,15 +50,15 @@ def set_up_at(optimum: Optimum, start: Named, rng: np.random.Generator) -> Setup
             f"posterior of {listed(plateau.names)} levels off, so strictly it is improper.",
         )
     state = optimum.state
-    if optimum.edges.constrained[0] and not optimum.edges.reached.any():
-        whitening = Whitening(optimum.edges.inside[0], optimum.edges.scale[0])
+    if optimum.boundary.constrained[0] and not optimum.boundary.reached.any():
+        whitening = Whitening(optimum.boundary.inside[0], optimum.boundary.scale[0])
         return Setup(optimum.density, whitening, notes=notes)
     if not state.converged[0] or not state.free.all():
         return replace(_unwhitened(optimum.density, start), notes=notes)
     whitening = Whitening(state.point[0], state.basis[0])
     if optimum.found.quadratic:
         return Setup(optimum.density, whitening, gaussian=True)
-    if (others := _weighty_rivals(optimum)) is not None:
+    if (others := _weighty_modes(optimum)) is not None:
         starts = (np.vstack([state.point, others.point]) - state.point) @ state.inverse[0].T
         several = (
             f"The posterior has at least {len(starts)} separate modes. Chains start in different "
@@ -92,20 +92,20 @@ def _thinning(run: Run) -> int:
     return int(min(np.ceil(1.5 * WELL_MIXED / worst), MOST_THINNING)) if worst < WELL_MIXED else 1
 
 
-def _unwhitened(density: Density, start: Named) -> Setup:
+def _unwhitened(density: Density, start: Assignment) -> Setup:
     return Setup(density, Whitening(assign(density, start or {}, {})[0], np.ones(density.size)))
 
 
-def _weighty_rivals(optimum: Optimum) -> State | None:
-    if (rivals := optimum.found.rivals) is None:
+def _weighty_modes(optimum: Optimum) -> State | None:
+    if (local_optima := optimum.found.local_optima) is None:
         return None
-    own, others = (np.linalg.slogdet(s.basis)[1] - s.cost for s in (optimum.state, rivals))
-    weighty = rivals.regular & (others - own > np.log(NEGLIGIBLE_MASS))
+    own, others = (np.linalg.slogdet(s.basis)[1] - s.cost for s in (optimum.state, local_optima))
+    weighty = local_optima.regular & (others - own > np.log(NEGLIGIBLE_MASS))
     # An angle's coordinate meets the same mode once in every turn.
     view, state = optimum.density.parameters, optimum.state
     sd = norm(view.factor(state.point, state.basis), axis=2)
-    weighty &= (np.abs(view(rivals.point) - view(state.point)) > 0.1 * sd).any(axis=1)
-    return rivals[weighty] if weighty.any() else None
+    weighty &= (np.abs(view(local_optima.point) - view(state.point)) > 0.1 * sd).any(axis=1)
+    return local_optima[weighty] if weighty.any() else None
 
 
 def _better_of(density: Density, state: State, rng: np.random.Generator) -> Whitening:

@@ -23,7 +23,7 @@ from bothways.inference.model.graphs import (
     require_model,
 )
 from bothways.inference.model.parts import Parts
-from bothways.inference.optimise.locate import Named
+from bothways.inference.optimise.locate import Assignment
 from bothways.inference.sampling.chains import run_chains, set_up
 from bothways.results import Array
 from bothways.results.rounding import listed
@@ -45,7 +45,7 @@ def sample(
     draws: int = 1000,
     chains: int = 4,
     seed: int | None = None,
-    start: Named = None,
+    start: Assignment = None,
 ) -> xr.DataTree:
     """Sample with NUTS, in coordinates whitened by the model's own curvature.
 
@@ -95,7 +95,7 @@ def quiet_pymc() -> Iterator[None]:
 
 
 def _with_nuts(
-    model: Any, draws: int, chains: int, rng: np.random.Generator, start: Named
+    model: Any, draws: int, chains: int, rng: np.random.Generator, start: Assignment
 ) -> tuple[xr.DataTree, list[str]]:
     setup = set_up(Density(graphs_of(model), "posterior"), start, rng)
     run = run_chains(setup, rng, draws, chains)

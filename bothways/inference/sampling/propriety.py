@@ -47,9 +47,9 @@ def find_plateau(optimum: Optimum) -> Plateau | None:
     def named(axes: Mask | np.ndarray) -> list[str]:
         return [variables[owner].name for owner in np.unique(density.owners[axes])]
 
-    if optimum.flats.equals:
+    if optimum.ridges.equals:
         moved = (
-            np.abs(np.array(optimum.flats.equals) - optimum.flats.push - state.point)
+            np.abs(np.array(optimum.ridges.equals) - optimum.ridges.push - state.point)
             > 1e-2 * state.sd
         ).any(axis=0)
         if (moved & flat).any():

@@ -13,6 +13,7 @@ from bothways.inference.optimise.boundary import leaning, values_on_boundary
 from bothways.inference.optimise.locate import Optimum
 from bothways.inference.optimise.nonsmooth import level_stretch
 from bothways.inference.optimise.state import EPSILON, norm
+from bothways.inference.optimise.steps import points_within
 from bothways.inference.profile.curves import contour_points, held_deviance
 from bothways.inference.profile.intervals import Peak
 from bothways.inference.profile.peaks import intervals_of, peak_at
@@ -104,7 +105,7 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
     names = view.names
     with np.errstate(all="ignore"):
         (value,), (bounded,) = values_on_boundary(density, state, optimum.boundary)
-        factor = view.factor(state.point, state.basis)[0]
+        factor = _factor(optimum, view)
         sd = norm(factor, axis=1)
         unfixed = ridges.unfixed(view, state, sd) | lost_phases(density, sd)
     flags, notes = set(), []
@@ -156,6 +157,20 @@ def fit_of(kind: Kind, optimum: Optimum) -> Fit:
     )
 
 
+def _factor(optimum: Optimum, view: View) -> Array:
+    """F, with cov = F·Fᵀ. For a stepped coordinate, half its interval stands for its error."""
+    state, stepped = optimum.state, optimum.stepped
+    factor: Array = view.factor(state.point, state.basis)[0]
+    if stepped is not None:
+        within = points_within(optimum.density, state, stepped, 0.5)
+        alone = np.eye(len(stepped), dtype=bool)[stepped]
+        low, high = (
+            view(np.where(alone, end, state.point)) for end in (within.min(0), within.max(0))
+        )
+        factor[:, stepped] = np.where(np.isfinite(high - low), (high - low) / 2, np.nan).T
+    return factor
+
+
 def _derived(fit: Fit) -> Estimate:
     optimum, state = fit.optimum, fit.optimum.state
     view = optimum.density.view(optimum.density.graphs.parts.deterministics)
@@ -163,7 +178,7 @@ def _derived(fit: Fit) -> Estimate:
         return Estimate.missing(fit.kind, view.names, "not_converged")
     near, limit = view(state.point + np.outer([0, 1], optimum.ridges.push))
     value = np.where(np.isnan(limit), near, limit)
-    factor = view.factor(state.point, state.basis)[0]
+    factor = _factor(optimum, view)
     sd = norm(factor, axis=1)
     unfixed = optimum.ridges.unfixed(view, state, sd)
     bounded = leaning(view, state, optimum.boundary)[0] & ~unfixed
@@ -196,6 +211,10 @@ def _cautions(optimum: Optimum) -> Sequence[str]:
     local_optima = optimum.found.local_optima
     is_flat = optimum.nonsmooth and level_stretch(optimum.density, optimum.state).any()
     cautions = {
+        "A parameter acts through a step. Its value is the middle of those that fit best, and its "
+        "sd half its interval, which large-sample theory does not vouch for.": (
+            optimum.stepped is not None
+        ),
         "The peak has a flat top: all of it fits equally well, and this is its middle.": is_flat,
         "The density is not a parabola at its peak, so sd is half the profile interval, and the "
         "correlations are rough.": optimum.nonsmooth,

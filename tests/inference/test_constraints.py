@@ -191,6 +191,32 @@ def test_laplace_errors_on_an_even_number_of_points(readings):
     assert_allclose(fit.interval(ONE_SD), [[low - 0.375, high + 0.375]], atol=1e-4)
 
 
+@pytest.mark.parametrize("jump", [2, 0.6])
+def test_a_change_point_is_scanned(jump):
+    t = np.arange(40.0)
+    y = jump * (t >= 17) + np.random.default_rng(3).normal(0, 0.5, 40)
+    with pm.Model() as model:
+        mean = pt.switch(t < pm.Uniform("change", 0, 39), pm.Flat("before"), pm.Flat("after"))
+        pm.Normal("y", mean, 0.5, observed=y)
+    early = np.arange(1, 40)
+    chi2 = np.array([k * y[:k].var() + (40 - k) * y[k:].var() for k in early]) / 0.25
+    best, within = early[chi2.argmin()], early[chi2 < chi2.min() + 3.841459]
+    fit = bw.mle(model)
+    assert fit.flags == set()
+    assert_allclose(fit.value, [best - 0.5, y[:best].mean(), y[best:].mean()], atol=0.02)
+    assert_allclose(fit.sd[1:], 0.5 / np.sqrt([best, 40 - best]), rtol=1e-6)
+    assert_allclose(fit["change"].interval(0.95), [within[0] - 1, within[-1]], atol=1e-4)
+
+
+def test_a_mixture_weight_on_its_bound():
+    counts = np.random.default_rng(3).binomial(6, 0.5, 40)
+    with pm.Model() as model:
+        pm.ZeroInflatedPoisson("y", pm.Beta("psi", 2, 2), pm.Gamma("mu", 2, 1), observed=counts)
+    fit = bw.mle(model)
+    assert fit.flags == {"at_bound"}
+    assert_allclose([fit.value, fit.sd], [[1, 2.9], [np.nan, (2.9 / 40) ** 0.5]], rtol=1e-6)
+
+
 def test_a_box_that_can_slide_over_its_data():
     with pm.Model() as model:
         centre = pm.Flat("centre")

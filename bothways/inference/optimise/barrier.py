@@ -17,7 +17,7 @@ from bothways.inference.optimise.constraints import Constraints
 from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.refine import refine
 from bothways.inference.optimise.rounding import measure_cancellation
-from bothways.inference.optimise.state import Objective, State, along
+from bothways.inference.optimise.state import Objective, State, along, evaluate
 from bothways.results import Array
 
 GROWTH = 100.0
@@ -194,11 +194,11 @@ def project_onto_constraints(path: Path, state: State) -> Mask:
     inverse = np.linalg.pinv(np.nan_to_num(slopes / size), 1e-6)
     step = along(state.basis, along(inverse, gaps / size[..., 0]))
     on = np.where(np.abs(near - step) < 1e-6 * np.abs(near), 0.0, near - step)
-    # Rounding may have carried the point just beyond, or the constraint itself may be excluded.
+    # Rounding may have carried the point just beyond, or the gradient may not exist on it.
     waiting = np.ones(len(state), dtype=bool)
     for back in (0, 1e-9, 1e-6, 1e-3):
         points = on + back * (near - on)
-        cost = barrier.objective(points, state.rows)[0]
+        cost = evaluate(barrier.objective, points, state.rows, state.free)[0]
         took = waiting & (cost <= state.cost + 1e-6 + state.rounding)
         state.point = np.where(took[:, None], points, state.point)
         state.cost, waiting = np.where(took, cost, state.cost), waiting & ~took

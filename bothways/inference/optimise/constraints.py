@@ -98,21 +98,34 @@ def find_constraints(density: Density, state: State) -> Constraints | None:
     last = np.where(cut, first - 1, first + ways.shape[1] - 1)[possible[:, 0]]
     most = int(np.clip(BUDGET / density.observations, 16, 1024))
     inside, beyond = np.vstack([point, probes[last][:most]]), probes[first[cut]][:most]
+    around = (point + np.where(density.logarithmic, 1, size[:, 0]) * directions)[:most]
+    return _constraints_among(density, row, inside, beyond, around)
+
+
+def _constraints_among(
+    density: Density, row: Rows, inside: Array, beyond: Array, around: Array
+) -> Constraints | None:
+    """The margins that are negative at some point `beyond`, and at none `inside`.
+
+    Their change from the first point inside to those `around` it gives their scale.
+    """
     margins = density.graphs.parts.margins
-    view = density.view(list(margins))
-    arrays = view.arrays(np.vstack([inside, beyond]), np.repeat(row, len(inside) + len(beyond)))
-    kept = [
-        margin
-        for margin, array in zip(margins, arrays, strict=True)
-        if (array[len(inside) :] < 0).any() and not (array[: len(inside)] < 0).any()
-    ]
+    points = np.vstack([inside, beyond, around])
+    arrays = density.view(list(margins)).arrays(points, np.repeat(row, len(points)))
+    kept, scales, here = [], [], []
+    for margin, array in zip(margins, arrays, strict=True):
+        rows = np.reshape(array, (len(points), -1))
+        within, outside, near = np.split(rows, np.cumsum([len(inside), len(beyond)]))
+        change = np.abs(near - within[0])
+        scale = np.max(change, axis=0, where=np.isfinite(change), initial=0)
+        # On the constraint itself, NumPy and the kernel may round to opposite sides.
+        if (outside < 0).any() and not (within < -1e3 * EPSILON * scale).any():
+            kept.append(margin)
+            scales.append(scale)
+            here.append(within[0])
     if not kept:
         return None
-    view = density.view(kept)
-    around = point + np.where(density.logarithmic, 1, size[:, 0]) * directions
-    values = view(np.vstack([point, around[:most]]), np.repeat(row, len(around[:most]) + 1))
-    change = np.abs(values - values[0])
-    scale = np.max(change, axis=0, where=np.isfinite(change), initial=0)
+    scale = np.concatenate(scales)
     real = scale > 0
-    scale = np.where(real, np.maximum(scale, values[0]), 1.0)
-    return Constraints(view, real, scale, any(margins[margin] for margin in kept))
+    scale = np.where(real, np.maximum(scale, np.concatenate(here)), 1.0)
+    return Constraints(density.view(kept), real, scale, any(margins[margin] for margin in kept))

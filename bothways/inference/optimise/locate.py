@@ -1,7 +1,7 @@
 """The optimum of a density, in coordinates that suit it, and what kind of optimum it is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from bothways.inference.optimise.refine import refine
 from bothways.inference.optimise.ridges import Ridges, pin_ridges
 from bothways.inference.optimise.rounding import measure_cancellation
 from bothways.inference.optimise.state import EPSILON, State
+from bothways.inference.optimise.steps import centre_steps, find_stepped
 from bothways.results import Array
 
 MOST_PARAMETERS = 2000
@@ -41,7 +42,10 @@ type Assignment = Mapping[str, Any] | None
 
 @dataclass
 class Optimum:
-    """`movable` coordinates are those that a profile may change: not fixed, and not on a ridge."""
+    """`movable` coordinates are those that a profile may change: not fixed, and not on a ridge.
+
+    The `stepped` ones act only through a step, and are held too, since no refit could move them.
+    """
 
     density: Density
     found: Found
@@ -51,6 +55,7 @@ class Optimum:
     fixed: Mask
     movable: Mask
     nonsmooth: bool = False
+    stepped: Mask | None = None
 
 
 def locate(density: Density, start: Assignment = None, fixed: Assignment = None) -> Optimum:
@@ -84,9 +89,9 @@ def locate_from(
             straight, again = _search_with(density, transforms, point, given, held)
             if is_parabolic(straight, again.state) and _no_worse(density, found, again):
                 return _classify(straight, again, held)
-        optimum = _classify(density, found, held)
         if density.target != "posterior":
-            return optimum
+            return _classify_with_steps(density, found, held)
+        optimum = _classify(density, found, held)
         # NUTS cannot see a constraint coming, but a transform hides one that is square to an axis.
         inner = optimum.state
         if optimum.boundary.constrained[0]:
@@ -126,6 +131,13 @@ def _no_worse(density: Density, found: Found, again: Found) -> bool:
     if density.target == "posterior":
         return True  # its costs include a Jacobian, and any smooth mode will do for whitening
     return bool(again.state.cost[0] <= found.state.cost[0] + 1e-6 + 8 * again.state.noise[0])
+
+
+def _classify_with_steps(density: Density, found: Found, held: Mask) -> Optimum:
+    if found.state.regular[0] or not (stepped := find_stepped(density, found.state)).any():
+        return _classify(density, found, held)
+    found.state = centre_steps(density, found.state, stepped)
+    return replace(_classify(density, found, held | stepped), fixed=held, stepped=stepped)
 
 
 def _classify(density: Density, found: Found, held: Mask) -> Optimum:

@@ -69,7 +69,7 @@ def finish_nonsmooth(density: Density, state: State) -> tuple[State, bool]:
         state = state.moved(density, end.point) if gain > 0 else state
         if gain < 1e-9:
             _widen(density, state)
-            state = _to_the_middle(density, state)
+            state = to_the_middle(density, state)
             state.converged[:] = _rises_all_round(density, state)
             return state, bool(state.converged[0])
     state.converged[:] = False
@@ -100,7 +100,7 @@ def level_stretch(density: Density, state: State) -> Array:
     return np.where(low > np.log(NO_STRETCH), np.exp(low), 0.0).reshape(2, -1)
 
 
-def _to_the_middle(density: Density, state: State) -> State:
+def to_the_middle(density: Density, state: State) -> State:
     """On a flat bottom, take the middle, as the median of an even number of points does."""
     for column in np.flatnonzero(level_stretch(density, state).any(axis=0)):
         forwards, back = level_stretch(density, state)[:, column]

@@ -201,7 +201,7 @@ def _by_refits(
         shortfall = np.clip(reach[a] - moved, 0, aim / 10) * (_slack(aim, gap) / slack) ** 2
         reach[a] = np.where(np.isfinite(gap), aim + shortfall, reach[a] * widen)
         growth[a] *= 2
-        is_open = np.isinf(gap) & (reach[a] > OPEN_BEYOND * first[a]) & ~stopped
+        is_open = np.isinf(gap) & (moved > OPEN_BEYOND * first[a]) & ~stopped
         ends[a[is_open]] = np.inf
         active = a[np.isnan(ends[a]) & ~stopped]
     return np.where(
@@ -220,9 +220,12 @@ def _where_stopped(held: "Held", state: State) -> Array:
     reached = held.quantities(state.point, which)[:, 0]
     gone = sliding(state, held.peak.density.logarithmic)
     gradient = held.view.gradient(state.point, held.weights[which, 0], held.rows[which])
-    outward = np.sign(gradient) * gone
-    limit = held.quantities(state.point + ALL_THE_WAY * outward, which)[:, 0]
-    on_bound = gone.any(axis=1) & (np.abs(limit - reached) < 0.1 * held.widths[which, 0])
+    # Only after Newton's method does a large error mark the coordinates that have slid.
+    moving = held.peak.density.logarithmic & state.free & ~(gone * gradient).any(axis=1)[:, None]
+    limit = held.quantities(state.point + ALL_THE_WAY * np.sign(gradient) * (gone | moving), which)
+    limit = limit[:, 0]
+    on_bound = ((gone | moving) * gradient).any(axis=1)
+    on_bound &= np.abs(limit - reached) < 0.1 * held.widths[which, 0]
     spent = (
         norm(np.einsum("bi,bic->bc", gradient, state.basis), axis=1) < 0.1 * held.widths[which, 0]
     )

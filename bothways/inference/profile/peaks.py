@@ -9,8 +9,10 @@ from bothways.inference.optimise.boundary import Boundary, settle
 from bothways.inference.optimise.curvature import measure, steps, whiten
 from bothways.inference.optimise.locate import Optimum
 from bothways.inference.optimise.multistart import MIRRORED, candidates
+from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.rounding import NOTICEABLE, Integrated, measure_cancellation
 from bothways.inference.optimise.state import State
+from bothways.inference.optimise.steps import points_within
 from bothways.inference.profile.intervals import Peak, profile_intervals
 from bothways.results import Array
 
@@ -72,6 +74,10 @@ def intervals_of(
     """Intervals (len(which), 2) that also span any other optimum within the same rise."""
     density = optimum.density
     ends = profile_intervals(peak, view, values[None], z, which)[0]
+    if optimum.stepped is not None:
+        reached = view(points_within(density, optimum.state, optimum.stepped, z * z / 2))[:, which]
+        ends[:, 0] = np.minimum(ends[:, 0], np.fmin.reduce(reached))
+        ends[:, 1] = np.maximum(ends[:, 1], np.fmax.reduce(reached))
     if optimum.nonsmooth or peak.objective is not density:
         return np.asarray(ends)
     for close, boundary, movable in _other_starts(optimum, peak, z):
@@ -90,6 +96,10 @@ def _other_starts(optimum: Optimum, peak: Peak, z: float) -> Iterator[tuple[Stat
         behind = local_optima.cost - state.cost
         if (close := (behind > MIRRORED) & (behind < z * z / 2)).any():
             others = local_optima[close]
+            if optimum.stepped is not None:
+                others = minimise(
+                    density, others.freed(density, optimum.movable), density.logarithmic
+                )
             boundary = settle(density, others, None if others.regular.all() else peak.constraints)
             yield others, boundary, optimum.movable
     if optimum.boundary.reached.any() and (pinned := optimum.ridges.pinned).any():

@@ -11,7 +11,6 @@ from bothways.inference import (
     Rows,
     State,
     View,
-    approach,
     begin,
     find_constraints,
     fit_of,
@@ -24,6 +23,7 @@ from bothways.inference import (
     peak_at,
     peak_of,
     profile_intervals,
+    quasi_newton_steps,
     settle,
     values_on_boundary,
 )
@@ -66,7 +66,7 @@ def optimise_all(template: State, density: Density, starts: Array, held: Mask) -
     )
     if template.regular[0] and (template.free[0] == ~held).all():
         state.basis[:], state.inverse[:] = template.basis, template.inverse
-        approach(density, state, logarithmic, LAST_STEP)
+        quasi_newton_steps(density, state, logarithmic, LAST_STEP)
     return minimise(density, state, logarithmic, iterations=100, good_enough=LAST_STEP)
 
 

@@ -109,7 +109,7 @@ def test_awkward_data_match_the_exact_side(problem, arguments, flags):
     model, exact = (getattr(side, problem)(*arguments) for side in (bw.models, bw.analytic))
     comparison = bw.compare(model, exact, sampler=None, seed=1)
     assert comparison.pymc.mle.flags == flags
-    assert comparison.verdict == (None if "not_converged" in flags else "agree")
+    assert comparison.verdict == "agree"
 
 
 def test_ordered_values_that_meet():

@@ -16,8 +16,9 @@ from bothways.inference.optimise.steps import points_within
 from bothways.inference.profile.intervals import Peak, profile_intervals
 from bothways.results import Array
 
-# Values of a parameter that has no effect at the optimum: those tried, and those followed.
-VANISHED_TRIED, VANISHED_KEPT = 256, 2
+# So many values are tried of a parameter that has no effect at the optimum. The best is followed
+# at each of these depths inside the bound, in e-folds.
+VANISHED_TRIED, DEPTHS = 256, (0, 1, 2, 3)
 
 
 def peak_of(
@@ -107,8 +108,9 @@ def _other_starts(optimum: Optimum, peak: Peak, z: float) -> Iterator[tuple[Stat
         spread = candidates(density, density.start, state, pinned)[:VANISHED_TRIED]
         points = np.where(pinned, spread, state.point)
         equal = density(points)[0] < state.cost + MIRRORED
-        inside = density(np.where(pinned, spread, peak.state.point))[0]
-        best = np.argsort(np.where(equal, inside, np.inf))[: min(equal.sum(), VANISHED_KEPT)]
-        if len(best):
+        starts = np.where(pinned, spread, peak.state.point)
+        costs = [density(starts - depth * optimum.boundary.side)[0] for depth in DEPTHS]
+        best = np.unique(np.argmin(np.where(equal & np.isfinite(costs), costs, np.inf), axis=1))
+        if len(best := best[equal[best]]):
             same = np.zeros(len(best), dtype=np.intp)
             yield state[same].moved(density, points[best]), optimum.boundary[same], ~optimum.fixed

@@ -61,7 +61,7 @@ def corner(
         posterior = sides.posterior_of(*pair)
         if column == row:
             if points is not None:
-                histogram(ax, points[:, row], limits[row], color=BAYESIAN, label="draws")
+                histogram(ax, points[:, row], limits[row], color=BAYESIAN, label=sides.draws_label)
             if posterior is not None:
                 x = np.linspace(*limits[row], 300)
                 with np.errstate(all="ignore"):
@@ -102,7 +102,7 @@ def traces(
     """
     sides, level = sides_of("traces", draws, exact), level_of(level, draws, exact)
     chosen, caption = sides.names.some(names, MOST_PARAMETERS)
-    if sides.sampled(*chosen) is None:
+    if sides.draws is None:
         raise _unsampled("traces", "draws", sides, chosen)
     read = read_draws(sides.draws, list(chosen))
     grid = panels(axes, len(chosen), sharex=True, size=(7, 1.4 + 1.6 * len(chosen)))
@@ -131,5 +131,5 @@ def _limits(sides: Sides, name: str) -> Limits:
 
 def _unsampled(function: str, needs: str, sides: Sides, chosen: Labelled) -> InputError:
     improper = sides.exact is not None and not sides.exact.proper
-    why = "the posterior is improper" if improper else "this result has not been sampled"
+    why = "the posterior is improper" if improper else "this result holds none"
     return InputError(f"{function} needs {needs} of {listed(list(chosen.values()))}: {why}")

@@ -164,7 +164,7 @@ def _draw_marginal(
     limits: Limits | None = None,
     truth: float | None = None,
 ) -> None:
-    quoted, credible = sides.point_estimates(name)[:1], sides.credible(name)
+    quoted, credible = [*filter(None, [sides.quoted(name)])], sides.credible(name)
     exact, sampled, optimum = sides.posterior_of(name), sides.sampled(name), sides.optimum_of(name)
     answers = [*quoted, *filter(None, [credible])]
     if limits is None:
@@ -187,7 +187,9 @@ def _draw_marginal(
     if prior is not None:
         ax.plot(x, prior(x), color=GREY, linestyle=":", label="prior")
     if sampled is not None:
-        heights.append(histogram(ax, sampled[:, 0], limits, color=BAYESIAN, label="draws"))
+        heights.append(
+            histogram(ax, sampled[:, 0], limits, color=BAYESIAN, label=sides.draws_label)
+        )
     y_label = "density" if heights else "relative to the peak"
     heights = list(filter(None, heights)) or [1.0]
     if optimum is not None:
@@ -207,7 +209,7 @@ def _draw_marginal(
 def _absent(sides: Sides, name: str) -> list[str]:
     """The answers that were looked for and do not exist."""
     sought = [own.kind for own in sides.estimates if own.kind in ("mle", "map") and name in own]
-    lost = [] if sides.point_estimates(name) else [f"no {CENTRES[kind]}" for kind in sought[:1]]
+    lost = [] if sides.quoted(name) else [f"no {CENTRES[kind]}" for kind in sought[:1]]
     return lost + ["improper posterior"] * (sides.exact is not None and not sides.exact.proper)
 
 

@@ -20,14 +20,17 @@ from bothways.results import (
     PointEstimate,
     Posterior,
     Quantity,
+    Sampled,
     Scan,
     Solution,
     Study,
 )
 from bothways.results.levels import normal_quantile
+from bothways.results.posterior import Distribution
 from bothways.results.rounding import listed
 
 ANY_RESULT = "a result of bw.compare, bw.fit, bw.mle or bw.analytic, or draws"
+USUAL_DRAWS = 4000
 WAYS_OUT = {
     Study: "draw it with estimates, ladder, pulls or runs",
     Scan: "draw it with scan",
@@ -46,21 +49,27 @@ class Compared(Protocol):
     def pymc(self) -> Answers | None: ...
     @property
     def draws(self) -> Any: ...
+    @property
+    def frequentist(self) -> Estimate: ...
+    @property
+    def level(self) -> float: ...
 
 
 @dataclass(eq=False)
 class Sides:
-    """`estimates` are in order of preference, with those to quote first."""
+    """`estimates` are in order of preference, with the exact side's first."""
 
     estimates: list[Estimate] = field(default_factory=list)
     draws: Any = None
     solution: Solution | None = None
+    compared: Compared | None = None
 
     def add(self, result: Any) -> bool:
         """Take in what `result` holds, and say whether it was a kind that holds anything."""
         found: list[Estimate | None] = []
         match result:
             case Compared():
+                self.compared = self.compared or result
                 for part in result.analytic, result.pymc, result.draws:
                     self.add(part)
             case Solution():
@@ -80,9 +89,9 @@ class Sides:
     @cached_property
     def names(self) -> Names:
         if not self.estimates:
-            usual = labelled(read_draws(self.draws).names, names_in(self.draws))
+            usual = labelled(read_draws(self.draws).names, self._in_draws)
             return Names(usual, self._derived_names)
-        labels = {} if self.draws is None else names_in(self.draws)
+        labels = dict(self._in_draws)
         for estimate in self.estimates:
             labels |= estimate.labels
         fullest = max(self.estimates, key=lambda own: len(own.names))
@@ -98,11 +107,29 @@ class Sides:
         exact = self.exact
         return exact if exact and exact.proper and set(names) <= set(exact.names) else None
 
+    @property
+    def draws_label(self) -> str:
+        badly = any(isinstance(own, Sampled) and own.problems for own in self.estimates)
+        return "draws, badly mixed: do not trust them" if badly else "draws"
+
     def sampled(self, *names: str) -> Array | None:
         """The draws, with a column for each of `names`, if there are any."""
-        if self.draws is None or not set(names) <= set(names_in(self.draws)):
-            return None
-        return read_draws(self.draws, names).points
+        if self.draws is not None and set(names) <= set(self._in_draws):
+            return read_draws(self.draws, names).points
+        for estimate in self.estimates:
+            own = estimate.owner_of(names[0])
+            by_draws = isinstance(own, Distribution) and not isinstance(own, Posterior)
+            if by_draws and set(names) <= set(own.names):
+                assert isinstance(own, Distribution)
+                points = own.points if isinstance(own, Sampled) else own.draw(USUAL_DRAWS, seed=0)
+                return points[:, [*map(own.index, names)]]
+        return None
+
+    def quoted(self, name: str) -> Estimate | None:
+        """The point estimate that the result's table gives for `name`."""
+        if self.compared is not None and _has_value(self.compared.frequentist, name):
+            return self.compared.frequentist
+        return next(iter(self.point_estimates(name)), None)
 
     def point_estimates(self, *names: str) -> list[Estimate]:
         """Those other than a posterior that give all of `names` a value."""
@@ -124,12 +151,16 @@ class Sides:
         if exact := self.posterior_of(*names):
             return exact
         for summary in self.estimates:
-            if summary.kind == "posterior" and set(names) <= set(summary.names):
-                return None if isinstance(summary, Posterior) else summary
+            if summary.kind == "posterior" and all(name in summary for name in names):
+                return None if "improper" in summary.raised else summary
         return None if self.sampled(*names) is None else summarise(self.draws, names)
 
+    @cached_property
+    def _in_draws(self) -> Labelled:
+        return {} if self.draws is None else names_in(self.draws)
+
     def _derived_names(self) -> Labelled:
-        found = {} if self.draws is None else names_in(self.draws)
+        found = dict(self._in_draws)
         for estimate in self.estimates:
             for own in filter(None, [estimate, estimate.derived]):
                 found |= {name: own.labels.get(name, found.get(name, name)) for name in own.names}
@@ -161,9 +192,7 @@ def solution_of[T](function: str, result: Any, kind: type[T], problem: str) -> T
 def level_of(level: float | None, *results: Any) -> float:
     """`level` if it was given, or else the one that a result was asked for."""
     if level is None:
-        asked = [
-            getattr(own, "level", DEFAULT_LEVEL) for own in results if isinstance(own, Compared)
-        ]
+        asked = [own.level for own in results if isinstance(own, Compared)]
         return asked[0] if asked else DEFAULT_LEVEL
     normal_quantile(level)
     return level

@@ -1,6 +1,8 @@
 """Every plot function on every kind of result: it draws, or says what it needs."""
 
 import inspect
+import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,6 +24,8 @@ BEST = np.linalg.lstsq(DESIGN, READINGS)[0]
 
 LIKELIHOODS = {"comparison", "own comparison", "solution", "fit", "mle", "map"}
 POSTERIORS = {"comparison", "own comparison", "solution", "fit", "posterior", "draws"}
+POSTERIORS |= {"bayesian", "summary"}
+LIKELIHOODS |= {"frequentist"}
 CURVES = {"comparison", "solution", "fit"}
 TAKES = {
     **dict.fromkeys(["marginal", "both_ways", "contours"], LIKELIHOODS | POSTERIORS),
@@ -53,6 +57,9 @@ def results():
         "mle": bw.mle(model),
         "map": bw.map_estimate(model),
         "draws": own.draws,
+        "frequentist": own.frequentist,
+        "bayesian": own.bayesian,
+        "summary": own.pymc.posterior,
         "study": bw.repeat(model, {"b": [1.3, -0.6]}, n=50, seed=1, follow=["total"]),
         "quantity": exact.mle["slope"],
         "model": model,
@@ -117,6 +124,32 @@ def test_a_second_peak_is_drawn_or_said_to_be_missing():
     assert np.nanmax(position) > 3
     assert "missing" in plots.contours(exact.mle).get_title()
     assert not plots.contours(LINE.exact().mle).get_title()
+
+
+@pytest.mark.parametrize(
+    "function", ["marginal", "contours", "corner", "profile", "band", "traces"]
+)
+def test_a_figure_takes_the_level_of_its_result(results, function):
+    figure = getattr(plots, function)(replace(results["comparison"], level=0.9)).figure
+    key = " ".join(text.get_text() for text in figure.legends[0].get_texts())
+    assert set(re.findall(r"[\d.]+%", key)) == {"90%"}
+
+
+def test_a_figure_shows_the_intervals_of_the_results_table(results):
+    x = np.linspace(0, 4, 7)
+    table = pd.DataFrame({"x": x, "y": 3 * np.exp(-x / 1.7) + READINGS[:7] / 20})
+    fit = bw.fit("curve", table, formula="A*exp(-x/tau)", sample=False, level=0.9)
+    assert drawn(plots.marginal(fit, "tau"), "least squares, 90%")[:, 0] == pytest.approx(
+        fit.frequentist["tau"].interval(0.9)
+    )
+    own = results["own comparison"]
+    ends = drawn(plots.marginal(own, "total"), "credible")[:, 0]
+    assert ends == pytest.approx(own.bayesian["total"].interval())
+
+
+def test_badly_mixed_draws_are_marked():
+    stuck = np.random.default_rng(1).normal(np.arange(4)[:, None], size=(4, 200))
+    assert "badly mixed" in plots.marginal(bw.summarise({"a": stuck})).patches[0].get_label()
 
 
 def test_a_limit_is_drawn_from_a_solution():

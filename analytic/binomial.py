@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ from scipy import stats
 
 from bothways.results import DEFAULT_LEVEL, Array, Block
 from bothways.results.levels import normal_quantile
-from bothways.solvers.counts import Conjugate
+from bothways.solvers.counts import Conjugate, Counts
 from bothways.solvers.distributions import tail
 from bothways.solvers.families import Beta, log_binomial
 from bothways.validate.counting import binomial_input
@@ -89,5 +89,5 @@ class Proportion(Conjugate):
     def _closed(self, low: float, high: float) -> Array:
         return np.array([low if self.successes else 0.0, high if self.successes < self.n else 1.0])
 
-    def _counts(self, truths: Array) -> Any:
-        return stats.binom(float(self.n), truths)
+    def _counts(self, truths: Array) -> Counts:
+        return Counts(partial(stats.binom.cdf, n=self.n, p=truths), self.n * truths, most=self.n)

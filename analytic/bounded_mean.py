@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from bothways.results import DEFAULT_LEVEL, Array, Block
 from bothways.results.rounding import with_error
-from bothways.solvers.cut import Bounded, CutNormal
 from bothways.solvers.distributions import Normal, log_normal
 from bothways.solvers.feldman_cousins import gaussian_interval
+from bothways.solvers.truncated import Bounded, TruncatedNormal
 from bothways.validate.readings import readings
 
 
@@ -23,8 +23,8 @@ def bounded_mean(y: ArrayLike, sigma: ArrayLike) -> "BoundedMean":
     m, s = float(np.average(y, weights=weights)), float(sigma.min() / np.sqrt(weights.sum()))
     return BoundedMean.solve(
         "mu",
-        likelihood=CutNormal(m, s),
-        posterior=CutNormal(m, s),
+        likelihood=TruncatedNormal(m, s),
+        posterior=TruncatedNormal(m, s),
         log_likelihood=lambda mu: log_normal(y, mu, sigma).sum(),
         prior="flat on mu ≥ 0",
         n=len(y),

@@ -30,36 +30,36 @@ def lighthouse(x: ArrayLike, position_range: ArrayLike, distance_range: ArrayLik
     Σ d²/(d² + u²) = n/2. In large samples each has the sd d·√(2/n).
     """
     x, along, out = lighthouse_input(x, position_range, distance_range)
-    shore = _Shore(np.sort(x), np.array([along, out]))
-    place, ties = shore.commonest()
+    flashes = _Flashes(np.sort(x), np.array([along, out]))
+    place, ties = flashes.commonest()
     # At a distance of zero, flashes at one place pull against all the others.
     pull = 2 * ties - len(x) if out[0] == 0 else -1
     piled = (
         f"{ties} of the {len(x)} flashes are at {place:g}, so the fit improves all the way "
         "to a distance of zero. Start distance_range above zero."
     )
-    if shore.has_ridge():
+    if flashes.has_ridge():
         mle = PointEstimate.missing("mle", NAMES, "not_identifiable", RIDGE)
     elif pull >= 0:
         mle = PointEstimate.missing("mle", NAMES, "not_converged", piled)
     else:
-        mle = shore.mle()
+        mle = flashes.mle()
     return Lighthouse.solve(
-        shore,
+        flashes,
         mle,
         log_prior=-math.log(np.ptp(along)) - math.log(np.ptp(out)),
         prior=f"uniform on [{along[0]:g}, {along[1]:g}] × [{out[0]:g}, {out[1]:g}]",
         support={"position": tuple(along), "distance": (max(out[0], POSITIVE[0]), out[1])},
         why_improper=piled if pull >= 2 else None,
-        starts=None if np.isfinite(mle.value).all() else shore.landmarks(),
+        starts=None if np.isfinite(mle.value).all() else flashes.starts(),
         n=len(x),
         x=x,
-        ranges=shore.box,
+        ranges=flashes.box,
     )
 
 
 @dataclass(frozen=True)
-class _Shore(Surface):
+class _Flashes(Surface):
     """`x` holds the flashes, sorted."""
 
     x: Array
@@ -72,7 +72,7 @@ class _Shore(Surface):
 
         points = np.asarray(points, dtype=float)
         inside = ((self.box[:, 0] <= points) & (points <= self.box[:, 1])).all(axis=1)
-        with np.errstate(all="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore"):  # at a distance of zero or less
             found = in_chunks(of, points, len(self.x))
         return np.where(inside & (points[:, 1] > 0), found, -np.inf)
 
@@ -112,7 +112,7 @@ class _Shore(Surface):
         places, ties = np.unique(self.x[(low <= self.x) & (self.x <= high)], return_counts=True)
         return (float(places[ties.argmax()]), int(ties.max())) if ties.size else (math.nan, 0)
 
-    def landmarks(self) -> Array:
+    def starts(self) -> Array:
         """Points near the posterior's mass, for when there is no optimum to start from."""
         positions = np.quantile(self.x, [0, 0.5, 1], method="nearest")
         distance = np.ptp(self.x) / 2 or self.box[1].mean()

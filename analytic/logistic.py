@@ -39,7 +39,7 @@ def logistic(x: ArrayLike, k: ArrayLike, n: ArrayLike) -> "Logistic":
     low, high = (max(good.min(), bad.min()), min(good.max(), bad.max())) if mixed else (0, 0)
     overlap = min(good.max() - bad.min(), bad.max() - good.min()) if mixed else -1
     separation: Separation = None
-    trials = _Trials(x, k, n - k, centre=(low + high) / 2)
+    trials = _Outcomes(x, k, n - k, centre=(low + high) / 2)
     if overlap > 0:
         why, mle = None, trials.mle()
     else:
@@ -61,7 +61,7 @@ def logistic(x: ArrayLike, k: ArrayLike, n: ArrayLike) -> "Logistic":
 
 
 @dataclass(frozen=True)
-class _Trials(Surface):
+class _Outcomes(Surface):
     """ln L is concave. Logits are measured from `centre`, an x where successes and failures mix."""
 
     x: Array

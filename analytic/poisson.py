@@ -2,15 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from bothways.results import DEFAULT_LEVEL, Array
 from bothways.results.levels import normal_quantile
-from bothways.solvers.counts import Conjugate
+from bothways.solvers.counts import Conjugate, Counts
 from bothways.solvers.distributions import tail
 from bothways.solvers.families import Gamma, log_poisson
 from bothways.validate.counting import poisson_input
@@ -64,5 +62,5 @@ class Rate(Conjugate):
         """
         return super().coverage(method, rate, level)
 
-    def _counts(self, truths: Array) -> Any:
-        return stats.poisson(truths * self.exposure)
+    def _counts(self, truths: Array) -> Counts:
+        return Counts.poisson(truths * self.exposure)

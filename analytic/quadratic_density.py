@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 from bothways.results import Array, PointEstimate, Theory
 from bothways.solvers.pair import Pair, Surface
+from bothways.solvers.quadrature.panels import FINE, FINE_WEIGHTS, between
 from bothways.solvers.scalar import condense, in_chunks, peak
 from bothways.validate.angular import A2_RANGE, AREA, coefficients, events, largest_a1
 from bothways.validate.arrays import positive, random_generator, whole
@@ -23,6 +23,9 @@ TINY = 1e-100  # stands for a density of zero at an event, on the edge of the re
 GROUP = 16  # events whose densities are multiplied before one logarithm is taken
 BLOCK = 4096  # events at a time; more than this are binned for quadrature
 BINS, ORDER = 256, 7
+LEAST_BINNED = 0.03  # q over its largest: below this, ln q is no polynomial across a bin
+HALVINGS = 2.0 ** -np.arange(53)
+LARGE_SAMPLE = 0.05  # the error of a₂ over 3 + a₂, below which the large-sample theory holds
 NO_OPTIMUM = "These events fit equally well all along a line through the region."
 
 
@@ -105,7 +108,7 @@ class Events(Surface):
         def sum_of_logs(terms: Array) -> Array:
             q = np.abs(terms @ powers)
             total, norm = np.log(q) @ weights, n * np.log(2 + 2 * terms[:, 2] / 3)
-            vanishes = q.min(axis=1) < 0.03 * np.abs(terms).sum(axis=1)
+            vanishes = q.min(axis=1) < LEAST_BINNED * np.abs(terms).sum(axis=1)
             if (unsafe := vanishes & ~(total - norm < negligible)).any():
                 total[unsafe] = self._sum_of_logs(terms[unsafe])
             return np.asarray(total)
@@ -189,7 +192,7 @@ class EventSolution(Pair):
         angles = np.linspace(0, 2 * np.pi, 64)
         ring = values + 3 * (np.linalg.cholesky(cov) @ [np.cos(angles), np.sin(angles)]).T
         variance = np.diag(cov)
-        if not allowed(ring).all() or np.sqrt(variance[1]) > 0.05 * (3 + values[1]):
+        if not allowed(ring).all() or np.sqrt(variance[1]) > LARGE_SAMPLE * (3 + values[1]):
             return None
         # To order 1/n, (a₁, a₂) / (3 + a₂) is unbiased, and the bias is from that map's bend.
         bias = cov[1] / (3 + values[1])
@@ -239,8 +242,7 @@ def accept_reject(
     """Every trial up to the one that gives the nth event. A point under the density is kept."""
     n, (a1, a2) = whole("n", n, least=1), coefficients(a1, a2)
     rng = seed if isinstance(seed, np.random.Generator) else random_generator(seed)
-    vertex = -a1 / (2 * a2) if a2 else 0.0
-    ceiling = float(pdf([-1, 1, vertex], a1, a2).max())
+    ceiling = float(pdf([-1, 1, _vertex(a1, a2)], a1, a2).max())
     points = np.empty((0, 2))
     while len(hits := np.flatnonzero(points[:, 1] < pdf(points[:, 0], a1, a2))) < n:
         count = int(2.2 * ceiling * (n - len(hits))) + 20
@@ -255,41 +257,24 @@ def generate(n: int, a1: float, a2: float, seed: int | np.random.Generator | Non
 
 
 def fisher_information(a1: float, a2: float, n: float = 1) -> Array:
-    """n·[[J₂, J₃], [J₃, J₄ − 4/(9N)]] / N, with N = 2 + 2a₂/3 and Jₖ = ∫ xᵏ / (1 + a₁x + a₂x²).
+    """n·∫ s·sᵀ·density, for the score s = (x/q, x²/q − 1/(3 + a₂)) of one event.
 
     It is infinite on the edge of the region, where the density touches zero.
     """
     n, (a1, a2) = positive("n", n), coefficients(a1, a2)
     if abs(a1) >= largest_a1(a2):
         return np.full((2, 2), np.inf)
-    norm, (j2, j3, j4) = 2 + 2 * a2 / 3, _integrals(a1, a2)
-    return np.asarray(np.array([[j2, j3], [j3, j4 - 4 / (9 * norm)]]) * (n / norm))
+    # q can nearly vanish at an end or at its vertex, so the panels close in on those.
+    places, steps = [-1, 1, _vertex(a1, a2)], np.append(-HALVINGS, HALVINGS)
+    edges = np.unique(np.clip(np.add.outer(places, steps), -1, 1))
+    x, weights = between(edges[:-1], edges[1:], FINE), np.outer(np.diff(edges), FINE_WEIGHTS)
+    q = np.maximum(1 + x * (a1 + a2 * x), np.finfo(float).eps)
+    score = np.array([x / q, x**2 / q - 1 / (3 + a2)]).reshape(2, -1)
+    return np.asarray(n * (score * (weights * q).ravel()) @ score.T / (2 + 2 * a2 / 3))
 
 
-def _integrals(a1: float, a2: float) -> list[float]:
-    """J₂, J₃ and J₄. Write 1 + a₁x + a₂x² = (1 − px)(1 − qx), with |q| ≤ |p|."""
-    root = np.sqrt(complex(a1 * a1 - 4 * a2))
-    p = -(a1 + math.copysign(1, a1) * root) / 2
-    moments = [2 / (k + 1) * (k % 2 == 0) for k in range(130)]
-    if p == 0 or abs(q := a2 / p) < 0.5:
-        # The recurrence below divides by a₂ = pq, so for small q sum a series in it instead.
-        simple = np.array(moments, dtype=complex)  # becomes ∫ xᵏ / (1 − px)
-        if abs(p) < 0.7:
-            for k in reversed(range(129)):
-                simple[k] += p * simple[k + 1]
-        else:
-            even = 2 * ((np.arange(130) + 1) // 2)
-            simple = 2 / (even + 1) * special.hyp2f1(1, (even + 1) / 2, (even + 3) / 2, p.real**2)
-            simple[1::2] *= p.real
-        return [float(np.polyval(simple[k : k + 60][::-1], q if p else 0).real) for k in (2, 3, 4)]
-    if root.imag:
-        j0 = 2 * math.atan2(root.imag, 1 - a2) / root.imag
-    else:
-        j0 = 2 * math.atanh(root.real / (1 - a2)) / root.real if root else 2 / (1 - a2)
-    j = [j0, (math.log((1 + a1 + a2) / (1 - a1 + a2)) - a1 * j0) / (2 * a2)]
-    for k in range(3):
-        j.append((moments[k] - j[k] - a1 * j[k + 1]) / a2)
-    return j[2:]
+def _vertex(a1: float, a2: float) -> float:
+    return -a1 / (2 * a2) if a2 else 0.0
 
 
 vars(quadratic_density).update(

@@ -1,15 +1,12 @@
 """A signal on top of a known background, from one count."""
 
 from dataclasses import dataclass
-from typing import Any
-
-from scipy import stats
 
 from bothways.results import DEFAULT_LEVEL, Array, Block
-from bothways.solvers.counts import Counted
-from bothways.solvers.cut import Bounded, CutGamma
+from bothways.solvers.counts import Counted, Counts
 from bothways.solvers.families import log_poisson
 from bothways.solvers.feldman_cousins import poisson_interval
+from bothways.solvers.truncated import Bounded, TruncatedGamma
 from bothways.validate.counting import signal_input
 
 
@@ -22,8 +19,8 @@ def signal_over_background(n: float, background: float) -> "Signal":
     n, background = signal_input(n, background)
     return Signal.solve(
         "signal",
-        likelihood=CutGamma(n, background),
-        posterior=CutGamma(n, background),
+        likelihood=TruncatedGamma(n, background),
+        posterior=TruncatedGamma(n, background),
         log_likelihood=lambda signal: log_poisson(n, signal + background),
         prior="flat on signal ≥ 0",
         n=1,
@@ -61,5 +58,5 @@ class Signal(Counted, Bounded):
     def _plain_feldman_cousins(self, level: float) -> Array:
         return self.feldman_cousins(level, published=False)
 
-    def _counts(self, truths: Array) -> Any:
-        return stats.poisson(truths + self.background)
+    def _counts(self, truths: Array) -> Counts:
+        return Counts.poisson(truths + self.background)

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from bothways.results import DEFAULT_LEVEL, Array, Block, Fact, Theory
 from bothways.results.rounding import with_error
-from bothways.results.truth import POSITIVE
 from bothways.solvers.families import Pareto
 from bothways.solvers.single import Scale
 from bothways.validate.counting import magnitudes
@@ -25,12 +24,8 @@ def uniform_max(x: ArrayLike) -> "UniformMax":
         likelihood=Pareto(n - 1, largest),
         posterior=Pareto(n, largest),
         log_likelihood=lambda theta: -n * math.log(theta),
-        log_prior=lambda theta: -math.log(theta),
-        prior="1/theta",
-        support=POSITIVE,
         notes=(NO_PEAK,),
         n=n,
-        largest=largest,
     )
 
 
@@ -39,12 +34,10 @@ class UniformMax(Scale):
     title = "Confidence interval for theta"
     named = (("exact", "exact_interval"),)
 
-    largest: float
-
     @property
     def unbiased(self) -> float:
         """m·(n + 1)/n, the unbiased estimate of least variance."""
-        return self.largest * (self.n + 1) / self.n
+        return float(self.mle.value[0]) * (self.n + 1) / self.n
 
     @property
     def unbiased_sd(self) -> float:
@@ -58,7 +51,7 @@ class UniformMax(Scale):
 
     def exact_interval(self, level: float = DEFAULT_LEVEL) -> Array:
         """(low, high), the shortest confidence interval, from (m/θ)ⁿ ~ Uniform(0, 1)."""
-        return np.array([self.largest, self.upper_limit(level)])
+        return np.array([self.mle.value[0], self.upper_limit(level)])
 
     def own_facts(self, level: float) -> list[Fact]:
         why = "Quote the exact interval: the large-sample one is too short here at any n."

@@ -2,6 +2,7 @@
 
 Steps are measured by how far they move the residuals (Moré's scaling). A point where the curve
 overflows is only a failed step, and a parameter that presses on its bound is held there.
+SciPy's `least_squares` will not serve: it takes a time of 1e-19 to be on a bound at zero.
 """
 
 from collections.abc import Callable
@@ -26,7 +27,7 @@ class Descent:
     settled: bool
 
 
-@np.errstate(all="ignore")
+@np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
 def descend(
     residuals: ResidualFunction, start: Array, bounds: Array, tolerance: float, steps: int
 ) -> Descent:

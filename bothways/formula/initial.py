@@ -11,7 +11,7 @@ ANY_SD = 0.0, np.inf
 SET_BACK, MOST_SHARE = 0.5, 0.1
 
 
-@np.errstate(all="ignore")
+@np.errstate(over="ignore", divide="ignore", invalid="ignore")
 def initial_values(curve: Curve, guess: dict[str, float]) -> dict[str, float]:
     """Near the guess but off the bounds, which PyMC's transforms cannot reach; with the noise."""
     point = _set_back(curve, np.array([guess[name] for name in curve.names]))

@@ -48,7 +48,7 @@ SLOPES: dict[str, tuple[Callable[..., Any], ...]] = {
 
 
 def value_of(tree: Tree, values: Mapping[str, Any]) -> Array:
-    with np.errstate(all="ignore"):
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
         return np.asarray(evaluate(tree, values, OPERATIONS), dtype=float)
 
 
@@ -64,7 +64,7 @@ def linearise(
     tree: Tree, values: Mapping[str, Any], names: Sequence[str], shape: tuple[int, ...]
 ) -> tuple[Array, Array]:
     """The value, of `shape`, and its derivatives by `names` along a further last axis."""
-    with np.errstate(all="ignore"):
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
         value, partials = _forward(tree, values, names)
     jacobian = np.zeros((*shape, len(names)))
     for i, name in enumerate(names):

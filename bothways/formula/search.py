@@ -43,7 +43,7 @@ class Start:
     kept: bool = False
 
 
-@np.errstate(all="ignore")
+@np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
 def find_start(curve: Curve, *, search: bool = True, seed: int = 0) -> Start:
     """Without `search`, only the parameters that have no start are searched for."""
     surface, phases = centred_surface(curve)

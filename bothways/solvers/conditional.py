@@ -20,7 +20,7 @@ from bothways.solvers.quadrature import Integrated, integrate
 from bothways.solvers.scalar import Indices, in_chunks
 
 LEAST_WEIGHT = 1e-20  # of a part of the mixture that is kept
-MOST_FINENESS = 2000
+MOST_FINENESS = 2000  # pieces of the range of t, each of 32 parts
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,12 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Any, Self
+from functools import cache, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import stats
 
 from bothways.errors import InputError
 from bothways.results import DEFAULT_LEVEL, Array, Theory
@@ -16,8 +17,20 @@ from bothways.solvers.families import Beta, Gamma
 from bothways.solvers.single import Single
 from bothways.validate.arrays import numbers, require
 
-# A count is within so many sd, and so many more, of its mean, but for a chance below 1e-16.
+# A count is within SDS·√mean + MORE of its mean, but for a chance below 1e-16.
 SDS, MORE = 9, 25
+
+
+class Counts(NamedTuple):
+    """A count's distribution, binomial or Poisson, at each of some truths."""
+
+    cdf: Callable[[Any], Array]
+    mean: Array
+    most: float = math.inf
+
+    @classmethod
+    def poisson(cls, mean: Array) -> Self:
+        return cls(partial(stats.poisson.cdf, mu=mean), mean)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -32,8 +45,8 @@ class Counted(Single):
         likelihood, posterior = self.likelihood_shape.plus(more), self.posterior_shape.plus(more)
         return replace(self, count=count, likelihood_shape=likelihood, posterior_shape=posterior)
 
-    def _counts(self, truths: Array) -> Any:
-        """The count's distribution at each of `truths`, from `scipy.stats`."""
+    def _counts(self, truths: Array) -> Counts:
+        """At each of `truths`."""
         raise NotImplementedError
 
     def coverage(self, method: str, truths: ArrayLike, /, level: float = DEFAULT_LEVEL) -> Array:
@@ -59,8 +72,8 @@ class Counted(Single):
     def _chance(self, interval: Callable[[Self], Array], truths: Array) -> Array:
         """Both ends rise with the count, so the counts that cover are a run, found by bisection."""
         counts, ends = self._counts(truths), cache(lambda k: interval(self._seeing(k)))
-        mean, reach = counts.mean(), SDS * counts.std() + MORE
-        most = int(np.max(np.fmin(mean + reach, counts.support()[1]), initial=0))
+        mean, reach = counts.mean, SDS * np.sqrt(counts.mean) + MORE
+        most = int(min(np.max(mean + reach, initial=0), counts.most))
         fewest = int(max(np.min(mean - reach, initial=most), 0))
         likely = range(fewest, most + 1)
         first = [bisect_left(likely, truth, key=lambda k: ends(k)[1]) for truth in truths.flat]

@@ -6,6 +6,7 @@ of truths is used: the ends are solved for.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 
 import numpy as np
@@ -95,13 +96,10 @@ def _end(n: int, background: float, level: float, side: int) -> tuple[float, int
 
 def _last(holds: Callable[[int], bool]) -> int:
     """The largest whole number for which `holds`, which is true from 0 up to there."""
-    good, bad = 0, 1
-    while holds(bad):
-        good, bad = bad, 2 * bad
-    while bad - good > 1:
-        middle = (good + bad) // 2
-        good, bad = (middle, bad) if holds(middle) else (good, middle)
-    return good
+    beyond = 1
+    while holds(beyond):
+        beyond *= 2
+    return bisect_left(range(beyond), True, beyond // 2 + 1, key=lambda k: not holds(k)) - 1
 
 
 def _next_tooth(n: int, m: int, background: float, level: float) -> float:

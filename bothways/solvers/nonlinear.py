@@ -5,12 +5,11 @@ if the noise is unknown. Counts are fitted by their Poisson likelihood, written 
 deviance residuals, and their errors use the fitted mean as the variance.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
 from bothways.formula.curve import Curve
@@ -28,42 +27,53 @@ from bothways.formula.tree import Call, walk
 from bothways.results import Array, LeastSquares
 from bothways.results.rounding import listed
 from bothways.solvers.linear.closed_forms import with_estimated_noise, with_known_noise
+from bothways.solvers.linear.least_squares import Noise
+from bothways.validate.arrays import LARGEST_SCALE
 
-STEPS = 2000
+FEWEST_STEPS, MOST_STEPS = 30, 2000
+WORK = 1e8  # rows × parameters × steps: steps are few where each is dear, as the start is close
+FULL_STEPS = 100
+# Shares of the cost: the gain at which a descent stops, with and without a barrier, and the rise
+# that rounding may cause.
+EASED_GAIN, LEAST_GAIN, ROUNDING_RISE = 1e-14, 1e-18, 1e-6
+BARRIERS = 10.0 ** np.arange(-1, -11, -1)  # fractions of a count
+VANISHED = 1e-8  # of its starting value: a parameter that only the last barrier keeps from zero
+SERIES = 1e-3  # the relative residual below which the deviance's logarithm cancels
+FIXED = 1 - 1e-10  # the share of a parameter's direction that the data must see
 # An optimum is one from which a full step would move less than this many sd.
 STATIONARY = 1e-3
 PEARSON = "χ² is Pearson's"
 
 
-@np.errstate(all="ignore")
+@np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
 def least_squares(curve: Curve, start: Mapping[str, float]) -> LeastSquares:
-    whiten = _whitener(curve)
+    sd = _size(curve) if curve.sigma is None else curve.sigma
+    noise = Noise.of_points(len(curve.y), sd, curve.noise_cov)
 
     def residuals(point: Array, fewest: float = 0.0) -> tuple[Array, Array]:
         mean, jacobian = curve.linearise(point)
         if curve.poisson:
             residual, slope = _deviance_residuals(mean, np.maximum(curve.y, fewest))
             return residual, jacobian * slope[:, None]
-        return whiten(mean - curve.y), whiten(jacobian)
+        return noise.whiten((mean - curve.y)[:, None])[:, 0], noise.whiten(jacobian)
 
     point = first = _projected_polish(curve, dict(start))
-    # Steps are few where each is dear; the start is already close.
-    steps = int(np.clip(1e8 / len(curve.y) / len(first), 30, STEPS))
-    end = descend(residuals, first, curve.bounds, 1e-18, steps)
+    steps = int(np.clip(WORK / len(curve.y) / len(first), FEWEST_STEPS, MOST_STEPS))
+    end = descend(residuals, first, curve.bounds, LEAST_GAIN, steps)
     if not np.isfinite(end.cost):
         why = "The curve overflows near the best fit."
         return LeastSquares.missing("least_squares", curve.names, "not_converged", why)
-    fit = _summary(curve, _polish(residuals, end.point, curve.bounds), residuals, whiten)
+    fit = _summary(curve, _polish(residuals, end.point, curve.bounds), residuals, noise)
     if not (curve.poisson and np.isnan(fit.sd).all() and curve.y.min() == 0):
         return fit
     # The descent may have stalled where a mean reached zero. A fraction of a count in the empty
     # rows keeps it off that wall, as a logarithmic barrier would, and is then taken away.
-    for fewest in 10.0 ** np.arange(-1, -11, -1):
+    for fewest in BARRIERS:
         eased = partial(residuals, fewest=fewest)
         point = _polish(
-            eased, descend(eased, point, curve.bounds, 1e-14, steps).point, curve.bounds
+            eased, descend(eased, point, curve.bounds, EASED_GAIN, steps).point, curve.bounds
         )
-    return _summary(curve, np.where(abs(point) > 1e-8 * abs(first), point, 0), residuals, whiten)
+    return _summary(curve, np.where(abs(point) > VANISHED * abs(first), point, 0), residuals, noise)
 
 
 def _projected_polish(curve: Curve, start: dict[str, float]) -> Array:
@@ -77,19 +87,11 @@ def _projected_polish(curve: Curve, start: dict[str, float]) -> Array:
     return np.array([start[name] for name in curve.names])
 
 
-def _whitener(curve: Curve) -> Callable[[Array], Array]:
-    if curve.noise_cov is not None:
-        root = np.linalg.cholesky(curve.noise_cov)
-        return lambda rows: linalg.solve_triangular(root, rows, lower=True, check_finite=False)
-    sd = curve.sigma if curve.sigma is not None else _size(curve)
-    return lambda rows: (rows.T / sd).T
-
-
 def _deviance_residuals(mean: Array, counts: Array) -> tuple[Array, Array]:
     """Signed roots of 2(m − y − y·ln(m/y)), and their slopes in m."""
     u = mean / counts - 1
     series = 1 - 2 * u / 3 + u**2 / 2 - 2 * u**3 / 5
-    shrink = np.sqrt(np.where(np.abs(u) < 1e-3, series, 2 * (u - np.log(mean / counts)) / u**2))
+    shrink = np.sqrt(np.where(np.abs(u) < SERIES, series, 2 * (u - np.log(mean / counts)) / u**2))
     residual = np.where(counts > 0, u * np.sqrt(counts) * shrink, np.sqrt(2 * mean))
     slope = np.where(counts > 0, np.sqrt(counts) / (mean * shrink), 1 / residual)
     return residual, np.where(mean == 0, 0.0, slope)
@@ -112,8 +114,8 @@ def _full_step(residuals: ResidualFunction, point: Array, bounds: Array) -> tupl
 def _polish(residuals: ResidualFunction, point: Array, bounds: Array) -> Array:
     """Full steps while they shrink: the gradient holds digits that the cost has rounded away."""
     step, reach = _full_step(residuals, point, bounds)
-    ceiling = np.linalg.norm(residuals(point)[0]) * (1 + 1e-6) + 1e3 * EPSILON
-    for _ in range(100):
+    ceiling = np.linalg.norm(residuals(point)[0]) * (1 + ROUNDING_RISE) + 1e3 * EPSILON
+    for _ in range(FULL_STEPS):
         trial = np.clip(point + step, *bounds.T)
         next_step, next_reach = _full_step(residuals, trial, bounds)
         if not (next_reach < reach and np.linalg.norm(residuals(trial)[0]) <= ceiling):
@@ -122,16 +124,14 @@ def _polish(residuals: ResidualFunction, point: Array, bounds: Array) -> Array:
     return point
 
 
-def _summary(
-    curve: Curve, point: Array, residuals: ResidualFunction, whiten: Callable[[Array], Array]
-) -> LeastSquares:
+def _summary(curve: Curve, point: Array, residuals: ResidualFunction, noise: Noise) -> LeastSquares:
     mean, jacobian = curve.linearise(point)
     if curve.poisson:
         weight = np.where(mean > 0, mean**-0.5, 0.0)
         misfit, weighted = (mean - curve.y) * weight, jacobian * weight[:, None]
     else:
         misfit, weighted = residuals(point)
-    rounding = whiten(np.abs(curve.y) + np.abs(jacobian) @ np.abs(point))
+    rounding = noise.whiten((np.abs(curve.y) + np.abs(jacobian) @ np.abs(point))[:, None])
     noise_floor = 2 * EPSILON * float(np.linalg.norm(rounding))
     on_bound = (point[:, None] == curve.bounds).any(axis=1)
     factor, unfixed = _covariance_factor(weighted, ~on_bound)
@@ -159,7 +159,7 @@ def _summary(
     elif curve.noise is not None and np.sqrt(chi2) <= noise_floor:
         unit, unfixed = 0.0, unfixed | unfixed.any()
         notes.append("A perfect fit: there is no residual, so there is no noise to estimate.")
-    if unfixed.any() or not np.all(np.abs(factor * unit) < 1e150):
+    if unfixed.any() or not np.all(np.abs(factor * unit) < LARGEST_SCALE):
         notes += curve.origin_advice
     if on_bound.any():
         flags.add("at_bound")
@@ -205,7 +205,7 @@ def _covariance_factor(jacobian: Array, free: Mask) -> tuple[Array, Mask]:
     _, singular, right = decompose(jacobian[:, free] / scale)
     factor, unfixed = np.zeros((len(free), len(singular))), np.zeros(len(free), dtype=bool)
     factor[free] = right.T / singular / scale[:, None]
-    unfixed[free] = np.sum(right**2, axis=0) < 1 - 1e-10
+    unfixed[free] = np.sum(right**2, axis=0) < FIXED
     return factor, unfixed
 
 

@@ -19,6 +19,7 @@ NARROW = 1e-6  # a bracket's width, as a share of its distance from zero
 DIPS_REFINED = 3  # a grid can misjudge which of several dips is the deepest
 ZOOM = np.linspace(0, 1, 5)
 MOST_ZOOMS = 27  # each makes a bracket four times narrower, and 4²⁷ is 1/eps
+NO_WIDTH = 1e-9  # as a share of a bracket
 LEVEL = 1e-11  # a bracket whose values are this near each other holds nothing lower
 
 
@@ -124,8 +125,9 @@ def _zoom(functions: Callable[[Array], Array], bracket: Array, tolerance: float)
         places = np.vstack(
             [best + np.outer(ZOOM[:0:-1], left - best), best + np.outer(ZOOM, right - best)]
         )
-        values = functions(places)
-        middle = len(ZOOM) - 1
+        values, middle = functions(places), len(ZOOM) - 1
+        # At an end of the grid one side has no width, and rounding must not lead into it.
+        values = np.where(abs(places - best) <= NO_WIDTH * (right - left), values[middle], values)
         index = np.where(values.min(axis=0) < values[middle], values.argmin(axis=0), middle)
         index = np.clip([index - 1, index, index + 1], 0, len(places) - 1)
         bracket, heights = (np.take_along_axis(part, index, 0) for part in (places, values))

@@ -23,7 +23,7 @@ from bothways.results import (
 )
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import percent, span
-from bothways.results.truth import Bounds
+from bothways.results.truth import POSITIVE, Bounds
 from bothways.solvers.distributions import tail
 from bothways.solvers.families import Family
 from bothways.solvers.profiles import profiled_optimum
@@ -178,6 +178,12 @@ class Single(Solution):
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Scale(Single):
     """A scale with the prior 1/scale: an interval covers as often as it is credible."""
+
+    @classmethod
+    def solve(cls, name: str, **more: Any) -> Self:
+        return super().solve(
+            name, log_prior=lambda x: -math.log(x), prior=f"1/{name}", support=POSITIVE, **more
+        )
 
     def _covers(self, truth: float, estimator: str, method: str, level: float) -> Any:
         return np.diff(self.posterior.cdf(0, self._quoted(estimator, method, level)))

@@ -69,6 +69,13 @@ def vector(name: str, given: Any, least: int = 1) -> Array:
     return array
 
 
+def two_numbers(name: str, given: Any, meaning: str) -> Array:
+    array = numbers(name, given)
+    if array.shape != (2,):
+        raise InputError(f"{name} must be two numbers, {meaning}, but it has shape {array.shape}")
+    return array
+
+
 def same_length(**vectors: Array) -> None:
     if len({len(array) for array in vectors.values()}) > 1:
         lengths = " and ".join(f"{name} has {len(array)}" for name, array in vectors.items())

@@ -9,11 +9,11 @@ from bothways.validate.arrays import (
     Array,
     counts,
     number,
-    numbers,
     per_point,
     require,
     same_length,
     squarable,
+    two_numbers,
     vector,
 )
 
@@ -27,13 +27,6 @@ def _tally(name: str, given: Any) -> Array:
     return array
 
 
-def _two(name: str, given: Any, meaning: str) -> Array:
-    array = numbers(name, given)
-    if array.shape != (2,):
-        raise InputError(f"{name} must be two numbers, {meaning}, but it has shape {array.shape}")
-    return array
-
-
 def trials(k: Any, n: Any) -> tuple[Array, Array]:
     """Successes `k` out of `n`, which is one number or one for each of `k`."""
     successes = _tally("k", k)
@@ -43,13 +36,13 @@ def trials(k: Any, n: Any) -> tuple[Array, Array]:
 
 
 def binomial_input(k: Any, n: Any, prior: Any) -> tuple[Array, Array, Array]:
-    shapes = _two("prior", prior, "the a and b of a Beta distribution")
+    shapes = two_numbers("prior", prior, "the a and b of a Beta distribution")
     require("prior", shapes, shapes > 0, "must be positive")
     return *trials(k, n), shapes
 
 
 def poisson_input(events: Any, exposure: Any, prior: Any) -> tuple[Array, Array, Array]:
-    gamma = _two("prior", prior, "the shape and rate of a Gamma distribution")
+    gamma = two_numbers("prior", prior, "the shape and rate of a Gamma distribution")
     require("prior", gamma, gamma >= 0, "must not be negative")
     tally = _tally("counts", events)
     return tally, per_point("exposure", exposure, len(tally)), gamma

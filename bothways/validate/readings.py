@@ -10,12 +10,12 @@ from bothways.validate.arrays import (
     Array,
     covariance,
     number,
-    numbers,
     per_point,
     positive,
     require,
     same_length,
     squarable,
+    two_numbers,
     vector,
 )
 
@@ -30,9 +30,7 @@ def readings(y: Any, sigma: Any, least: int = 1) -> tuple[Array, Array]:
 
 
 def limits(name: str, given: Any) -> Array:
-    ends = numbers(name, given)
-    if ends.shape != (2,):
-        raise InputError(f"{name} must be two numbers, (low, high), but it has shape {ends.shape}")
+    ends = two_numbers(name, given, "(low, high)")
     if not ends[0] < ends[1]:
         raise InputError(f"{name} must have low < high, but it is ({ends[0]:g}, {ends[1]:g})")
     return ends

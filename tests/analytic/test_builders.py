@@ -11,6 +11,7 @@ from scipy import optimize, stats
 
 import bothways as bw
 from bothways.results import PointEstimate
+from bothways.solvers.scalar import minima
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -169,6 +170,13 @@ def test_profiles_and_contours_stop_at_a_bound():
     assert_allclose(marginal.profile("tau", [-1, 0]).deviance, [np.inf, 0])
     assert 0 <= marginal.contour("mu", "tau")[:, 1].min() < 1e-6
     assert_allclose(solved("binomial").mle.profile("p", [-0.1, 0, 1, 1.1]).deviance, np.inf)
+
+
+def test_a_minimum_beside_the_end_of_a_grid_is_not_lost_to_rounding():
+    def noisy(t):
+        return -t - 0.1 * np.sqrt(1 - t) - 1e-14 * np.arange(len(t))[:, None]
+
+    assert_allclose(minima(noisy, np.linspace(0, 1, 6)), -1.0025, rtol=1e-10)
 
 
 def test_a_profile_is_as_good_against_unix_time():

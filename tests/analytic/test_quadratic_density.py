@@ -53,6 +53,13 @@ def test_the_density_its_generator_and_its_information(a1, a2):
     assert_allclose(quadratic.fisher_information(a1, a2), expected, rtol=1e-7, atol=1e-12)
 
 
+@pytest.mark.parametrize("gap", [1e-3, 1e-6, 1e-9])
+def test_the_information_where_the_density_all_but_vanishes_at_both_ends(gap):
+    c = 1 - gap
+    integral = 2 * (np.arctanh(np.sqrt(c)) / np.sqrt(c) - 1) / c
+    assert_allclose(quadratic.fisher_information(0, -c)[0, 0], integral / (2 - 2 * c / 3), 1e-7)
+
+
 def test_the_founding_values_are_profiled_not_sliced():
     found = bw.examples.get("angular-distribution").exact()
     theory = found.theory({"a1": 0.5, "a2": 0.5})

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import optimize
+from scipy import optimize, special
 
 import bothways as bw
 
@@ -94,6 +94,17 @@ def test_the_posterior_is_centred_on_yorks_line_however_large_the_errors_on_x():
     assert abs(found.mle.value[1] - 2) < 4.5 * found.mle.sd[1]
     assert np.all(abs(found.posterior.value - found.mle.value) < 0.2 * found.mle.sd)
     assert_allclose(found.posterior.sd, found.mle.sd, rtol=0.05)
+
+
+@pytest.mark.parametrize("origin", [0, 15, 40, 2000])
+def test_the_intercepts_posterior_against_a_sum_over_slopes(origin):
+    x, slopes = X + origin, np.linspace(1.2, 3.5, 200_001)[:, None]
+    weight, offset = 1 / (DY**2 + slopes**2 * DX**2), Y - slopes * x
+    mean, sd = np.average(offset, axis=1, weights=weight), weight.sum(axis=1) ** -0.5
+    density = sd * np.exp(-np.vecdot(weight, (offset - mean[:, None]) ** 2) / 2)
+    posterior, levels = bw.analytic.line(x, Y, DY, x_sigma=DX).posterior, [1e-6, 0.16, 0.975]
+    below = special.ndtr((posterior.quantile("intercept", levels)[:, None] - mean) / sd)
+    assert_allclose(np.average(below, axis=1, weights=density), levels, rtol=1e-6)
 
 
 def test_a_line_that_may_be_vertical_needs_a_prior():

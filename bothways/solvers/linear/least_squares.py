@@ -25,6 +25,11 @@ class Noise:
         sd = np.sqrt(np.diag(cov))
         return cls(sd, ((0, np.linalg.cholesky(cov / sd / sd[:, None])),))
 
+    @classmethod
+    def of_points(cls, n: int, sigma: Array | float | None, cov: Array | None) -> "Noise":
+        """With neither `sigma` nor `cov`, each error is 1."""
+        return cls(np.full(n, 1.0 if sigma is None else sigma)) if cov is None else cls.of(cov)
+
     def followed_by(self, other: "Noise") -> "Noise":
         shifted = tuple((len(self.sd) + first, lower) for first, lower in other.runs)
         return Noise(np.concatenate([self.sd, other.sd]), self.runs + shifted)

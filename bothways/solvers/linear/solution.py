@@ -51,8 +51,7 @@ class LinearSolution(CurveSolution):
         `rank`, if the problem knows it, says that the first `rank` columns are independent.
         """
         n, known, flat = len(given.y), given.noise_known, given.prior_cov is None
-        errors = np.full(n, 1.0 if given.sigma is None else given.sigma)
-        noise = Noise(errors) if given.noise_cov is None else Noise.of(given.noise_cov)
+        noise = Noise.of_points(n, given.sigma, given.noise_cov)
         fit = likelihood(design(np.asfortranarray(given.x)), given.y, noise, rank)
         every, method = names if known else [*names, noise_name], "closed form"
         optimum = closed.known_noise_optimum if known else closed.unknown_noise_optimum

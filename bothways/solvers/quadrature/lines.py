@@ -8,7 +8,8 @@ import numpy as np
 
 from bothways.results import Array
 from bothways.solvers.quadrature.panels import FINE, OnLines, Panels, log_sum, measure, split
-from bothways.solvers.quadrature.tails import Tail, probe
+from bothways.solvers.quadrature.tails import STEADY, Tail, probe
+from bothways.validate.arrays import LARGEST_SCALE
 
 TOLERANCE = math.log(1e-8)
 DEEPEST_TAIL = math.log(1e-7)  # a marginal's tails keep their relative accuracy down to this mass
@@ -16,6 +17,7 @@ HOPELESS = 1e7  # this far below the peak, a log density is mostly rounding erro
 CORE = 9.0  # the first panels reach this many scales from the centre
 HEAVY_REACH = 1e24  # in scales: a power law that holds this far is taken to hold for ever
 LONGEST_REACH = 1e100
+LONG_RISE = 1e12  # in scales: a line that has risen this far is followed in longer steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,15 +156,15 @@ def _for_marginal(lines: Lines) -> tuple[Any, list[Any]]:
 
 
 def _extendable(tail: Tail, scale: Array) -> Any:
-    steady = (tail.wobble < 1e-3) & ~tail.lacks(0)
+    steady = (tail.power_error < STEADY) & ~tail.lacks(0)
     reach = np.where(steady, HEAVY_REACH, LONGEST_REACH) * scale
-    return np.isinf(tail.bound) & (tail.distance < np.minimum(reach, 1e150))
+    return np.isinf(tail.bound) & (tail.distance < np.minimum(reach, LARGEST_SCALE))
 
 
 def _extend(density: OnLines, tail: Tail, line: Any, scale: Array) -> Panels:
     """Two more panels, and much longer ones once a line has risen for a long way."""
     old = tail[line]
-    ratio = np.where(old.lacks(0) & (old.distance > 1e12 * scale[line]), 1e4, 4.0)
+    ratio = np.where(old.lacks(0) & (old.distance > LONG_RISE * scale[line]), 1e4, 4.0)
     further = old.origin + (old.end - old.origin) * np.array([ratio, ratio**2])
     tail.overwrite(line, probe(density, line, tail.bound, old.origin, further[1]))
     return measure(density, line, np.sort(np.vstack([old.end, further]).T))[0]

@@ -25,6 +25,11 @@ SMOOTH = 0.03  # the largest error in the log density at which the polynomial is
 GRADED = np.array([1 / 64, 1 / 16, 1 / 4])
 
 
+def zero_densities() -> np.errstate:
+    """A density may be zero: its logarithm is then −∞, and differences and ratios follow suit."""
+    return np.errstate(divide="ignore", invalid="ignore", over="ignore")
+
+
 def gauss_rule(count: int) -> tuple[Array, Array]:
     """Nodes and weights on [0, 1]."""
     nodes, weights = legendre.leggauss(count)

@@ -8,13 +8,20 @@ from functools import cached_property
 import numpy as np
 
 from bothways.results import Array
-from bothways.solvers.quadrature.errors import DivergenceError
 from bothways.solvers.quadrature.lines import HOPELESS, Axis, Lines, adapt
+from bothways.solvers.quadrature.panels import zero_densities
 from bothways.solvers.quadrature.tabulated import Tabulated
+from bothways.solvers.quadrature.tails import DivergenceError
 from bothways.solvers.scalar import Indices
 
 LINES_AT_ONCE = 256
 NEAREST_STARTS = 8
+NEGLIGIBLE = 50  # below the peak, in log mass: a line whose divergence does not count
+USABLE_ERROR = 0.1  # of a line's mass, for the line to guide its neighbours
+LEAST_SHARE = 1e-13  # of the mass or the variance, in a line that is kept
+LEAST_WEIGHT = 1e-14  # of a node within its line
+LEAST_DRAWN = 1e-11  # the share of a line that draws may come from
+THIN = 1e-3  # a ridge's width over its length
 
 
 @dataclass(eq=False)
@@ -53,9 +60,9 @@ class Sweep:
             self.peak,
         )
         for tail in lines.tails:
-            if np.any(lines.diverges(tail, self.inner) & (lines.log_mass > self.peak - 50)):
+            if np.any(lines.diverges(tail, self.inner) & (lines.log_mass > self.peak - NEGLIGIBLE)):
                 raise DivergenceError(self.inner.index, tail.bound)
-        sound = (lines.error < 0.1) & np.isfinite(lines.log_mass)
+        sound = (lines.error < USABLE_ERROR) & np.isfinite(lines.log_mass)
         self.peak = lines.log_mass.max(initial=self.peak, where=sound)
         self._remember(
             positions, lines, np.flatnonzero(sound & (lines.log_mass > self.peak - HOPELESS))
@@ -91,13 +98,13 @@ class Sweep:
 def joint_rule(sweep: Sweep, table: Tabulated, fineness: float) -> tuple[Array, Array, float]:
     """Nodes (m, 2), their weights, and the relative error that the inner integrals leave."""
     positions, shares = table.rule(fineness)
-    used = shares * (1 + _standardised(table, positions) ** 2) > 1e-13
+    used = shares * (1 + _standardised(table, positions) ** 2) > LEAST_SHARE
     positions, shares = positions[used], shares[used]
     nodes, weights, error = [], [], 0.0
     for some, lines in sweep.solve(positions):
         share, shares = shares[: len(some)], shares[len(some) :]
         line, x, weight = lines.rule()
-        kept = weight > 1e-14
+        kept = weight > LEAST_WEIGHT
         nodes.append(np.column_stack([some[line[kept]], x[kept]]))
         weights.append((share[line] * weight)[kept])
         error += float(share @ np.minimum(lines.error, 1))
@@ -123,7 +130,7 @@ def correlate(mean: Array, sd: Array, nodes: Array, weights: Array) -> tuple[Arr
     # By QR, since 1 − ρ² can be below rounding.
     root = np.linalg.qr(np.sqrt(weights)[:, None] * (nodes - origin - shift), mode="r").T
     root *= np.sign(np.diag(root))
-    if root[1, 1] > 1e-3 * abs(root[1, 0]):
+    if root[1, 1] > THIN * abs(root[1, 0]):
         return mean, root * (sd / np.linalg.norm(root, axis=1))[:, None]
     # Two separate integrals, however good, would miss so thin a ridge.
     along = (mean[0] - origin[0] - shift[0]) / root[0, 0]
@@ -137,7 +144,7 @@ class Sampler:
     sweep: Sweep
     outer: Tabulated
 
-    @np.errstate(all="ignore")
+    @zero_densities()
     def __call__(self, n: int, rng: np.random.Generator) -> Array:
         (places, tables), density = self._lines, self.sweep.density
         x, (level, coin) = self.outer.ppf(rng.random(n)), rng.random((2, n))
@@ -160,7 +167,7 @@ class Sampler:
     def _lines(self) -> tuple[Array, list[Tabulated]]:
         positions, shares = self.outer.rule(fineness=10)
         places, tables = [], []
-        for some, lines in self.sweep.solve(positions[shares > 1e-11]):
+        for some, lines in self.sweep.solve(positions[shares > LEAST_DRAWN]):
             for line in np.flatnonzero(np.isfinite(lines.log_mass)):
                 places.append(some[line])
                 tables.append(Tabulated.of(lines, int(line)))

@@ -3,17 +3,18 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bothways.errors import InputError
 from bothways.results import Array, Posterior
-from bothways.solvers.quadrature import plane, survey
-from bothways.solvers.quadrature.errors import DivergenceError, QuadratureError
+from bothways.solvers.quadrature import plane, search
 from bothways.solvers.quadrature.lines import Axis
+from bothways.solvers.quadrature.panels import zero_densities
 from bothways.solvers.quadrature.tabulated import Tabulated
+from bothways.solvers.quadrature.tails import DivergenceError
 
 type LogDensity = Callable[[Array], Array]
 
@@ -21,19 +22,19 @@ CHUNK = 1024
 MOST_EVALUATIONS = 20_000_000
 WORST_ERROR = 1e-3
 NOTABLE_ERROR = 2e-5
+AGREEMENT = 1e-6  # of the two orders of integration, at which the joint nodes are fine enough
+LOWEST_START = 200  # below the best one, in log density
+
+
+class QuadratureError(InputError):
+    """The integral could not be found accurately, so no table is given."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Integrated(Posterior):
-    """`weights @ g(nodes)` is the posterior mean of a smooth g; `nodes` has shape (m, k).
-
-    `log_evidence` is the logarithm of the integral of the density as it was given, and `tables`
-    holds the marginals.
-    """
+    """`log_evidence` is ln of the integral of the density as given; `tables` are the marginals."""
 
     tables: tuple[Tabulated, ...] = ()
-    nodes: Array = field(default_factory=lambda: np.empty((0, 0)))
-    weights: Array = field(default_factory=lambda: np.empty(0))
     log_evidence: float = math.inf
 
 
@@ -57,9 +58,9 @@ def integrate(
     if not np.all(limits[:, 0] < limits[:, 1]):
         raise InputError(f"each lower bound must be below its upper one: {limits.tolist()}")
     axes = [_axis(i, low, high, k) for i, (low, high) in enumerate(limits)]
-    density = _Counted(log_density)
+    density = _Budgeted(log_density)
     try:
-        with np.errstate(all="ignore"):
+        with zero_densities():
             result = (_one, _two)[k - 1](density, names, axes, _starts(density, axes, starts))
     except DivergenceError as error:
         why = f"The density does not fall fast enough as {names[error.axis]} goes to {error.end:g}."
@@ -69,7 +70,7 @@ def integrate(
 
 
 @dataclass
-class _Counted:
+class _Budgeted:
     log_density: LogDensity
     left: float = MOST_EVALUATIONS
 
@@ -95,16 +96,16 @@ def _axis(index: int, low: float, high: float, k: int) -> Axis:
     return Axis(index, float(low), float(high), marks, most_panels)
 
 
-def _starts(density: _Counted, axes: list[Axis], given: ArrayLike | None) -> Array:
+def _starts(density: _Budgeted, axes: list[Axis], given: ArrayLike | None) -> Array:
     """Those that matter, best first. If none is in the support, the best point of a coarse grid."""
     points = np.asarray([] if given is None else given, dtype=float).reshape(-1, len(axes))
     points = points[np.isfinite(points).all(axis=1)]
     if len(points):
-        columns = [survey.just_inside(axis, points[:, axis.index]) for axis in axes]
+        columns = [search.just_inside(axis, points[:, axis.index]) for axis in axes]
         logs = density(*columns)
         if np.isfinite(logs).any():
             order = np.argsort(-logs)
-            return np.column_stack(columns)[order[logs[order] >= logs.max() - 200]]
+            return np.column_stack(columns)[order[logs[order] >= logs.max() - LOWEST_START]]
     grid = np.array(list(itertools.product(*map(_candidates, axes))))
     if np.isinf(logs := density(*grid.T)).all():
         raise QuadratureError("the density is zero wherever it was tried: give a start")
@@ -120,11 +121,11 @@ def _candidates(axis: Axis) -> Array:
     return np.asarray(points[(axis.low < points) & (points < axis.high)])
 
 
-def _one(density: _Counted, names: list[str], axes: list[Axis], starts: Array) -> Integrated:
-    lines = survey.marginal(density, axes[0], starts[:, 0])
-    notes = _vouch(lines.error[0])
+def _one(density: _Budgeted, names: list[str], axes: list[Axis], starts: Array) -> Integrated:
+    lines = search.marginal(density, axes[0], starts[:, 0])
+    notes = _accuracy_notes(lines.error[0])
     table = Tabulated.of(lines)
-    (mean, variance), (nodes, weights) = table.moments(), table.rule()
+    mean, variance = table.moments()
     return Integrated(
         names=names,
         value=np.array([mean]),
@@ -133,30 +134,28 @@ def _one(density: _Counted, names: list[str], axes: list[Axis], starts: Array) -
         generate=lambda n, rng: table.ppf(rng.random((n, 1))),
         notes=notes + _heavy(names, [variance]),
         tables=(table,),
-        nodes=nodes[:, None],
-        weights=weights,
         log_evidence=float(lines.log_mass[0]),
     )
 
 
-def _two(density: _Counted, names: list[str], axes: list[Axis], starts: Array) -> Integrated:
+def _two(density: _Budgeted, names: list[str], axes: list[Axis], starts: Array) -> Integrated:
     """Each marginal comes from its own order of integration, and each checks the other."""
     x, y = starts[0]
-    across = survey.width(lambda at: density(at, np.full(len(at), y)), axes[0], x)
-    along = survey.width(lambda at: density(np.full(len(at), x), at), axes[1], y)
+    across = search.width(lambda at: density(at, np.full(len(at), y)), axes[0], x)
+    along = search.width(lambda at: density(np.full(len(at), x), at), axes[1], y)
     sweep = plane.Sweep(density, axes[1], starts, along)
     other = plane.Sweep(lambda b, a: density(a, b), axes[0], starts[:, ::-1], across)
-    first = survey.marginal(sweep, axes[0], starts[:, 0], across)
-    second = survey.marginal(other, axes[1], starts[:, 1], along)
+    first = search.marginal(sweep, axes[0], starts[:, 0], across)
+    second = search.marginal(other, axes[1], starts[:, 1], along)
     error = max(first.error[0], second.error[0], abs(first.log_mass[0] - second.log_mass[0]))
-    _vouch(error)
+    _accuracy_notes(error)
     tables = [Tabulated.of(first), Tabulated.of(second)]
     for fineness in (0, 8, 32):
         nodes, weights, inner_error = plane.joint_rule(sweep, tables[0], fineness)
         gap = plane.mismatch(tables[1], nodes[:, 1], weights)
-        if gap < max(1e-6, error, inner_error):
+        if gap < max(AGREEMENT, error, inner_error):
             break
-    notes = _vouch(max(error, inner_error, gap))
+    notes = _accuracy_notes(max(error, inner_error, gap))
     mean, variance = np.array([table.moments() for table in tables]).T
     cov, factor = np.where(np.eye(2), variance, np.nan), None
     if np.isfinite(variance).all():
@@ -171,13 +170,11 @@ def _two(density: _Counted, names: list[str], axes: list[Axis], starts: Array) -
         generate=plane.Sampler(sweep, tables[0]),
         notes=notes + _heavy(names, variance),
         tables=tuple(tables),
-        nodes=nodes,
-        weights=weights,
         log_evidence=float(first.log_mass[0]),
     )
 
 
-def _vouch(error: float) -> tuple[str, ...]:
+def _accuracy_notes(error: float) -> tuple[str, ...]:
     if not error < WORST_ERROR:
         raise QuadratureError(
             f"quadrature did not converge (relative error {error:.1g}): the density is too rough, "

@@ -16,8 +16,9 @@ from bothways.solvers.quadrature.panels import (
     TO_SERIES,
     between,
     gauss_rule,
+    zero_densities,
 )
-from bothways.solvers.quadrature.tails import Tail
+from bothways.solvers.quadrature.tails import STEADY, Tail
 from bothways.solvers.scalar import Indices
 
 CELLS = 32  # to a panel; the density changes little across one
@@ -78,7 +79,7 @@ class Tabulated:
         shape, q = np.shape(q), np.asarray(q, dtype=float).ravel()
         cell = np.clip(np.searchsorted(self.below, q) - 1, 0, len(self.edges) - 2)
         low, high, panel = self.edges[cell], self.edges[cell + 1], cell // CELLS
-        with np.errstate(all="ignore"):
+        with zero_densities():
             share = (q - self.below[cell]) / np.diff(self.below)[cell]
             rise = np.clip(self._log_pdf(panel, high) - self._log_pdf(panel, low), -30, 30)
             share = np.where(abs(rise) > 1e-9, np.log1p(share * np.expm1(rise)) / rise, share)
@@ -111,7 +112,7 @@ class Tabulated:
         median = float(self.ppf(0.5))
         first, second = weights @ (x - median), weights @ (x - median) ** 2
         for tail, mass in zip(self.tails, self.tail_masses, strict=True):
-            if mass > 0 or (tail.lacks(2) and tail.wobble < 1e-3):
+            if mass > 0 or (tail.lacks(2) and tail.power_error < STEADY):
                 shift, side = tail.origin - median, np.sign(tail.end - tail.origin)
                 one, two = (m if np.isinf(m) else mass * m for m in map(tail.mean_distance, (1, 2)))
                 first += mass * shift + side * one
@@ -135,7 +136,7 @@ class Tabulated:
         x = np.asarray(given, dtype=float).ravel()
         inside = np.clip(x, self.edges[0], self.edges[-1])
         cell = np.clip(np.searchsorted(self.edges, inside) - 1, 0, len(self.edges) - 2)
-        with np.errstate(all="ignore"):
+        with zero_densities():
             found = (
                 self._cdf(cell, inside)
                 if cumulative
@@ -149,7 +150,7 @@ class Tabulated:
                     beyond = np.where(side * x >= side * tail.bound, 0, beyond)
                     there = beyond if side < 0 else 1 - beyond
                 else:
-                    power = tail.power if abs(tail.power) > 1e-3 else 0.0
+                    power = tail.power if abs(tail.power) > STEADY else 0.0
                     height = mass * abs(tail.power + 1) / tail.distance
                     there = np.where(
                         side * x > side * tail.bound, 0, mass and height * ratio**power

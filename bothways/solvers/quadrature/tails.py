@@ -10,13 +10,22 @@ from bothways.solvers.quadrature.panels import OnLines, on_rows
 from bothways.solvers.scalar import Indices
 
 MARGIN = 1e-4  # an exponent this near to the critical one counts as divergent
+STEADY = 1e-3  # a power that is known this well is a power law's
+
+
+class DivergenceError(Exception):
+    """The integral is infinite, because of what the density does as an axis nears `end`."""
+
+    def __init__(self, axis: int, end: float) -> None:
+        super().__init__(axis, end)
+        self.axis, self.end = axis, end
 
 
 @dataclass(frozen=True, eq=False)
 class Tail:
     """The density goes as d^`power`, where d = |x − origin|, beyond each line's `end`.
 
-    If `bound` is finite it is the origin. `wobble` is how far the power is from constant.
+    If `bound` is finite it is the origin. `power_error` is how far the power is from constant.
     """
 
     bound: float
@@ -24,7 +33,7 @@ class Tail:
     end: Array
     log_density: Array
     power: Array
-    wobble: Array
+    power_error: Array
 
     def __getitem__(self, index: Any) -> "Tail":
         return Tail(self.bound, *(column[index] for column in self._columns()))
@@ -51,7 +60,7 @@ class Tail:
 
     @property
     def log_doubt(self) -> Array:
-        return self.log_mass + np.log(np.fmin(self.wobble / np.abs(self.power + 1), 1))
+        return self.log_mass + np.log(np.fmin(self.power_error / np.abs(self.power + 1), 1))
 
     def mean_distance(self, moment: int) -> Array:
         """The mean of d^moment within the tail."""
@@ -59,7 +68,7 @@ class Tail:
         return np.where(self.lacks(moment), np.inf, mean)
 
     def _columns(self) -> tuple[Array, ...]:
-        return self.origin, self.end, self.log_density, self.power, self.wobble
+        return self.origin, self.end, self.log_density, self.power, self.power_error
 
 
 def probe(density: OnLines, line: Indices, bound: float, centre: Array, end: Array) -> Tail:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 
 from bothways.results import Array
-from bothways.solvers.quadrature.errors import DivergenceError
 from bothways.solvers.quadrature.lines import (
     HEAVY_REACH,
     HOPELESS,
@@ -16,11 +15,11 @@ from bothways.solvers.quadrature.lines import (
     adapt,
     innermost,
 )
-from bothways.solvers.quadrature.tails import MARGIN
+from bothways.solvers.quadrature.tails import MARGIN, DivergenceError
 
 type LogDensity = Callable[[Array], Array]  # x -> log density
 
-RUNG = 1e4
+FAR_RATIO = 1e4
 # A ridge that stays level for this many of its own widths is past what rounding lets one follow.
 LONGEST_RIDGE = 1e13
 
@@ -55,7 +54,9 @@ def marginal(curve: LogDensity, axis: Axis, starts: Array, thickness: float | No
     """`starts` has the best one first."""
     scale = width(curve, axis, starts[0], thickness)
     level = curve(starts[:1])[0]
-    far = [_outposts(curve, axis.index, b, starts[0], scale, level) for b in (axis.low, axis.high)]
+    far = [
+        _far_points(curve, axis.index, b, starts[0], scale, level) for b in (axis.low, axis.high)
+    ]
     marks = np.concatenate([starts, *far])[None]
     lines = adapt(lambda _, x: curve(x), axis, starts[:1], np.array([scale]), marks)
     for tail in lines.tails:
@@ -72,20 +73,20 @@ def just_inside(axis: Axis, starts: Array) -> Array:
     )
 
 
-def _outposts(
+def _far_points(
     curve: LogDensity, index: int, bound: float, start: float, scale: float, level: float
 ) -> Array:
     """Far points as far out as there is weight: a density may level off after a steep fall."""
     if math.isfinite(bound):
         return np.empty(0)
-    steps = RUNG ** np.arange(1, round(math.log(HEAVY_REACH, RUNG)) + 1)
+    steps = FAR_RATIO ** np.arange(1, round(math.log(HEAVY_REACH, FAR_RATIO)) + 1)
     points, drops = start + math.copysign(scale, bound) * steps, np.full(len(steps), np.inf)
     for i in range(len(steps)):
         drops[i] = level - curve(points[i : i + 1])[0]
         if drops[i] > HOPELESS:
             break
     else:
-        if drops[-1] - drops[-2] < (1 + MARGIN) * math.log(RUNG):
+        if drops[-1] - drops[-2] < (1 + MARGIN) * math.log(FAR_RATIO):
             raise DivergenceError(index, bound)
     weighty = np.flatnonzero(3 * np.log(steps) - drops > -40)
     return np.asarray(points[: weighty.max(initial=-1) + 1])

@@ -23,7 +23,7 @@ UNDERFLOW = 1e-280  # and with less than this, so do the quantiles
 STANDARD = Normal(0, 1)
 
 
-class Cut(Family):
+class Truncated(Family):
     """The excess of a familiar distribution over an edge, given that it is above the edge.
 
     Far out in that distribution's tail, quadrature takes over.
@@ -31,7 +31,7 @@ class Cut(Family):
 
     @property
     @abstractmethod
-    def uncut(self) -> tuple[Normal | Gamma, float]:
+    def parent(self) -> tuple[Normal | Gamma, float]:
         """The distribution and the edge."""
 
     @abstractmethod
@@ -45,7 +45,7 @@ class Cut(Family):
 
     @cached_property
     def kept(self) -> float:
-        whole, edge = self.uncut
+        whole, edge = self.parent
         return float(whole.sf(edge))
 
     @property
@@ -53,17 +53,17 @@ class Cut(Family):
         return "closed form" if self.kept > LEAST_KEPT else "quadrature"
 
     def pdf(self, x: Any) -> Any:
-        whole, edge = self.uncut
+        whole, edge = self.parent
         return np.where(np.less(x, 0), 0, whole.pdf(np.add(x, edge)) / self.kept)
 
     def cdf(self, x: Any) -> Any:
-        whole, edge = self.uncut
+        whole, edge = self.parent
         if self.kept > 0.5:
             return (whole.cdf(np.maximum(x, 0) + edge) - whole.cdf(edge)) / self.kept
         return 1 - whole.sf(np.maximum(x, 0) + edge) / self.kept
 
     def ppf(self, q: Any) -> Any:
-        (whole, edge), q = self.uncut, np.asarray(q)
+        (whole, edge), q = self.parent, np.asarray(q)
         if self.kept < UNDERFLOW:
             return self._integrated.quantile(0, q)
         x = np.maximum(whole.isf((1 - q) * self.kept) - edge, 0)
@@ -81,14 +81,14 @@ class Cut(Family):
 
 
 @dataclass(frozen=True)
-class CutNormal(Cut):
+class TruncatedNormal(Truncated):
     """N(centre, sd²), for x ≥ 0"""
 
     centre: float
     sd: float
 
     @property
-    def uncut(self) -> tuple[Normal, float]:
+    def parent(self) -> tuple[Normal, float]:
         return Normal(self.centre, self.sd), 0.0
 
     @property
@@ -123,14 +123,14 @@ class CutNormal(Cut):
 
 
 @dataclass(frozen=True)
-class CutGamma(Cut):
+class TruncatedGamma(Truncated):
     """(x + offset)^count·exp(−x), for x ≥ 0"""
 
     count: float
     offset: float
 
     @property
-    def uncut(self) -> tuple[Gamma, float]:
+    def parent(self) -> tuple[Gamma, float]:
         return Gamma(self.count + 1, 1), self.offset
 
     @property
@@ -163,15 +163,15 @@ class CutGamma(Cut):
         mse = mean * (1 - zeroed + at_last * (last + 1 - mean)) + truth**2 * zeroed
         return mean * at_last - truth * zeroed, mse, mean
 
-    def plus(self, counts: int) -> "CutGamma":
-        return CutGamma(self.count + counts, self.offset)
+    def plus(self, counts: int) -> "TruncatedGamma":
+        return TruncatedGamma(self.count + counts, self.offset)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Bounded(Single):
     """With a flat prior, so that the MAP is the MLE."""
 
-    likelihood_shape: Cut
+    likelihood_shape: Truncated
 
     def _at_truth(self, values: Array, estimator: str) -> Theory | None:
         if estimator == "posterior":

@@ -1,8 +1,10 @@
 """bw.repeat beside iminuit and a loop over pm.sample. Run it with nothing else on the machine."""
 
+import os
 import resource
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numba
@@ -79,7 +81,7 @@ def minuit_as_usual(profile: bool) -> None:
 
 
 def fits() -> None:
-    header("1,000 experiments", "bw.repeat", "iminuit at its best", "ratio", "as usual", "ratio")
+    header("1,000 fits, one core", "bw.repeat", "tuned iminuit", "ratio", "as usual", "ratio")
     cases = (
         ("angular", ANGULAR.model(), ANGULAR_TRUTH, angular_cost, events),
         ("decay counts", decay_model(), DECAY_TRUTH, decay_cost, counts),
@@ -92,16 +94,28 @@ def fits() -> None:
     print("\nThe first call, which compiles:", ", ".join(compiling))
 
 
+@contextmanager
+def one_core() -> Iterator[None]:
+    """iminuit uses one core, so bw.repeat gets no more."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def race(model: Any, truth: Any, cost: Any, make: Any, intervals: str) -> list[str]:
     profile = intervals == "profile"
     runners = [
         lambda: bw.repeat(model, truth, n=EXPERIMENTS, intervals=intervals),
         lambda: minuit_at_its_best(cost, make, truth, profile),
     ]
-    # They take turns, so that a slow spell of the machine falls on both.
-    mine, *peers = np.median([[timed(runner)[0] for runner in runners] for _ in range(11)], axis=0)
-    if make is events:
-        peers.append(timed(lambda: minuit_as_usual(profile))[0])
+    with one_core():
+        # They take turns, so that a slow spell of the machine falls on both.
+        mine, *peers = np.median([[timed(run)[0] for run in runners] for _ in range(11)], axis=0)
+        if make is events:
+            peers.append(timed(lambda: minuit_as_usual(profile))[0])
     cells = [f"{peer:.2f} s | {peer / mine:.1f}" for peer in peers]
     return [f"{mine:.3f} s", *cells, *["| "] * (2 - len(cells))]
 

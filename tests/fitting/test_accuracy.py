@@ -21,7 +21,7 @@ def digits(reference, *start):
 
 @pytest.mark.parametrize("name", LINEAR)
 def test_linear_sets(shared, name):
-    assert all(digits(NIST["read"](shared / "reference/nist-linear" / f"{name}.dat")) >= [10, 7])
+    assert all(digits(NIST["read"](shared / "reference/nist-linear" / f"{name}.dat")) >= [13, 13])
 
 
 @pytest.mark.parametrize("name", NONLINEAR)
@@ -29,7 +29,7 @@ def test_nonlinear_sets_from_both_starts(shared, name):
     reference = NIST["read"](shared / "reference/nist-nonlinear" / f"{name}.dat")
     assert len(reference.starts) == 2
     for start in reference.starts:
-        assert all(digits(reference, start) >= [6, 3])
+        assert all(digits(reference, start) >= [10, 10])
 
 
 def test_a_residual_of_1e_13_is_not_taken_for_none():

@@ -223,7 +223,7 @@ def test_a_box_that_can_slide_over_its_data():
         pm.Uniform("x", centre - 0.5, centre + 0.5, observed=[7.2, 7.9, 7.4, 7.5])
     fit = bw.mle(model)
     assert fit.flags == set()
-    assert 7.4 <= fit.value[0] <= 7.7
+    assert fit.value[0] == pytest.approx(7.55)
     assert_allclose(fit.interval(), [[7.4, 7.7]], atol=1e-6)
 
 

@@ -48,11 +48,11 @@ def finish_at_corner(
     if not along_path.constrained[0] or inner.cost[0] > state.cost[0] + 1e-6 + state.rounding[0]:
         return state, boundary, False
     inner = inner.restarted(density, inner.point, free & ~along_path.reached, along_path.scale)
-    polished, found = (
-        (inner, False) if along_path.on_constraint.any() else finish_nonsmooth(density, inner)
-    )
+    if not along_path.on_constraint.any():
+        finished, found = finish_nonsmooth(density, inner)
+        inner = finished if found else to_the_middle(density, inner)
     inner.converged[:] = True
-    return polished if found else inner, along_path, True
+    return inner, along_path, True
 
 
 def finish_nonsmooth(density: Density, state: State) -> tuple[State, bool]:

@@ -16,7 +16,7 @@ def test_a_common_scale_error_scales_the_prediction_and_not_the_readings():
     assert_allclose([right.value[0], right.sd[0]], [10, 2.031], atol=5e-4)
     wrong = combine(values, own + 0.2**2 * np.outer(values, values))
     assert_allclose(wrong.mle.value, 9.259, atol=5e-4)
-    assert "negative weight" in repr(wrong)
+    assert "negative weight" in repr(wrong.details())
 
 
 @pytest.mark.parametrize("unit", [1, 1e-19, 1e19])
@@ -33,7 +33,7 @@ def test_against_mpmath(unit):
 def test_independent_values_get_positive_weights():
     exact = combine([10, 20], np.diag([1, 4]))
     assert_allclose(exact.weights, [0.8, 0.2])
-    assert "negative weight" not in repr(exact)
+    assert "negative weight" not in repr(exact.details())
 
 
 def test_one_value():

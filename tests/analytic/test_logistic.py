@@ -24,7 +24,7 @@ def test_the_bioassay(exact):
     )
     assert_allclose(exact.posterior.value, [1.3147, 11.636], rtol=5e-5)
     assert exact.separation is None
-    assert "skewness" in repr(exact)
+    assert "skewness" in repr(exact.details())
 
 
 def test_posterior_against_a_grid(exact):
@@ -77,7 +77,7 @@ def test_separated_data_have_no_answer(x, k, n, separation):
     assert exact.separation == separation
     assert exact.mle.flags == exact.map.flags == {"not_converged"}
     assert exact.posterior.flags == {"improper"}
-    assert f"Separation: {separation}" in repr(exact)
+    assert f"Separation: {separation}" in repr(exact.details())
 
 
 def test_the_slightest_overlap_is_enough():

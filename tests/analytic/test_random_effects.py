@@ -33,7 +33,7 @@ def test_what_does_not_exist_says_why():
     assert (exact.mle.flags, exact.map.flags) == ({"not_identifiable"}, {"not_converged"})
     assert_allclose([exact.mle.value, exact.mle.sd], [[np.nan, np.nan, *x] for x in (Y, SIGMA)])
     assert "tau → 0" in exact.map.notes[0]
-    assert "Shrinkage" in repr(exact)
+    assert "Shrinkage" in repr(exact.details())
 
 
 def test_posterior_against_dense_conditioning():

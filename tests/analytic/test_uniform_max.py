@@ -34,7 +34,7 @@ def test_the_mle_is_biased_and_beats_the_bound():
     assert_allclose(theory.spread, largest.std())
     assert theory.mse < theory.bound
     assert exact.unbiased_sd < exact.cramer_rao_sd
-    assert "Cramér–Rao" in repr(exact)
+    assert "Cramér–Rao" in repr(exact.details())
 
 
 def test_one_value_gives_an_interval_but_no_mean():

@@ -20,6 +20,11 @@ def binomial(k: ArrayLike, n: ArrayLike, prior: ArrayLike = (1, 1)) -> "Proporti
     """k ~ Binomial(n, p), with the prior p ~ Beta(a, b). Several batches are pooled.
 
     The MLE is k/n, with variance p(1 − p)/n, and the MAP is (k + a − 1)/(n + a + b − 2).
+
+    Returns a Solution for `p`. It also has the intervals `wald`, `wilson`, `clopper_pearson` and
+    `jeffreys`, and their exact `coverage`.
+
+    >>> print(bw.analytic.binomial(3, 12).wilson(0.95))
     """
     k, n, (a, b) = binomial_input(k, n, prior)
     hits, misses = float(k.sum()), float((n - k).sum())

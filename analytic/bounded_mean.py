@@ -17,6 +17,10 @@ def bounded_mean(y: ArrayLike, sigma: ArrayLike) -> "BoundedMean":
     """yᵢ ~ N(μ, σᵢ²), with a flat prior on μ ≥ 0.
 
     With the weighted mean m = Σ(y/σ²)/Σ(1/σ²), the MLE and the MAP are max(m, 0).
+
+    Returns a Solution for `mu`. It also has `feldman_cousins` and `upper_limit`.
+
+    >>> print(bw.analytic.bounded_mean([-0.8, -0.2, -0.6], sigma=1).upper_limit(0.9))
     """
     y, sigma = readings(y, sigma)
     weights = (sigma.min() / sigma) ** 2

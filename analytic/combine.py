@@ -18,6 +18,10 @@ def combine(values: ArrayLike, cov: ArrayLike) -> "Combination":
 
     weights              w = C⁻¹1/(1ᵀC⁻¹1), the best linear unbiased ones
     MLE, MAP, posterior  Gaussian, with mean wᵀ·values and variance 1/(1ᵀC⁻¹1)
+
+    Returns a Solution for `mu`. It also has the `weights` and `chi2`.
+
+    >>> print(bw.analytic.combine([10.3, 11.1], [[0.25, 0.44], [0.44, 1.21]]).weights)
     """
     y, cov = combine_input(values, cov)
     return Combination.solve(Regression(np.ones((len(y), 1)), y, k=1, noise_cov=cov), ["mu"])

@@ -31,6 +31,10 @@ def curve(
 
     This is `linear_gaussian` with the design H and the data y − f(0). The priors must be all flat
     or all Normal. It needs no `start` and no `search`. Any other curve is refused.
+
+    Returns a Solution for the formula's parameters. It also has `least_squares` and `predict`.
+
+    >>> print(bw.analytic.curve("a + b*log(t)", {"t": x}, y, sigma=0.3).least_squares)
     """
     problem = pose(
         formula, data, y, sigma,

@@ -26,6 +26,10 @@ def gaussian(y: ArrayLike) -> SampleSolution:
                  σ²: inverse gamma, with shape (n − 1)/2 and scale S/2
 
     This is the fit of a constant with unknown noise.
+
+    Returns a Solution for `mu` and `sigma`. It also has Student's interval in `least_squares`.
+
+    >>> print(bw.analytic.gaussian([4.1, 5.3, 4.8, 6.2, 5.0]).least_squares)
     """
     y = sample(y)
     return SampleSolution.solve(Regression(np.ones((len(y), 1)), y, k=1), ["mu"], rank=1)

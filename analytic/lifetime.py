@@ -21,6 +21,10 @@ def lifetime(t: ArrayLike, observed: ArrayLike | None = None) -> "Lifetime":
     """tᵢ ~ Exponential(mean τ), with the prior 1/τ. `observed` is false where tᵢ is censored.
 
     With T = Σt and d ends seen, the MLE is T/d, with variance τ²/d, and the MAP is T/(d + 1).
+
+    Returns a Solution for `tau`. It also has `exact_interval`.
+
+    >>> print(bw.analytic.lifetime([1, 2, 3, 6]).exact_interval(0.95))
     """
     t, seen = lifetime_input(t, observed)
     total, ended = float(t.sum()), int(seen.sum())

@@ -28,6 +28,10 @@ def lighthouse(x: ArrayLike, position_range: ArrayLike, distance_range: ArrayLik
 
     With u = x − position and d the distance, the MLE and the MAP solve Σ u/(d² + u²) = 0 and
     Σ d²/(d² + u²) = n/2. In large samples each has the sd d·√(2/n).
+
+    Returns a Solution for `position` and `distance`. It also has the flashes' `running_mean`.
+
+    >>> print(bw.analytic.lighthouse([0.3, 1.9, -2.4, 1.1, 7.5], (-5, 5), (0, 5)).mle)
     """
     x, along, out = lighthouse_input(x, position_range, distance_range)
     flashes = _Flashes(np.sort(x), np.array([along, out]))

@@ -55,6 +55,11 @@ def line(
 
     With errors `x_sigma` on x, removing the unknown true x leaves the likelihood exp(−χ²/2), with
     χ² = Σ(y − intercept − slope·x)² / (σ² + slope²·x_sigma²). Its minimum is York's line.
+
+    Returns a Solution for `intercept` and `slope`, and `sigma` if no errors are given. It also has
+    `least_squares`, `chi2`, `p_value` and `predict`.
+
+    >>> print(bw.analytic.line(x, y, sigma=0.3).predict([2.5, 5]).sd)
     """
     given = line_arguments(x, y, x_sigma, sigma, noise_cov, prior_mean, prior_cov)
     if given.x_sigma is None:

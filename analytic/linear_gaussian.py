@@ -25,6 +25,11 @@ def linear_gaussian(
     H is `design`, μ is `prior_mean` (zero if left out) and A is `prior_cov`. R is `noise_cov`,
     or diagonal with the errors `sigma`. With neither, R = σ²I with the prior 1/σ: the posterior
     is then Student's t under a flat prior, and found by quadrature over σ under a Gaussian one.
+
+    Returns a Solution for `alpha`, and `sigma` if no errors are given. It also has `least_squares`,
+    `gain`, `offset` and `predict`.
+
+    >>> print(bw.analytic.linear_gaussian([[1], [1]], [1.2, 0.9], sigma=1, prior_cov=[[1]]).gain)
     """
     given = design_arguments(design, y, sigma, noise_cov, prior_mean, prior_cov)
     return LinearSolution.solve(given, flat_names("alpha", [given.k]))

@@ -28,6 +28,11 @@ def local_level(
     smoother  levelᵢ given levelᵢ₊₁ is N(mᵢ + Jᵢ(levelᵢ₊₁ − mᵢ), Jᵢ·drift²), Jᵢ = Pᵢ/(Pᵢ + drift²)
 
     The random walk is the prior, so the MLE is just y ± σ. Time and memory are linear in n.
+
+    Returns a Solution for `level`. It also has the `filtered` and `smoothed` levels, and
+    `log_evidence`.
+
+    >>> print(bw.analytic.local_level(y, 0.3, drift=0.2, prior_mean=3, prior_sd=1).smoothed)
     """
     y, sigma, drift, prior_mean, prior_sd = local_level_input(y, sigma, drift, prior_mean, prior_sd)
     names, noise = flat_names("level", y.shape), sigma**2

@@ -32,6 +32,10 @@ def logistic(x: ArrayLike, k: ArrayLike, n: ArrayLike) -> "Logistic":
 
     The MLE and the MAP solve Σ(k − np) = 0 and Σ(k − np)x = 0. Neither they nor the posterior
     exist if some value of x separates the successes from the failures.
+
+    Returns a Solution for `intercept` and `slope`. It also has `separation` and `skewness`.
+
+    >>> print(bw.analytic.logistic([-0.86, -0.3, -0.05, 0.73], [0, 1, 3, 5], n=5).posterior)
     """
     x, k, n = logistic_input(x, k, n)
     good, bad = x[k > 0], x[k < n]

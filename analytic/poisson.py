@@ -18,6 +18,11 @@ def poisson(counts: ArrayLike, exposure: ArrayLike = 1, prior: ArrayLike = (1, 0
     """countsᵢ ~ Poisson(rate·exposureᵢ), with a Gamma prior of shape a and rate b.
 
     With N = Σcounts and T = Σexposure, the MLE is N/T ± √N/T, and the MAP (N + a − 1)/(T + b).
+
+    Returns a Solution for `rate`. It also has the intervals `garwood` and `wald`, and their exact
+    `coverage`.
+
+    >>> print(bw.analytic.poisson([3, 5], exposure=2).garwood(0.95))
     """
     counts, exposure, (a, b) = poisson_input(counts, exposure, prior)
     total, time = float(counts.sum()), float(exposure.sum())

@@ -24,6 +24,11 @@ def polynomial(
     """y = Σ coefficient[j]·xʲ + noise: `linear_gaussian` with the columns 1, x, x², …
 
     The powers are kept to twice the usual digits, since rounding them would lose the fit's.
+
+    Returns a Solution for `coefficient`, and `sigma` if no errors are given. It also has
+    `least_squares`, `chi2`, `p_value` and `predict`.
+
+    >>> print(bw.analytic.polynomial(x, y, 2, sigma=0.3).least_squares)
     """
     given = polynomial_arguments(x, y, degree, sigma, noise_cov, prior_mean, prior_cov)
     names, design = flat_names("coefficient", [given.k]), partial(powers, degree=given.k - 1)

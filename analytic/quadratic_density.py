@@ -37,6 +37,10 @@ def quadratic_density(x: ArrayLike) -> "EventSolution":
 
     The density itself is offered as attributes of this function: `pdf(x, a1, a2)`, `cdf`,
     `generate(n, a1, a2, seed)`, `accept_reject` and `fisher_information(a1, a2, n)`.
+
+    Returns a Solution for `a1` and `a2`.
+
+    >>> print(bw.analytic.quadratic_density([-0.9, -0.4, 0.1, 0.5, 0.7, 0.8, 0.95]).mle)
     """
     sample = Events(events(x))
     mle = sample.mle()

@@ -49,6 +49,11 @@ def random_effects(
     θᵢ given μ, τ   N(Bᵢ·μ + (1 − Bᵢ)·yᵢ, (1 − Bᵢ)·σᵢ²)
     μ given τ       N(V·Σwy, V), where 1/V = Σw + 1/mu_sd²
     τ               by quadrature, with μ and θ integrated out exactly
+
+    Returns a Solution for `mu`, `tau` and `theta`. It also has `marginal_mle`, `shrinkage` and
+    `given_tau`.
+
+    >>> print(bw.analytic.random_effects([28, 8, -3, 7], sigma=[15, 10, 16, 11]).shrinkage())
     """
     y, sigma, mu_sd, tau_scale = random_effects_input(y, sigma, mu_sd, tau_scale)
     groups, names = Groups(y, sigma, mu_sd, tau_scale), ["mu", "tau", *flat_names("theta", y.shape)]

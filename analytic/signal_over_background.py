@@ -15,6 +15,11 @@ def signal_over_background(n: float, background: float) -> "Signal":
 
     The MLE and the MAP are max(n − background, 0), with variance n. In the posterior,
     signal + background ~ Gamma(n + 1), cut off below the background.
+
+    Returns a Solution for `signal`. It also has `feldman_cousins`, `upper_limit`, and their exact
+    `coverage`.
+
+    >>> print(bw.analytic.signal_over_background(10, background=3).feldman_cousins(0.9))
     """
     n, background = signal_input(n, background)
     return Signal.solve(

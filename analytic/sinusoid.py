@@ -48,6 +48,12 @@ def sinusoid(t: ArrayLike, y: ArrayLike, sigma: ArrayLike, band: ArrayLike) -> "
 
     MLE, MAP   the f of least χ²(f) in the whole band
     posterior  p(f) ∝ √det C(f)·exp(−χ²(f)/2), by quadrature; the amplitudes are Gaussian given f
+
+    Returns a Solution for `frequency`, `cosine` and `sine`. It also has `periodogram`,
+    `frequency_regions` and `cramer_rao`.
+
+    >>> t = np.linspace(0, 10, 40)
+    >>> print(bw.analytic.sinusoid(t, np.cos(4 * t), sigma=0.3, band=(0.2, 1.2)).mle)
     """
     t, y, sigma, (low, high) = sinusoid_input(t, y, sigma, band)
     epoch = float(t.min() + t.max()) / 2

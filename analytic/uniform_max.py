@@ -16,7 +16,12 @@ NO_PEAK = "The likelihood is zero below the largest x and falls above it: a clif
 
 
 def uniform_max(x: ArrayLike) -> "UniformMax":
-    """xᵢ ~ Uniform(0, θ), with the prior 1/θ. The MLE and the MAP are m = max x, on the edge."""
+    """xᵢ ~ Uniform(0, θ), with the prior 1/θ. The MLE and the MAP are m = max x, on the edge.
+
+    Returns a Solution for `theta`. It also has the `unbiased` estimate and `exact_interval`.
+
+    >>> print(bw.analytic.uniform_max([2.3, 5.9, 0.7, 7.4]).unbiased)
+    """
     x = magnitudes("x", x)
     n, largest = len(x), float(x.max())
     return UniformMax.solve(

@@ -2,4 +2,12 @@
 
 
 class InputError(ValueError):
-    """The input cannot be used. The message names the cause and the way out."""
+    """The input cannot be used. The message names the cause and the way out.
+
+    It is a ValueError, and every refusal of input raises it.
+
+    >>> try:
+    ...     bw.analytic.binomial(13, 12)
+    ... except bw.InputError as refusal:
+    ...     print(refusal)
+    """

@@ -1,11 +1,12 @@
 """Writes catalogue.md, and each example's picture and the numbers on its page.
 
-Name some examples to remake only theirs.
+It also remakes reference.md, which lists each problem. Name some examples to remake only theirs.
 """
 
 import sys
 from pathlib import Path
 
+import make_reference
 from example_pages import filled
 
 import bothways as bw
@@ -43,3 +44,4 @@ if __name__ == "__main__":
     for chosen in sys.argv[1:] or bw.examples.EXAMPLES:
         remake(chosen)
     (DOCS / "catalogue.md").write_text(catalogue(), encoding="utf-8")
+    make_reference.PAGE.write_text(make_reference.reference(), encoding="utf-8")

@@ -7,7 +7,12 @@ from bothways.validate.counting import binomial_input
 
 
 def binomial(k: ArrayLike, n: ArrayLike, prior: ArrayLike = (1, 1)) -> pm.Model:
-    """k ~ Binomial(n, p), with the prior p ~ Beta(a, b)."""
+    """k ~ Binomial(n, p), with the prior p ~ Beta(a, b).
+
+    Returns a `pm.Model` of `p`.
+
+    >>> bw.models.binomial(3, 12)
+    """
     k, n, prior = binomial_input(k, n, prior)
     with pm.Model() as model:
         shapes = pm.Data("prior", prior)

@@ -7,7 +7,12 @@ from bothways.validate.readings import readings
 
 
 def bounded_mean(y: ArrayLike, sigma: ArrayLike) -> pm.Model:
-    """yᵢ ~ N(μ, σᵢ²), with a flat prior on μ ≥ 0."""
+    """yᵢ ~ N(μ, σᵢ²), with a flat prior on μ ≥ 0.
+
+    Returns a `pm.Model` of `mu`.
+
+    >>> bw.models.bounded_mean([-0.8, -0.2, -0.6], sigma=1)
+    """
     y, sigma = readings(y, sigma)
     with pm.Model() as model:
         mu = pm.HalfFlat("mu")

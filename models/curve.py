@@ -36,6 +36,10 @@ def curve(
     parameters, flat unless `priors` has text such as `{"tau": "LogNormal(0, 1)"}`.
 
     The initial values are a rough guess from the raw data, helped by `start`.
+
+    Returns a `pm.Model` of the formula's parameters.
+
+    >>> bw.models.curve("a + b*log(t)", {"t": x}, y, sigma=0.3)
     """
     problem = pose(
         formula, data, y, sigma,

@@ -10,7 +10,12 @@ from bothways.validate.counting import lifetime_input
 
 
 def lifetime(t: ArrayLike, observed: ArrayLike | None = None) -> pm.Model:
-    """tᵢ ~ Exponential(mean τ), with the prior 1/τ. `observed` is false where tᵢ is censored."""
+    """tᵢ ~ Exponential(mean τ), with the prior 1/τ. `observed` is false where tᵢ is censored.
+
+    Returns a `pm.Model` of `tau`.
+
+    >>> bw.models.lifetime([1, 2, 3, 6])
+    """
     t, seen = lifetime_input(t, observed)
     with pm.Model() as model:
         tau = pm.HalfFlat("tau")

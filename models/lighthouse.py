@@ -7,7 +7,12 @@ from bothways.validate.readings import lighthouse_input
 
 
 def lighthouse(x: ArrayLike, position_range: ArrayLike, distance_range: ArrayLike) -> pm.Model:
-    """xᵢ ~ Cauchy(position, distance), with a uniform prior on each range."""
+    """xᵢ ~ Cauchy(position, distance), with a uniform prior on each range.
+
+    Returns a `pm.Model` of `position` and `distance`.
+
+    >>> bw.models.lighthouse([0.3, 1.9, -2.4, 1.1, 7.5], (-5, 5), (0, 5))
+    """
     x, position_range, distance_range = lighthouse_input(x, position_range, distance_range)
     with pm.Model() as model:
         along = pm.Data("position_range", position_range)

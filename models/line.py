@@ -19,7 +19,12 @@ def line(
     prior_cov: ArrayLike | None = None,
     x_sigma: ArrayLike | None = None,
 ) -> pm.Model:
-    """y = intercept + slope·x + Gaussian noise. With `x_sigma`, x is measured with errors too."""
+    """y = intercept + slope·x + Gaussian noise. With `x_sigma`, x is measured with errors too.
+
+    Returns a `pm.Model` of `intercept` and `slope`, and `sigma` if no errors are given.
+
+    >>> bw.models.line(x, y, sigma=0.3)
+    """
     given = line_arguments(x, y, x_sigma, sigma, noise_cov, prior_mean, prior_cov)
     with pm.Model() as model:
         x, y = pm.Data("x", given.x), pm.Data("y", given.y)

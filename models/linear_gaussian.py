@@ -16,7 +16,12 @@ def linear_gaussian(
     prior_mean: ArrayLike | None = None,
     prior_cov: ArrayLike | None = None,
 ) -> pm.Model:
-    """y = design·alpha + Gaussian noise, with a flat or a Gaussian prior on alpha."""
+    """y = design·alpha + Gaussian noise, with a flat or a Gaussian prior on alpha.
+
+    Returns a `pm.Model` of `alpha`, and `sigma` if no errors are given.
+
+    >>> bw.models.linear_gaussian([[1], [1]], [1.2, 0.9], sigma=1, prior_cov=[[1]])
+    """
     given = design_arguments(design, y, sigma, noise_cov, prior_mean, prior_cov)
     with pm.Model() as model:
         y = pm.Data("y", given.y)

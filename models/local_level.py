@@ -9,7 +9,12 @@ from bothways.validate.readings import local_level_input
 def local_level(
     y: ArrayLike, sigma: ArrayLike, drift: float, prior_mean: float, prior_sd: float
 ) -> pm.Model:
-    """yᵢ ~ N(levelᵢ, σᵢ²), levelᵢ₊₁ ~ N(levelᵢ, drift²), level₀ ~ N(prior_mean, prior_sd²)."""
+    """yᵢ ~ N(levelᵢ, σᵢ²), levelᵢ₊₁ ~ N(levelᵢ, drift²), level₀ ~ N(prior_mean, prior_sd²).
+
+    Returns a `pm.Model` of `level`.
+
+    >>> bw.models.local_level(y, 0.3, drift=0.2, prior_mean=3, prior_sd=1)
+    """
     y, sigma, drift, prior_mean, prior_sd = local_level_input(y, sigma, drift, prior_mean, prior_sd)
     with pm.Model() as model:
         start = pm.Data("prior_mean", prior_mean), pm.Data("prior_sd", prior_sd)

@@ -7,7 +7,12 @@ from bothways.validate.counting import logistic_input
 
 
 def logistic(x: ArrayLike, k: ArrayLike, n: ArrayLike) -> pm.Model:
-    """kᵢ ~ Binomial(nᵢ, pᵢ), where logit pᵢ = intercept + slope·xᵢ, with a flat prior."""
+    """kᵢ ~ Binomial(nᵢ, pᵢ), where logit pᵢ = intercept + slope·xᵢ, with a flat prior.
+
+    Returns a `pm.Model` of `intercept` and `slope`.
+
+    >>> bw.models.logistic([-0.86, -0.3, -0.05, 0.73], [0, 1, 3, 5], n=5)
+    """
     x, k, n = logistic_input(x, k, n)
     with pm.Model() as model:
         intercept, slope = pm.Flat("intercept"), pm.Flat("slope")

@@ -7,7 +7,12 @@ from bothways.validate.counting import poisson_input
 
 
 def poisson(counts: ArrayLike, exposure: ArrayLike = 1, prior: ArrayLike = (1, 0)) -> pm.Model:
-    """countsᵢ ~ Poisson(rate·exposureᵢ), with a Gamma prior of shape a and rate b."""
+    """countsᵢ ~ Poisson(rate·exposureᵢ), with a Gamma prior of shape a and rate b.
+
+    Returns a `pm.Model` of `rate`.
+
+    >>> bw.models.poisson([3, 5], exposure=2)
+    """
     counts, exposure, prior = poisson_input(counts, exposure, prior)
     with pm.Model() as model:
         gamma = pm.Data("prior", prior)

@@ -17,7 +17,12 @@ def polynomial(
     prior_mean: ArrayLike | None = None,
     prior_cov: ArrayLike | None = None,
 ) -> pm.Model:
-    """y = Σ coefficient[j]·xʲ + Gaussian noise."""
+    """y = Σ coefficient[j]·xʲ + Gaussian noise.
+
+    Returns a `pm.Model` of `coefficient`, and `sigma` if no errors are given.
+
+    >>> bw.models.polynomial(x, y, 2, sigma=0.3)
+    """
     given = polynomial_arguments(x, y, degree, sigma, noise_cov, prior_mean, prior_cov)
     with pm.Model() as model:
         x, y = pm.Data("x", given.x), pm.Data("y", given.y)

@@ -14,6 +14,10 @@ def quadratic_density(x: ArrayLike) -> pm.Model:
     """Events on [−1, 1] with density (1 + a1·x + a2·x²) / (2 + 2·a2/3).
 
     The prior is uniform on the region where that is not negative and a2 ≤ 10.
+
+    Returns a `pm.Model` of `a1` and `a2`.
+
+    >>> bw.models.quadratic_density([-0.9, -0.4, 0.1, 0.5, 0.7, 0.8, 0.95])
     """
     values = events(x)
     with pm.Model() as model:

@@ -13,7 +13,12 @@ from bothways.validate.readings import random_effects_input
 def random_effects(
     y: ArrayLike, sigma: ArrayLike, mu_sd: float = 5, tau_scale: float = 5
 ) -> pm.Model:
-    """yᵢ ~ N(θᵢ, σᵢ²), θᵢ ~ N(μ, τ²), μ ~ N(0, mu_sd²), τ ~ HalfCauchy(tau_scale)."""
+    """yᵢ ~ N(θᵢ, σᵢ²), θᵢ ~ N(μ, τ²), μ ~ N(0, mu_sd²), τ ~ HalfCauchy(tau_scale).
+
+    Returns a `pm.Model` of `mu`, `tau` and `theta`.
+
+    >>> bw.models.random_effects([28, 8, -3, 7], sigma=[15, 10, 16, 11])
+    """
     y, sigma, mu_sd, tau_scale = random_effects_input(y, sigma, mu_sd, tau_scale)
     with pm.Model() as model:
         mu = pm.Normal("mu", mu=0, sigma=pm.Data("mu_sd", mu_sd))

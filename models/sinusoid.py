@@ -11,6 +11,11 @@ def sinusoid(t: ArrayLike, y: ArrayLike, sigma: ArrayLike, band: ArrayLike) -> p
     """yᵢ ~ N(cosine·cos φᵢ + sine·sin φᵢ, σᵢ²), where φᵢ = 2π·frequency·(tᵢ − mid-range of t).
 
     The prior is uniform on `band` for the frequency, and flat on the amplitudes.
+
+    Returns a `pm.Model` of `frequency`, `cosine` and `sine`.
+
+    >>> t = np.linspace(0, 10, 40)
+    >>> bw.models.sinusoid(t, np.cos(4 * t), sigma=0.3, band=(0.2, 1.2))
     """
     t, y, sigma, band = sinusoid_input(t, y, sigma, band)
     with pm.Model() as model:

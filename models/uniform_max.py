@@ -12,6 +12,10 @@ def uniform_max(x: ArrayLike) -> pm.Model:
 
     The likelihood is zero below the largest x, and NUTS cannot see such a wall coming. So θ is
     sampled through a transform that starts there. That follows the data, and is no prior.
+
+    Returns a `pm.Model` of `theta`.
+
+    >>> bw.models.uniform_max([2.3, 5.9, 0.7, 7.4])
     """
     x = magnitudes("x", x)
     with pm.Model() as model:

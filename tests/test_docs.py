@@ -1,5 +1,6 @@
 """The docs' code runs, their links lead somewhere, and what is made from the code is current."""
 
+import inspect
 import re
 from importlib import import_module
 from pathlib import Path
@@ -11,9 +12,10 @@ import bothways as bw
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-# Their code is run when their numbers are checked.
 EXAMPLE_PAGES = {name: ROOT / "docs" / "examples" / f"{name}.md" for name in bw.examples.EXAMPLES}
-WITH_CODE = [page for page in PAGES if page not in EXAMPLE_PAGES.values()]
+REFERENCE = ROOT / "docs" / "reference.md"
+# The code of the pages that are made from the code is run by their own tests.
+WITH_CODE = [page for page in PAGES if page not in (*EXAMPLE_PAGES.values(), REFERENCE)]
 LEVELS = {"68.27%", "90%", "95%"}
 
 
@@ -78,3 +80,23 @@ def test_the_catalogue_is_current(script):
     assert (ROOT / "docs" / "catalogue.md").read_text("utf-8") == script(
         "make_catalogue"
     ).catalogue()
+
+
+def test_the_reference_is_current(script):
+    made = script("make_reference").reference()
+    assert REFERENCE.read_text("utf-8") == made, "run docs/make_reference.py"
+
+
+def test_each_public_name_says_what_it_returns_and_has_an_example_that_runs(
+    script, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    reference, namespace = script("make_reference"), {}
+    exec(reference.SHARED, namespace)
+    for section in reference.sections().values():
+        for name, public in section.items():
+            assert inspect.isclass(public) or "Returns" in public.__doc__, name
+            assert reference.examples_of(public), name
+            for example in reference.examples_of(public):
+                code = compile(example.source, name, "eval" if example.want else "exec")
+                assert repr(eval(code, namespace)) == (example.want.strip() or "None"), name

@@ -31,6 +31,11 @@ def check(draws: Any, exact: Solution | Posterior, level: float = DEFAULT_LEVEL)
     impossible draw is `disagree`. Otherwise chains that mixed badly are `inconclusive` however
     wrong they look, because their standard errors cannot be trusted. `level` is that of the
     exact intervals that are checked.
+
+    Returns a Check, with its `verdict`, the `reasons` for it, and `rows`, one for each statistic.
+
+    >>> bw.check(comparison.draws, exact).verdict
+    'agree'
     """
     posterior = exact.posterior if isinstance(exact, Solution) else exact
     if not isinstance(posterior, Posterior):

@@ -26,6 +26,10 @@ def summarise(
 
     `names` are whole variables or elements of them, and default to the free variables. The
     variables named in `derived`, by default all the others, are in the result's `derived`.
+
+    Returns an Estimate.
+
+    >>> print(bw.summarise(comparison.draws))
     """
     read = read_draws(draws, names)
     variables = variables_of(draws)

@@ -34,7 +34,12 @@ def bench(
     *,
     seed: int | None = None,
 ) -> Bench:
-    """Run `sampler`, a name or a function from a `pm.Model` to draws, on the examples named."""
+    """Run `sampler`, a name or a function from a `pm.Model` to draws, on the examples named.
+
+    Returns a table of verdicts, with a row for each example; by default all are run.
+
+    >>> print(bw.bench("bothways", ["straight-line"], seed=1))
+    """
     names = [names] if isinstance(names, str) else names
     chosen = [examples.get(name) for name in (examples.EXAMPLES if names is None else names)]
     if not chosen:

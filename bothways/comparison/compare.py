@@ -78,7 +78,11 @@ def compare(
     `sampler` is a name or a function from the model to draws; None draws nothing.
     `least_squares` is a fit of the same curve with no closed form, to be checked as well.
 
-    >>> model, exact = bw.models.binomial(3, 12), bw.analytic.binomial(3, 12)
+    Returns a Comparison. Its `verdict` is "agree", "disagree", "inconclusive", or None if nothing
+    could be compared. `frequentist` and `bayesian` are the two Estimates to quote, and `as_frame()`
+    has both. `analytic` and `pymc` each have `mle`, `map` and `posterior`, and `draws` holds the
+    sampler's draws.
+
     >>> bw.compare(model, exact, seed=1).verdict
     'agree'
     """

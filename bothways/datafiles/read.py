@@ -38,7 +38,9 @@ def read_table(
     file unless they are given: `header_row`, the row with the columns' names, counted from 1 (0 if
     there is none), and `date_format`, such as "%d/%m/%Y".
 
-    >>> read_table(b"t;U\\n0;0,5\\n1;0,75").select(["U"]).values["U"].tolist()
+    Returns a DataTable. Its `select(columns)` gives those columns' numbers, in `values`.
+
+    >>> bw.read_table(b"t;U\\n0;0,5\\n1;0,75").select(["U"]).values["U"].tolist()
     [0.5, 0.75]
     """
     if header_row is not None:

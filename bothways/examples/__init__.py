@@ -22,7 +22,13 @@ EXAMPLES = _find()
 
 
 def get(name: str) -> Example:
-    """The Example of this name. `bothways list` shows the names, as does `EXAMPLES`."""
+    """One of the examples that `bothways list` shows. `bw.examples.EXAMPLES` has all, by name.
+
+    Returns an Example. Its `model()` is the PyMC model, `exact()` the exact Solution, and
+    `repeat()` its Study.
+
+    >>> print(bw.examples.get("lifetime").exact())
+    """
     if not isinstance(name, str) or name not in EXAMPLES:
         raise InputError(f"there is no example {name!r}; there are {', '.join(EXAMPLES)}")
     return EXAMPLES[name]

@@ -60,7 +60,13 @@ class Panels(np.ndarray[Any, np.dtype[np.object_]]):
 def new_axes(
     rows: int = 1, columns: int = 1, *, size: tuple[float, float] | None = None, **options: Any
 ) -> Any:
-    """One blank axes, or an array of them, on a new figure. `options` go to `Figure.subplots`."""
+    """One blank axes, or an array of them, on a new figure. `options` go to `Figure.subplots`.
+
+    Returns the axes, or the array.
+
+    >>> left, right = bw.plots.new_axes(1, 2)
+    >>> bw.plots.marginal(exact, "slope", ax=left)
+    """
     height = 4.0 if rows == 1 else 0.9 + 2.0 * rows
     figure = NotebookFigure(size or (max(WIDTH, 3.0 * columns), height), DPI, layout="constrained")
     FigureCanvasAgg(figure)

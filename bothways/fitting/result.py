@@ -42,7 +42,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FitResult(Result):
-    """`comparison` is None if PyMC was not run. `written` has a sentence for each output."""
+    """What `bw.fit` returns.
+
+    `least_squares` is the fit that a lab report quotes, `analytic` and `pymc` are the two sides'
+    answers, and `verdict` compares them. `predict(x)` gives the curve and its error, `figures` its
+    figures, `html()` the report, and `script()` plain PyMC that repeats the fit.
+
+    `comparison` is None if PyMC was not run. `written` has a sentence for each output.
+
+    >>> result = bw.fit("line", b"x,y\\n1,2.1\\n2,3.9\\n3,6.2\\n4,7.8", exact_only=True)
+    >>> print(result.least_squares["slope"], result.predict([5]).value)
+    """
 
     options: Options
     source: str

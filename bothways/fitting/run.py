@@ -32,6 +32,11 @@ def fit(model: str, source: Any, *, name: str | None = None, **keywords: Any) ->
     `source` is a path, "-" for standard input, bytes or a DataFrame, and `name` is what the output
     calls it. The other arguments are the options of `bothways fit`, described in docs/fitting.md.
     `start`, `prior` and `fix` are mappings, or texts such as "tau=2". `cov` is a file or an array.
+
+    Returns a FitResult.
+
+    >>> import pandas as pd
+    >>> print(bw.fit("line", pd.DataFrame({"t": x, "U": y}), sigma=0.3, seed=1))
     """
     if unknown := [keyword for keyword in keywords if keyword not in OPTIONS]:
         raise TypeError(f"fit() has no keyword {unknown[0]!r}; it has {', '.join(OPTIONS)}")

@@ -25,12 +25,22 @@ def mle(
 
     `start` and `fixed` map names (`alpha` or `alpha[0]`) to values. `potentials` maps each
     Potential's name to "prior" or "likelihood".
+
+    Returns an Estimate, whose `sd` is from the curvature and whose `interval` is from the profile
+    likelihood. Read its `flags` before its numbers.
+
+    >>> print(bw.mle(model)["slope"].interval(0.95))
     """
     return fit_of("mle", locate(likelihood_of(model_or_current(model), potentials), start, fixed))
 
 
 def map_estimate(model: Any = None, *, start: Assignment = None, fixed: Assignment = None) -> Fit:
-    """The posterior's mode in the parameters as written, with no Jacobian of any transform."""
+    """The posterior's mode in the parameters as written, with no Jacobian of any transform.
+
+    Returns an Estimate, as `bw.mle` does, and takes the same `start` and `fixed`.
+
+    >>> print(bw.map_estimate(model))
+    """
     return fit_of("map", locate(Density(graphs_of(model_or_current(model)), "map"), start, fixed))
 
 

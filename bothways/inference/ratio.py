@@ -53,9 +53,8 @@ def likelihood_ratio(
 
     Returns the `statistic`, its `dof` and Wilks's large-sample `p_value`.
 
-    >>> model = bw.models.line([0, 1, 2, 3], [1.1, 2.9, 4.9, 7.1], sigma=0.5)
-    >>> round(bw.likelihood_ratio(model, {"slope": 1.5}).p_value, 4)
-    0.0253
+    >>> round(bw.likelihood_ratio(model, {"slope": 0.5}).p_value, 2)
+    0.13
     """
     model, fixed = model_and(model, fixed)
     if not fixed:

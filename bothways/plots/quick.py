@@ -16,6 +16,10 @@ def quick_png(axes: Any, dpi: int = 130) -> bytes:
     """The figure of `axes`, with one key, in half the time that `savefig` takes.
 
     Its fixed margins leave no room for a colour bar or for very long tick labels.
+
+    Returns the bytes of a PNG file.
+
+    >>> png = bw.plots.quick_png(bw.plots.band(exact))
     """
     figure = axes.figure
     figure.set_dpi(dpi)

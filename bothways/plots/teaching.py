@@ -54,6 +54,11 @@ def sweep(
     """`curves` maps a label to values at `x` and a colour. `at` marks the present setting.
 
     With `level` the values are coverages, and the level is drawn as the promise.
+
+    Returns the axes.
+
+    >>> n = np.arange(1, 30)
+    >>> bw.plots.sweep(n, {"error of a mean": (n**-0.5, bw.plots.FREQUENTIST)}, at=10)
     """
     ax, x = ax or new_axes(), np.asarray(x, dtype=float)
     dashes = {colour: cycle(["-", "--", "-."]) for _, colour in curves.values()}
@@ -83,7 +88,13 @@ def intervals(
     x_label: str = "x",
     ax: Axes | None = None,
 ) -> Axes:
-    """Named intervals (low, high) for one quantity, each under its name. `naive` ones are grey."""
+    """Named intervals (low, high) for one quantity, each under its name. `naive` ones are grey.
+
+    Returns the axes.
+
+    >>> counted = bw.analytic.binomial(3, 12)
+    >>> bw.plots.intervals({"Wilson": counted.wilson()}, {"Jeffreys": counted.jeffreys()})
+    """
     ax = ax or new_axes()
     rows = [(*row, GREY) for row in (naive or {}).items()]
     rows += [(*row, FREQUENTIST) for row in confidence.items()]
@@ -107,7 +118,12 @@ def limit(
     level: float = 0.9,
     ax: Axes | None = None,
 ) -> Axes:
-    """The posterior of a positive parameter from 0 to `reach`, shaded up to its upper limit."""
+    """The posterior of a positive parameter from 0 to `reach`, shaded up to its upper limit.
+
+    Returns the axes.
+
+    >>> bw.plots.limit(bw.analytic.signal_over_background(2, 3).posterior, 10, level=0.9)
+    """
     sides = sides_of("limit", posterior)
     name, shown = sides.names.one(name)
     posterior = sides.posterior_of(name)
@@ -129,7 +145,12 @@ def limit(
 def sampler(
     draws: Any, exact: Any = None, name: str | int = 0, *, against: str | int = 1, axes: Any = None
 ) -> Panels:
-    """Three views of one parameter's draws: the chains' starts, a histogram, and a scatter."""
+    """Three views of one parameter's draws: the chains' starts, a histogram, and a scatter.
+
+    Returns an array of the three axes.
+
+    >>> bw.plots.sampler(comparison.draws, exact.posterior, "slope", against="intercept")
+    """
     sides = sides_of("sampler", draws, exact)
     (name, _), (against, _) = sides.names.one(name), sides.names.one(against)
     exact = sides.posterior_of(name, against)
@@ -152,7 +173,12 @@ def sampler(
 
 
 def accept_reject(trials: Trials, *, ax: Axes | None = None) -> Axes:
-    """The first points thrown into the box. Those under the density are kept as events."""
+    """The first points thrown into the box. Those under the density are kept as events.
+
+    Returns the axes.
+
+    >>> bw.plots.accept_reject(bw.analytic.quadratic_density.accept_reject(500, 0.5, 0.5, seed=1))
+    """
     if not isinstance(trials, Trials):
         raise refusal("accept_reject", "a result of quadratic_density.accept_reject", trials)
     ax, shown = ax or new_axes(), slice(MOST_TRIALS)

@@ -40,12 +40,23 @@ FLAG_MEANINGS = {
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Estimate(Result):
-    """`value`, `sd` and `cov` follow the order of `names`.
+    """One estimator's answer: values, errors, intervals, and flags that say when not to trust them.
 
+    `estimate["slope"]` gives one quantity's `value`, `sd` and `interval(level)`, by name, by
+    coordinate or for a Deterministic. `interval(level)` gives every parameter's (low, high),
+    `as_frame()` a pandas table, and `flags` a set such as `{"at_bound"}`. An MLE or MAP also has
+    `profile(name)` and `contour(a, b, level)`. An exact posterior also has `pdf`, `cdf`, `quantile`
+    and `draw`.
+
+    `value`, `sd` and `cov` follow the order of `names`. The other fields are for making one.
     `ends` maps a level to the (k, 2) intervals, and `interval_kind` names their method; without
     it they are value ± z·sd. `factor` is a matrix F with cov = F·Fᵀ: it keeps correlations too
     close to ±1 for `cov` to hold. `raised` has the flags known without computing an interval.
     `labels` maps an element's name to its name by coordinate. `derive` gives `derived`.
+
+    >>> slope = exact.mle["slope"]
+    >>> print(slope.value, slope.sd, slope.interval(0.95))
+    >>> print(exact.posterior.as_frame())
     """
 
     kind: Kind

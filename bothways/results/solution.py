@@ -72,12 +72,20 @@ class Answers(Result):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(Answers):
-    """The exact side's answers. A problem that gives more subclasses it and overrides `extras`.
+    """What a function of `bw.analytic` returns.
+
+    `mle`, `map` and `posterior` are Estimates, and `frequentist` is the one to quote beside the
+    posterior. `theory(truth, estimator)` says what repeated experiments should give.
 
     `n` counts the observations, `prior` names the prior in words, and `method` says how the
     posterior was found. `log_likelihood` maps points (m, k) to ln L up to a constant.
-    `support` has the range of each parameter that is limited. A problem that knows what repeated
-    experiments give overrides `_at_truth` and `_over_prior`.
+    `support` has the range of each parameter that is limited.
+
+    A problem that gives more subclasses it, and overrides `extras`, or `_at_truth` and
+    `_over_prior` if it knows what repeated experiments give.
+
+    >>> print(exact.mle["slope"], exact.posterior["slope"].cdf(1))
+    >>> print(exact.theory(truth).spread)
     """
 
     posterior: Posterior

@@ -32,7 +32,13 @@ def calibrate(
     start: Assignment = None,
     potentials: Mapping[str, str] | None = None,
 ) -> Calibration:
-    """Draw `n` truths and data sets from `source` (by default the model), and sample each."""
+    """Draw `n` truths and data sets from `source` (by default the model), and sample each.
+
+    Returns a Calibration: each truth's rank among its posterior's draws, in `ranks`, and a
+    `verdict` on whether those are uniform. The prior must be proper.
+
+    >>> print(bw.calibrate(bw.examples.get("two-sensors").model(), n=100, seed=1))
+    """
     job = make_job(
         model, source, "posterior", "credible", DEFAULT_LEVEL, start, None, potentials, (), seed
     )

@@ -49,6 +49,12 @@ def repeat(
     `source` is another model to make the truths and data. `follow` names Deterministics to study
     too, or maps labels to functions of the model's variables. The posterior's intervals are
     credible ones unless "wald" is asked for. "slice" holds the other parameters at their estimates.
+
+    Returns a Study, with every experiment's `estimates` and `intervals`, and for each of `names`
+    their `mean`, `spread`, `bias`, `mse` and `coverage`. `failed` counts the experiments that gave
+    no estimate.
+
+    >>> print(bw.repeat(model, truth, n=200, seed=1).against(exact.theory(truth)))
     """
     model, truth = model_and(model, truth)
     if truth is None:

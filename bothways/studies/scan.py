@@ -23,6 +23,10 @@ def scan(
     """Repeat the experiment with `name` at each of `values`, and the others as in `truth`.
 
     `options` are those of `bw.repeat`.
+
+    Returns a Scan, with the `studies` and arrays of their `coverage`, `bias` and `mse`.
+
+    >>> print(bw.scan(model, "slope", [0, 1], truth=truth, n=200, seed=1).coverage)
     """
     grid = vector("values", values)
     seeds = random_generator(seed).integers(2**63, size=len(grid))

@@ -36,7 +36,14 @@ DRAWS_AUDITED = 2
 
 
 class SamplingWarning(UserWarning):
-    """The draws may not represent the posterior."""
+    """The draws may not represent the posterior.
+
+    `bw.sample` warns with it. To stop at such draws, make it an error.
+
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=bw.SamplingWarning):
+    ...     draws = bw.sample(model, seed=1)
+    """
 
 
 def sample(
@@ -51,6 +58,10 @@ def sample(
 
     Divergences, poor mixing and runaway chains raise a `SamplingWarning`, and are kept in
     `posterior.attrs["warnings"]`. A posterior found to be improper raises an InputError.
+
+    Returns the draws as the DataTree that ArviZ reads, under the model's own names.
+
+    >>> print(bw.sample(model, seed=1).posterior["slope"].mean())
     """
     model = model_or_current(model)
     require_model(model)

@@ -83,6 +83,8 @@ def contours(
     exact, sampled = sides.posterior_of(*pair), sides.sampled(*pair)
     if estimate is None or not (optimum or exact or sampled is not None):
         raise _no_region(of, pair)
+    if sampled is not None and not (optimum or exact or np.all(np.ptp(sampled, axis=0) > 0)):
+        raise InputError("contours needs draws that are finite and vary, in both quantities")
     ax = ax or new_axes(size=(6, 5))
     if optimum is not None:
         _likelihood_regions(ax, optimum, sides.solution, list(pair), level)
@@ -188,7 +190,7 @@ def _credible_regions(
     source: str,
 ) -> None:
     """Highest-density regions: of the log `density`, or without one of the smoothed `points`."""
-    x, y = points[np.isfinite(points).all(axis=1)].T
+    x, y = points.T
     centre = np.median(x)
     low, high = np.quantile(x, [0.16, 0.84])
     middle = (low <= x) & (x <= high)

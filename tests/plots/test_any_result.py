@@ -185,6 +185,7 @@ def test_a_results_band_is_students_when_the_noise_was_estimated(results, source
         (lambda r: plots.contours(r["draws"], of="likelihood"), "need an MLE of both"),
         (lambda r: plots.contours(r["mle"], truth={"a": 1}), "truth must give one value each"),
         (lambda r: plots.contours(bw.analytic.binomial(3, 9)), "two parameters"),
+        (lambda r: plots.contours({"a": np.eye(9), "b": np.ones((9, 9))}), "finite and vary"),
         (lambda r: plots.pulls(r["study"], "ratio"), "follow="),
     ],
 )

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtri
 
 from bothways.results.estimate import Estimate, Kind, json_numbers
 from bothways.results.levels import DEFAULT_LEVEL, Array
@@ -48,6 +47,8 @@ class LeastSquares(Estimate):
             return None
 
         def ends(level: float) -> Array:
+            from scipy.special import chdtri  # here, so that `--help` and `list` load no SciPy
+
             return np.array([s * np.sqrt(dof / chdtri(dof, [(1 - level) / 2, (1 + level) / 2]))])
 
         cov = np.array([[s / math.sqrt(2 * dof)]]) ** 2

@@ -46,8 +46,10 @@ def _():
     you get by forgetting the covariance. To see which is right, we make 2,000 new data sets from
     the fitted line and refit each. Thirty of those fits are drawn in grey, and the histogram has
     all their predictions. (The keys say MLE, for maximum likelihood estimate. Here that is the same
-    thing as least squares.) In the last table, each ± is the error that comes from making only
-    2,000 refits.
+    thing as least squares.)
+
+    The first table sets each school's answer side by side; lessons 2 and 4 explain the Bayesian
+    columns. In the second, each ± is the error that comes from making only 2,000 refits.
     """)
 
 

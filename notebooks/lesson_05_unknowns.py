@@ -84,16 +84,11 @@ def _(experiment):
         _ends = [*exact.posterior.interval(0.999)[_i], *_means[_i] + _sds[_i] * np.array([-3, 3])]
         bw.plots.marginal(exact, _i, prior=_prior, limits=(min(_ends), max(_ends)), ax=_ax)
         _ax.set_xlabel(LABELS[_i])
-    _rule = {"gain on y₁": exact.gain[:, 0], "gain on y₂": exact.gain[:, 1], "offset": exact.offset}
     mo.vstack(
         [
             page.picture(_axes, "The prior and the posterior of each of the three unknowns"),
             page.answers(exact),
-            page.table(
-                ("", *LABELS),
-                ("prior", *(with_error(*own, digits=2) for own in zip(_means, _sds, strict=True))),
-                *[(name, *map(plain, np.round(own, 3))) for name, own in _rule.items()],
-            ),
+            page.shown(exact.extras()),
         ]
     )
     return data, exact

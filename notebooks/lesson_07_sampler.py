@@ -83,7 +83,7 @@ def _(planted):
                 _axes, "The chains, their histogram under the exact density, and their pairs"
             ),
             page.shown([draws_against_exact(_draws, _exact.posterior)]),
-            page.shown(diagnose(_draws).blocks()[1:2]),
+            page.shown(diagnose(_draws).blocks()[:2]),
         ]
     )
 

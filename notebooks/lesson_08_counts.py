@@ -181,7 +181,7 @@ def _(kept, sample, search):
     def _work():
         exact = bw.analytic.signal_over_background(**search.value)
         data = bench.floats(m=search.value["n"], background=search.value["background"])
-        return bench.checked(search_model(**data), exact, _draw)
+        return bench.checked(search_model(**data), exact, _draw, level=0.9)
 
     kept.show(sample.value, search.value, _work)
 

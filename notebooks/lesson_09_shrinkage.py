@@ -10,10 +10,11 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.teaching import bench, page, performance, with_error
+    from bothways.teaching import bench, page, performance
 
     SCHOOLS = bw.examples.get("random-effects")
     EXACT = SCHOOLS.exact()
+    SHOWN = ["mu", "tau", "theta[0]"]
     Y, SIGMA = (np.array(SCHOOLS.arguments()[name]) for name in ("y", "sigma"))
 
 
@@ -119,7 +120,7 @@ def _():
     frequentist maximises this *marginal* likelihood. A Bayesian gives $\tau$ a prior, here a
     half-Cauchy of scale 5, and averages over it. The real results scatter no more than their errors
     do. Reduce the errors, as if the schools had tested more pupils, and see $\tau$ come away from
-    zero.
+    zero. In the table, `theta[0]` is the gain of school 0.
     """)
 
 
@@ -148,11 +149,7 @@ def _(precision):
     mo.vstack(
         [
             page.picture(_axes, "The posterior of tau, and the schools' gains averaged over it"),
-            page.table(
-                ("", "μ", "τ", "gain of school 0"),
-                ("marginal MLE", *map(with_error, _best.value, _best.sd), ""),
-                ("posterior mean", *map(with_error, _posterior.value[:3], _posterior.sd[:3])),
-            ),
+            page.estimates(SHOWN, {"": (_best, _posterior)}),
         ]
     )
     return (data,)
@@ -163,12 +160,13 @@ def _(data, kept, precision, sample):
     def _work():
         exact = bw.analytic.random_effects(**data)
         draws = bw.sample(schools_model(**data), seed=bench.new_seed())
-        names, check = ["mu", "tau", "theta[0]"], bw.check(draws, exact)
-        axes = bw.plots.both_ways(exact, draws, names=names, axes=page.axes(3, height=2.6))
+        check = bw.check(draws, exact)
+        sides = {"exact": (None, exact.posterior), "PyMC": (None, bw.summarise(draws))}
+        axes = bw.plots.both_ways(exact, draws, names=SHOWN, axes=page.axes(3, height=2.6))
         return [
             page.verdict(check),
             page.careful_picture(axes, "PyMC's draws under the exact posterior"),
-            page.folded("The draws, number by number", page.shown(bw.summarise(draws).blocks())),
+            page.estimates(SHOWN, sides),
             page.folded("The evidence for the verdict", page.shown(check.blocks())),
         ]
 

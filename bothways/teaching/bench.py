@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import bothways as bw
+from bothways.comparison.wording import chain_warning
 from bothways.results import Array, Solution
 from bothways.teaching import page
 
@@ -74,13 +75,14 @@ def compared(
 
 
 def reported(comparison: Any, draw: Drawing) -> list[mo.Html]:
-    """The verdict and the figure, with both sides' tables and the evidence folded away."""
-    drawn = draw(comparison.analytic, comparison.draws)
+    """The verdict, the figure and the table, with the rest folded away."""
+    drawn, table = draw(comparison.analytic, comparison.draws), comparison.table()
+    rest = [*table.facts, *comparison.evidence()]
     return [
         page.verdict(comparison.check),
         page.careful_picture(drawn, "PyMC's draws under the exact posterior"),
-        page.folded("Both answers, number by number", page.shown(comparison.answers())),
-        page.folded("The evidence for the verdict", page.shown(comparison.check.blocks())),
+        page.shown([*chain_warning(comparison), *table.numbers().blocks()]),
+        page.folded("The method, and the evidence for the verdict", page.shown(rest)),
     ]
 
 

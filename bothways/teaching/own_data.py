@@ -3,22 +3,23 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any
 
 import marimo as mo
 import numpy as np
 
 import bothways as bw
+from bothways.comparison.wording import chain_warning
 from bothways.datafiles import read_table
+from bothways.fitting import summary
 from bothways.fitting.offers import offer_priors
 from bothways.fitting.report.glyphs import missing_glyphs
 from bothways.fitting.result import FitResult
+from bothways.results import Code
 from bothways.results.rounding import listed
 from bothways.teaching import bench, page
 
 SIMULATED = "simulated-decay.csv"
-NO_REFERENCE = "This curve has no exact posterior to check the draws against."
 ERROR_WORD = r"(?:err|errors?|sigma|σ|sd|std|stdev|stderr|unc|uncert|uncertainty|uncertainties|±)"
 FILLERS = {"of", "in", "on", "standard", "abs", "absolute"}
 UNIT = re.compile(r"[(\[](.*?)[)\]]\s*$")
@@ -120,7 +121,7 @@ def fitted(file: File, choices: dict[str, Any]) -> tuple[FitResult | None, mo.Ht
         picture = page.careful_picture(
             result.figures["fit"], "The data, the fitted curve and the residuals"
         )
-    said = [*result.least_squares.blocks(), *result.about, *remarks]
+    said = [*summary.lead(result), *result.table().blocks(), *remarks]
     return result, mo.vstack([picture, page.shown(said)])
 
 
@@ -136,10 +137,7 @@ def priors(result: FitResult | None, entered: Entered | None = None) -> mo.ui.te
 
 def sampled(file: File, choices: dict[str, Any], prior: str) -> list[Any]:
     result = _fit(file, choices, prior=prior.strip() or None, seed=bench.new_seed())
-    check = None if result.comparison is None else result.comparison.check
-    parts = [] if check is None or check.verdict is None else [page.verdict(check)]
-    if result.analytic is None and result.draws is not None:
-        parts.append(page.note("remark", "No verdict on the draws.", NO_REFERENCE))
+    parts = []
     if result.priors_to_paste:
         wanted = ", ".join(f"{name}={text}" for name, text in result.priors_to_paste.items())
         parts.append(page.note("refusal", "Not sampled.", f"Add to the priors, say, {wanted}"))
@@ -151,15 +149,19 @@ def sampled(file: File, choices: dict[str, Any], prior: str) -> list[Any]:
     # marimo only saves files of a type that the browser would not run.
     kind, label = "application/octet-stream", "Download the report"
     report = mo.download(lambda: result.html().encode(), "report.html", kind, label=label)
-    if evidence := result.evidence():
-        parts.append(page.folded("What was checked", page.shown(evidence)))
-    return [*parts, page.shown([*result.answers(), *result.notes]), _model(result), report]
+    warnings = [] if result.comparison is None else chain_warning(result.comparison)
+    return [
+        *parts,
+        page.shown([*warnings, *result.table().blocks(), *result.notes, _model(result)]),
+        page.folded("Every estimate, and what was checked", page.shown(result.detail_blocks())),
+        report,
+    ]
 
 
-def _model(result: FitResult) -> mo.Html:
-    """The model of the report's script. It holds the student's text, so it is not Markdown."""
+def _model(result: FitResult) -> Code:
+    """The model, as the report's script writes it out."""
     lines = re.findall(r"^with pm\.Model.*\n(?:    .*\n)+", result.script(), re.MULTILINE)[0]
-    return mo.Html(f'<pre class="lesson-code">{escape(lines)}</pre>')
+    return Code(lines.splitlines())
 
 
 def _fit(file: File, choices: dict[str, Any], **options: Any) -> FitResult:

@@ -11,8 +11,9 @@ from typing import Any
 
 import marimo as mo
 
-from bothways.results import Block, Check, Solution, Table
+from bothways.results import DEFAULT_LEVEL, Block, Check, Estimate, Solution, Table
 from bothways.results.display import as_html
+from bothways.results.side_by_side import Source, parts_of, side_by_side
 from bothways.teaching.course import LESSONS, find
 from bothways.teaching.pictures import axes as axes
 from bothways.teaching.pictures import careful_picture as careful_picture
@@ -99,7 +100,18 @@ def table(header: Sequence[str], *rows: Sequence[str]) -> mo.Html:
 
 def answers(solution: Solution) -> mo.Html:
     """The frequentist answer beside the Bayesian one."""
-    return shown(solution.blocks())
+    return shown(solution.table().blocks())
+
+
+def estimates(
+    names: Sequence[str], sides: Mapping[str, tuple[Estimate | None, Estimate]]
+) -> mo.Html:
+    """The same table for `names` alone. `sides` maps a label to an answer of each school."""
+    sources = [
+        Source(label, parts_of(frequentist, names), bayesian.subset(names))
+        for label, (frequentist, bayesian) in sides.items()
+    ]
+    return shown(side_by_side(sources, DEFAULT_LEVEL).blocks())
 
 
 def share(value: float, experiments: int) -> str:

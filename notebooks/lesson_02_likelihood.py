@@ -70,7 +70,8 @@ def _():
     ## Take more readings
 
     As the sample grows, the profile turns into the parabola, and the interval from the curvature
-    catches up with Student's.
+    catches up with Student's. The first table has the numbers to quote, in which $S$ is divided by
+    $n - 1$. The second has the MLE.
     """)
 
 
@@ -130,7 +131,8 @@ def _():
     ## The same problem in PyMC
 
     The green button runs this model. `pm.Potential` adds a term to the log density: here
-    $-\ln\sigma$, for the prior $1/\sigma$.
+    $-\ln\sigma$, for the prior $1/\sigma$. In the button's table, the frequentist answers marked
+    "exact" and "PyMC" are the MLE and its profile interval, found in two ways.
     """)
 
 
@@ -170,22 +172,24 @@ def _():
 
 @app.cell
 def _():
-    _sizes, _axes, _columns = [4, 10, 40], page.axes(3, height=2.6), []
-    for _ax, _size in zip(_axes, _sizes, strict=True):
+    _axes, _rows = page.axes(3, height=2.6), []
+    for _ax, _size in zip(_axes, [4, 10, 40], strict=True):
         _study = sample_study(_size, mu=5, sigma=1, seed=1)
         bw.plots.estimates(_study, "variance", density=variance_density(_size, 1), ax=_ax)
         _ax.axvline(_study.mean[1], color=bw.plots.FREQUENTIST, ls="--", label="their average")
         _ax.set(xlim=(0, 3.5), title=f"n = {_size}")
         _within = np.mean(abs(_study.pulls[:, 0]) <= 1)
-        _columns.append(
+        _rows.append(
             (
+                f"n = {_size}",
                 with_error(_study.mean[1], _study.mean_error[1], digits=1),
                 f"{_study.expected('mean')[1]:.3f}",
                 page.share(_within, _study.n),
                 page.share(_study.coverage[0], _study.n),
             )
         )
-    _labels = (
+    _header = (
+        "",
         "average MLE of the variance",
         "in theory, (n − 1)/n",
         "the curvature's interval holds μ",
@@ -194,9 +198,7 @@ def _():
     mo.vstack(
         [
             page.picture(_axes, "Histograms of estimates of the variance, which lean low"),
-            page.table(
-                ("", *(f"n = {size}" for size in _sizes)), *zip(_labels, *_columns, strict=True)
-            ),
+            page.table(_header, *_rows),
         ]
     )
 

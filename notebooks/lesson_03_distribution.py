@@ -171,6 +171,16 @@ def _(data, experiment, kept_fits, profile_sd, repeat, truth):
     kept_fits.show(repeat.value, experiment.value, _work)
 
 
+@app.cell
+def _(data, experiment, kept, sample, truth):
+    def _draw(solution, draws):
+        return bw.plots.contours(solution, of="posterior", truth=truth, draws=draws, ax=page.axes())
+
+    kept.show(
+        sample.value, experiment.value, lambda: bench.compared("quadratic_density", data, _draw)
+    )
+
+
 @app.cell(hide_code=True)
 def _():
     mo.md(r"""
@@ -187,16 +197,6 @@ def _():
 @app.cell
 def _():
     page.source("quadratic_density", without=["_random"])
-
-
-@app.cell
-def _(data, experiment, kept, sample, truth):
-    def _draw(solution, draws):
-        return bw.plots.contours(solution, of="posterior", truth=truth, draws=draws, ax=page.axes())
-
-    kept.show(
-        sample.value, experiment.value, lambda: bench.compared("quadratic_density", data, _draw)
-    )
 
 
 @app.cell(hide_code=True)

@@ -50,8 +50,9 @@ def _():
     ## A posterior without an MLE
 
     Move the observations: the posteriors shift, but their widths and the gain do not. Then widen
-    the prior. In lesson 4 the posterior settled on the likelihood. Here it just keeps spreading,
-    as the numbers on the axes show. Python counts from 0, so $\alpha_1$ is `alpha[0]` in the table.
+    the prior. In lesson 4 the posterior settled on the likelihood. Here it just keeps spreading, as
+    the numbers on the axes show. Python counts from 0, so $\alpha_1$ is `alpha[0]` in the tables,
+    and $y_1$ is `y[0]`.
     """)
 
 
@@ -169,14 +170,17 @@ def _(repeats):
         _ax.set_ylabel(_label)
     _rows = []
     for _name, _words in {"bias": "bias", "spread": "spread", "mse": "MSE"}.items():
-        _found = zip(getattr(_study, _name), getattr(_study, f"{_name}_error"), strict=True)
-        _rows.append((f"{_words} in the runs", *(with_error(*own, digits=1) for own in _found)))
-        _rows.append((f"{_words} in theory", *map(plain, np.round(_study.expected(_name), 3))))
-    _bounds = map(plain, np.round(_study.theory.bound, 3)) if _study.from_prior else ["none"] * 3
+        _found, _errors = getattr(_study, _name), getattr(_study, f"{_name}_error")
+        for _i, _expected in enumerate(np.round(_study.expected(_name), 3)):
+            _simulated = with_error(_found[_i], _errors[_i], digits=1)
+            _rows.append((f"{_words} of {LABELS[_i]}", _simulated, plain(_expected)))
+    _bounds = ", ".join(map(plain, np.round(_study.theory.bound, 3)))
+    _bound = f"is {_bounds}." if _study.from_prior else "does not apply at a fixed truth."
     mo.vstack(
         [
             page.picture(_axes, "The truth and the MAP of each unknown in the first 30 runs"),
-            page.table(("", *LABELS), *_rows, ("Bayesian bound", *_bounds)),
+            page.table(("", "in 10,000 runs", "in theory"), *_rows),
+            page.shown([f"The Bayesian bound on the three MSEs {_bound}"]),
         ]
     )
 

@@ -47,14 +47,14 @@ def _():
 
     These draws come straight from the exact posterior, so they are perfect until you spoil them.
     Add draws, and watch the histogram close on the curve. Then try each fault. Which can you see by
-    eye? Each ± in the table is a Monte Carlo error.
+    eye? Each ± in the first table is a Monte Carlo error.
     """)
 
 
 @app.cell
 def _():
     planted = page.controls(
-        draws=page.steps("draws in each of 4 chains", [25, 50, 150, 250, 500, 1000, 2000], 1000),
+        draws=page.steps("draws per chain", [25, 50, 150, 250, 500, 1000, 2000], 1000),
         fault=page.choice(
             "fault",
             {

@@ -149,7 +149,7 @@ def _():
 @app.cell
 def _():
     search = page.controls(
-        n=page.slider("events in the search, m", 0, 15, 1, 10),
+        n=page.slider("events seen, m", 0, 15, 1, 10),
         background=page.slider("background b", 0, 6, 0.5, 3),
     )
     sample, kept = bench.button(), bench.Bench()
@@ -192,7 +192,8 @@ def _():
     ## The same problem in PyMC
 
     The green button runs this model. The bound is one word: `pm.HalfFlat`, a flat prior on positive
-    values.
+    values. The button's table has other 90% intervals than those above: the one from the profile
+    likelihood, and the credible one with equal tails.
     """)
 
 

@@ -120,7 +120,8 @@ def _():
     frequentist maximises this *marginal* likelihood. A Bayesian gives $\tau$ a prior, here a
     half-Cauchy of scale 5, and averages over it. The real results scatter no more than their errors
     do. Reduce the errors, as if the schools had tested more pupils, and see $\tau$ come away from
-    zero. In the table, `theta[0]` is the gain of school 0.
+    zero. The table's frequentist answers are the marginal MLE, and `theta[0]` is the gain of school
+    0.
     """)
 
 
@@ -161,7 +162,7 @@ def _(data, kept, precision, sample):
         exact = bw.analytic.random_effects(**data)
         draws = bw.sample(schools_model(**data), seed=bench.new_seed())
         check = bw.check(draws, exact)
-        sides = {"exact": (None, exact.posterior), "PyMC": (None, bw.summarise(draws))}
+        sides = {"exact": (None, exact.posterior), "PyMC": (None, bw.summarise(draws, SHOWN))}
         axes = bw.plots.both_ways(exact, draws, names=SHOWN, axes=page.axes(3, height=2.6))
         return [
             page.verdict(check),

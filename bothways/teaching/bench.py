@@ -89,7 +89,7 @@ def reported(comparison: Any, draw: Drawing) -> list[mo.Html]:
 def _run(work: Callable[[], Sequence[Any]]) -> mo.Html:
     began, hint = time.perf_counter(), None if "pymc" in sys.modules else FIRST_TIME
     # On a phone the spinner is a screen below the button.
-    mo.status.toast("Started", "The result will appear below the figure.")
+    mo.status.toast("Started", "The result will appear further down the page.")
     with mo.status.spinner("PyMC is working…", hint), _ONE_AT_A_TIME:
         try:
             parts = work()

@@ -20,9 +20,11 @@ from bothways.teaching.pictures import careful_picture as careful_picture
 from bothways.teaching.pictures import picture as picture
 from bothways.teaching.pictures import widen as widen
 
+# In characters. A menu with a longer option takes the room of two sliders.
+LONGEST_CHOICE = 14
 # Widgets are drawn in a shadow tree, which the page's stylesheet does not reach.
 CONTROLS = (
-    "display:grid; grid-template-columns:repeat(auto-fit, minmax(125px, 1fr)); gap:0.5rem 1.6rem;"
+    "display:grid; grid-template-columns:repeat(auto-fit, minmax(108px, 1fr)); gap:0.5rem 1.6rem;"
     "padding:0.6rem 1rem; border-radius:8px; border:1px solid #8884;"
     "--text-xs:0.95rem; --muted-foreground:var(--foreground)"
 )
@@ -47,10 +49,11 @@ def links(name: str) -> mo.Html:
     if mo.app_meta().mode == "edit":
         return mo.Html("")
     after = [
-        f'<a href="/{lesson.name}/">Next: {escape(lesson.title)} →</a>'
+        f'<a href="/{lesson.name}/">Next: {escape(lesson.title)}&nbsp;→</a>'
         for lesson in LESSONS[find(name).number :][:1]
     ]
-    return mo.Html(f'<nav class="lesson-links"><a href="/">← Contents</a>{"".join(after)}</nav>')
+    back = '<a href="/">←&nbsp;Contents</a>'
+    return mo.Html(f'<nav class="lesson-links">{back}{"".join(after)}</nav>')
 
 
 def slider(label: str, start: float, stop: float, step: float, value: float) -> mo.ui.slider:
@@ -91,7 +94,10 @@ def beside(widgets: Any, *buttons: mo.ui.run_button) -> mo.Html:
 
 
 def _room(widget: Any) -> str:
-    return "grid-column:1 / -1" if isinstance(widget, mo.ui.text) else "max-width:26rem"
+    if isinstance(widget, mo.ui.text):
+        return "grid-column:1 / -1"
+    wide = isinstance(widget, mo.ui.dropdown) and max(map(len, widget.options)) > LONGEST_CHOICE
+    return "max-width:26rem" + "; grid-column:span 2" * wide
 
 
 def table(header: Sequence[str], *rows: Sequence[str]) -> mo.Html:

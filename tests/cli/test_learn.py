@@ -222,7 +222,7 @@ def test_a_student_uploads_a_file_types_a_formula_and_gets_a_report(server, tab,
     file.write_text("t,y,dy\n0,1.1,0.5\n1,2.9,0.5\n2,4.9,0.5\n3,7.1,0.5\n")
     tab.goto(server[1].replace("prior", "data"))
     tab.locator("input[type=file]").set_input_files(file)
-    tab.get_by_role("cell", name="2.000 ± 0.224").wait_for()
+    tab.get_by_role("cell", name="2.000 ± 0.224").first.wait_for()
     formula = tab.locator("[data-control=formula] input")
     formula.fill("start + speed*t")
     formula.press("Enter")
@@ -259,7 +259,7 @@ def test_edit_runs_a_copy_behind_a_token(tab, tmp_path):
     with serving(tmp_path, "line", "--edit") as (process, address):
         assert "access_token=" in address
         tab.goto(address)
-        tab.get_by_role("cell", name="1.852 ± 0.579").wait_for()
+        tab.get_by_role("cell", name="1.852", exact=True).wait_for()
         tab.locator(".markdown pre", has_text='slope = pm.Flat("slope")').wait_for()
         assert listening(process) == {"127.0.0.1"}
         assert status(address, "/api/status") == 401

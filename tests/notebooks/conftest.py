@@ -12,9 +12,11 @@ import pytest
 from bothways.teaching import bench
 from bothways.teaching.course import find
 
+FOLDED = re.compile(r'<details class="lesson-fold">.*?</details>', re.DOTALL)
+
 
 def words(markup):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+    return " ".join(html.unescape(re.sub(r"(?s)<style>.*?</style>|<[^>]*>", " ", markup)).split())
 
 
 @dataclass
@@ -28,7 +30,7 @@ class Page:
 
     @property
     def rows(self):
-        rows = re.findall(r"<tr>(.*?)</tr>", self.markup, re.DOTALL)
+        rows = re.findall(r"<tr>(.*?)</tr>", re.sub(FOLDED, "", self.markup), re.DOTALL)
         return [[words(cell) for cell in re.findall(r"<t[dh].*?</t[dh]>", row)] for row in rows]
 
     def row(self, first, which=0):
@@ -41,7 +43,7 @@ class Page:
 
     @property
     def verdicts(self):
-        return re.findall(r"<strong>Verdict: (\w+)", self.markup)
+        return re.findall(r"Verdict: (\w+)", words(re.sub(FOLDED, "", self.markup)))
 
     def of_type(self, kind):
         return {name: value for name, value in self.names.items() if isinstance(value, kind)}

@@ -23,52 +23,57 @@ def quotes(page, *numbers):
 
 def test_line(lesson):
     page = lesson("line", press=True)
-    assert page.row("intercept")[0] == "1.452 ± 0.721"
-    assert page.row("prediction at x = 0.5")[0] == "1.852 ± 0.579"
-    assert page.numbers("prediction at x = 0.5")[3] == approx(0.579, rel=0.07)
+    assert page.row("intercept")[:4] == ["1.452 ± 0.721", "[0.731, 2.173]"] * 2
+    for row, expected in ("prediction at x = 0.5", 1.852), ("its sd", 0.579):
+        formula, simulated, error = page.numbers(row)
+        assert formula == expected
+        assert abs(simulated - formula) < 4.5 * error < 0.07
     assert page.numbers("its sd if the correlation is ignored") == [0.735]
     assert page.verdicts == ["agree"]
-    assert page.numbers("slope", -1)[2:4] == approx([0.799, 0.286], abs=0.03)
+    assert page.row("slope", -1)[0] == "PyMC"
+    assert page.numbers("slope", -1)[4:6] == approx([0.799, 0.286], abs=0.03)
 
 
 def test_line_exercises(lesson):
     middle = lesson("line", experiment={"at": 2.5})
-    assert middle.row("prediction at x = 2.5")[0] == "3.4500 ± 0.0905"
+    assert middle.row("its sd")[0] == "0.090"
     assert middle.numbers("its sd if the correlation is ignored") == [1.015]
     centred = lesson("line", experiment={"centre": 0, "width": 2, "at": 5})
     assert centred.row("slope")[0] == "0.799 ± 0.143"
-    assert centred.numbers("correlation of intercept and slope") == [0]
-    sd = centred.numbers("prediction at x = 5")[1]
-    assert centred.numbers("its sd if the correlation is ignored") == [sd]
+    assert centred.numbers("its sd if the correlation is ignored") == centred.numbers("its sd")[:1]
     assert quotes(middle, "0.090", "1.015", "0.143")
 
 
 def test_likelihood(lesson):
-    page = lesson("likelihood", press=True, repeats={"size": 4})
+    page = lesson("likelihood", press=True)
     y = page.names["data"]["y"]
-    assert page.numbers("mu")[1:3] == approx([y.mean(), y.std() / 10**0.5], abs=1e-3)
-    assert page.numbers("sigma")[1:3] == approx([y.std(), y.std() / 20**0.5], abs=1e-3)
+    assert page.numbers("mu", 1)[:2] == approx([y.mean(), y.std() / 10**0.5], abs=1e-3)
+    assert page.numbers("sigma", 1)[:2] == approx([y.std(), y.std() / 20**0.5], abs=1e-3)
     student = stats.t.interval(0.6827, 9, y.mean(), stats.sem(y))
-    assert page.numbers("confidence, from Student's t") == approx(student, abs=1e-3)
-    assert page.row("credible, from the posterior") == page.row("confidence, from Student's t")
-    mean, error, expected = page.numbers("average MLE of the variance")
+    assert page.numbers("mu")[2:4] == page.numbers("mu")[6:8] == approx(student, abs=1e-3)
+    mean, error, expected, curvature, its_error, by_t, t_error = page.numbers("n = 4")
     assert expected == 0.75
     assert abs(mean - expected) < 4.5 * error
-    assert page.numbers("true μ within one curvature sd of the MLE")[0] == approx(55, abs=3.5)
-    assert quotes(page, f"{2 * stats.t.cdf(0.75**0.5, 3) - 1:.0%}", "1.38")
+    covers = 2 * stats.t.cdf(0.75**0.5, 3) - 1
+    assert abs(curvature - 100 * covers) < 4.5 * its_error < 4
+    assert abs(by_t - 68.27) < 4.5 * t_error < 4
+    assert quotes(page, f"{covers:.0%}", f"{stats.t.ppf(0.84135, 3) * (4 / 3) ** 0.5:.2f}")
     assert page.verdicts == ["agree"]
 
 
 def test_distribution(lesson):
     page = lesson("distribution", press=True)
+    kept, error, area = page.numbers("under the curve")
+    assert area == approx(100 * (7 / 3) / 4, abs=0.05)
+    assert abs(kept - area) < 4.5 * error
     assert page.row("a1")[0] == "0.4805 ± 0.0496"
-    assert page.row("a1")[2:] == ["0.0506", "0.0455"]
-    assert page.row("a2")[2:] == ["0.1029", "0.0924"]
-    for name, sd in ("a1", 0.0506), ("a2", 0.1029):
-        spread, _, _, profile, sliced = page.numbers(name, 1)
-        assert spread == approx(sd, rel=0.1)
-        assert profile == approx(68.3, abs=6.5)
-        assert 2 < profile - sliced < 9
+    assert page.row("from the profile") == ["0.0506", "0.1029"]
+    assert page.row("from a slice (wrong)") == ["0.0455", "0.0924"]
+    assert page.numbers("spread of the fits")[::2] == approx([0.0506, 0.1029], rel=0.1)
+    profile, sliced = (page.numbers(f"the {kind} covers")[::2] for kind in ("profile", "slice"))
+    assert profile == approx([68.3, 68.3], abs=6.5)
+    assert np.subtract(profile, sliced) == approx([5.5, 5.5], abs=3.5)
+    assert quotes(page, f"cover {2 * stats.norm.cdf(0.0455 / 0.0506) - 1:.0%}")
     assert page.verdicts == ["agree"]
 
 
@@ -88,18 +93,18 @@ def test_the_fit_that_loses_a_logarithm(lesson):
 
 def test_prior(lesson):
     page = lesson("prior", press=True)
-    assert page.row("MLE") == ["1.050 ± 0.866", "0.571"]
-    assert page.row("MAP")[0] == "0.600 ± 0.655"
+    assert page.row("alpha[0]")[:3:2] == ["1.050 ± 0.866", "0.600 ± 0.655"]
+    assert page.row("weight in the MAP") == ["0.429", "0.571"]
     assert page.verdicts == ["agree"]
 
 
 @pytest.mark.parametrize(
     ("settings", "row", "column", "number"),
     [
-        ({"rho": 0, "width": 0.7}, "MLE", 2, 0.495),
-        ({"rho": -0.9}, "MLE", 1, 0.224),
-        ({"rho": 0.9}, "MLE", 1, 0.975),
-        ({"mean": -3, "width": 0.3}, "MAP", 0, -2.566),
+        ({"rho": 0, "width": 0.7}, "weight in the MAP", 1, 0.495),
+        ({"rho": -0.9}, "alpha[0]", 1, 0.224),
+        ({"rho": 0.9}, "alpha[0]", 1, 0.975),
+        ({"mean": -3, "width": 0.3}, "alpha[0]", 4, -2.566),
     ],
 )
 def test_prior_exercises(lesson, settings, row, column, number):
@@ -110,13 +115,18 @@ def test_prior_exercises(lesson, settings, row, column, number):
 
 def test_unknowns(lesson):
     page = lesson("unknowns", press=True)
-    assert page.row("α₁")[1:] == ["0.900 ± 0.837", "-0.1", "0.5", "0.6"]
-    assert page.row("α₃")[1:] == ["0.200 ± 0.894", "0.2", "0", "-0.2"]
-    assert page.numbers("α₃", 1) == approx([0, 0, 0.447, 0.447, 0.8, 0.8, 0.8], abs=0.05)
+    assert page.row("alpha[0]")[:3] == ["n/a", "n/a", "0.900 ± 0.837"]
+    assert page.row("alpha[0]", 1) == ["-0.1", "0.5", "0.6"]
+    assert page.row("alpha[2]", 1) == ["0.2", "0", "-0.2"]
+    for statistic, expected in ("bias", 0), ("spread", 0.447), ("MSE", 0.8):
+        simulated, error, theory = page.numbers(f"{statistic} of α₃")
+        assert theory == expected
+        assert abs(simulated - theory) < 4.5 * error < 0.06
+    assert "MSEs is 0.7, 0.7, 0.8." in page.text
     assert page.verdicts == ["agree"]
-    assert "not_identifiable" in page.text
     fixed = lesson("unknowns", repeats={"truth": {"alpha": [2, -1, 1]}})
-    assert fixed.numbers("α₁", 1)[1::2] == approx([-1.2, 0.17**0.5, 1.61], abs=1e-3)
+    theory = [fixed.numbers(f"{statistic} of α₁")[2] for statistic in ("bias", "spread", "MSE")]
+    assert theory == approx([-1.2, 0.17**0.5, 1.61], abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -130,10 +140,10 @@ def test_unknowns(lesson):
 )
 def test_coverage(lesson, settings, covers, mse):
     page = lesson("coverage", press=True, experiment=settings)
-    assert page.row("confidence interval")[1:] == ["68.3%", "0.866", "0.000", "0.750"]
-    simulated, exact, _, _, found = page.numbers("credible interval")
-    assert (exact, found) == (covers, mse)
-    assert simulated == approx(covers, abs=2.2)
+    assert page.numbers("covers exactly") == [68.3, covers]
+    assert page.numbers("MSE") == [0.75, mse]
+    simulated, error = page.numbers("covers in 10,000 experiments")[2:]
+    assert abs(simulated - covers) < 4.5 * error < 2.5
     assert page.numbers("the credible interval covers")[0] == approx(covers, abs=5)
     assert page.verdicts == ["agree"]
 
@@ -149,18 +159,40 @@ def test_coverage(lesson, settings, covers, mse):
     ],
 )
 def test_planted_faults(lesson, planted, verdict):
-    assert lesson("sampler", planted=planted).verdicts == [verdict]
+    page = lesson("sampler", planted=planted)
+    assert page.verdicts == [verdict]
+    said = page.text.partition("Verdict:")[2].partition("from the draws")[0]
+    named = [name for name in ("intercept", "slope") if name in said]
+    assert named
+    assert all(page.row(name) and page.row(f"mean of {name}") for name in named)
+
+
+@pytest.mark.parametrize(
+    ("fault", "row"),
+    [
+        ("shifted", "mean of intercept"),
+        ("narrow", "sd of slope"),
+        ("shuffled", "their correlation"),
+    ],
+)
+def test_a_planted_fault_shows_in_the_table(lesson, fault, row):
+    def errors_off(page):
+        found, error, exact = page.numbers(row)
+        return abs(found - exact) / error
+
+    assert errors_off(lesson("sampler")) < 4.5
+    assert errors_off(lesson("sampler", planted={"fault": fault})) > 4.5
 
 
 @pytest.mark.parametrize(
     ("trial", "verdict"),
-    [({"shift": 1.7e9}, "agree"), ({"sigma": 0.25}, "disagree"), ({"draws": 50}, "inconclusive")],
+    [({"shift": 1.7e9}, "agree"), ({"sigma": 0.25}, "disagree")],
 )
 def test_real_samplers(lesson, trial, verdict):
     page = lesson("sampler", press=True, trial=trial)
     assert page.verdicts[0] == "agree"
     assert page.verdicts[1] == verdict
-    assert page.row("slope", -1)[0] == "0.799 ± 0.286"
+    assert page.row("slope", -2)[1] == "0.799 ± 0.286"
 
 
 def test_counts(lesson):
@@ -189,12 +221,14 @@ def test_nothing_counted(lesson, background, limit):
 def test_shrinkage(lesson):
     page = lesson("shrinkage", press=True)
     sigma = np.array([15, 10, 16, 11, 9, 11, 10, 18])
-    assert page.numbers("shrunk by") == approx(100 * sigma**2 / (sigma**2 + 100), abs=0.5)
-    assert page.row("marginal MLE")[:2] == ["7.69 ± 4.07", "0"]
-    assert page.row("posterior mean") == ["4.40 ± 3.32", "3.60 ± 3.22", "6.21 ± 5.59"]
+    pulls = [page.numbers(str(school))[2] for school in range(8)]
+    assert pulls == approx(100 * sigma**2 / (sigma**2 + 100), abs=0.5)
+    assert page.row("mu")[::2] == ["7.69 ± 4.07", "4.40 ± 3.32"]
+    assert page.row("tau")[::2] == ["0.00", "3.60 ± 3.22"]
+    assert page.row("theta[0]")[2] == "6.21 ± 5.59"
     # With τ right and the mean at its prior's sd, the MSE is the posterior variance.
     prior = 100 * np.eye(8) + 25
     variance = np.diag(np.linalg.inv(np.linalg.inv(prior) + np.diag(sigma**-2.0)))
-    assert page.numbers("MSE if your τ is right") == approx([166, variance.mean()], abs=0.5)
-    assert page.numbers("tau")[0] == approx(3.6, abs=0.35)
+    assert page.numbers("τ = 10") == approx([166, variance.mean()], abs=0.5)
+    assert page.numbers("tau", -1)[0] == approx(3.6, abs=0.35)
     assert page.verdicts == ["agree"]

@@ -29,9 +29,10 @@ def test_the_simulated_decay_both_ways(lesson):
     )
     expected = [value[1], cov[1, 1] ** 0.5]
     assert page.numbers("tau")[:2] == pytest.approx(expected, abs=2e-4)
-    assert page.numbers("tau", -1)[:2] == pytest.approx(expected, abs=0.02)
+    assert page.numbers("tau", -1)[4:6] == pytest.approx(expected, abs=0.02)
     assert page.verdicts == ["agree"]
-    assert "No verdict on the draws." in page.text
+    assert "There is no exact posterior to compare" in page.text
+    assert "mean = A * pt.exp(-x / tau) + c" in page.text
     assert "Download the report" in page.markup
 
 
@@ -49,7 +50,7 @@ def test_an_uploaded_file_is_fitted_and_its_names_stay_text(lesson):
     page = lesson("data", given=uploaded(LINE, "<i>lab</i>.csv"), press=True)
     assert page.row("b")[0] == "2.000 ± 0.224"
     assert page.verdicts == ["agree"]
-    assert "<b>" not in page.markup
+    assert "<b>volts" not in page.markup
     assert "<i>" not in page.markup
 
 

@@ -1,3 +1,5 @@
+import re
+
 import nbformat
 from nbclient import NotebookClient
 
@@ -15,5 +17,5 @@ def test_the_quickstart_runs_and_shows_its_figures_and_verdicts(tmp_path):
     shown = [cell.outputs[0].data for cell in code]
     text = "".join(data.get("text/html", "") for data in shown)
     assert sum("image/png" in data for data in shown) == 5
-    assert text.count("Verdict: agree") == 3
+    assert len(re.findall(r"Verdict:(?:</b>)? agree", text)) == 3
     assert "0.799 ± 0.286" in text

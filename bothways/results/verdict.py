@@ -107,8 +107,9 @@ def combine(checks: Iterable[Check]) -> Check:
     )
 
 
-def _short(unit: str) -> str:
-    return unit.replace("standard errors", "s.e.")
+def _off_by(row: Row) -> str:
+    unit = row.unit.replace("standard errors", "s.e.")
+    return f"{plain(row.distance, 3 if abs(row.distance) >= 10 else 2)} {unit}".strip()
 
 
 def evidence_table(rows: Iterable[Row]) -> Table:
@@ -125,7 +126,7 @@ def evidence_table(rows: Iterable[Row]) -> Table:
         (
             row.statistic,
             row.parameter,
-            f"{plain(row.distance, 3 if abs(row.distance) >= 10 else 2)} {_short(row.unit)}".strip(),
+            _off_by(row),
             plain(row.limit, 2),
             "ok" if row.passed else "FAILED",
             row.detectable,

@@ -2,6 +2,8 @@
 
 import base64
 import io
+import os
+from dataclasses import replace
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
@@ -10,7 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from bothways.results import DEFAULT_LEVEL, Block, Estimate, Heading, Table
+from bothways.fitting import summary
+from bothways.fitting.report.figures import narrow_figures_of
+from bothways.results import Block, Table
 from bothways.results.display import as_html, printable
 from bothways.results.rounding import percent, plain, to_error
 
@@ -18,7 +22,6 @@ if TYPE_CHECKING:
     from bothways.fitting.result import FitResult
 
 MAX_ROWS_LISTED = 100
-MAX_CORRELATIONS_LISTED = 9
 
 
 def page_of(result: "FitResult") -> str:
@@ -31,10 +34,13 @@ def page_of(result: "FitResult") -> str:
     )
     environment.filters |= {"shown": _shown, "printable": printable}
     return environment.get_template("page.html.jinja").render(
-        result=result,
-        level=percent(DEFAULT_LEVEL),
+        result=_without_folders(result),
+        lead=summary.lead(result),
+        estimates=[*result.answers(), *summary.correlations(result.least_squares)],
+        has_curve=bool(np.isfinite(result.fitted).all()),
+        level=percent(result.level),
         figures={name: _embedded(figure) for name, figure in result.figures.items()},
-        schools=_schools(result),
+        narrow={name: _embedded(figure) for name, figure in narrow_figures_of(result).items()},
         rows=_rows(result),
         rows_listed=min(result.n, MAX_ROWS_LISTED),
         versions={name: version(name) for name in ("bothways", "pymc")},
@@ -43,7 +49,7 @@ def page_of(result: "FitResult") -> str:
 
 def _shown(blocks: list[Block]) -> Markup:
     """`as_html` escapes every cell and sentence."""
-    return Markup(as_html([printable(b) if isinstance(b, str) else b for b in blocks]))
+    return Markup(as_html(blocks))
 
 
 def _embedded(figure: Figure) -> str:
@@ -52,30 +58,24 @@ def _embedded(figure: Figure) -> str:
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
-def _schools(result: "FitResult") -> dict[str, list[Block]]:
-    """The answers, sorted by the school that each one's heading names."""
-    found: dict[str, list[Block]] = {"frequentist": [], "Bayesian": []}
-    current: list[Block] = []
-    for block in result.answers():
-        if isinstance(block, Heading):
-            current = next((own for name, own in found.items() if f"({name})" in block.text), [])
-        current.append(block)
-    found["frequentist"][2:2] = _correlations(result.least_squares)
-    return found
+def _without_folders(result: "FitResult") -> "FitResult":
+    """The page is handed to others, who have no need of the folders that the files were in."""
+    cov = result.options.cov
+    paths = [result.source, *([os.fsdecode(cov)] if isinstance(cov, str | os.PathLike) else [])]
+    files = {path: os.path.basename(path) for path in paths}
 
+    def short(text: str) -> str:
+        for path, name in files.items():
+            text = text.replace(path, name).replace(printable(path), name)
+        return text
 
-def _correlations(fit: Estimate) -> list[Block]:
-    if not (1 < len(fit.names) <= MAX_CORRELATIONS_LISTED and np.all(fit.sd > 0)):
-        return []
-    rows = [
-        [
-            name,
-            *(f"{value:.3f}" for value in fit.correlation[i, :i]),
-            *[""] * (len(fit.names) - 1 - i),
-        ]
-        for i, name in enumerate(fit.names)
-    ]
-    return [Table(["correlation", *fit.names[:-1]], rows[1:])]
+    return replace(
+        result,
+        source=short(result.source),
+        options=replace(result.options, cov=short(paths[1]) if paths[1:] else cov),
+        columns=replace(result.columns, notes=list(map(short, result.columns.notes))),
+        errors=replace(result.errors, description=short(result.errors.description)),
+    )
 
 
 def _rows(result: "FitResult") -> list[Block]:
@@ -91,4 +91,4 @@ def _rows(result: "FitResult") -> list[Block]:
         ]
         for i in range(len(fitted))
     ]
-    return [Table([printable(name) for name in header], rows)]
+    return [Table(header, rows)]

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bothways.comparison.wording import chain_warning, verdict_fact
-from bothways.results import Block, Code, Estimate, Fact, Heading, SideBySide, Table, facts
+from bothways.results import Block, Estimate, Fact, Heading, Quotes, SideBySide, Table, facts
 from bothways.results.differences import why_they_differ
 from bothways.results.quoting import quoted, quotes
-from bothways.results.rounding import counted, percent
+from bothways.results.rounding import counted, listed, percent
 from bothways.results.selection import choose
 from bothways.results.side_by_side import Source, parts_of, side_by_side
 
@@ -24,18 +24,22 @@ def lead(result: "FitResult") -> list[Block]:
     """The numbers to quote, after anything that speaks against them."""
     estimate, comparison = result.frequentist, result.comparison
     warnings: list[Block] = [] if comparison is None else [*chain_warning(comparison)]
-    if not np.isfinite(estimate.value).any():
-        return [*warnings, Fact("No result", "least squares gives no estimate.", alarm=True)]
+    if not np.isfinite(result.least_squares.value).any():
+        text = f"least squares gives no estimate of {listed(estimate.names)}."
+        return [*warnings, Fact("No result", text, alarm=True)]
+    if missing := [name for name in estimate.names if np.isnan(estimate[name].value)]:
+        text = f"this fit gives no estimate of {listed(missing)}."
+        warnings.append(Fact("Warning", text, alarm=True))
     if result.verdict == "disagree":
         text = "the two computations disagree, so read the verdict before you quote anything."
         warnings.append(Fact("Warning", text, alarm=True))
-    names, _ = choose(result.least_squares.names)
+    names, _ = choose([name for name in result.least_squares.names if name not in missing])
     kind = "confidence" if estimate.kind == "least_squares" else "profile"
     kind = "Student's t" if facts.is_student(estimate) else kind
     return [
         *warnings,
         Fact("To quote", f"each error spans the {percent(result.level)} {kind} interval."),
-        Code(quotes(parts_of(estimate, names)[0], result.level)),
+        Quotes(quotes(estimate.subset(names), result.level)),
     ]
 
 

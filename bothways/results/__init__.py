@@ -1,6 +1,6 @@
 """What both sides return, and how it is shown."""
 
-from bothways.results.blocks import Block, Code, Fact, Heading, Table
+from bothways.results.blocks import Block, Code, Fact, Heading, Quotes, Table
 from bothways.results.calibration import Calibration
 from bothways.results.display import Result
 from bothways.results.estimate import Estimate, Kind
@@ -41,6 +41,7 @@ __all__ = [
     "Profile",
     "Profiler",
     "Quantity",
+    "Quotes",
     "Result",
     "Row",
     "Sampled",

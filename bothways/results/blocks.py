@@ -29,6 +29,13 @@ class Code:
 
 
 @dataclass(frozen=True)
+class Quotes:
+    """The numbers to take away, one a line, such as "slope = 0.80 ± 0.29"."""
+
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Table:
     """The first `keys` columns name a row. `schools` may give the school of each other column."""
 
@@ -41,4 +48,4 @@ class Table:
         return self.schools[column - self.keys] if self.schools and column >= self.keys else ""
 
 
-type Block = Heading | Fact | Code | Table | str
+type Block = Heading | Fact | Code | Quotes | Table | str

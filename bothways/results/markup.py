@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from bothways.results.blocks import Block, Code, Fact, Heading, Table
+from bothways.results.blocks import Block, Code, Fact, Heading, Quotes, Table
 from bothways.results.text import printable
 
 # In characters: the room round a cell, and the width down to which a cell of words may wrap.
 PADDING, NARROWEST_WORDS = 2, 12
+# These are at least a third narrower than a digit, except in a typewriter's face.
+THIN = re.compile(r"[ .,\[\]()-]")
 WORD = re.compile(r"[^\W\d_]{3}")
 
 STYLE = """
@@ -16,6 +18,7 @@ STYLE = """
 .bothways pre, .bothways .scrolls { overflow-x: auto; }
 .bothways pre { white-space: pre; margin: 0.3em 0; }
 .bothways p { margin: 0.3em 0; }
+.bothways .quotes { font-weight: 600; border-left: 4px solid #0072B2; padding: 0.2em 0.7em; }
 .bothways summary { cursor: pointer; margin: 0.4em 0; }
 .bothways .alarm { border-left: 4px solid #c00; background: #c002; padding: 0.3em 0.6em; }
 .bothways table { border-collapse: collapse; table-layout: auto; margin: 0.5em 0; }
@@ -67,6 +70,8 @@ def _block(block: Block) -> str:
             return f'<p class="{kind}"><b>{_text(label)}:</b> {_unbroken(text)}</p>'
         case Code(lines):
             return f"<pre>{'\n'.join(map(_text, lines))}</pre>"
+        case Quotes(lines):
+            return f'<p class="quotes">{"<br>".join(map(_unbroken, lines))}</p>'
         case Table():
             return _table(block)
         case str():
@@ -76,7 +81,8 @@ def _block(block: Block) -> str:
 def _unbroken(sentence: str) -> str:
     """Keeps each value with its error, and each interval, on one line."""
     number = r"-?[\d.∞]*[\d∞]"
-    value = rf"(\({number} ± {number}\)|{number} ± {number}|\[{number}, {number}\])(e-?\d+)?"
+    with_error = rf"{number} (± {number}|\+{number} {number})"
+    value = rf"(\({with_error}\)|{with_error}|\[{number}, {number}\])(e-?\d+)?"
     return re.sub(value, r'<span style="white-space:nowrap">\g<0></span>', _text(sentence))
 
 
@@ -107,7 +113,7 @@ def _need(table: Table) -> int:
 
     def narrowest(text: str) -> int:
         wrapped = max(longest_word(text), min(len(text), NARROWEST_WORDS))
-        return wrapped if WORD.search(text) else len(text)
+        return wrapped if WORD.search(text) else len(text) - len(THIN.findall(text)) // 3
 
     columns = zip(table.header, *table.rows, strict=True)
     widths = (max([longest_word(head), *map(narrowest, cells)]) for head, *cells in columns)

@@ -13,10 +13,7 @@ LOPSIDED = 1.1
 def quotes(estimate: Estimate, level: float) -> list[str]:
     """`slope = 0.80 ± 0.29` for each quantity, where the error spans the interval at `level`."""
     columns = zip(estimate.shown_names, estimate.value, estimate.interval(level), strict=True)
-    return [
-        f"{name} has no estimate" if math.isnan(value) else f"{name} = {quoted(value, *ends)}"
-        for name, value, ends in columns
-    ]
+    return [f"{name} = {quoted(value, *ends)}" for name, value, ends in columns]
 
 
 def quoted(value: float, low: float, high: float) -> str:

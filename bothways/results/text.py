@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import groupby
 
-from bothways.results.blocks import Block, Code, Fact, Heading, Table
+from bothways.results.blocks import Block, Code, Fact, Heading, Quotes, Table
 
 TEXT_WIDTH = 100
 # For a stream that lacks these signs. Greek letters are spelt by their names.
@@ -46,7 +46,7 @@ def as_text(blocks: Sequence[Block], encoding: str = "utf-8") -> str:
                 lines += ["", *_wrapped(shown(text), "", INDENT)]
             case Fact(label, text):
                 lines += _wrapped(shown(f"{label}: {text}"), INDENT, 2 * INDENT)
-            case Code(own):
+            case Code(own) | Quotes(own):
                 lines += [2 * INDENT + shown(line) for line in own]
             case Table(header, rows):
                 lines += _table(block, [[shown(cell) for cell in row] for row in (header, *rows)])

@@ -95,7 +95,10 @@ def test_names_stay_text():
 
 
 def test_a_fit_with_no_estimate_still_has_a_page():
-    assert "not_identifiable" in bw.fit("curve", DECAY, formula="(a+b)*t", exact_only=True).html()
+    assert (
+        "no estimate of a and b"
+        in bw.fit("curve", DECAY, formula="(a+b)*t", exact_only=True).html()
+    )
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import http.client
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -20,12 +19,6 @@ from bothways.notebooks import FOLDER
 from bothways.teaching.course import LESSONS, find
 
 COMMAND = [sys.executable, "-m", "bothways", "learn"]
-QUIET = [
-    "--disable-gpu",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-]
 LAYOUT_FAULTS = Path(__file__).with_name("layout.js").read_text(encoding="utf-8")
 PHONE, LAPTOP = 390, 1280
 PATIENCE = 90_000  # ms: the first press may have to compile the model
@@ -71,19 +64,6 @@ def server(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("student"), "4") as started:
         yield started
     assert installed() == before
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        why = "needs Chromium on PATH, to drive the lessons in a browser"
-        (pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip)(why)
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=program, args=QUIET)
-        yield chromium.new_context(viewport={"width": 1280, "height": 800})
 
 
 @pytest.fixture

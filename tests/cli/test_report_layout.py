@@ -55,7 +55,7 @@ def test_the_report_holds_at_both_widths(result, tab):
         quote, figure = (tab.locator(own).first.bounding_box() for own in ("#result", "img"))
         assert quote["y"] < figure["y"] < 400
         assert not tab.locator("#script").is_visible()
-        assert tab.locator("#table thead").first.is_visible() == (width == 1280)
+        assert all(cell.is_visible() for cell in tab.locator("#table td").all())
         assert faults(tab) == []
         assert tab.evaluate("(own => own.scrollWidth <= own.clientWidth)(result.firstChild)")
         drawn[width] = tab.evaluate("[...document.images].map(own => own.naturalWidth)")

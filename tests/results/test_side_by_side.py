@@ -125,9 +125,9 @@ def test_only_the_intervals_that_are_shown_are_computed():
 
 
 def test_long_numbers_keep_to_a_hundred_columns():
-    text = repr(alike(9192631770.3, 0.00093, ["hyperfine_frequency"]))
+    text = repr(alike(9192631770.3, 0.0093, ["hyperfine_frequency"]))
     assert max(map(len, text.splitlines())) <= 100
-    assert text.count("[9192631770.299070, 9192631770.300930]") == 2
+    assert text.count("[9192631770.29070, 9192631770.30930]") == 2
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,9 @@ from pytensor.graph.replace import vectorize_graph
 
 import bothways as bw
 
-COUNT = int(os.environ.get("BOTHWAYS_RANDOM_MODELS", "6"))
+COUNT = int(os.environ.get("BOTHWAYS_RANDOM_MODELS", "3"))
+# A vanished rate, a corner on a bound, a bound beside a wall, and impossible data.
+AWKWARD = 17, 19, 56, 199
 ONE_SD = 0.682689492
 
 # Each takes a name and the size that the parameter is likely to have.
@@ -154,12 +156,17 @@ def wide_grid(size, *more):
     )
 
 
-@pytest.mark.parametrize("seed", range(COUNT))
+@pytest.mark.parametrize("seed", sorted({*range(COUNT), *AWKWARD}))
 def test_estimates_and_intervals_match_a_grid_search(seed):
     model, sizes, name = random_model(seed)
     for estimator, with_prior in ((bw.mle, False), (bw.map_estimate, True)):
-        logp, fit = own_logp(model, with_prior), estimator(model)
+        logp = own_logp(model, with_prior)
         highest, best = search(logp, *map(wide_grid, sizes))
+        try:
+            fit = estimator(model)
+        except bw.InputError as refusal:
+            assert highest == -np.inf, refusal  # noqa: PT017
+            continue
         story = f"{name}, {model.str_repr()}\n{fit}\ngrid: {highest} at {best}"
         grids = [wide_grid(size, value) for size, value in zip(sizes, fit.value, strict=True)]
 

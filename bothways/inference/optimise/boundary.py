@@ -90,7 +90,7 @@ def settle(
     """
     free = state.free.copy()
     with np.errstate(all="ignore"):
-        boundary = _find_bounds(density, state)
+        boundary = _find_bounds(density, state, constraints is not None)
         on_bound = np.flatnonzero(boundary.reached.any(axis=1))
         if len(on_bound) and not nonsmooth:
             pinned = state[on_bound].freed(density, (free & ~boundary.reached)[on_bound])
@@ -156,7 +156,7 @@ def _constrain(
         getattr(boundary, field.name)[which[kept]] = getattr(found, field.name)[kept]
 
 
-def _find_bounds(objective: Density, state: State) -> Boundary:
+def _find_bounds(objective: Density, state: State, constrained: bool) -> Boundary:
     """Coordinates along which the cost rises on one side, and hardly or not at all on the other."""
     boundary = Boundary.none(state)
     suspect = sliding(state, objective.logarithmic)
@@ -172,9 +172,8 @@ def _find_bounds(objective: Density, state: State) -> Boundary:
         pushes = np.tile(sign * PUSHES, (len(axis), 1))
         rise, slope = _along_axes(objective, state, problem, axis, pushes)
         # Far out, rounding can put a point beyond its bound: that is not a rise.
-        rise[~np.isfinite(rise)] = np.where(np.abs(start[:, None] + pushes) < FAR_OUT, np.inf, 0)[
-            ~np.isfinite(rise)
-        ]
+        is_rise = (np.abs(start[:, None] + pushes) < FAR_OUT) | constrained
+        rise = np.where(np.isfinite(rise), rise, np.where(is_rise, np.inf, 0))
         # Where the slope is nil, a slight change is rounding.
         changes = (np.abs(rise) > level) & ((np.abs(slope) > LEVEL / 100) | (np.abs(rise) > high))
         return changes.any(axis=1), (rise > high).any(axis=1)

@@ -17,7 +17,7 @@ WELL_OUTSIDE = 8.0
 
 def find_stepped(density: Density, state: State) -> Mask:
     """The free coordinates along which the cost changes, though its slope is always zero."""
-    suspects = state.free[0] & (state.slope[0] == 0)
+    suspects: Mask = state.free[0] & (state.slope[0] == 0)
     if not density.has_corners or not 0 < suspects.sum() <= MOST_STEPPED:
         return np.zeros_like(suspects)
     axes = np.flatnonzero(suspects)
@@ -46,7 +46,7 @@ def points_within(density: Density, state: State, stepped: Mask, rise: float) ->
     """
     found = [state.point]
     for axis, reach in zip(
-        np.flatnonzero(stepped), axis_reach(density, state)[stepped], strict=True
+        np.flatnonzero(stepped).tolist(), axis_reach(density, state)[stepped], strict=True
     ):
         farthest = 40.0 if density.logarithmic[axis] else 1e6 * reach
         while True:

@@ -40,6 +40,9 @@ def peak_of(
             inner[unknown] = freed
         regular = state.regular & ~near_boundary & (not nonsmooth)
         on_constraint = bool(boundary.on_constraint.any())
+        if nonsmooth and boundary.constrained.all() and not density.has_corners:
+            # A flat top between constraints: behind the barrier, the cost is smooth.
+            nonsmooth, on_constraint = False, True
         if nonsmooth or inner.rounding.max() < NOTICEABLE:
             return Peak(
                 density,

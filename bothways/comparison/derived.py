@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from bothways.checking.summary import check_summary
 from bothways.inference import Fit, View
 from bothways.results import Check, Estimate, Posterior, Sampled, Solution
 from bothways.results.sampled import derived_from
-from bothways.results.selection import short_derived
+from bothways.results.selection import LONGEST_DERIVED, short_derived
 
 # Ten times the usual sample, unless long Deterministics would make that too much to hold.
 MOST_DRAWS, FEWEST_DRAWS, MOST_VALUES = 40_000, 2_000, 8_000_000
@@ -27,8 +28,8 @@ def with_deterministics(exact: Solution, mode: Estimate) -> Solution:
     density = mode.optimum.density
     if not (variables := density.graphs.parts.deterministics):
         return exact
-    view = density.view(variables)
-    return replace(exact, posterior=replace(posterior, derive=lambda: _drawn(posterior, view)))
+    derive = partial(_derived, posterior, density.view(variables))
+    return replace(exact, posterior=replace(posterior, derive=derive))
 
 
 def check_deterministics(
@@ -45,7 +46,16 @@ def check_deterministics(
     return checks
 
 
-def _drawn(posterior: Posterior, view: View) -> Sampled:
+def _derived(posterior: Posterior, view: View) -> Sampled:
+    """Long Deterministics wait until they are asked for, so that they cost the others no draws."""
+    sizes = zip(view.variables, map(math.prod, view.shapes), strict=True)
+    short = [variable for variable, size in sizes if size <= LONGEST_DERIVED]
+    if not short or len(short) == len(view.variables):
+        return _drawn(posterior, view)
+    return _drawn(posterior, view.density.view(short), derive=partial(_drawn, posterior, view))
+
+
+def _drawn(posterior: Posterior, view: View, **more: Any) -> Sampled:
     density = view.density
     count = int(np.clip(MOST_VALUES // len(view.names), FEWEST_DRAWS, MOST_DRAWS))
     points = posterior.draw(count, SEED)
@@ -58,4 +68,6 @@ def _drawn(posterior: Posterior, view: View) -> Sampled:
         f"are good to about {1 / math.sqrt(count):.1%} of an sd."
     )
     values = view(coordinates[inside])
-    return derived_from(view.names, values, points[inside], labels=view.labels, notes=(note,))
+    return derived_from(
+        view.names, values, points[inside], labels=view.labels, notes=(note,), **more
+    )

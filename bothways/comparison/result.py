@@ -98,9 +98,10 @@ class Comparison(Result):
     def _table(self) -> SideBySide:
         exact, pymc = self.analytic, self.pymc
         table = side_by_side(self._sources(), self.level)
-        names, quoted = table.names, self.frequentist
+        names, quoted = table.names, pymc.mle if exact is None else exact.frequentist
         best, mode = (pymc.mle, pymc.map) if exact is None else (exact.mle, exact.map)
-        trusted = None if exact is None and self.bad_chains else self.bayesian
+        sampled = None if self.bad_chains else pymc.posterior
+        trusted = sampled if exact is None else exact.bayesian
         shown = (
             [best, mode] if exact is None else [best, mode, exact.least_squares, exact.posterior]
         )
@@ -111,7 +112,9 @@ class Comparison(Result):
             Fact("Prior", f"{OWN_PRIOR if exact is None else exact.prior}."),
             *facts.goodness(None if exact is None else exact.least_squares),
             *facts.correlation([n for n in names if n in set(best.names)], quoted, trusted),
-            *why_they_differ(names, quoted, [best, pymc.mle], [mode, pymc.map], trusted),
+            *why_they_differ(
+                names, [quoted, pymc.mle.derived], [best, pymc.mle], [mode, pymc.map], trusted
+            ),
             *([] if exact is None else exact.own_facts(self.level)),
             *facts.remarks(names, [*shown, pymc.posterior], said=self.reasons),
             verdict_fact(self),

@@ -17,6 +17,7 @@ from bothways.results.blocks import School
 from bothways.results.estimate import json_numbers
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed, percent, span, with_error
+from bothways.results.side_by_side import DOUBT
 
 MAX_PLACES = 1000
 
@@ -36,13 +37,15 @@ class Predicted:
     value: Array
     sd: Array
     interval: Array
+    doubtful: bool = False
 
     def cells(self, i: int) -> list[str]:
         low, high = self.interval[i]
-        return [with_error(self.value[i], self.sd[i]), span(low, high, self.sd[i])]
+        cells = with_error(self.value[i], self.sd[i]), span(low, high, self.sd[i])
+        return [cell + f" {DOUBT}" * self.doubtful for cell in cells]
 
     def as_json(self, i: int) -> dict[str, Any]:
-        return {name: json_numbers(values[i]) for name, values in vars(self).items()}
+        return {name: json_numbers(getattr(self, name)[i]) for name in ("value", "sd", "interval")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,13 +119,14 @@ def predict(
 def _from_draws(
     places: AskedPlaces, problem: Problem, fit: Estimate, draws: Any, level: float
 ) -> Predicted:
-    from bothways.diagnostics import read_draws
+    from bothways.diagnostics import diagnose, read_draws
 
     read = read_draws(draws, fit.names)
     values = dict(zip(read.names, read.points.T[:, :, None], strict=True))
     curves = value_of(problem.tree, places.data | values)
     tails = (1 - level) / 2, (1 + level) / 2
-    return Predicted(curves.mean(0), curves.std(0, ddof=1), np.quantile(curves, tails, axis=0).T)
+    ends = np.quantile(curves, tails, axis=0).T
+    return Predicted(curves.mean(0), curves.std(0, ddof=1), ends, not diagnose(read).reliable)
 
 
 def _meant(name: str, labels: dict[str, str], columns: Columns) -> str | None:

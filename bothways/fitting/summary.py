@@ -18,12 +18,18 @@ if TYPE_CHECKING:
 # If the likelihood reaches this much farther on one side, one ± error misleads.
 LOPSIDED = 1.5
 MOST_CORRELATIONS = 9
+EXACT_BUT_BAD_CHAINS = (
+    "the sampler's chains cannot be trusted. The table has the exact posterior, but anything made "
+    "from the draws, such as a figure or a prediction, may be wrong."
+)
 
 
 def lead(result: "FitResult") -> list[Block]:
     """The numbers to quote, after anything that speaks against them."""
     estimate, comparison = result.frequentist, result.comparison
     warnings: list[Block] = [] if comparison is None else [*chain_warning(comparison)]
+    if warnings and result.analytic is not None:
+        warnings = [Fact("Warning", EXACT_BUT_BAD_CHAINS, alarm=True)]
     if not np.isfinite(result.least_squares.value).any():
         text = f"least squares gives no estimate of {listed(estimate.names)}."
         return [*warnings, Fact("No result", text, alarm=True)]
@@ -36,9 +42,12 @@ def lead(result: "FitResult") -> list[Block]:
     names, _ = choose([name for name in result.least_squares.names if name not in missing])
     kind = "confidence" if estimate.kind == "least_squares" else "profile"
     kind = "Student's t" if facts.is_student(estimate) else kind
+    meaning = Fact("To quote", f"each error spans the {percent(result.level)} {kind} interval.")
+    if result.least_squares.noise_sd == 0:
+        meaning = Fact("No errors", "the fit is perfect, so it shows no noise. Give --sigma.")
     return [
         *warnings,
-        Fact("To quote", f"each error spans the {percent(result.level)} {kind} interval."),
+        meaning,
         Quotes(quotes(estimate.subset(names), result.level)),
     ]
 
@@ -66,7 +75,7 @@ def table_of(result: "FitResult") -> SideBySide:
         *[Fact("Prior", f"{result.prior}.")] * bayesian,
         *facts.goodness(fit),
         *facts.correlation(table.names, estimate),
-        *why_they_differ(table.names, estimate, best, mode, None if doubtful else posterior),
+        *why_they_differ(table.names, [estimate], best, mode, None if doubtful else posterior),
         *_lopsided(result, table.names),
         *facts.remarks(table.names, noted, said=() if comparison is None else comparison.reasons),
         *([] if comparison is None else [verdict_fact(comparison)]),

@@ -71,18 +71,21 @@ class _Numbers:
 
 def why_they_differ(
     names: Sequence[str],
-    quoted: Estimate,
+    frequentist: Sequence[Estimate | None],
     best: Sequence[Estimate],
     mode: Sequence[Estimate],
     posterior: Estimate | None,
 ) -> list[Fact]:
     """One sentence, on the quantity that differs most and those that differ for the same reason.
 
-    `best` and `mode` are the MLE and the MAP, from the first that has each name.
+    `frequentist` starts with the estimate to quote, and `best` and `mode` are MLEs and MAPs. Each
+    name is taken from the first that has it.
     """
     if not isinstance(posterior, Distribution) or not posterior.proper:
         return []
-    ours, theirs = (entries_of([own], names, DEFAULT_LEVEL) for own in (quoted, posterior))
+    given = [own for own in frequentist if own is not None]
+    quoted, flags = given[0], frozenset().union(*(own.raised for own in given))
+    ours, theirs = (entries_of(own, names, DEFAULT_LEVEL) for own in (given, [posterior]))
     peaks = [entries_of(own, names, None) for own in (best, mode)]
     unknown = Entry(math.nan, math.nan)
     numbers = {}
@@ -96,12 +99,12 @@ def why_they_differ(
     causes = {
         name: cause
         for name, own in numbers.items()
-        if own.gap > A_LITTLE and (cause := _cause(own, quoted.raised))
+        if own.gap > A_LITTLE and (cause := _cause(own, flags))
     }
     if not causes:
         return []
     chief = causes[max(causes, key=lambda name: numbers[name].gap)]
-    labels = {**quoted.labels, **posterior.labels}
+    labels = {name: label for own in (*given, *best) for name, label in own.labels.items()}
     alike = [labels.get(name, name) for name, cause in causes.items() if cause == chief]
     return [_fact(chief.format(listed(alike, NAMES_LISTED)))]
 

@@ -71,6 +71,7 @@ class Estimate(Result):
     labels: Mapping[str, str] = field(default_factory=dict)
     derive: Callable[[], "Estimate | None"] | None = None
     _intervals: dict[float, Array] = field(default_factory=dict, init=False)
+    _some_intervals: dict[tuple[float, int], Array] = field(default_factory=dict, init=False)
 
     @classmethod
     def missing(cls, kind: Kind, names: Sequence[str], flag: str, *notes: str) -> Self:
@@ -136,7 +137,7 @@ class Estimate(Result):
         is_whole = owner.names[rows[0]] != name and variable_of(name) == name
         shape = shape_of([owner.names[i] for i in rows]) if is_whole else ()
         value, sd = (array[rows].reshape(shape)[()] for array in (owner.value, owner.sd))
-        return Quantity(name, value, sd, partial(owner.intervals_at, rows), owner._cdfs(rows))
+        return Quantity(name, value, sd, partial(owner._remembered, rows), owner._cdfs(rows))
 
     def __contains__(self, name: str) -> bool:
         owner = self.owner_of(name)
@@ -146,7 +147,8 @@ class Estimate(Result):
         """`derived` if `name` is one of its quantities, and otherwise this estimate."""
         if not isinstance(name, str) or (key := name.replace(" ", "")) in self._places:
             return self
-        return self.derived if self.derived is not None and key in self.derived._places else self
+        owner = self if self.derived is None else self.derived.owner_of(name)
+        return owner if key in owner._places else self
 
     def index(self, name: str | int) -> int:
         """The place in `names` of one element."""
@@ -188,7 +190,7 @@ class Estimate(Result):
             "kind": self.kind,
             "names": [self.names[i] for i in keep],
             "value": self.value[keep],
-            "ends": partial(self.intervals_at, keep),
+            "ends": partial(self._remembered, keep),
             "interval_kind": self.interval_kind,
             "raised": self.raised,
             "notes": self.notes,
@@ -200,6 +202,15 @@ class Estimate(Result):
     def _spread_at(self, keep: list[int]) -> dict[str, Any]:
         factor = None if self.factor is None else self.factor[keep]
         return {"cov": self.cov[np.ix_(keep, keep)], "factor": factor}
+
+    def _remembered(self, keep: list[int], level: float) -> Array:
+        """`intervals_at`, computing no row twice."""
+        if level in self._intervals:
+            return self._intervals[level][keep]
+        known = self._some_intervals
+        if new := [i for i in keep if (level, i) not in known]:
+            known |= zip([(level, i) for i in new], self.intervals_at(new, level), strict=True)
+        return np.array([known[level, i] for i in keep]).reshape(-1, 2)
 
     def intervals_at(self, keep: list[int], level: float) -> Array:
         """The rows `keep` of `interval`. A subclass may spare itself the others."""

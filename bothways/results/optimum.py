@@ -12,6 +12,7 @@ from bothways.errors import InputError
 from bothways.results.estimate import Estimate
 from bothways.results.levels import DEFAULT_LEVEL, Array, normal_quantile
 from bothways.results.profile import Profile
+from bothways.results.rounding import listed
 from bothways.validate.arrays import vector, whole
 
 THREE_SD = 0.9973
@@ -65,6 +66,12 @@ class PointEstimate(Estimate):
         profiler = Borrowed([(self, i) for i in keep])
         fields = self._fields_at(keep)
         return PointEstimate(**fields, log_density=self.log_density, profiler=profiler)
+
+    def remarks(self) -> list[str]:
+        low, high = self.interval().T
+        which = listed([self.shown_names[i] for i in np.flatnonzero(low > high)])
+        wraps = f"The interval of {which} runs through infinity: it is all outside its two ends."
+        return [*super().remarks(), *[wraps] * bool(which)]
 
     def profile(self, name: str | int, values: ArrayLike | None = None) -> Profile:
         """Δ(−2 ln L) along a parameter or Deterministic; by default over about ±3 sd."""

@@ -146,7 +146,7 @@ class Solution(Answers):
             Fact("Prior", f"{self.prior}."),
             *facts.goodness(self.least_squares),
             *facts.correlation(table.names, quoted, posterior),
-            *why_they_differ(table.names, quoted, [self.mle], [self.map], posterior),
+            *why_they_differ(table.names, [quoted], [self.mle], [self.map], posterior),
             *self.own_facts(level),
             *facts.remarks(table.names, [quoted, self.least_squares, self.map, posterior]),
         )

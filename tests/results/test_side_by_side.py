@@ -102,6 +102,11 @@ def test_a_flag_is_a_sentence_and_the_json_keeps_its_code():
     assert result.as_json()["mle"]["flags"] == ["at_bound"]
 
 
+def test_an_interval_through_infinity_is_explained():
+    ratio = peak("mle", 116, 247, ends=lambda _: np.array([[37.0, -104.0]]))
+    assert "runs through infinity" in repr(ratio)
+
+
 def test_scalars_come_before_long_vectors():
     parameters = [*flat_names("theta", [300]), *flat_names("b", [2]), "tau"]
     shown, left_out = choose(parameters, [*flat_names("mean", [5000]), "ratio"])

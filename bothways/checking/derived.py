@@ -8,7 +8,7 @@ import numpy as np
 from bothways.checking.evidence import Expectation, Statistic, Terms, weigh
 from bothways.checking.reference import knots_of, to_scores
 from bothways.diagnostics.draws import read_draws
-from bothways.results import Array, Check, Sampled
+from bothways.results import Array, Check, Sampled, Verdict
 from bothways.results.failures import failure_reasons
 from bothways.results.rounding import listed
 
@@ -44,7 +44,7 @@ def check_derived(draws: Any, exact: Sampled, names: Sequence[str]) -> Check:
         reason = f"The draws of {listed(unlike)} differ from the constant of the exact side."
         return Check.mismatch("constant", listed(unlike), reason)
     reasons = tuple(failure_reasons(rows))
-    passed = "agree" if rows else None
+    passed: Verdict | None = "agree" if rows else None
     return Check(verdict="disagree" if reasons else passed, rows=tuple(rows), reasons=reasons)
 
 

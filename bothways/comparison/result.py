@@ -122,8 +122,8 @@ class Comparison(Result):
 
     @property
     def reasons(self) -> tuple[str, ...]:
-        """Why the verdict is not `agree`, if it is not."""
-        return () if self.check is None or self.verdict == "agree" else self.check.reasons
+        """The sentences in the line of the verdict."""
+        return () if self.check is None else self.check.findings
 
     def _sources(self) -> list[Source]:
         exact, pymc = self.analytic, self.pymc

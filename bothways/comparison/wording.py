@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from bothways.results import Answers, Check, Fact, Solution
-from bothways.results.rounding import counted
+from bothways.results.rounding import counted, listed
 from bothways.results.side_by_side import DOUBT
 
 
@@ -38,7 +38,7 @@ def verdict_fact(compared: Compared) -> Fact:
             )
         return Fact("Checks", "there is no exact answer to compare with, and nothing was sampled.")
     if check.verdict != "agree":
-        return Fact("Verdict", " ".join([f"{check.verdict}.", *check.reasons]), alarm=True)
+        return Fact("Verdict", " ".join([f"{check.verdict}.", *check.findings]), alarm=True)
     count = counted(len(check.rows), "comparison")
     if compared.independent:
         text = f"PyMC matches the exact answer in {count}"
@@ -49,4 +49,7 @@ def verdict_fact(compared: Compared) -> Fact:
     else:
         text = "PyMC's best fit matches least squares"
         text += ", and the chains mixed well. There is no exact posterior to compare" * sampled
-    return Fact("Verdict", f"agree. {text}{'; nothing was sampled' * (not sampled)}.")
+    text += "; nothing was sampled" * (not sampled)
+    if has_reference and check.not_run:
+        text += f". Not checked: the {listed(check.not_run)}"
+    return Fact("Verdict", " ".join([f"agree. {text}.", *check.findings]))

@@ -13,6 +13,7 @@ from bothways.results.rounding import plain
 type Verdict = Literal["agree", "disagree", "inconclusive"]
 
 ROWS_SHOWN = 12
+UNCHECKED = "The {} could not be checked"
 PRECEDENCE: tuple[Verdict | None, ...] = (None, "agree", "inconclusive", "disagree")
 
 
@@ -62,7 +63,7 @@ class Check(Result):
 
     @classmethod
     def skipped(cls, what: str, why: str) -> Self:
-        reason = f"The {what} could not be checked, since {why}."
+        reason = f"{UNCHECKED.format(what)}, since {why}."
         return cls(verdict=None, rows=(), reasons=(reason,), not_run=(what,))
 
     @classmethod
@@ -82,6 +83,12 @@ class Check(Result):
             unit="mismatch",
         )
         return cls(verdict="disagree", rows=(row,), reasons=(reason,))
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        """The reasons, without those that only say why something was not run."""
+        excuses = tuple(map(UNCHECKED.format, self.not_run))
+        return tuple(reason for reason in self.reasons if not reason.startswith(excuses))
 
     @property
     def failures(self) -> list[Row]:

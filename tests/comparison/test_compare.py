@@ -25,7 +25,8 @@ def test_a_wrong_model_disagrees(example, fault):
     comparison = bw.compare(example.model(**fault), example.exact(), seed=1)
     assert comparison.verdict == "disagree"
     assert "density identity" in {row.statistic for row in comparison.check.failures}
-    assert "FAILED" in repr(comparison)
+    assert "Verdict: disagree" in repr(comparison)
+    assert "FAILED" in repr(comparison.details())
     assert comparison.check.reasons[0].endswith("do not state the same likelihood and prior.")
     assert len(comparison.check.reasons) < 10
 
@@ -33,7 +34,7 @@ def test_a_wrong_model_disagrees(example, fault):
 def test_the_table_labels_both_schools_and_rounds_to_the_errors():
     comparison = bw.compare(LINE.model(), LINE.exact(), seed=1)
     for shown in (repr(comparison), comparison._repr_html_()):
-        for text in ("(frequentist)", "(Bayesian)", "0.799 ± 0.286", "68.27%", "flat", "agree"):
+        for text in ("frequentist", "Bayesian", "0.799 ± 0.286", "68.27%", "flat", "agree"):
             assert text in shown
 
 
@@ -41,7 +42,7 @@ def test_a_quadratic_model_is_its_own_reference():
     comparison = bw.compare(LINE.model(), seed=1)
     assert (comparison.verdict, comparison.n) == ("agree", 11)
     assert "exactly quadratic" in repr(comparison)
-    assert "checks the sampler and not the model" in " ".join(comparison.notes)
+    assert "checks PyMC's computation and not the model" in " ".join(comparison.notes)
     assert_allclose(comparison.analytic.posterior.cov, LINE.exact().posterior.cov, rtol=1e-9)
 
 
@@ -65,7 +66,7 @@ def test_three_parameters_get_answers_and_no_verdict():
     comparison = bw.compare(LINE.model(sigma=None), seed=1)
     assert (comparison.verdict, comparison.analytic) == (None, None)
     assert comparison.pymc.posterior.names == ["intercept", "slope", "sigma"]
-    assert "No verdict" in repr(comparison)
+    assert "no exact answer to compare with" in repr(comparison)
 
 
 def test_a_nearly_quadratic_model_is_not_taken_for_a_gaussian():
@@ -117,7 +118,8 @@ def test_a_check_that_could_not_run_is_named_and_counts_for_nothing():
     comparison = bw.compare(LINE.model(), silent, sampler=None)
     assert comparison.as_json()["not_run"] == ["density identity"]
     assert "density identity" not in {row.statistic for row in comparison.check.rows}
-    assert "The density identity could not be checked" in repr(comparison)
+    assert "Not checked: the density identity" in " ".join(repr(comparison).split())
+    assert "The density identity could not be checked" in repr(comparison.details())
 
 
 def test_bad_chains_are_inconclusive_even_with_no_reference():

@@ -46,7 +46,10 @@ def test_a_mirror_image_of_the_optimum_is_no_disagreement():
     mirrored = replace(fit, value=value, cov=cov, ends=None)
     comparisons = [bw.compare(model, sampler=None, least_squares=own) for own in (fit, mirrored)]
     assert [comparison.verdict for comparison in comparisons] == ["agree", "agree"]
-    assert sum("fits equally well" in repr(comparison) for comparison in comparisons) == 1
+    assert (
+        sum("fits equally well" in " ".join(repr(comparison).split()) for comparison in comparisons)
+        == 1
+    )
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def figures_of(result: "FitResult") -> dict[str, Figure]:
 
 def narrow_figures_of(result: "FitResult") -> dict[str, Figure]:
     """The same for a phone: drawn small, so that their text stays legible, and in one column."""
-    drawn = {}
+    drawn: dict[str, Any] = {}
     if np.isfinite(result.fitted).all():
         axes = plots.new_axes(2, size=(NARROW, 4.8), sharex=True, height_ratios=(3, 1.2))
         drawn["fit"] = plots.fit(result, axes=axes)

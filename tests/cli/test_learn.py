@@ -20,6 +20,8 @@ from bothways.teaching.course import LESSONS, find
 
 COMMAND = [sys.executable, "-m", "bothways", "learn"]
 LAYOUT_FAULTS = Path(__file__).with_name("layout.js").read_text(encoding="utf-8")
+TYPESET = """[...document.querySelectorAll('marimo-tex')]
+    .every(maths => maths.shadowRoot?.querySelector('.katex, .katex-error'))"""
 PHONE, LAPTOP = 390, 1280
 PATIENCE = 90_000  # ms: the first press may have to compile the model
 
@@ -92,6 +94,10 @@ def listening(process):
 
 def faults_at(tab, width):
     tab.set_viewport_size({"width": width, "height": 800})
+    # marimo builds its widgets and formulas anew when the window crosses a certain width.
+    tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    tab.locator("[data-control]").last.wait_for()
+    tab.wait_for_function(TYPESET)
     tab.evaluate("document.querySelectorAll('details').forEach(own => own.open = true)")
     return tab.evaluate(LAYOUT_FAULTS)
 
@@ -144,10 +150,7 @@ def test_every_lesson_is_linked_and_typeset_with_no_error_at_any_width(server, t
         tab.get_by_role("heading", name=f"{lesson.number}. {lesson.title}").wait_for()
         tab.get_by_text("Nothing has been run yet").last.wait_for()
         tab.get_by_role("link", name="Contents").nth(1).wait_for()
-        tab.wait_for_function(
-            "[...document.querySelectorAll('marimo-tex')]"
-            ".every(maths => maths.shadowRoot?.querySelector('.katex, .katex-error'))"
-        )
+        tab.wait_for_function(TYPESET)
         assert tab.locator(".katex").count() > 10
         assert tab.locator(".katex-error, .katex [style*='#cc0000']").count() == 0
         tab.evaluate("document.querySelectorAll('details').forEach(own => own.open = true)")
@@ -173,7 +176,7 @@ def test_a_lesson_and_its_result_fit_a_phone_and_a_laptop(server, tab):
     for width, rows_of_panels in (PHONE, 3), (LAPTOP, 1):
         assert faults_at(tab, width) == []
         assert len({round(box["y"]) for box in boxes(".lesson-picture")[:3]}) == rows_of_panels
-        slider = boxes("[data-control=width]")[0]
+        slider = boxes("[data-control=width]:visible")[0]
         assert abs(button.bounding_box()["y"] - slider["y"]) < 2 * slider["height"]
         matrices = tab.locator(".markdown > marimo-tex").first
         scrolled = matrices.evaluate("own => (own.scrollLeft = 50, own.scrollLeft)")
@@ -192,7 +195,6 @@ def test_a_lesson_and_its_result_fit_a_phone_and_a_laptop(server, tab):
 def test_a_spoilt_layout_is_noticed(server, tab, spoilt, fault):
     tab.goto(server[1])
     tab.get_by_role("link", name="Contents").nth(1).wait_for()
-    tab.locator(".katex-display").nth(2).wait_for()
     tab.add_style_tag(content=spoilt)
     assert any(own.startswith(fault) for own in faults_at(tab, PHONE))
 
@@ -224,11 +226,11 @@ def test_what_a_student_typed_outlives_other_changes(server, tab, tmp_path):
     enter(formula, "A*exp(-k*x)+floor")
     tab.get_by_role("cell", name="floor").wait_for()
     tab.locator("[data-control=errors] select").select_option("unknown")
-    tab.get_by_text("Errors: unknown").wait_for()
+    tab.get_by_text("Goodness of fit: no test").wait_for()
     file = tmp_path / "corrected.csv"
     file.write_text("t,y,dy\n0,4.02,1\n1,2.79,1\n2,2.15,1\n3,1.63,1\n5,1.27,1\n8,1.03,1\n")
     tab.locator("input[type=file]").set_input_files(file)
-    tab.get_by_text("on 3 degrees of freedom").wait_for()
+    tab.get_by_text("(3 degrees of freedom)").wait_for()
     tab.get_by_role("button", name="Sample with PyMC").click()
     tab.get_by_text("k ~ Normal(0.4, 0.3)").first.wait_for()
     assert formula.input_value() == "A*exp(-k*x)+floor"

@@ -102,8 +102,8 @@ def _():
         a2=page.slider("true a₂", 0, 2, 0.1, 0.5),
         n=page.steps("number of events", COUNTS, 2000),
     )
-    repeat, kept_fits = bench.button("Fit 1,000 data sets"), bench.Bench()
-    sample, kept = bench.button(), bench.Bench()
+    repeat, kept_fits = bench.button("Fit 1,000 data sets"), bench.Bench("“Fit 1,000 data sets”")
+    sample, kept = bench.button(), bench.Bench("“Sample with PyMC”")
     page.beside(experiment, repeat, sample)
     return experiment, kept, kept_fits, repeat, sample
 

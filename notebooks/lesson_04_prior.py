@@ -109,7 +109,7 @@ def _(exact, experiment):
             ),
             page.answers(exact),
             page.table(
-                ("", "of the prior, 1 − w", "of the MLE, w"),
+                ("", "of the prior", "of the MLE"),
                 ("weight in the MAP", f"{1 - exact.gain.sum():.3f}", f"{exact.gain.sum():.3f}"),
             ),
         ]

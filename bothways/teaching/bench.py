@@ -17,7 +17,6 @@ from bothways.comparison.wording import chain_warning
 from bothways.results import Array, Solution
 from bothways.teaching import page
 
-WHERE = "What the green button above finds will appear here."
 FIRST_TIME = "The first press loads PyMC and compiles the model, which can take half a minute."
 
 # Makes axes from the exact solution and PyMC's draws.
@@ -45,6 +44,7 @@ def floats(**numbers: ArrayLike) -> dict[str, Array]:
 class Bench:
     """What the last press showed, and the settings that it was made with."""
 
+    button: str = "the green button"
     shown: mo.Html | None = None
     settings: Any = None
 
@@ -52,7 +52,8 @@ class Bench:
         if pressed:
             self.shown, self.settings = _run(work), settings
         if self.shown is None:
-            return page.note("waiting", "Nothing has been run yet.", WHERE, FIRST_TIME)
+            where = f"Press {self.button} above, and its result will appear here."
+            return page.note("waiting", "Nothing has been run yet.", where, FIRST_TIME)
         if settings == self.settings:
             return self.shown
         why = "The settings have changed since this was run. Press the button again."

@@ -20,6 +20,7 @@ from bothways.teaching.pictures import careful_picture as careful_picture
 from bothways.teaching.pictures import picture as picture
 from bothways.teaching.pictures import widen as widen
 
+DOCSTRING = re.compile(r'^ +""".*?"""\n', re.DOTALL | re.MULTILINE)
 # In characters. A menu with a longer option takes the room of two sliders.
 LONGEST_CHOICE = 14
 # Widgets are drawn in a shadow tree, which the page's stylesheet does not reach.
@@ -165,5 +166,5 @@ def source(*models: Callable[..., Any] | str, without: Sequence[str] = ()) -> mo
         functions = re.split(r"^(?=def )", text, flags=re.MULTILINE)[1:]
         unwanted = tuple(f"def {name}(" for name in without)
         code = "".join(own for own in functions if not own.startswith(unwanted))
-        listings.append(f"```python\n{code.rstrip()}\n```")
+        listings.append(f"```python\n{DOCSTRING.sub('', code).rstrip()}\n```")
     return mo.md("\n\n".join(listings))

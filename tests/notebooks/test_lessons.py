@@ -142,7 +142,8 @@ def test_the_few_lines_shown_build_the_model_that_runs(lesson, monkeypatch, name
     lesson(name, press=True)
     assert makers
     for maker in makers:
-        assert "".join(maker[maker.index("def ") :].split()) in "".join(shown.split())
+        code = maker[maker.index("with pm.Model") :]
+        assert "".join(code.split()) in "".join(shown.split())
     assert len(shown.splitlines()) <= 20
 
 

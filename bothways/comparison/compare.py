@@ -120,7 +120,9 @@ def compare(
         missing = Posterior.missing("posterior", mode.names, "improper", f"Here {improper}.")
         exact = Solution(mle=best, map=mode, posterior=missing, n=n, prior=OWN_PRIOR, method="none")
     elif reference:
-        exact = _own_reference(model, potentials, best, mode, n, rng, checks, notes)
+        exact = _own_reference(
+            model, potentials, best, mode, n, rng, checks, notes, tree is not None
+        )
     if least_squares is not None:
         checks.append(check_against_model(least_squares, best, level, closed=False))
     if exact is not None and not exact.posterior.proper:
@@ -242,10 +244,13 @@ def _own_reference(
     rng: np.random.Generator,
     checks: list[Check],
     notes: list[str],
+    sampled: bool,
 ) -> Solution | None:
     """A solution from the model's own density. Adds what it finds to `checks` and `notes`."""
     try:
-        reference = find_reference(model, mode, rng) if isinstance(mode, Fit) else None
+        reference = (
+            find_reference(model, mode, rng, sampled=sampled) if isinstance(mode, Fit) else None
+        )
     except QuadratureError as error:
         notes.append(f"There is no exact reference, since {error}.")
         return None

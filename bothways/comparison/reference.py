@@ -47,8 +47,14 @@ class ModelReference:
     peaks: Array
 
 
-def find_reference(model: Any, mode: Fit, rng: np.random.Generator) -> ModelReference | None:
-    """None if the model has no structure to use. Quadrature may raise its own error."""
+def find_reference(
+    model: Any, mode: Fit, rng: np.random.Generator, *, sampled: bool = True
+) -> ModelReference | None:
+    """None if the model has no structure to use. Quadrature may raise its own error.
+
+    A posterior that is improper only far from its peak may still have been `sampled`. Only then is
+    the peak integrated alone, which is slow.
+    """
     density = Density(graphs_of(model), "map")
     if is_gaussian(mode) and mode.factor is not None:
         posterior = _gaussian(mode.names, mode.value, mode.factor)
@@ -61,7 +67,7 @@ def find_reference(model: Any, mode: Fit, rng: np.random.Generator) -> ModelRefe
     # The optimiser's mode is one more place to look, and no more than that.
     peaks = np.vstack([peaks, mode.value, density.parameters(density.start[None])])
     peaks = peaks[np.isfinite(peaks).all(axis=1)]
-    posterior, method = _by_quadrature(density, mode.names, ranges, peaks)
+    posterior, method = _by_quadrature(density, mode.names, ranges, peaks, sampled)
     if not posterior.proper:
         return ModelReference(posterior, method, Check(verdict=None, rows=()), peaks)
     check = _identity(posterior, density, rng)
@@ -78,11 +84,11 @@ def is_gaussian(mode: Estimate) -> bool:
 
 
 def _by_quadrature(
-    density: Density, names: list[str], ranges: Array, starts: Array
+    density: Density, names: list[str], ranges: Array, starts: Array, sampled: bool
 ) -> tuple[Posterior, str]:
     whole = integrate(partial(log_posterior, density), names, ranges, starts=starts)
     top = log_posterior(density, starts).max()
-    if whole.proper or not np.isfinite(top):
+    if whole.proper or not sampled or not np.isfinite(top):
         return whole, QUADRATURE
 
     def peak_above(floor: float) -> Posterior:

@@ -28,7 +28,9 @@ def test_a_curves_least_squares_is_held_to_the_models_residuals(kind):
     model, fit = both_sides("A*exp(-x/tau)", *CURVES[kind])
 
     def verdict(**fault):
-        return bw.compare(model, sampler=None, least_squares=replace(fit, **fault)).verdict
+        return bw.compare(
+            model, sampler=None, reference=False, least_squares=replace(fit, **fault)
+        ).verdict
 
     assert verdict() == "agree"
     assert verdict(value=fit.value + 0.01 * fit.sd) == "disagree"
@@ -44,7 +46,10 @@ def test_a_mirror_image_of_the_optimum_is_no_disagreement():
     flip = np.array([1, -1])
     value, cov = flip * fit.value, np.outer(flip, flip) * fit.cov
     mirrored = replace(fit, value=value, cov=cov, ends=None)
-    comparisons = [bw.compare(model, sampler=None, least_squares=own) for own in (fit, mirrored)]
+    comparisons = [
+        bw.compare(model, sampler=None, reference=False, least_squares=own)
+        for own in (fit, mirrored)
+    ]
     assert [comparison.verdict for comparison in comparisons] == ["agree", "agree"]
     assert (
         sum("fits equally well" in " ".join(repr(comparison).split()) for comparison in comparisons)

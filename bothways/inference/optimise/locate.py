@@ -164,7 +164,7 @@ def _classify(density: Density, found: Found, held: Mask) -> Optimum:
         if not (state.regular[0] or ridges.escapes or nonsmooth):
             state = with_shorter_steps(density, state)
     if state.regular[0] and not nonsmooth:
-        refine(density, state, density.logarithmic)
+        refine(density, state, density.logarithmic, found.quadratic)
         found.unbounded |= falls_for_ever(density, state)
     elif lost and not nonsmooth:
         state.converged[:] = False

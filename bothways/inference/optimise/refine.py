@@ -10,10 +10,16 @@ from bothways.results import Array
 PRECISE, NOISY, USELESS = 1e-8, 3e-7, 0.1
 SHORT_LADDER, LONG_LADDER = range(-1, 4), range(-9, 19)
 REPEATS = 24
+LONG_STEP = 10.0
 
 
-def refine(objective: Objective, state: State, logarithmic: Mask) -> None:
+def refine(objective: Objective, state: State, logarithmic: Mask, quadratic: bool = False) -> None:
     """Improves a regular optimum and its basis, in place."""
+    if quadratic and state.noise[0] < PRECISE / 100:
+        # On an exact parabola, one long step has no error to extrapolate away.
+        step = np.full(state.point.shape, LONG_STEP)
+        _adopt(objective, state, logarithmic, _probe(objective, state, step), 0 * step)
+        return
     for powers in (SHORT_LADDER, LONG_LADDER, LONG_LADDER):
         base = steps(state, logarithmic)
         columns, error, step = _best_on(objective, state, [base * 2.0**power for power in powers])

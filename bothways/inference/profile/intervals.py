@@ -8,7 +8,7 @@ import numpy as np
 from bothways.inference.model.density import Density, Mask, Rows, View
 from bothways.inference.optimise.barrier import follow_path
 from bothways.inference.optimise.bfgs import minimise_nonsmooth
-from bothways.inference.optimise.boundary import ALL_THE_WAY, sliding
+from bothways.inference.optimise.boundary import ALL_THE_WAY, FAR_OUT, INSIDE, LEVEL, sliding
 from bothways.inference.optimise.constraints import Constraints, find_constraints, is_blocked
 from bothways.inference.optimise.curvature import SLIDING
 from bothways.inference.optimise.newton import minimise
@@ -26,6 +26,7 @@ FLATTENED = 3.0
 LAST_WEIGHT = 1e5
 # Its first: the penalty starts at a hundred or so, and must not outweigh the barrier.
 FIRST_WEIGHT = 1e-2
+MOST_RETRIES = 4
 # Numbers held by one batch of Hessians.
 BATCH = 4e6
 
@@ -152,13 +153,13 @@ def _by_refits(
     outer, outer_root = np.full((2, count), np.inf)
     reach, growth, last_side = first.copy(), np.full(count, 2.0), np.zeros(count)
     inner_pull, outer_pull = np.ones((2, count))
-    on_constraint = np.zeros(count, dtype=bool)
+    on_constraint, retries = np.zeros(count, dtype=bool), np.zeros(count)
     active, resume = np.flatnonzero(first > 0), state[np.arange(count)]
     for _ in range(80):
         if not len(active):
             break
         a = active
-        slack = _slack(reach[a], outer[a] - inner[a])
+        slack = _slack(peak, reach[a], outer[a] - inner[a])
         held = Held(
             peak,
             view,
@@ -175,10 +176,14 @@ def _by_refits(
         stopped = below & (moved < 0.9 * reach[a]) & np.isinf(outer[a])
         if stopped.any():
             ends[a[stopped]] = _where_stopped(held, refit[stopped])
-            stopped &= ~(refit.converged & np.isnan(ends[a]))  # only a steep rise held it back
-        # Go on from the last point inside the interval, unless it has slid onto a bound.
-        slid = (peak.density.logarithmic & (refit.sd > SLIDING)).any(axis=1)
-        onward = below & refit.converged & ~slid
+            # A steep rise may have held it back, and a longer reach may pass that.
+            retries[a] += stopped
+            stopped &= ~(refit.converged & np.isnan(ends[a]) & (retries[a] < MOST_RETRIES))
+        # Go on from the last point inside the interval, but not from a bound that it slid onto.
+        slid = peak.density.logarithmic & (refit.sd > SLIDING)
+        onward = below & refit.converged
+        resume.point[a[onward]] = np.where(slid, resume.point[a], refit.point)[onward]
+        onward &= ~slid.any(axis=1)
         resume[a[onward]] = refit[onward]
         on_constraint[a] = is_blocked(held, refit) & ~stopped
         moved = np.where(below | (moved > inner[a]), moved, reach[a])
@@ -198,7 +203,7 @@ def _by_refits(
         aim = inner[a] + gap * np.where(over > 10 * z, 0.3, share)
         widen = np.clip(1.2 * z / root, 1.2, growth[a]) if growth[a].max() < 64 else growth[a]
         # The next refit will fall short too, in proportion to the square of the penalty's width.
-        shortfall = np.clip(reach[a] - moved, 0, aim / 10) * (_slack(aim, gap) / slack) ** 2
+        shortfall = np.clip(reach[a] - moved, 0, aim / 10) * (_slack(peak, aim, gap) / slack) ** 2
         reach[a] = np.where(np.isfinite(gap), aim + shortfall, reach[a] * widen)
         growth[a] *= 2
         is_open = np.isinf(gap) & (moved > OPEN_BEYOND * first[a]) & ~stopped
@@ -209,9 +214,12 @@ def _by_refits(
     )
 
 
-def _slack(reach: Array, gap: Array) -> Array:
-    """The length that the penalty's width is a share of: it must resolve the bracket."""
-    return np.asarray(np.clip(4 * gap, reach / 1e3, reach))
+def _slack(peak: Peak, reach: Array, gap: Array) -> Array:
+    """The length that the penalty's width is a share of.
+
+    A corner holds a refit fast against a loose penalty, so there it shrinks with the bracket.
+    """
+    return np.asarray(np.clip(4 * gap, reach / 1e3, reach)) if peak.nonsmooth else reach
 
 
 def _where_stopped(held: "Held", state: State) -> Array:
@@ -222,14 +230,20 @@ def _where_stopped(held: "Held", state: State) -> Array:
     gradient = held.view.gradient(state.point, held.weights[which, 0], held.rows[which])
     # Only after Newton's method does a large error mark the coordinates that have slid.
     moving = held.peak.density.logarithmic & state.free & ~(gone * gradient).any(axis=1)[:, None]
-    limit = held.quantities(state.point + ALL_THE_WAY * np.sign(gradient) * (gone | moving), which)
-    limit = limit[:, 0]
-    on_bound = ((gone | moving) * gradient).any(axis=1)
+    outward = np.sign(gradient) * (gone | moving)
+    limit = held.quantities(state.point + ALL_THE_WAY * outward, which)[:, 0]
+    here, nearer = (
+        held.peak.objective(state.point + push * outward, held.rows[which])[0]
+        for push in (0, FAR_OUT)
+    )
+    on_bound = outward.any(axis=1) & ~(np.isfinite(nearer) & (nearer > here + INSIDE))
     on_bound &= np.abs(limit - reached) < 0.1 * held.widths[which, 0]
     spent = (
         norm(np.einsum("bi,bic->bc", gradient, state.basis), axis=1) < 0.1 * held.widths[which, 0]
     )
-    ends = np.where(on_bound, limit, np.where(spent & gone.any(axis=1), reached, np.nan))
+    ends = np.where(
+        on_bound, limit, np.where(spent & (gone * gradient).any(axis=1), reached, np.nan)
+    )
     if np.isnan(ends).any() and held.peak.constraints is not None:
         # A constraint stands firm against a far harder pull, where a steep rise gives way.
         names = "rows", "weights", "targets", "widths"
@@ -300,11 +314,27 @@ class Held:
             state.converged &= ~slid.any(axis=1) & (peak.constraints is None)
         else:
             minimise(self, state, logarithmic, iterations=150, tolerance=1e-4)
+            self._release(start, state)
         if not (state.converged.all() or peak.nonsmooth or peak.constraints is None):
             self._constrain(start, state, nonsmooth=False)
         if not state.converged.all() and (peak.nonsmooth or peak.density.has_corners):
             self._constrain(start, state, nonsmooth=True)
         return state
+
+    def _release(self, start: State, state: State) -> None:
+        """Refit where a coordinate slid onto its bound early, and is now pulled back inside."""
+        logarithmic = self.peak.density.logarithmic
+        slid = logarithmic & state.free & (state.sd > SLIDING)
+        if not slid.any():
+            return
+        side = np.sign(state.point - start.point) * slid
+        slope = self(np.where(slid, start.point + FLATTENED * side, state.point), state.rows)[1]
+        pulled = np.flatnonzero((side * slope > LEVEL).any(axis=1))
+        if len(pulled):
+            again = start[pulled].moved(self, np.where(slid, start.point, state.point)[pulled])
+            minimise(self, again, logarithmic, iterations=150, tolerance=1e-4)
+            better = again.cost < state.cost[pulled] - LEVEL
+            state[pulled[better]] = again[better]
 
     def _constrain(self, start: State, state: State, nonsmooth: bool) -> None:
         """Take the constrained step for the refits in `state` that have not converged."""

@@ -28,6 +28,12 @@ def test_the_profile_interval_of_a_ratio_is_fiellers():
     )
 
 
+def test_an_interval_that_reaches_a_pole_is_open():
+    low, high = bw.mle(ratio((10.0, 0.5)))["ratio"].interval()
+    assert (10 - 0.5 * low) ** 2 / (1 + low**2) == pytest.approx(1, abs=1e-3)
+    assert high == np.inf
+
+
 def test_a_deterministic_is_tested_like_a_parameter():
     test = bw.likelihood_ratio(ratio(), {"ratio": 2})
     assert (test.dof, test.statistic) == (1, pytest.approx(0.8))

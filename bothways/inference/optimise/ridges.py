@@ -1,6 +1,7 @@
 """Directions in which the cost does not rise: ridges of equal fits, and escapes to infinity."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,6 +20,7 @@ LOGARITHMIC_SHIFTS = 0.5, 10.0
 # In a coordinate's own size or error: a flat bottom is taken to be narrower than this.
 FAR = 100.0
 SECTIONS = 8
+WALK: Array = 4.0 ** np.arange(-7, 1)
 BETWEEN = np.array([-8.0, -6, -4, -2, 2, 4, 6, 8])
 
 
@@ -76,7 +78,7 @@ def pin_ridges(
         outward = np.where(logarithmic | (state.point[0, axes] >= 0), 1.0, -1.0)
         tried = np.tile(axes, 4)
         shifts = np.concatenate([-near, near, -far, far]) * np.tile(outward, 4)
-        trials, level = _refit(density, state, tried, shifts, cornered)
+        trials, level = (_walk if cornered else _refit)(density, state, tried, shifts)
         if not level.any():
             break
         far_in, far_out = level.reshape(4, -1)[2:]
@@ -136,8 +138,28 @@ def _suspects(state: State) -> np.ndarray:
     return free[np.argsort(-suspicion[free], kind="stable")[:affordable]]
 
 
+def _walk(density: Density, state: State, axes: Rows, shifts: Array) -> tuple[State, Mask]:
+    """The same as `_refit` for far shifts, in growing steps so as not to lose a bent ridge."""
+    _, first, back = np.unique([axes, shifts], axis=1, return_index=True, return_inverse=True)
+    axes, shifts = axes[first], shifts[first]
+    trials, level = _refit(density, state, axes, shifts * WALK[0], cornered=True)
+    for before, share in pairwise(WALK):
+        if not len(going := np.flatnonzero(level)):
+            break
+        guesses = state.point + (trials.point[going] - state.point) * share / before
+        trials[going], level[going] = _refit(
+            density, state, axes[going], shifts[going] * share, True, guesses
+        )
+    return trials[back], level[back]
+
+
 def _refit(
-    density: Density, state: State, axes: Rows, shifts: Array, cornered: bool = False
+    density: Density,
+    state: State,
+    axes: Rows,
+    shifts: Array,
+    cornered: bool = False,
+    guesses: Array | None = None,
 ) -> tuple[State, Mask]:
     """Shift and hold each axis in turn and refit the rest. Says which refits lose nothing."""
     copies = state[np.zeros(len(axes), dtype=np.intp)]
@@ -147,7 +169,8 @@ def _refit(
         # Where it fits better, the others begin by following the direction of least curvature.
         direction = state.basis[0, axes] / state.sd[0, axes, None] @ state.basis[0].T
         follow = shifts[:, None] * direction / state.sd[0, axes, None]
-        along = start.moved(density, np.where(held, start.point, copies.point + follow))
+        guesses = copies.point + follow if guesses is None else guesses
+        along = start.moved(density, np.where(held, start.point, guesses))
         start[along.cost < start.cost] = along[along.cost < start.cost]
         trials = minimise(density, start[np.arange(len(axes))], density.logarithmic, iterations=200)
         if cornered and (rough := ~trials.converged).any():

@@ -73,10 +73,12 @@ def profile_intervals(
                 ends[part[easy]] = _by_steps(
                     peak, view, problem[part[easy]], weights[easy], z, precision
                 )
-            hard = np.isnan(ends[part])
+            # An end on the wrong side has crossed a pole, as 1/a does at a = 0.
+            start_value = side[part] * values[problem[part], element[part]]
+            hard = ~(ends[part] >= start_value)
             if hard.any():
                 rest = part[hard]
-                origin = side[rest] * values[problem[rest], element[rest]]
+                origin = start_value[hard]
                 ends[rest] = _by_refits(
                     peak, view, problem[rest], weights[hard], origin, z, precision
                 )
@@ -203,7 +205,8 @@ def _by_refits(
         aim = inner[a] + gap * np.where(over > 10 * z, 0.3, share)
         widen = np.clip(1.2 * z / root, 1.2, growth[a]) if growth[a].max() < 64 else growth[a]
         # The next refit will fall short too, in proportion to the square of the penalty's width.
-        shortfall = np.clip(reach[a] - moved, 0, aim / 10) * (_slack(peak, aim, gap) / slack) ** 2
+        shortfall = np.clip(reach[a] - moved, 0, aim / 10)
+        shortfall *= (_slack(peak, aim + shortfall, gap) / slack) ** 2
         reach[a] = np.where(np.isfinite(gap), aim + shortfall, reach[a] * widen)
         growth[a] *= 2
         is_open = np.isinf(gap) & (moved > OPEN_BEYOND * first[a]) & ~stopped

@@ -108,7 +108,7 @@ def compare(
         try:
             tree = draw(sampler, model, draws, chains, seed, start)
         except ImproperPosteriorError as error:
-            improper = str(error)
+            improper, unbounded = str(error), error.names
     if exact is not None:
         checks += check_optima(best, mode, exact, rng, level)
         if improper:
@@ -117,7 +117,8 @@ def compare(
             # Where the search itself got lost, its word on the tails is worth little.
             checks.append(Check.doubtful(reason) if "not_converged" in mode.raised else mismatch)
     elif improper:
-        missing = Posterior.missing("posterior", mode.names, "improper", f"Here {improper}.")
+        why = f"It does not die away towards an end of the range of {listed(unbounded)}."
+        missing = Posterior.missing("posterior", mode.names, "improper", why)
         exact = Solution(mle=best, map=mode, posterior=missing, n=n, prior=OWN_PRIOR, method="none")
     elif reference:
         exact = _own_reference(

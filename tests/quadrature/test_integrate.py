@@ -169,3 +169,11 @@ def test_two_distant_modes_of_different_widths():
 def test_it_refuses_rather_than_guess(log_density, bounds, cause):
     with pytest.raises(QuadratureError, match=cause):
         solve(log_density, bounds)
+
+
+def test_a_start_far_out_does_not_displace_the_others():
+    def log_density(points):
+        return np.where(points[:, 0] < 50, stats.gamma.logpdf(points[:, 0], 7.5), -np.inf)
+
+    found = integrate(log_density, ["x"], [(0, np.inf)], starts=[[6.0], [7.0], [1e20]])
+    assert found.value[0] == pytest.approx(7.5)

@@ -44,7 +44,7 @@ def set_up_at(optimum: Optimum, start: Assignment, rng: np.random.Generator) -> 
     notes: tuple[str, ...] = ()
     if plateau := find_plateau(optimum):
         if plateau.reachable:
-            raise ImproperPosteriorError(str(plateau))
+            raise ImproperPosteriorError(str(plateau), plateau.names)
         notes = (
             "These draws describe the peak alone. Far from it, at a negligible density, the "
             f"posterior of {listed(plateau.names)} levels off, so strictly it is improper.",

@@ -1,5 +1,6 @@
 """Signs that a posterior has no finite integral. Only a flat prior can cause that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,11 @@ OUT_OF_REACH = 30.0
 
 
 class ImproperPosteriorError(InputError):
-    pass
+    """`names` are the variables along which the density levels off."""
+
+    def __init__(self, message: str, names: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.names = list(names)
 
 
 @dataclass(frozen=True)

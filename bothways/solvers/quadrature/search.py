@@ -67,7 +67,9 @@ def marginal(curve: LogDensity, axis: Axis, starts: Array, thickness: float | No
 
 def just_inside(axis: Axis, starts: Array) -> Array:
     """Move starts off the bounds."""
-    scale = min(axis.high - axis.low, np.abs(starts).max() or 1.0)
+    # One start far out on a plateau must not set the scale for the others.
+    sizes = np.abs(starts[starts != 0])
+    scale = min(axis.high - axis.low, np.quantile(sizes, 0.5, method="lower") if len(sizes) else 1)
     return np.asarray(
         np.clip(starts, innermost(axis.low, -1, scale), innermost(axis.high, 1, scale))
     )

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bothways.checking.estimates import DENSITY_TOLERANCE, EPS, ROUNDINGS
+from bothways.checking.estimates import DENSITY_TOLERANCE, ROUNDINGS
 from bothways.errors import InputError
 from bothways.results import Array, Check, Row
 from bothways.results.verdict import combine
+from bothways.validate.arrays import EPSILON
 
 type LogDensity = Callable[[Array], Array]
 
@@ -100,7 +101,7 @@ def check_density(
     size = np.abs(found) + np.abs(expected) + abs(found[peak]) + abs(expected[peak])
     depth = np.abs(exact_drop)
     # A log density falls as z²/2, so a rounding of r sd in a residual z changes it by r·z.
-    limit = DENSITY_TOLERANCE * (1 + depth) + 100 * EPS * size + rounding + rounding[peak]
+    limit = DENSITY_TOLERANCE * (1 + depth) + 100 * EPSILON * size + rounding + rounding[peak]
     limit += resolution * (2 + np.sqrt(size + depth))
     worst = np.argmax(np.abs(drop - exact_drop) / limit)
     row = Row(

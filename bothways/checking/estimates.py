@@ -8,11 +8,11 @@ from bothways.results import DEFAULT_LEVEL, Array, Check, Estimate, PointEstimat
 from bothways.results.failures import judged
 from bothways.results.rounding import listed, plain
 from bothways.results.verdict import combine
+from bothways.validate.arrays import EPSILON
 
 # In sd: an optimiser settles a value more closely than a curvature, and that than a profile's root.
 TOLERANCES = {"value": 1e-6, "error": 1e-5, "correlation": 1e-5, "interval": 1e-3}
 DENSITY_TOLERANCE = 1e-6
-EPS = float(np.finfo(float).eps)
 ROUNDINGS = 4
 # In sd: with this much rounding, a search may be unable to tell what kind of optimum it has.
 COARSE = 0.01
@@ -40,9 +40,11 @@ def rounding_allowance(estimate: Estimate) -> float:
     else:
         correlation = np.nan_to_num(estimate.correlation[np.ix_(usable, usable)])
         _, variances, axes = np.linalg.svd(correlation)
-        widths = np.sqrt(np.maximum(variances, EPS))
-    inflation = np.linalg.norm(axes / np.maximum(widths, EPS)[:, None], axis=0)
-    return float(ROUNDINGS * EPS * np.sum((np.abs(estimate.value[usable]) / sd + 1) * inflation))
+        widths = np.sqrt(np.maximum(variances, EPSILON))
+    inflation = np.linalg.norm(axes / np.maximum(widths, EPSILON)[:, None], axis=0)
+    return float(
+        ROUNDINGS * EPSILON * np.sum((np.abs(estimate.value[usable]) / sd + 1) * inflation)
+    )
 
 
 def check_estimate(
@@ -139,7 +141,7 @@ def estimate_rows(found: Estimate, expected: Estimate, allowance: float, level: 
     def row(what: str, name: str, pair: tuple[float, float], scale: float, unit: str) -> Row:
         ours, exact = map(float, pair)
         same = ours == exact or (math.isnan(ours) and math.isnan(exact))
-        last_digit = ROUNDINGS * EPS * abs(exact) / scale if math.isfinite(exact) else 0
+        last_digit = ROUNDINGS * EPSILON * abs(exact) / scale if math.isfinite(exact) else 0
         return Row(
             statistic=f"{label} {what}",
             parameter=name,

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from bothways.checking.estimates import EPS, ROUNDINGS, estimate_rows, rounding_allowance
+from bothways.checking.estimates import ROUNDINGS, estimate_rows, rounding_allowance
 from bothways.results import DEFAULT_LEVEL, Array, Check, Estimate, LeastSquares, Row
 from bothways.results.failures import judged
 from bothways.results.levels import normal_quantile
 from bothways.results.verdict import combine
+from bothways.validate.arrays import EPSILON
 
 CHI2_TOLERANCE = 1e-6
 # Of the largest singular value: where PyMC has found a ridge, a direction this weak lies along it.
@@ -46,7 +47,7 @@ class Residuals:
     @cached_property
     def chi2_rounding(self) -> float:
         terms = self.sizes + np.abs(self.jacobian) @ np.abs(self.point)
-        slip = ROUNDINGS * EPS * float(np.linalg.norm(terms))
+        slip = ROUNDINGS * EPSILON * float(np.linalg.norm(terms))
         return slip * (2 * math.sqrt(self.chi2) + slip)
 
 

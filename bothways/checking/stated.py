@@ -16,6 +16,7 @@ from bothways.results import DEFAULT_LEVEL, Array, Check, Posterior, Row
 from bothways.results.failures import judged
 from bothways.results.rounding import listed
 from bothways.results.verdict import combine
+from bothways.validate.arrays import EPSILON
 
 # In sd: the last digit that is printed, and the worst error that quadrature may have.
 TOLERANCE = 1e-3
@@ -118,7 +119,7 @@ def _integral(integrand: Array) -> tuple[np.float64, np.float64]:
     error = np.abs(panels - integrand @ COARSE_SIMPSON).sum()
     for outer, inner in np.abs(panels[[[0, 1], [-1, -2]]]):
         # What lies past the last panel, were it to go on shrinking as a geometric series.
-        if outer > np.finfo(float).eps ** 0.5 * np.abs(panels).sum():
+        if outer > EPSILON**0.5 * np.abs(panels).sum():
             error += ROUNDINGS * outer * inner / (inner - outer) if outer < inner else np.inf
     return panels.sum(), error
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from bothways.checking import rounding_allowance
-from bothways.checking.estimates import EPS, LABELS
+from bothways.checking.estimates import LABELS
 from bothways.inference import Density, log_posterior, model_logp
 from bothways.results import Array, Check, Estimate, PointEstimate, Row
 from bothways.results.rounding import listed, plain
+from bothways.validate.arrays import EPSILON
 
 # Points are tried at these shares of the way from the optimum to each draw, and as far back.
 SHARES = np.array([1, 0.1, 0.01, -0.01, -0.1])
@@ -25,10 +26,10 @@ def check_optimality(fit: Estimate, density: Density, draws: Array, peaks: Array
     rival = tried[np.argmax(log_posterior(density, tried))]
     # On a bound or a cliff the density itself may be zero, so it is taken from just inside too.
     inside = np.nextafter(fit.value, rival)
-    nearby = inside + np.sqrt(EPS) * (rival - fit.value)
+    nearby = inside + np.sqrt(EPSILON) * (rival - fit.value)
     *own, highest = model_logp(density, np.array([fit.value, inside, nearby, rival]))
     height = float(np.fmax.reduce([*own, -np.inf]))
-    rounding = 100 * EPS * abs(highest) + _cancellation(density, rival, fit.value)
+    rounding = 100 * EPSILON * abs(highest) + _cancellation(density, rival, fit.value)
     row = Row(
         statistic=f"{label} height",
         parameter="all parameters",

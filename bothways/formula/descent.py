@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bothways.results import Array
-
-EPSILON = float(np.finfo(float).eps)
+from bothways.validate.arrays import EPSILON
 
 type Mask = NDArray[np.bool_]
 # Maps a point to its residuals (curve minus data) and their Jacobian.

@@ -12,7 +12,7 @@ from bothways.inference.model.origins import lost_phases
 from bothways.inference.optimise.boundary import leaning, values_on_boundary
 from bothways.inference.optimise.locate import Optimum
 from bothways.inference.optimise.nonsmooth import level_stretch
-from bothways.inference.optimise.state import EPSILON, norm
+from bothways.inference.optimise.state import norm
 from bothways.inference.optimise.steps import points_within
 from bothways.inference.profile.curves import contour_points, held_deviance
 from bothways.inference.profile.intervals import Peak
@@ -21,6 +21,7 @@ from bothways.results import Array, Estimate, Kind, PointEstimate
 from bothways.results.estimate import Factored
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
+from bothways.validate.arrays import EPSILON
 
 # In ln L: a local optimum this close would lie inside a 3 sd interval.
 NEARLY_AS_GOOD = 4.5

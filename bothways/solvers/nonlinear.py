@@ -14,7 +14,6 @@ import numpy as np
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
 from bothways.formula.curve import Curve
 from bothways.formula.descent import (
-    EPSILON,
     Mask,
     ResidualFunction,
     column_norms,
@@ -28,7 +27,7 @@ from bothways.results import Array, LeastSquares
 from bothways.results.rounding import listed
 from bothways.solvers.linear.closed_forms import with_estimated_noise, with_known_noise
 from bothways.solvers.linear.least_squares import Noise
-from bothways.validate.arrays import LARGEST_SCALE
+from bothways.validate.arrays import EPSILON, LARGEST_SCALE
 
 FEWEST_STEPS, MOST_STEPS = 30, 2000
 WORK = 1e8  # rows × parameters × steps: steps are few where each is dear, as the start is close

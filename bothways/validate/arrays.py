@@ -9,6 +9,7 @@ from bothways.errors import InputError
 
 type Array = NDArray[np.float64]
 
+EPSILON = float(np.finfo(float).eps)
 SYMMETRY_TOLERANCE = 1e-10
 # The square of a number beyond this, or below its inverse, is lost to floating point.
 LARGEST_SCALE = 1e150
@@ -136,7 +137,7 @@ def covariance(name: str, given: Any, size: int) -> Array:
         )
     try:
         # The shift refuses a singular matrix that rounding has left barely positive.
-        np.linalg.cholesky(correlation - 4 * size * np.finfo(float).eps * np.eye(size))
+        np.linalg.cholesky(correlation - 4 * size * EPSILON * np.eye(size))
     except np.linalg.LinAlgError:
         raise InputError(
             f"{name} must be positive definite, but it is singular or gives some combination "

@@ -7,6 +7,7 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.validate.arrays import (
+    EPSILON,
     Array,
     covariance,
     number,
@@ -87,7 +88,7 @@ def sinusoid_input(t: Any, y: Any, sigma: Any, band: Any) -> tuple[Array, Array,
 def _blind_frequency(times: Array, band: Array) -> float | None:
     """The first frequency in `band` at which all the sorted `times` are whole half-cycles apart."""
     since, gaps = times - times[0], np.diff(times)
-    rounding = 4 * np.finfo(float).eps * np.abs(times).max() + 1e-12 * since[-1]
+    rounding = 4 * EPSILON * np.abs(times).max() + 1e-12 * since[-1]
     first, last = 2 * gaps.min() * band
     for halves in range(max(math.floor(first), 1), math.ceil(last) + 1):
         # Counted gap by gap, so that the rounding of the smallest gap does not build up.

@@ -10,6 +10,7 @@ from bothways.inference.compile.structure import Variable
 from bothways.inference.model.density import WEIGHTS, Density, Target
 from bothways.inference.model.reference import Interpreter
 from bothways.results import Array
+from bothways.validate.arrays import EPSILON
 
 # Differences this small, in the log density and as a share of it, need no explanation.
 ABSOLUTE, RELATIVE = 1e-6, 1e-8
@@ -96,7 +97,7 @@ def _is_extreme(density: Density, values: Array) -> bool:
 def _within_rounding(density: Density, point: Array, compiled: float, run: Interpreter) -> bool:
     rng = np.random.default_rng(0)
     # A transform rounds too: between bounds of ±1e10, a value near 1 moves in steps of 2e-6.
-    step = 4 * np.finfo(float).eps * np.maximum(np.abs(point), density.logarithmic)
+    step = 4 * EPSILON * np.maximum(np.abs(point), density.logarithmic)
     nearby = point + step * rng.uniform(-1, 1, (ROUNDING_TRIALS, len(point)))
     exact, *rounded = (_given(density, v) for v in density.parameters(np.vstack([point, nearby])))
     try:

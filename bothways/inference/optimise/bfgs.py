@@ -3,8 +3,9 @@
 import numpy as np
 
 from bothways.inference.model.density import Mask
-from bothways.inference.optimise.state import EPSILON, Objective, State, along, norm
+from bothways.inference.optimise.state import Objective, State, along, norm
 from bothways.results import Array
+from bothways.validate.arrays import EPSILON
 
 TRUSTED_CHANGE = 10.0
 IDLE_STEPS = 6

@@ -6,8 +6,9 @@ import numpy as np
 
 from bothways.inference.model.density import Density, Mask, Rows, View
 from bothways.inference.model.support import IMPOSSIBLE
-from bothways.inference.optimise.state import EPSILON, Objective, State, along
+from bothways.inference.optimise.state import Objective, State, along
 from bothways.results import Array
+from bothways.validate.arrays import EPSILON
 
 # How far each axis is probed: a logarithmic one in its own units, any other in its own size.
 LOGARITHMIC_PROBES = np.array([1e-9, 1e-6, 1e-3, 0.03, 0.3, 1, 3, 10, 30])

@@ -27,9 +27,10 @@ from bothways.inference.optimise.nonsmooth import (
 from bothways.inference.optimise.refine import refine
 from bothways.inference.optimise.ridges import Ridges, pin_ridges
 from bothways.inference.optimise.rounding import measure_cancellation
-from bothways.inference.optimise.state import EPSILON, State
+from bothways.inference.optimise.state import State
 from bothways.inference.optimise.steps import centre_steps, find_stepped
 from bothways.results import Array
+from bothways.validate.arrays import EPSILON
 
 MOST_PARAMETERS = 2000
 # How far past an edge the kernel is audited, as a share of the way from inside it.

@@ -10,8 +10,9 @@ from bothways.inference.optimise.constraints import find_constraints, is_blocked
 from bothways.inference.optimise.curvature import measure, steps
 from bothways.inference.optimise.newton import minimise, ran_away
 from bothways.inference.optimise.rounding import measure_cancellation
-from bothways.inference.optimise.state import EPSILON, State, begin
+from bothways.inference.optimise.state import State, begin
 from bothways.results import Array
+from bothways.validate.arrays import EPSILON
 
 RESTARTS = 24
 MOST_CANDIDATES = 4096

@@ -4,16 +4,9 @@ import numpy as np
 
 from bothways.inference.model.density import Mask
 from bothways.inference.optimise.curvature import LOGARITHMIC_STEP, SLIDING, measure, steps, whiten
-from bothways.inference.optimise.state import (
-    EPSILON,
-    SMOOTH,
-    Objective,
-    State,
-    along,
-    evaluate,
-    norm,
-)
+from bothways.inference.optimise.state import SMOOTH, Objective, State, along, evaluate, norm
 from bothways.results import Array
+from bothways.validate.arrays import EPSILON
 
 TOLERANCE, LOOSE = 1e-6, 1e-3
 SLIDE, LOGARITHMIC_STRIDE = 4.0, 8.0

@@ -4,8 +4,9 @@ import numpy as np
 
 from bothways.inference.model.density import Mask
 from bothways.inference.optimise.curvature import Curvature, measure, steps, whiten
-from bothways.inference.optimise.state import EPSILON, Objective, State, evaluate, norm
+from bothways.inference.optimise.state import Objective, State, evaluate, norm
 from bothways.results import Array
+from bothways.validate.arrays import EPSILON
 
 PRECISE, NOISY, USELESS = 1e-8, 3e-7, 0.1
 SHORT_LADDER, LONG_LADDER = range(-1, 4), range(-9, 19)

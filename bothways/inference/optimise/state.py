@@ -7,10 +7,10 @@ import numpy as np
 
 from bothways.inference.model.density import Density, Mask, Rows
 from bothways.results import Array
+from bothways.validate.arrays import EPSILON
 
 type Objective = Callable[[Array, Rows], tuple[Array, Array]]
 
-EPSILON = float(np.finfo(float).eps)
 SMOOTH = 0.1
 STEP = 1e-2
 

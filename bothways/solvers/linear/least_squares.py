@@ -7,8 +7,8 @@ import numpy as np
 from bothways.errors import InputError
 from bothways.results import Array
 from bothways.solvers.linear.twofold import Twofold, power_of_two
+from bothways.validate.arrays import EPSILON
 
-EPSILON = float(np.finfo(float).eps)
 WELL_CONDITIONED = 1e3
 WORST_CONDITION = 1e23
 

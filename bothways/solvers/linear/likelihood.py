@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bothways.results import Array
-from bothways.solvers.linear.least_squares import EPSILON, Noise, Projection, orthonormalise, solve
+from bothways.solvers.linear.least_squares import Noise, Projection, orthonormalise, solve
 from bothways.solvers.linear.twofold import Twofold, power_of_two
+from bothways.validate.arrays import EPSILON
 
 # Past this condition number, columns that are known only to rounding count as dependent.
 DEPENDENT = 0.25 / EPSILON

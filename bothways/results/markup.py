@@ -79,10 +79,11 @@ def _block(block: Block) -> str:
 
 
 def _unbroken(sentence: str) -> str:
-    """Keeps each value with its error, and each interval, on one line."""
+    """Keeps each value with its error, each interval and each statistic on one line."""
     number = r"-?[\d.∞]*[\d∞]"
     with_error = rf"{number} (± {number}|\+{number} {number})"
-    value = rf"(\({with_error}\)|{with_error}|\[{number}, {number}\])(e-?\d+)?"
+    value = rf"(\({with_error}\)|{with_error}|\[{number}, {number}\]|\b(p|n|χ²) = {number})"
+    value += r"(e-?\d+)?"
     return re.sub(value, r'<span style="white-space:nowrap">\g<0></span>', _text(sentence))
 
 

@@ -8,7 +8,7 @@ import xarray as xr
 from scipy import special, stats
 
 import bothways as bw
-from bothways.checking import check, combine
+from bothways.checking import check, combine, summarise
 from bothways.results import Check
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -222,7 +222,7 @@ def test_an_exact_side_with_no_distribution_is_refused(line):
     with pytest.raises(ValueError, match="no posterior distribution"):
         check(line.chains(), improper)
     with pytest.raises(ValueError, match="exact must be"):
-        check(line.chains(), line.subset(line.names))
+        check(line.chains(), summarise(line.chains()))
     with pytest.raises(ValueError, match="at most 2,000"):
         check(line.chains(), replace(line, names=[f"a[{i}]" for i in range(2001)]))
 

@@ -20,7 +20,7 @@ LOGARITHMIC_SHIFTS = 0.5, 10.0
 # In a coordinate's own size or error: a flat bottom is taken to be narrower than this.
 FAR = 100.0
 SECTIONS = 8
-WALK: Array = 4.0 ** np.arange(-7, 1)
+WALK: Array = np.exp2(np.arange(-14.0, 1, 2))
 BETWEEN = np.array([-8.0, -6, -4, -2, 2, 4, 6, 8])
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bothways.datafiles import spelling
+from bothways.datafiles.text import in_batches
 from bothways.datafiles.wording import CellError, refuse_first
 
 SAMPLE = 50  # cells that are tried first, since work on a whole column may be slow and in vain
@@ -59,7 +60,7 @@ def _plain(cells: pd.Series) -> pd.Series | None:
     """The numbers, if all are finite and written as programs write them."""
     try:
         _cast(cells.head(SAMPLE))
-        values = _cast(cells)
+        values = pd.concat(in_batches(_cast, cells))
     except pa.ArrowInvalid:
         return None
     return values if np.isfinite(values).all() else None

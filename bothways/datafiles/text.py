@@ -3,7 +3,8 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sized
+from collections.abc import Callable, Iterator, Sized
+from concurrent.futures import ThreadPoolExecutor
 
 import charset_normalizer
 import pandas as pd
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from bothways.cores import usable_cores
 from bothways.datafiles import spelling
 from bothways.datafiles.limits import LIMITS, within
 from bothways.errors import InputError
@@ -63,7 +65,10 @@ def lines_of(text: str) -> pd.Series:
 
 
 def _with_quotes_closed(lines: pd.Series) -> pd.Series:
-    unpaired = iter(lines[pc.count_substring(pa.array(lines), '"').to_numpy() % 2 == 1].items())
+    def with_odd_quotes(some: pd.Series) -> pd.Series:
+        return some[pc.count_substring(pa.array(some), '"').to_numpy() % 2 == 1]
+
+    unpaired = iter(pd.concat(in_batches(with_odd_quotes, lines)).items())
     closed: dict[int, str] = {}
     swallowed: list[int] = []
     for start, line in unpaired:
@@ -84,13 +89,23 @@ def _with_quotes_closed(lines: pd.Series) -> pd.Series:
     return _without(lines, swallowed)
 
 
+def in_batches[T](work: Callable[[pd.Series], T], lines: pd.Series) -> list[T]:
+    """`work` on each batch of lines. pyarrow runs without Python's lock, so threads help."""
+    if len(lines) <= BATCH:
+        return [work(lines)]
+    batches = [lines.iloc[start : start + BATCH] for start in range(0, len(lines), BATCH)]
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        return list(pool.map(work, batches))
+
+
 def _without(lines: pd.Series, numbers: Sized) -> pd.Series:
     return lines.drop(numbers) if len(numbers) else lines  # dropping copies all the rest
 
 
 def kinds_of_line(lines: pd.Series) -> tuple[pd.Series, pd.Series, pd.Series]:
     """The lines with content, the comments, and the blank lines."""
-    others = lines[lines.str.fullmatch(f"{_BLANK}|{spelling.COMMENT}.*")]
+    no_content = f"{_BLANK}|{spelling.COMMENT}.*"
+    others = pd.concat(in_batches(lambda some: some[some.str.fullmatch(no_content)], lines))
     is_blank = others.str.fullmatch(_BLANK)
     marked = others[~is_blank]
     comments, blanks = marked[~marked.str.match(spelling.SHEET_ERROR)], others[is_blank]
@@ -112,8 +127,8 @@ def cells_of(
     """`width` columns and one more for all that lies beyond; and each row's number of cells."""
     within("cells", len(lines) * width)
     cells, lengths = [], []
-    for start in range(0, len(lines), BATCH):
-        for numbers, columns in _blocks(lines.iloc[start : start + BATCH], separator, usual):
+    for blocks in in_batches(lambda some: list(_blocks(some, separator, usual)), lines):
+        for numbers, columns in blocks:
             lengths.append(pd.Series(len(columns), numbers))
             if len(columns) > width:
                 columns[width:] = [pc.binary_join_element_wise(*columns[width:], _text(""))]

@@ -17,8 +17,9 @@ from pytensor.graph.replace import vectorize_graph
 import bothways as bw
 
 COUNT = int(os.environ.get("BOTHWAYS_RANDOM_MODELS", "3"))
-# A vanished rate, a corner on a bound, a bound beside a wall, impossible data, a far plateau.
-AWKWARD = 17, 19, 56, 199, 235
+# A vanished rate, a corner on a bound, a bound beside a wall, impossible data, a far plateau, and
+# a profile that forks.
+AWKWARD = 17, 19, 56, 199, 235, 425
 ONE_SD = 0.682689492
 
 # Each takes a name and the size that the parameter is likely to have.

@@ -27,6 +27,8 @@ LAST_WEIGHT = 1e5
 # Its first: the penalty starts at a hundred or so, and must not outweigh the barrier.
 FIRST_WEIGHT = 1e-2
 MOST_RETRIES = 4
+# With up to this many parameters, an end found by refits is tried again from other starts.
+MOST_FORKED = 8
 # Numbers held by one batch of Hessians.
 BATCH = 4e6
 
@@ -82,6 +84,10 @@ def profile_intervals(
                 ends[rest] = _by_refits(
                     peak, view, problem[rest], weights[hard], origin, z, precision
                 )
+                if count == 1 and peak.regular[0] and 1 < peak.density.size <= MOST_FORKED:
+                    ends[rest] = _past_forks(
+                        peak, view, weights[hard], origin, ends[rest], z, precision
+                    )
     return np.asarray((ends * side + 0.0).reshape(count, len(which), 2))
 
 
@@ -215,6 +221,31 @@ def _by_refits(
     return np.where(
         on_constraint, np.nan, np.where(np.abs(ends - origin) < 1e-7 * first, origin, ends)
     )
+
+
+def _past_forks(
+    peak: Peak, view: View, weights: Array, origin: Array, ends: Array, z: float, precision: float
+) -> Array:
+    """The ends of one problem, moved outwards where the refits took the worse branch of a fork."""
+    columns = peak.state.basis[0].T[peak.state.free[0]]
+    columns /= np.abs(columns[:, peak.density.logarithmic]).max(axis=1, initial=1)[:, None]
+    starts = peak.state.point + np.vstack([share * columns for share in (-1, -0.25, 0.25, 1)])
+    same, ends = np.zeros(len(starts), dtype=np.intp), ends.copy()
+    for i in np.flatnonzero(np.isfinite(ends) & (ends > origin)):
+        target = np.full((len(starts), 1), ends[i])
+        width = LOOSE_PENALTY_WIDTH / max(z, 1) * (target - origin[i])
+        held = Held(peak, view, peak.state.rows[same], weights[i + same, None], target, width)
+        refit = held.fit(peak.state[same].moved(peak.objective, starts))
+        rise = peak.objective(refit.point, held.rows)[0] - peak.cost[0]
+        there = np.abs(held.quantities(refit.point, refit.rows) - target) < width / 2
+        rise = np.where(refit.converged & there[:, 0], rise, np.inf)
+        if rise.min() < 0.9 * z * z / 2:
+            branch = replace(
+                peak, state=peak.state.moved(peak.objective, refit.point[[rise.argmin()]])
+            )
+            (farther,) = _by_refits(branch, view, same[:1], weights[[i]], origin[[i]], z, precision)
+            ends[i] = np.fmax(ends[i], farther)
+    return ends
 
 
 def _slack(peak: Peak, reach: Array, gap: Array) -> Array:

@@ -15,6 +15,7 @@ from bothways.inference.fit import Fit, fit_of
 from bothways.inference.model.assignments import assign, flatten, require_allowed
 from bothways.inference.model.audit import model_logp
 from bothways.inference.model.density import Density, Mask, Rows, Target, View
+from bothways.inference.model.dependence import Dependence, dependence_of
 from bothways.inference.model.graphs import (
     Graphs,
     discrete_names,
@@ -53,6 +54,7 @@ __all__ = [
     "Assignment",
     "Boundary",
     "Density",
+    "Dependence",
     "Evaluator",
     "Fit",
     "Graphs",
@@ -76,6 +78,7 @@ __all__ = [
     "begin",
     "compile_once",
     "data_terms",
+    "dependence_of",
     "detach",
     "digest",
     "discrete_names",

@@ -73,7 +73,7 @@ class Parts:
 
     def __getstate__(self) -> Any:
         # PyMC cannot make these two again in another process, if the model has a CustomDist.
-        graphs = [*self.terms, *self.initial]
+        graphs = [*self.factors.values(), *self.terms, *self.initial]
         return in_order([*graphs, *self.snapshot.variables]), vars(self)
 
     def __setstate__(self, state: Any) -> None:
@@ -92,22 +92,36 @@ class Parts:
 
     def require_data_fit(self, data: Values) -> None:
         """Compiled code checks no index, so PyMC's own graph reads the data first."""
-        start = dict(zip(self.reference.parameters, self._start(data), strict=True))
-        self.reference.checked({**data, **start})
+        self.reference.checked({**data, **self.start(data)})
+
+    def start(self, data: Values) -> dict[Variable, Any]:
+        """Where PyMC would start, for each parameter's input in `values`."""
+        return dict(zip([self.values[rv] for rv in self.free], self._start(data), strict=True))
 
     def in_values(self, variables: Sequence[Variable]) -> list[Variable]:
         """Expressions in the model's variables, as functions of `values`."""
         return self._with_values(self.snapshot(variables), self.snapshot(list(self.values)))
 
     @cached_property
+    def factors(self) -> dict[Variable, Variable]:
+        """The log density of each variable and Potential, element by element."""
+        with COMPILING:
+            potentials = [*self.priors, *self.likelihoods]
+            terms = lowered([*self._log_densities(), *self.in_values(potentials)])
+        # A CustomDist's logp may bring in arrays that the model's graph does not show.
+        arrays = {root: private(root) for root in graph_inputs(terms) if getattr(root, "ndim", 0)}
+        terms = substituted(terms, {k: v for k, v in arrays.items() if v is not k})
+        return dict(zip([*self.values, *potentials], terms, strict=True))
+
+    @cached_property
     def terms(self) -> Terms:
         with COMPILING:
-            logp = dict(zip(self.values, self._log_densities(), strict=True))
+            logp = self.factors
             stand_ins = {rv: term for rv, term in self.missing.items() if term is not None}
             parameters = [rv for rv in self.free if rv not in stand_ins]
-            potentials = self.in_values(self.priors)
+            potentials = [logp[term] for term in self.priors]
             groups = (
-                [*(logp[rv] for rv in self.observed), *self.in_values(self.likelihoods)],
+                [logp[term] for term in (*self.observed, *self.likelihoods)],
                 [*(logp[rv] for rv in parameters), *potentials],
                 [logp[rv] for rv in stand_ins],
                 self.in_values(list(stand_ins.values())),
@@ -120,9 +134,7 @@ class Parts:
                 "the model's log density is random, as with a simulator or a .dist() used as a "
                 "number: give every random quantity a name in the model"
             )
-        # A CustomDist's logp may bring in arrays that the model's graph does not show.
-        arrays = {root: private(root) for root in graph_inputs(totals) if getattr(root, "ndim", 0)}
-        return Terms(*substituted(totals, {k: v for k, v in arrays.items() if v is not k}))
+        return Terms(*totals)
 
     @cached_property
     def initial(self) -> list[Variable]:

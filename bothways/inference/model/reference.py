@@ -80,6 +80,14 @@ class Interpreter:
         self, values: Mapping[Variable, Any], jitter: np.random.Generator | None = None
     ) -> Array:
         """With `jitter`, every number is moved by a rounding error, to show what that can do."""
+        if (known := self.every_value(values, jitter)) is None:
+            return np.full(len(self.outputs), np.nan)
+        return np.array([known[output] for output in self.outputs], dtype=float)
+
+    def every_value(
+        self, values: Mapping[Variable, Any], jitter: np.random.Generator | None = None
+    ) -> dict[Variable, Any] | None:
+        """Of all the graph's variables; None if it is undefined at this point."""
         known = {
             root: _rounded(root.data if isinstance(root, Constant) else values[root], jitter)
             for root in self.roots
@@ -90,10 +98,10 @@ class Interpreter:
                     results = step([known[variable] for variable in node.inputs])
                 except (ArithmeticError, AssertionError, IndexError, ValueError) as error:
                     _refuse_misfit(node, error)
-                    return np.full(len(self.outputs), np.nan)
+                    return None
                 for variable, result in zip(node.outputs, results, strict=True):
                     known[variable] = result if jitter is None else _rounded(result, jitter)
-        return np.array([known[output] for output in self.outputs], dtype=float)
+        return known
 
 
 def _refuse_misfit(node: Any, error: Exception) -> None:

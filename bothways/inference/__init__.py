@@ -10,6 +10,7 @@ from bothways.inference.compile.structure import (
     detach,
     fingerprint,
 )
+from bothways.inference.discrete.grid import Grid, TooManyValuesError, grid_of
 from bothways.inference.estimators import NoLikelihoodError, map_estimate, mle
 from bothways.inference.fit import Fit, fit_of
 from bothways.inference.model.assignments import assign, flatten, require_allowed
@@ -58,6 +59,7 @@ __all__ = [
     "Evaluator",
     "Fit",
     "Graphs",
+    "Grid",
     "ImproperPosteriorError",
     "Mapped",
     "Mask",
@@ -69,6 +71,7 @@ __all__ = [
     "Setup",
     "State",
     "Target",
+    "TooManyValuesError",
     "Values",
     "Variable",
     "View",
@@ -88,6 +91,7 @@ __all__ = [
     "flatten",
     "for_optimising",
     "graphs_of",
+    "grid_of",
     "intervals_of",
     "is_blocked",
     "join",

@@ -49,13 +49,20 @@ class Formula(NamedTuple):
 
 
 class Kernel:
-    """`prepare` computes, once for a data set, whatever does not depend on the parameters."""
+    """`prepare` computes, once for a data set, whatever does not depend on the parameters.
 
-    def __init__(self, parameters: Sequence[Variable], graph: Formula) -> None:
+    Discrete parameters are `held` as data, but nothing is prepared from them: it would take an
+    array for each of their values, and its very shape might change, as that of y[:k] does.
+    """
+
+    def __init__(
+        self, parameters: Sequence[Variable], graph: Formula, held: Sequence[Variable] = ()
+    ) -> None:
+        moving = [*parameters, *held]
         merged = rewrite_graph(list(graph), include=[], custom_rewrite=MergeOptimizer(), clone=True)
-        self.data = [root for root in inputs_of(merged) if root not in parameters]
-        self._outputs = with_literals_marked(with_indices_checked(merged, parameters))
-        self.prepare = Evaluator(data_terms(parameters, self._outputs))
+        self.data = [root for root in inputs_of(merged) if root not in moving]
+        self._outputs = with_literals_marked(with_indices_checked(merged, moving))
+        self.prepare = Evaluator([*held, *data_terms(moving, self._outputs)])
         self._parameters = list(parameters)
         self._guarded = False
 

@@ -114,4 +114,4 @@ def join(arrays: Sequence[Any], shapes: Shapes, count: int) -> Array:
         np.broadcast_to(array, (count, *shape)).reshape(count, int(np.prod(shape)))
         for array, shape in zip(arrays, shapes, strict=True)
     ]
-    return np.concatenate(columns, axis=1, dtype=float)
+    return np.concatenate([np.empty((count, 0)), *columns], axis=1, dtype=float)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bothways.errors import InputError
-from bothways.inference.model.density import Density, Mask
+from bothways.inference.model.density import Density, Mask, View
 from bothways.results import Array
 from bothways.validate.arrays import numbers
 
@@ -16,9 +16,12 @@ ON_THE_BOUND = 300.0
 
 def flatten(density: Density, argument: str, given: Mapping[str, Any]) -> Array:
     """One value for each parameter, NaN where none is given. Keys are `alpha` or `alpha[0]`."""
+    return flatten_onto(density.parameters, argument, given)
+
+
+def flatten_onto(view: View, argument: str, given: Mapping[str, Any]) -> Array:
     if not isinstance(given, Mapping):
         raise InputError(f"{argument} must map parameter names to values, but it is {given!r}")
-    view = density.parameters
     values = np.full(len(view.names), np.nan)
     sizes = [int(np.prod(shape)) for shape in view.shapes]
     places = {

@@ -125,13 +125,14 @@ class Density:
     @cached_property
     def owners(self) -> NDArray[np.intp]:
         """For each coordinate, the index of its variable."""
-        return np.repeat(np.arange(len(self.shapes)), [int(np.prod(s)) for s in self.shapes])
+        sizes = np.array([np.prod(shape) for shape in self.shapes], dtype=np.intp)
+        return np.repeat(np.arange(len(sizes)), sizes)
 
     @cached_property
     def logarithmic(self) -> Mask:
         """Coordinates such as log σ, which have no unit and reach a bound at infinity."""
         transforms = self.graphs.transforms.values()
-        mask = np.array([transform is not None for transform in transforms])[self.owners]
+        mask = np.array([transform is not None for transform in transforms], bool)[self.owners]
         if mask.any():
             axes = np.eye(self.size)[mask]
             near, far = np.split(self.parameters(np.vstack([100 * axes, 200 * axes])), 2)

@@ -44,6 +44,7 @@ class Dependence:
 
     The parameters are flat and as written, in the order of an Estimate's `names`. `owners` has
     the index of each one's variable, and `sources` that of the expression that a row belongs to.
+    Discrete parameters are not among them: they count as data, at the values given.
     A `mask` marks the parameters that vary, while the others are held at any values.
     """
 
@@ -142,7 +143,7 @@ def dependence_of(
     with COMPILING:
         graphs = _known.setdefault(parts, Recent(GRAPHS_KEPT))
     graph, sources = graphs.get((*expressions, summands), build)
-    observed = {parts.values[rv] for rv in parts.observed}
+    observed = {parts.values[rv] for rv in (*parts.observed, *parts.discrete)}
     return Dependence(graph, sources, parts.start(data), data, observed)
 
 

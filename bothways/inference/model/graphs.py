@@ -16,7 +16,7 @@ from bothways.inference.compile.mapping import Mapped, like, lowered
 from bothways.inference.compile.precision import substituted
 from bothways.inference.compile.structure import COMPILING, Recent, Variable
 from bothways.inference.model.missing import SUFFIX
-from bothways.inference.model.parts import Parts, total
+from bothways.inference.model.parts import Parts, is_whole, total
 from bothways.inference.model.transforms import Recentred, axis_aligned
 
 ROLES = ("prior", "likelihood")
@@ -64,7 +64,9 @@ class Graphs:
             # For the MLE the prior gives its support alone: an overflow in it is no bound.
             counts = plain + integrated > 0
             outside |= counts & pt.isinf(prior)
-            return Kernel(self.coordinates, Formula(*lowered([always, optional, counts, outside])))
+            formula = Formula(*lowered([always, optional, counts, outside]))
+            held = [self.parts.values[rv] for rv in self.parts.discrete]
+            return Kernel(self.coordinates, formula, held)
 
     @cached_property
     def is_transformed(self) -> bool:
@@ -126,15 +128,18 @@ class Graphs:
 
 
 def graphs_of(
-    model: Any, potentials: Mapping[str, str] | None = None, *, declared: bool = False
+    model: Any,
+    potentials: Mapping[str, str] | None = None,
+    *,
+    declared: bool = False,
+    discrete: bool = False,
 ) -> Graphs:
-    """The model's graphs, kept until the model, or an array or Op in it, is changed."""
+    """The model's graphs, kept until the model, or an array or Op in it, is changed.
+
+    They hold discrete parameters as data, so only a caller that goes through their values, and
+    says so with `discrete`, is given those of a model that has any.
+    """
     require_model(model)
-    if discrete := discrete_names(model):
-        raise InputError(
-            f"{', '.join(discrete)} is discrete, and the optimisers need continuous parameters: "
-            "sum it out of the model, or use bw.sample"
-        )
     priors = _prior_potentials(model, potentials or {}, declared)
     pieces = (
         *model.named_vars.values(),
@@ -153,6 +158,11 @@ def graphs_of(
             graphs = known[1][priors] = Graphs(Parts(model, priors))
     if declared:
         _require_integrable(graphs.parts)
+    if graphs.parts.discrete and not discrete:
+        raise InputError(
+            f"{graphs.parts.discrete[0].name} is discrete, and this method needs continuous "
+            "parameters: sum it out of the model, or put its value in the model"
+        )
     return graphs
 
 
@@ -179,7 +189,7 @@ def require_model(model: Any) -> None:
 
 
 def discrete_names(model: Any) -> list[str]:
-    return [rv.name for rv in model.free_RVs if not rv.dtype.startswith("float")]
+    return [rv.name for rv in model.free_RVs if is_whole(rv)]
 
 
 def _prior_potentials(model: Any, roles: Mapping[str, str], declared: bool) -> frozenset[str]:

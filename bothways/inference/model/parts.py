@@ -8,6 +8,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pymc.data import MinibatchOp
 from pymc.distributions.continuous import InterpolatedRV
+from pymc.distributions.distribution import Discrete
 from pymc.initial_point import make_initial_point_expression
 from pymc.logprob.basic import transformed_conditional_logp
 from pytensor.compile import SharedVariable
@@ -47,40 +48,49 @@ class Parts:
 
     `values` has an input for each free and observed variable. Graphs of those inputs are made
     from `snapshot`, and so hold none of the user's arrays.
+
+    Of the `parameters`, the continuous ones are `free`. The `discrete` ones are held as data, so
+    that one compiled density serves all their values. Missing counts that nothing depends on are
+    `summed` out: their probabilities add up to one, so they are simply left out.
     """
 
     def __init__(self, model: Any, priors: frozenset[str]) -> None:
-        self.free = list(model.free_RVs)
+        terms = [*model.basic_RVs, *model.potentials]
+        stand_ins = {rv: missing.stand_in(rv, terms) for rv in missing.imputed(model)}
+        self.summed = [rv for rv, term in stand_ins.items() if term is not None and is_whole(rv)]
+        self.missing = {rv: term for rv, term in stand_ins.items() if rv not in self.summed}
+        self.parameters = [rv for rv in model.free_RVs if rv not in self.summed]
+        self.discrete = [rv for rv in self.parameters if is_whole(rv)]
+        self.free = [rv for rv in self.parameters if not is_whole(rv)]
         self.transforms = dict(model.rvs_to_transforms)
         self.starts = dict(model.rvs_to_initial_values)
         self.observed = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
         self.priors = [term for term in model.potentials if term.name in priors]
         self.likelihoods = [term for term in model.potentials if term.name not in priors]
         # One that draws random numbers of its own is no function of the parameters.
-        self.deterministics = [v for v in model.deterministics if not _is_random(v, model)]
+        known = [*self.parameters, *self.observed]
+        self.deterministics = [v for v in model.deterministics if not _is_random(v, known)]
         self.named = dict(model.named_vars)
         self.coords = dict(model.coords)
         self.dims = dict(model.named_vars_to_dims)
         _require_supported(model)
-        terms = [*model.basic_RVs, *model.potentials]
-        self.missing = {rv: missing.stand_in(rv, terms) for rv in missing.imputed(model)}
         self.snapshot = Snapshot([*self.named.values(), *terms, *self.observed.values()])
         # Observed values that are not a data container get an input, so that studies can swap them.
-        self.values = {rv: wide_input(as_tensor(rv)) for rv in self.free} | {
+        self.values = {rv: wide_input(as_tensor(rv)) for rv in model.free_RVs} | {
             rv: value if isinstance(value, TensorSharedVariable) else as_tensor(value).type()
             for rv, value in self.observed.items()
         }
 
     def __getstate__(self) -> Any:
         # PyMC cannot make these two again in another process, if the model has a CustomDist.
-        graphs = [*self.factors.values(), *self.terms, *self.initial]
+        graphs = [*self.factors.values(), *self.terms, *self._initial.values()]
         return in_order([*graphs, *self.snapshot.variables]), vars(self)
 
     def __setstate__(self, state: Any) -> None:
         vars(self).update(state[1])
 
     def read(self) -> dict[Variable, Any]:
-        """A copy of the data in the model's containers, and its observed values."""
+        """A copy of the data in the model's containers, its observed values, and whole starts."""
         data = {
             variable: np.random.default_rng(0)
             if isinstance(variable.type, RandomType)
@@ -88,7 +98,10 @@ class Parts:
             for variable in self._containers
         }
         observed = [self.values[rv] for rv in self.observed]
-        return data | dict(zip(observed, self._observations(data), strict=True))
+        data |= zip(observed, self._observations(data), strict=True)
+        if whole := [self.values[rv] for rv in (*self.discrete, *self.summed)]:
+            data |= zip(whole, self._whole_start(data), strict=True)
+        return data
 
     def require_data_fit(self, data: Values) -> None:
         """Compiled code checks no index, so PyMC's own graph reads the data first."""
@@ -118,7 +131,7 @@ class Parts:
         with COMPILING:
             logp = self.factors
             stand_ins = {rv: term for rv, term in self.missing.items() if term is not None}
-            parameters = [rv for rv in self.free if rv not in stand_ins]
+            parameters = [rv for rv in self.parameters if rv not in stand_ins]
             potentials = [logp[term] for term in self.priors]
             groups = (
                 [logp[term] for term in (*self.observed, *self.likelihoods)],
@@ -138,16 +151,22 @@ class Parts:
 
     @cached_property
     def initial(self) -> list[Variable]:
-        """Where PyMC would start each parameter."""
+        """Where PyMC would start each continuous parameter, given the discrete ones."""
+        held = {self._initial[rv]: self.values[rv] for rv in self.discrete}
+        return substituted([self._initial[rv] for rv in self.free], held)
+
+    @cached_property
+    def _initial(self) -> dict[Variable, Variable]:
+        every = [rv for rv in self.values if rv not in self.observed]
         given = {rv: start for rv, start in self.starts.items() if not isinstance(start, str)}
         with COMPILING:
             point = make_initial_point_expression(
-                free_rvs=self.free, rvs_to_transforms={}, initval_strategies=given
+                free_rvs=every, rvs_to_transforms={}, initval_strategies=given
             )
-        return [
-            self.values[rv].type.filter_variable(as_tensor(start).astype(self.values[rv].dtype))
-            for rv, start in zip(self.free, point, strict=True)
-        ]
+        return {
+            rv: self.values[rv].type.filter_variable(as_tensor(start).astype(self.values[rv].dtype))
+            for rv, start in zip(every, point, strict=True)
+        }
 
     @cached_property
     def reference(self) -> Reference:
@@ -175,6 +194,10 @@ class Parts:
         return Evaluator(lowered(self.initial))
 
     @cached_property
+    def _whole_start(self) -> Evaluator:
+        return Evaluator(lowered([self._initial[rv] for rv in (*self.discrete, *self.summed)]))
+
+    @cached_property
     def _observations(self) -> Evaluator:
         values = self.snapshot(list(self.observed.values()))
         return Evaluator([as_tensor(value) for value in values])
@@ -185,7 +208,8 @@ class Parts:
         bounded = [
             t.forward(rv, *rv.owner.inputs) for rv in self.free if (t := self.transforms[rv])
         ]
-        graphs = [*self.observed.values(), *self.named.values(), *self.terms, *self.initial]
+        graphs = [*self.observed.values(), *self.named.values(), *self.terms]
+        graphs += self._initial.values()
         return [v for v in graph_inputs([*graphs, *bounded]) if isinstance(v, SharedVariable)]
 
     def _log_densities(self) -> list[Variable]:
@@ -207,6 +231,12 @@ class Parts:
         return [as_tensor(v) for v in replace(outputs, dict(zip(keys, values, strict=True)))]
 
 
+def is_whole(rv: Variable) -> bool:
+    """A truncated geometric distribution, for one, gives its whole numbers as floats."""
+    truncated = getattr(rv.owner.op, "base_rv_op", None)
+    return not rv.dtype.startswith("float") or isinstance(truncated, Discrete)
+
+
 def total(terms: Sequence[Variable]) -> Variable:
     return sum((as_tensor(term).sum() for term in terms), start=pt.constant(0.0, dtype="float64"))
 
@@ -221,9 +251,9 @@ def _outside(logp: Variable, rv: Variable | None = None) -> Variable:
     return reduce(pt.or_, failed, pt.constant(False))
 
 
-def _is_random(deterministic: Variable, model: Any) -> bool:
+def _is_random(deterministic: Variable, known: Sequence[Variable]) -> bool:
     shapes = [v for v in ancestors([deterministic]) if v.owner and isinstance(v.owner.op, Shape)]
-    roots = graph_inputs([deterministic], blockers=[*model.basic_RVs, *shapes])
+    roots = graph_inputs([deterministic], blockers=[*known, *shapes])
     return any(isinstance(root.type, RandomType) for root in roots)
 
 

@@ -1,0 +1,1 @@
+"""Parameters that take whole values: every value is tried, all through one compiled density."""

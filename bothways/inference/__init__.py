@@ -13,7 +13,7 @@ from bothways.inference.compile.structure import (
 from bothways.inference.discrete.grid import Grid, TooManyValuesError, grid_of
 from bothways.inference.estimators import NoLikelihoodError, map_estimate, mle
 from bothways.inference.fit import Fit, fit_of
-from bothways.inference.model.assignments import assign, flatten, require_allowed
+from bothways.inference.model.assignments import ON_THE_BOUND, assign, flatten, require_allowed
 from bothways.inference.model.audit import model_logp
 from bothways.inference.model.density import Density, Mask, Rows, Target, View
 from bothways.inference.model.dependence import Dependence, dependence_of
@@ -38,6 +38,7 @@ from bothways.inference.optimise.locate import (
 from bothways.inference.optimise.multistart import MIRRORED
 from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.state import State, begin, norm
+from bothways.inference.profile.curves import held_deviance
 from bothways.inference.profile.intervals import profile_intervals
 from bothways.inference.profile.peaks import intervals_of, peak_at, peak_of
 from bothways.inference.ratio import likelihood_ratio
@@ -50,6 +51,7 @@ from bothways.inference.sampling.samplers import PYMC_SAMPLERS, run_pymc
 __all__ = [
     "MIRRORED",
     "NUMPY_MODE",
+    "ON_THE_BOUND",
     "OUT_OF_REACH",
     "PYMC_SAMPLERS",
     "Assignment",
@@ -92,6 +94,7 @@ __all__ = [
     "for_optimising",
     "graphs_of",
     "grid_of",
+    "held_deviance",
     "intervals_of",
     "is_blocked",
     "join",

@@ -1,14 +1,16 @@
 """Cutting a study into chunks, and running them here or on any executor."""
 
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 import cloudpickle
 import numpy as np
 
 from bothways.cores import usable_cores
+from bothways.errors import InputError
 from bothways.inference import MIRRORED, Optimum, Rows, begin, fit_of, locate, minimise
 from bothways.progress import progress
 from bothways.results import Array
@@ -24,6 +26,11 @@ NUMBERS_IN_A_CHUNK = 5.1e5
 PILOTS_FROM_THE_PRIOR, MOST_PILOTS = 3, 8
 # A local optimum this far behind, in ln L, could win in about one experiment in 5,000.
 SAFE_LEAD = 25.0
+
+
+class Stoppable(Protocol):
+    @property
+    def stop(self) -> threading.Event: ...
 
 
 def take_pilot(job: Job, truths: Array) -> None:
@@ -68,17 +75,33 @@ def _is_typical(optimum: Optimum) -> bool:
 
 def run_chunks(job: Job, truths: Array, n: int, executor: Executor | None) -> Outcomes:
     """`truths` has one row, or `n`. The chunks depend on the job alone, never on the workers."""
+    pieces = list(chunks_of(chunk_size(job), n, truths))
+    return Outcomes.joined(run_all("Repeating the experiment", job, run_chunk, pieces, executor))
+
+
+def run_all[T](
+    task: str,
+    job: Stoppable,
+    work: Callable[..., T],
+    pieces: Sequence[tuple[Any, ...]],
+    executor: Executor | None,
+) -> list[T]:
+    """`work(job, *piece)` for each piece, which begins with its number and count of experiments."""
+    if not isinstance(executor, Executor | None):
+        raise InputError(
+            "executor must be a concurrent.futures.Executor, such as client.get_executor()"
+        )
     pool = executor or ThreadPoolExecutor(usable_cores())
     parcel = job if executor is None else cloudpickle.dumps(job)
-    futures: dict[Future[Outcomes], int] = {}
+    futures: dict[Future[T], int] = {}
     try:
-        with progress("Repeating the experiment", n) as advance:
-            for number, count, own in _chunks(job, truths, n):
-                futures[pool.submit(run_chunk, parcel, number, count, own)] = count
+        with progress(task, sum(piece[1] for piece in pieces)) as advance:
+            for piece in pieces:
+                futures[pool.submit(_run_piece, work, parcel, *piece)] = piece[1]
             for future in as_completed(futures):
                 future.result()
                 advance(futures[future])
-        return Outcomes.joined([future.result() for future in futures])
+        return [future.result() for future in futures]
     finally:
         job.stop.set()
         for future in futures:
@@ -87,29 +110,29 @@ def run_chunks(job: Job, truths: Array, n: int, executor: Executor | None) -> Ou
             pool.shutdown(wait=False)
 
 
-def _chunks(job: Job, truths: Array, n: int) -> Iterator[tuple[int, int, Array]]:
-    """Each chunk's number, its count of experiments, and their truths."""
-    size = _chunk_size(job)
+def _run_piece[T](work: Callable[..., T], parcel: Any, *piece: Any) -> T:
+    return work(_unpack(parcel) if isinstance(parcel, bytes) else parcel, *piece)
+
+
+def chunks_of(size: int, n: int, *tables: Array) -> Iterator[tuple[Any, ...]]:
+    """Each chunk's number, its count of experiments, and its part of each table of 1 or n rows."""
     for number, first in enumerate(range(0, n, size)):
-        yield (
-            number,
-            min(size, n - first),
-            truths if len(truths) == 1 else truths[first : first + size],
-        )
+        parts = (table if len(table) == 1 else table[first : first + size] for table in tables)
+        yield number, min(size, n - first), *parts
 
 
 class SimulatedData(Mapping[str, Any]):
     """A study's data sets. They are not kept, but drawn again from their streams if asked for."""
 
-    def __init__(self, job: Job, truths: Array, n: int) -> None:
-        self._study = job, truths, n
+    def __init__(self, job: Job, truths: Array, n: int, size: int) -> None:
+        self._job, self._chunks = job, (size, n, truths)
 
     @cached_property
     def _stacks(self) -> dict[str, Any]:
-        job = self._study[0]
+        job = self._job
         parts = [
             simulate(job.source, job.source_part(own), count, job.generator(CHUNK, number))
-            for number, count, own in _chunks(*self._study)
+            for number, count, own in chunks_of(*self._chunks)
         ]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
@@ -117,7 +140,7 @@ class SimulatedData(Mapping[str, Any]):
         return self._stacks[name]
 
     def __iter__(self) -> Iterator[str]:
-        return (rv.name for rv in self._study[0].source.graphs.observed)
+        return (rv.name for rv in self._job.source.graphs.observed)
 
     def __len__(self) -> int:
         return len(list(iter(self)))
@@ -126,8 +149,7 @@ class SimulatedData(Mapping[str, Any]):
         return dict, ()  # a pickled study leaves its data, and the model behind them, out
 
 
-def run_chunk(parcel: Job | bytes, number: int, count: int, truths: Array) -> Outcomes:
-    job = _unpack(parcel) if isinstance(parcel, bytes) else parcel
+def run_chunk(job: Job, number: int, count: int, truths: Array) -> Outcomes:
     rng = job.generator(CHUNK, number)
     observed = simulate(job.source, job.source_part(truths), count, rng)
     truths = job.fitted_part(truths)
@@ -135,16 +157,16 @@ def run_chunk(parcel: Job | bytes, number: int, count: int, truths: Array) -> Ou
         if job.target == "posterior":
             outcomes = sample_all(job, job.on(observed), truths, rng)
         else:
-            first, copies = _distinct(observed)
+            first, copies = distinct(observed.values())
             unique = observed if len(first) == count else {k: v[first] for k, v in observed.items()}
             own = truths if len(truths) == 1 else truths[first]
             outcomes = fit_all(job, job.on(unique), own).take(copies)
     return outcomes
 
 
-def _distinct(observed: dict[str, Any]) -> tuple[Rows, Rows]:
+def distinct(arrays: Iterable[Any]) -> tuple[Rows, Rows]:
     """Small counts repeat, and equal data sets need one fit. Gives the firsts and the copies."""
-    stacks = [stack.reshape(len(stack), -1) for stack in observed.values()]
+    stacks = [stack.reshape(len(stack), stack[0].size) for stack in arrays]
     if all(stack.dtype.kind in "iub" and stack.shape[1] <= 16 for stack in stacks):
         _, first, copies = np.unique(
             np.hstack(stacks), axis=0, return_index=True, return_inverse=True
@@ -155,7 +177,7 @@ def _distinct(observed: dict[str, Any]) -> tuple[Rows, Rows]:
     return every, every
 
 
-def _chunk_size(job: Job) -> int:
+def chunk_size(job: Job) -> int:
     if job.template is None or job.target == "posterior":
         return FEW
     each = job.fitted.observations + 8 * job.fitted.size**2
@@ -163,6 +185,5 @@ def _chunk_size(job: Job) -> int:
 
 
 @lru_cache(maxsize=2)
-def _unpack(parcel: bytes) -> Job:
-    job: Job = cloudpickle.loads(parcel)
-    return job
+def _unpack(parcel: bytes) -> Any:
+    return cloudpickle.loads(parcel)

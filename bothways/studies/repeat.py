@@ -11,7 +11,14 @@ from bothways.inference import Assignment, Target, flatten, model_and, require_m
 from bothways.results import DEFAULT_LEVEL, Array, Study
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
-from bothways.studies.chunks import TRUTHS, SimulatedData, run_chunks, take_pilot, why_no_estimate
+from bothways.studies.chunks import (
+    TRUTHS,
+    SimulatedData,
+    chunk_size,
+    run_chunks,
+    take_pilot,
+    why_no_estimate,
+)
 from bothways.studies.consistency import ignores_seed, require_consistent
 from bothways.studies.job import Follow, Job, followed_by
 from bothways.studies.outcomes import Outcomes
@@ -86,7 +93,7 @@ def repeat(
         errors=outcomes.errors,
         intervals=outcomes.intervals,
         bounded=outcomes.bounded,
-        data=SimulatedData(job, truths, len(outcomes.estimates)),
+        data=SimulatedData(job, truths, len(outcomes.estimates), chunk_size(job)),
         notes=tuple(_notes(job, truths, outcomes)),
         as_written=source in (None, model) and not fixed,
     )
@@ -117,10 +124,6 @@ def run(job: Job, truth: Truth, n: int, executor: Executor | None) -> tuple[Arra
     """The truths, in one row or `n`, and what came of them."""
     if (n := whole("n", n, least=1)) > MOST_EXPERIMENTS:
         raise InputError(f"n must be at most {MOST_EXPERIMENTS:,}, but it is {n:,}")
-    if not isinstance(executor, Executor | None):
-        raise InputError(
-            "executor must be a concurrent.futures.Executor, such as client.get_executor()"
-        )
     truths = _truths(job, truth, n)
     if job.source_model is job.model:
         # Drawn truths differ from study to study, so the check is made at the prior's centre.

@@ -1,0 +1,118 @@
+"""Fits of a stack of data sets with some quantities held, each at a value of its own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bothways.errors import InputError
+from bothways.inference import (
+    ON_THE_BOUND,
+    Density,
+    Mask,
+    Optimum,
+    Rows,
+    Variable,
+    assign,
+    fit_of,
+    held_deviance,
+    norm,
+)
+from bothways.results import Array
+from bothways.studies.fits import locate_alone
+from bothways.studies.job import Job, followed_by
+from bothways.validate.arrays import numbers
+
+
+class Optima(NamedTuple):
+    cost: Array
+    estimates: Array
+    unfixed: Mask
+
+
+@dataclass
+class Hold:
+    """`elements` number what is held, among the parameters and then the `derived` ones."""
+
+    job: Job
+    derived: list[Variable]
+    elements: Rows
+
+    @property
+    def own(self) -> Mask:
+        """The elements that are parameters."""
+        return self.elements < len(self.job.fitted.parameters.names)
+
+    def starts(self, density: Density, near: Array, values: Array) -> tuple[Array, Mask, Mask]:
+        """Each data set's start, the coordinates to hold, and where the values are in range."""
+        job, rows = self.job, np.arange(density.count)
+        held = assign(job.fitted, {}, job.fixed or {})[2]
+        near = np.broadcast_to(near, (len(rows), near.shape[1])).copy()
+        near[:, self.elements[self.own]] = values[:, self.own]
+        at_values = density.coordinates(near, rows)
+        at_values = np.where(np.isinf(at_values), np.sign(at_values) * ON_THE_BOUND, at_values)
+        starts = np.where(held, at_values, job.starts(density, near)[0])
+        return starts, held, ~np.isnan(starts).any(axis=1)
+
+
+def hold_of(job: Job, given: Mapping[str, Any], n: int) -> tuple[Hold, Array]:
+    """What `given` holds, and a row of the values for each of `n` data sets."""
+    free = job.fitted.graphs.free
+    owners = dict.fromkeys(str(name).partition("[")[0] for name in given)
+    derived = followed_by(job.model, [o for o in owners if o not in {rv.name for rv in free}])
+    view = job.fitted.view([*free, *derived])
+    shapes = {v.name: shape for v, shape in zip(view.variables, view.shapes, strict=True)}
+    elements, columns = list[int](), [np.empty((n, 0))]
+    for name, value in given.items():
+        own = [i for i, flat in enumerate(view.names) if name in (flat, flat.partition("[")[0])]
+        if not own:
+            raise InputError(f"the model has no parameter or Deterministic {name!r}")
+        elements += own
+        stack = np.broadcast_to(numbers(name, value), (n, *shapes.get(name, ())))
+        columns.append(stack.reshape(n, -1))
+    # The job is told which parameters are held; any values that it allows will do for that.
+    parameters = job.fitted.parameters
+    start = dict(zip(parameters.names, parameters(job.fitted.start[None])[0], strict=True))
+    fixed: dict[str, Any] = {}
+    for name in given:
+        if own_start := [v for flat, v in start.items() if name in (flat, flat.partition("[")[0])]:
+            fixed[name] = np.reshape(own_start, shapes.get(name, ()))
+    hold = Hold(replace(job, fixed=fixed), derived, np.array(elements, dtype=np.intp))
+    return hold, np.hstack(columns)
+
+
+def fit_held(hold: Hold, density: Density, near: Array, values: Array) -> Optima:
+    job = hold.job
+    starts, held, possible = hold.starts(density, near, values)
+    shape = density.count, len(job.view(density).names)
+    found = Optima(
+        np.where(possible, np.nan, np.inf), np.full(shape, np.nan), np.zeros(shape, dtype=bool)
+    )
+    for row in np.flatnonzero(possible).tolist():
+        if job.stop.is_set():
+            break
+        if optimum := locate_alone(job, density, row, starts[row], held):
+            _record_alone(hold, found, row, optimum, values[row, ~hold.own])
+        else:
+            found.cost[row] = np.inf
+    return found
+
+
+def _record_alone(hold: Hold, found: Optima, row: int, optimum: Optimum, targets: Array) -> None:
+    fit, density, state = fit_of("mle", optimum), optimum.density, optimum.state
+    if "not_converged" in fit.raised:
+        return
+    cost, point = state.cost[0], state.point + optimum.ridges.push
+    if len(targets):
+        view, elements = density.view([*density.graphs.free, *hold.derived]), hold.elements
+        inner, elements = fit.peak.state, elements[~hold.own]
+        scale = norm(view.factor(inner.point, inner.basis)[0, elements], axis=1)
+        deviance, refit = held_deviance(fit.peak, view, list(elements), targets[None], scale)
+        cost, point = cost + deviance[0] / 2, refit.point
+    view = hold.job.view(density)
+    found.cost[row] = cost
+    if np.isfinite(cost):
+        errors = norm(view.factor(state.point, state.basis)[0], axis=1)
+        found.estimates[row] = view(point)[0]
+        found.unfixed[row] = optimum.ridges.unfixed(view, state, errors)

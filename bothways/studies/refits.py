@@ -1,0 +1,128 @@
+"""Simulated data sets, each fitted freely or with values held: what tests and intervals rest on."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bothways.errors import InputError
+from bothways.inference import Assignment, Mask
+from bothways.results import DEFAULT_LEVEL, Array
+from bothways.studies.chunks import CHUNK, SimulatedData, chunk_size, chunks_of, distinct, run_all
+from bothways.studies.consistency import require_consistent
+from bothways.studies.holds import Hold, Optima, fit_held, hold_of
+from bothways.studies.job import Follow, Job, followed_by
+from bothways.studies.repeat import make_job
+from bothways.studies.source import simulate
+from bothways.validate.arrays import numbers, whole
+
+
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """A row for each data set. `cost` is −ln L at the optimum: +inf if the values held are
+    impossible, and NaN if the fit failed.
+
+    An `unfixed` parameter has no effect there, and its estimate is any value that is allowed.
+    """
+
+    names: list[str]
+    cost: Array
+    estimates: Array
+    unfixed: Mask
+    data: Mapping[str, Any]
+
+    @property
+    def failed(self) -> Mask:
+        return np.isnan(self.cost)
+
+
+@dataclass
+class _Holds:
+    each: list[Hold]
+
+    @property
+    def stop(self) -> threading.Event:
+        return self.each[0].job.stop
+
+
+def simulated_fits(
+    model: Any,
+    truths: ArrayLike,
+    holds: Sequence[Mapping[str, Any]] = ({},),
+    *,
+    n: int,
+    seed: int | None = None,
+    executor: Executor | None = None,
+    start: Assignment = None,
+    potentials: Mapping[str, str] | None = None,
+    follow: Follow = (),
+    task: str = "Fitting simulated data",
+) -> list[Fits]:
+    """Draw `n` data sets at `truths`, one row of parameters or `n`, and fit them once a hold.
+
+    A hold maps parameters or Deterministics to values, the same for all data sets or one for each.
+    An empty one gives the free fits.
+    """
+    job = make_job(model, None, "mle", "wald", DEFAULT_LEVEL, start, None, potentials, follow, seed)
+    truths = _table(job, truths, whole("n", n, least=1))
+    require_consistent(job.source, truths[len(truths) // 2])
+    each, values = zip(*(hold_of(job, given, n) for given in holds), strict=True)
+    size = min(chunk_size(hold.job) for hold in each)
+    pieces = list(chunks_of(size, n, truths, *values))
+    parts = run_all(task, _Holds(list(each)), _fit_chunk, pieces, executor)
+    names, data = job.view(job.fitted).names, SimulatedData(job, truths, n, size)
+    return [_joined(names, own, data) for own in zip(*parts, strict=True)]
+
+
+def observed_fits(
+    model: Any,
+    near: ArrayLike,
+    hold: Mapping[str, Any],
+    *,
+    n: int,
+    start: Assignment = None,
+    potentials: Mapping[str, str] | None = None,
+    follow: Follow = (),
+) -> Fits:
+    """`n` fits of the model's own data, from the parameters `near`, with the values in `hold`."""
+    followed = followed_by(model, follow)
+    job = Job(model, model, "mle", "wald", DEFAULT_LEVEL, start, None, potentials, followed, 0)
+    own, values = hold_of(job, hold, n)
+    fitted = own.job.fitted
+    data = {
+        rv.name: np.repeat(np.asarray(fitted.data[value])[None], n, axis=0)
+        for rv, value in fitted.graphs.observed.items()
+    }
+    with np.errstate(all="ignore"):
+        found = fit_held(own, own.job.on(data), _table(job, near, n), values)
+    return _joined(job.view(fitted).names, [found], data)
+
+
+def _table(job: Job, values: ArrayLike, n: int) -> Array:
+    table, width = np.atleast_2d(numbers("truths", values)), len(job.fitted.parameters.names)
+    if table.shape not in ((1, width), (n, width)):
+        raise InputError(f"truths must have 1 or {n} rows of {width}, not the shape {table.shape}")
+    return table
+
+
+def _fit_chunk(
+    holds: _Holds, number: int, count: int, truths: Array, *values: Array
+) -> list[Optima]:
+    job, found = holds.each[0].job, []
+    observed = simulate(job.source, truths, count, job.generator(CHUNK, number))
+    for hold, own in zip(holds.each, values, strict=True):
+        first, copies = distinct([*observed.values(), own.view(np.int64)])
+        density = hold.job.on({name: stack[first] for name, stack in observed.items()})
+        with np.errstate(all="ignore"):
+            optima = fit_held(hold, density, truths[first % len(truths)], own[first])
+        found.append(Optima(*(array[copies] for array in optima)))
+    return found
+
+
+def _joined(names: list[str], parts: Sequence[Optima], data: Mapping[str, Any]) -> Fits:
+    cost, estimates, unfixed = map(np.concatenate, zip(*parts, strict=True))
+    return Fits(names, cost, estimates, unfixed, data)

@@ -13,6 +13,10 @@ from bothways.inference.compile.structure import (
 from bothways.inference.discrete.grid import Grid, TooManyValuesError, grid_of
 from bothways.inference.estimators import NoLikelihoodError, map_estimate, mle
 from bothways.inference.fit import Fit, fit_of
+from bothways.inference.marginal.block import Block, Conditional
+from bothways.inference.marginal.cholesky import Cholesky
+from bothways.inference.marginal.conjugate import Conjugate, Shapes, conjugate_block
+from bothways.inference.marginal.joint import Joint, joint_of
 from bothways.inference.model.assignments import ON_THE_BOUND, assign, flatten, require_allowed
 from bothways.inference.model.audit import model_logp
 from bothways.inference.model.density import Density, Mask, Rows, Target, View
@@ -55,7 +59,11 @@ __all__ = [
     "OUT_OF_REACH",
     "PYMC_SAMPLERS",
     "Assignment",
+    "Block",
     "Boundary",
+    "Cholesky",
+    "Conditional",
+    "Conjugate",
     "Density",
     "Dependence",
     "Evaluator",
@@ -63,6 +71,7 @@ __all__ = [
     "Graphs",
     "Grid",
     "ImproperPosteriorError",
+    "Joint",
     "Mapped",
     "Mask",
     "NoLikelihoodError",
@@ -71,6 +80,7 @@ __all__ = [
     "Run",
     "SamplingWarning",
     "Setup",
+    "Shapes",
     "State",
     "Target",
     "TooManyValuesError",
@@ -82,6 +92,7 @@ __all__ = [
     "assign",
     "begin",
     "compile_once",
+    "conjugate_block",
     "data_terms",
     "dependence_of",
     "detach",
@@ -98,6 +109,7 @@ __all__ = [
     "intervals_of",
     "is_blocked",
     "join",
+    "joint_of",
     "leaning",
     "like",
     "likelihood_ratio",

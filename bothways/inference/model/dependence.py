@@ -126,16 +126,18 @@ def dependence_of(
     expressions: Sequence[Variable],
     *,
     summands: bool = True,
+    at: Mapping[Variable, Any] | None = None,
 ) -> Dependence:
     """Of expressions in `parts.values`, such as the log densities in `parts.factors`.
 
     With `summands`, the rows are the terms that add up to each expression's total, and the
-    conditions that it checks. Otherwise they are its own elements, in order.
+    conditions that it checks. Otherwise they are its own elements, in order. Expressions in
+    other inputs, such as the coordinates, need a point `at` which those have their shapes.
     """
 
     def build() -> tuple[Interpreter, list[int]]:
         plain = _inlined(expressions)
-        parameters = {parts.values[rv] for rv in parts.free}
+        parameters = set(at or (parts.values[rv] for rv in parts.free))
         pieces = [list(_summands(own, parameters)) if summands else [own] for own in plain]
         sources = [i for i, own in enumerate(pieces) for _ in own]
         return Interpreter([piece for own in pieces for piece in own]), sources
@@ -144,7 +146,7 @@ def dependence_of(
         graphs = _known.setdefault(parts, Recent(GRAPHS_KEPT))
     graph, sources = graphs.get((*expressions, summands), build)
     observed = {parts.values[rv] for rv in (*parts.observed, *parts.discrete)}
-    return Dependence(graph, sources, parts.start(data), data, observed)
+    return Dependence(graph, sources, at or parts.start(data), data, observed)
 
 
 def _traced(

@@ -139,7 +139,9 @@ class Parts:
                 [logp[rv] for rv in stand_ins],
                 self.in_values(list(stand_ins.values())),
             )
-            beyond = [_outside(logp[rv], rv) for rv in parameters] + list(map(_outside, potentials))
+            beyond = [is_outside(logp[rv], rv) for rv in parameters] + list(
+                map(is_outside, potentials)
+            )
             outside = reduce(pt.or_, beyond, pt.constant(False))
             totals = lowered([*map(total, groups), outside])
         if any(v.owner and isinstance(v.owner.op, RandomVariable) for v in ancestors(totals)):
@@ -241,7 +243,7 @@ def total(terms: Sequence[Variable]) -> Variable:
     return sum((as_tensor(term).sum() for term in terms), start=pt.constant(0.0, dtype="float64"))
 
 
-def _outside(logp: Variable, rv: Variable | None = None) -> Variable:
+def is_outside(logp: Variable, rv: Variable | None = None) -> Variable:
     """PyMC's plain distributions test for their support. Of others, only the value can tell."""
     op = None if rv is None else rv.owner.op
     if type(op).__module__ not in STATE_THEIR_SUPPORT or isinstance(op, InterpolatedRV):

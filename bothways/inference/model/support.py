@@ -100,7 +100,7 @@ def op_of(variable: Variable) -> object:
     return getattr(op, "scalar_op", op)
 
 
-def _constant(variable: Variable) -> float:
+def constant_of(variable: Variable) -> float:
     """The one value of a constant array; NaN for anything else."""
     try:
         return float(pt.get_underlying_scalar_constant_value(variable))
@@ -109,12 +109,12 @@ def _constant(variable: Variable) -> float:
 
 
 def _is_void(branch: Variable, logged: bool) -> bool:
-    return _constant(branch) <= IMPOSSIBLE if logged else _constant(branch) == 0
+    return constant_of(branch) <= IMPOSSIBLE if logged else constant_of(branch) == 0
 
 
 def _is_root(power: Variable) -> bool:
     """Whether the exponent may be fractional, so that the base must not be negative."""
-    return not _constant(power.owner.inputs[1]).is_integer()
+    return not constant_of(power.owner.inputs[1]).is_integer()
 
 
 def _moving(outputs: Sequence[Variable], parameters: Sequence[Variable]) -> set[Variable]:

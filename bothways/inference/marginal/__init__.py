@@ -1,0 +1,1 @@
+"""Integrals over a block of variables, such as group effects, for given values of the rest."""

@@ -15,6 +15,7 @@ from bothways.inference.estimators import NoLikelihoodError, map_estimate, mle
 from bothways.inference.fit import Fit, fit_of
 from bothways.inference.marginal.block import Block, Conditional
 from bothways.inference.marginal.cholesky import Cholesky
+from bothways.inference.marginal.conjugacy import conjugate_forms
 from bothways.inference.marginal.conjugate import Conjugate, Shapes, conjugate_block
 from bothways.inference.marginal.joint import Joint, joint_of
 from bothways.inference.model.assignments import ON_THE_BOUND, assign, flatten, require_allowed
@@ -93,6 +94,7 @@ __all__ = [
     "begin",
     "compile_once",
     "conjugate_block",
+    "conjugate_forms",
     "data_terms",
     "dependence_of",
     "detach",

@@ -68,6 +68,8 @@ class Joint(Graphs):
 
     @cached_property
     def kernel(self) -> Kernel:
+        if not self.effects:
+            return super().kernel
         with COMPILING:
             prior, counts = total(self.priors), self.weights[1] > 0
             outside = self.outside | (counts & pt.isinf(prior))

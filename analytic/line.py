@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from bothways.results import Array, Kind, LeastSquares, PointEstimate, Posterior
 from bothways.results.truth import EVERYWHERE
-from bothways.solvers.conditional import Gaussians, Mixture
 from bothways.solvers.distributions import log_normal
 from bothways.solvers.linear.closed_forms import with_known_noise
 from bothways.solvers.linear.curves import Coefficients, CurveSolution, prior_in_words
@@ -17,9 +16,9 @@ from bothways.solvers.linear.least_squares import Noise
 from bothways.solvers.linear.likelihood import rank_of_powers
 from bothways.solvers.linear.solution import LinearSolution
 from bothways.solvers.linear.twofold import Twofold, powers
-from bothways.solvers.quadrature import integrate
+from bothways.solvers.mixture import along
 from bothways.solvers.scalar import condense, in_chunks, local_maxima
-from bothways.solvers.separable import FewPeaks
+from bothways.solvers.separable import FewPeaks, Fits
 from bothways.validate.linear import Regression, line_arguments
 
 NAMES = ["intercept", "slope"]
@@ -30,7 +29,6 @@ NEGLIGIBLE = 33.0  # below the peak, in log density: no chain gets there
 MANY_POINTS = 200  # above this, χ² comes from sums over bins of ln(σx²/σy²)
 ORDER = 14  # of the polynomial that gives w to rounding error across a bin of width 1
 REWEIGHTINGS = 3  # enough for a rough line
-THIN = 10  # the intercept's sd over its sd at a known slope, past which a mixture is lumpy
 MAY_BE_VERTICAL = "The errors on x are so large that the data do not rule out a vertical line."
 NO_LINE = "No line of finite slope fits better than a vertical one."
 LINEARISED = "York's line for errors on both axes, with his linearised errors."
@@ -138,11 +136,11 @@ class York:
     def flat(self) -> bool:
         return self.prior_slope is None
 
-    def given(self, slopes: Array) -> Gaussians:
+    def given(self, slopes: Array) -> Fits:
         """The intercept at each slope, with χ² for the deviance."""
         height, precision, chi2, _ = self._at(slopes)
         intercept = height + self.centre[1] - slopes * self.centre[0]
-        return Gaussians.of_one(chi2, intercept, precision**-0.5)
+        return Fits.of_one(chi2, intercept, precision**-0.5)
 
     def log_density(self, lines: Array) -> Array:
         """At rows of (intercept, slope)."""
@@ -201,17 +199,7 @@ class York:
             _, precision, chi2, _ = self._at(slope)
             return np.asarray(-(chi2 + np.log(precision)) / 2 - fade(slope))
 
-        mixture = Mixture.over(self.given, NAMES, "slope", log_marginal, EVERYWHERE, slopes)
-        posterior = mixture.posterior(self.log_density)
-        if mixture.narrowness < THIN:
-            return posterior
-        both = integrate(
-            lambda lines: self.log_density(lines) - fade(lines[:, 1]),
-            NAMES,
-            [EVERYWHERE, EVERYWHERE],
-            starts=np.column_stack([self.given(slopes).mean, slopes]),
-        )
-        return replace(posterior, marginal=both.marginal)
+        return along("slope", EVERYWHERE, slopes, log_marginal, self.given, NAMES, self.log_density)
 
     @cached_property
     def _profile(self) -> FewPeaks:

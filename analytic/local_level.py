@@ -128,7 +128,6 @@ class LocalLevel(Solution):
     filtered: Array
     filtered_sd: Array
     gain: Array
-    log_evidence: float
     prior_mean: float
     prior_variance: Array
 
@@ -154,7 +153,6 @@ class LocalLevel(Solution):
         return [
             Heading(f"Kalman filter and smoother, at {len(rows)} of the {self.n:,} times"),
             Table(("parameter", "gain", "filtered (past only)", "smoothed (all data)"), rows),
-            f"ln p(y) = {self.log_evidence:.3f}.",
         ]
 
     def _over_prior(self, estimator: str) -> Theory:

@@ -22,12 +22,14 @@ from bothways.results import (
 from bothways.results.quoting import quotes
 from bothways.results.rounding import with_error
 from bothways.results.truth import NOT_NEGATIVE
-from bothways.solvers.conditional import Gaussians, Mixture, Nodes
 from bothways.solvers.distributions import log_normal
+from bothways.solvers.laws import Gaussians
 from bothways.solvers.long import ROWS_SHOWN, Long, LongOptimum
+from bothways.solvers.mixture import Mixture, along
 from bothways.solvers.profiles import curvature_cov
+from bothways.solvers.quadrature.nodes import Held, Nodes
 from bothways.solvers.scalar import Indices, in_chunks, local_maxima
-from bothways.solvers.separable import FewPeaks
+from bothways.solvers.separable import FewPeaks, Fits
 from bothways.solvers.theory import GaussianCoverage, theory_from
 from bothways.validate.arrays import number, require
 from bothways.validate.readings import random_effects_input
@@ -69,7 +71,9 @@ def random_effects(
         return np.where(tau[:, 0] > 0, log_likelihood(points) + prior[:, 0], -np.inf)
 
     starts = groups.ladder(np.abs(y).max() + sigma.max(), 10)[1:]
-    mixture = Mixture.over(groups.given, names, "tau", groups.log_marginal, NOT_NEGATIVE, starts)
+    posterior = along(
+        "tau", NOT_NEGATIVE, starts, groups.log_marginal, groups.given, names, log_density
+    )
     unread = [np.nan, np.nan]
     mle = LongOptimum.of_readings(names, np.append(unread, y), np.append(unread, sigma))
     unknown = LongOptimum.of_readings(names, mle.value * np.nan, mle.value * np.nan)
@@ -77,14 +81,14 @@ def random_effects(
     return RandomEffects(
         mle=replace(mle, raised=frozenset({"not_identifiable"}), notes=(NO_MLE,)),
         map=replace(no_mode, raised=frozenset({"not_converged"})),
-        posterior=mixture.long_posterior(log_density),
+        posterior=posterior,
         n=len(y),
         prior=f"N(0, sd {mu_sd:g}) on mu, half-Cauchy of scale {tau_scale:g} on tau",
         method="quadrature over tau",
         log_likelihood=log_likelihood,
         support={"tau": NOT_NEGATIVE},
         groups=groups,
-        nodes=mixture.nodes,
+        mixture=posterior.mixture,
     )
 
 
@@ -97,10 +101,10 @@ class Groups:
     mu_sd: float
     tau_scale: float
 
-    def pooled(self, tau: Array) -> Gaussians:
+    def pooled(self, tau: Array) -> Fits:
         """The likelihood at each τ: μ is the weighted mean of y, with variance 1/Σw."""
         mean, precision, deviance, _ = in_chunks(self._pool, tau, len(self.y)).T
-        return Gaussians.of_one(deviance, mean, precision**-0.5)
+        return Fits.of_one(deviance, mean, precision**-0.5)
 
     def given(self, tau: Array) -> "_Effects":
         """The posterior at each τ."""
@@ -156,6 +160,11 @@ class _Effects:
     mu: Array
     mu_sd: Array
     deviance: Array
+    width = 4
+
+    @property
+    def size(self) -> int:
+        return len(self.groups.y) + 1
 
     def __getitem__(self, keep: Indices) -> Gaussians:
         """μ itself is like a group that is shrunk all the way."""
@@ -163,13 +172,13 @@ class _Effects:
         shrunk = np.where(keep > 0, sigma**2 / (sigma**2 + tau**2), 1)
         kept = np.where(keep > 0, tau**2 / (sigma**2 + tau**2), 0)
         mean, own = shrunk * self.mu[:, None] + kept * y, np.sqrt(kept) * sigma
-        return Gaussians(self.deviance, mean, shrunk[..., None], self.mu_sd[:, None], own)
+        return Gaussians(mean, shrunk[..., None], self.mu_sd[:, None], own)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RandomEffects(Solution):
     groups: Groups
-    nodes: Nodes
+    mixture: Mixture
 
     @cached_property
     def marginal_mle(self) -> PointEstimate:
@@ -178,19 +187,23 @@ class RandomEffects(Solution):
 
     def shrinkage(self, tau: float | None = None) -> Array:
         """The share of the way that each yᵢ is pulled to μ, at `tau` or on posterior average."""
-        nodes = self.nodes if tau is None else self._known(tau)
-        return nodes.each(lambda part: nodes.weights @ part.shared[..., 0])[2:]
+        nodes = self.mixture.outer.nodes if tau is None else self._known(tau)
+
+        def shrunk(sigma: Array) -> Array:
+            return np.asarray(nodes.weights @ (sigma**2 / (sigma**2 + nodes.points**2)))
+
+        return in_chunks(shrunk, self.groups.sigma, len(nodes.weights))
 
     def given_tau(self, tau: float) -> Estimate:
         """The Gaussian posterior if τ were known. It has the same names, with an sd of 0 on τ."""
-        nodes = self._known(tau)
+        known = replace(self.mixture, outer=Held(self._known(tau)))
         return Long(
             kind="posterior",
             interval_kind="credible",
             names=self.posterior.names,
-            value=nodes.moments[0],
-            variance=nodes.moments[1],
-            block=nodes.cov,
+            value=known.moments[0],
+            variance=known.moments[1],
+            block=known.cov,
         )
 
     def own_facts(self, level: float) -> list[Fact]:
@@ -217,8 +230,7 @@ class RandomEffects(Solution):
     def _known(self, tau: float) -> Nodes:
         value = np.array(number("tau", tau))
         require("tau", value, value >= 0, "must not be negative")
-        at = value[None]
-        return replace(self.nodes, t=at, weights=np.ones(1), block=self.groups.given(at))
+        return Nodes(value.reshape(1, 1), np.ones(1))
 
     @property
     def _stated(self) -> list[str]:

@@ -21,11 +21,11 @@ from bothways.results import (
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import plain, to_error
 from bothways.results.truth import Bounds, truth_vector
-from bothways.solvers.conditional import Gaussians, Mixture
 from bothways.solvers.distributions import log_normal
+from bothways.solvers.mixture import along
 from bothways.solvers.profiles import curvature_cov
 from bothways.solvers.scalar import in_chunks
-from bothways.solvers.separable import THREE_SD, ManyPeaks, grid_for_peaks
+from bothways.solvers.separable import THREE_SD, Fits, ManyPeaks, grid_for_peaks
 from bothways.solvers.theory import theory_from
 from bothways.validate.arrays import vector
 from bothways.validate.readings import sinusoid_input
@@ -61,16 +61,16 @@ def sinusoid(t: ArrayLike, y: ArrayLike, sigma: ArrayLike, band: ArrayLike) -> "
     blank, grid = float(np.sum((y / sigma) ** 2)), grid_for_peaks(waves.band, 1 / np.ptp(waves.t))
     chi2 = waves.given(grid).deviance
     search = ManyPeaks(waves.given, waves.band, 0, waves.slope, blank, grid, chi2)
-    mixture = Mixture.over(
-        waves.given, NAMES, "frequency", waves.log_marginal, waves.band, search.starts()
-    )
+    formulae = waves.log_marginal, waves.given, NAMES, waves.log_likelihood
+    posterior = along("frequency", waves.band, search.starts(), *formulae)
     # Quadrature has resolved the tall peaks, which the grid has only found.
-    search = search.including(mixture.nodes.t[::4], mixture.nodes.block.deviance[::4])
+    resolved = posterior.mixture.outer.nodes.points[::4, 0]
+    search = search.including(resolved, waves.given(resolved).deviance)
     mle = waves.mle(search)
     return Sinusoid(
         mle=mle,
         map=replace(mle, kind="map", log_density=mle.log_density - math.log(high - low)),
-        posterior=mixture.posterior(waves.log_likelihood),
+        posterior=posterior,
         n=len(t),
         prior=f"uniform on frequency from {low:g} to {high:g}, flat on the amplitudes",
         method="quadrature over frequency",
@@ -104,10 +104,10 @@ class _Waves:
 
         return in_chunks(of, np.asarray(points, dtype=float), len(self.t))
 
-    def given(self, frequencies: Array) -> Gaussians:
+    def given(self, frequencies: Array) -> Fits:
         """The amplitudes at each frequency, with χ² for the deviance."""
         fits = in_chunks(self._fit, frequencies, len(self.t))
-        return Gaussians(fits[:, 0], fits[:, 2:4], fits[:, 4:].reshape(-1, 2, 2))
+        return Fits(fits[:, 2:4], fits[:, 4:].reshape(-1, 2, 2), deviance=fits[:, 0])
 
     def slope(self, frequencies: Array) -> Array:
         """The derivative of −χ²/2."""

@@ -41,6 +41,10 @@ def frequentist_method(quoted: Estimate) -> str:
     return f"MLE, large-sample {quoted.interval_kind} intervals"
 
 
+def evidence(log_evidence: float | None) -> list[Fact]:
+    return [] if log_evidence is None else [Fact("Evidence", f"ln p(data) = {log_evidence:.3f}.")]
+
+
 def goodness(fit: LeastSquares | None) -> list[Fact]:
     if fit is None or not fit.goodness():
         return []

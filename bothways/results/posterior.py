@@ -26,13 +26,14 @@ class Distribution(Estimate):
     """A posterior, exact or sampled. `value` is the mean and `interval` the central credible one.
 
     `marginal` maps a parameter's index to its distribution, and `generate(n, rng)` makes draws of
-    shape (n, k).
+    shape (n, k). The names in `discrete` have a cdf of steps, and a `pdf` that is a probability.
     """
 
     kind: Kind = "posterior"
     interval_kind: str = "credible"
     marginal: Callable[[int], Marginal] | None = None
     generate: Callable[[int, np.random.Generator], Array] | None = None
+    discrete: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         if self.marginal is not None and self.ends is None:
@@ -70,6 +71,7 @@ class Distribution(Estimate):
             **self._fields_at(keep),
             marginal=(lambda i: self._marginal(keep[i])) if self.proper else None,
             generate=(lambda n, rng: self.draw(n, rng)[:, keep]) if self.proper else None,
+            discrete=self.discrete,
         )
 
     def _family(self) -> type["Distribution"]:
@@ -98,11 +100,13 @@ class Distribution(Estimate):
 class Posterior(Distribution):
     """An exact posterior, whose draws are independent. Only this can be a sampler's reference.
 
-    `log_density` maps points (m, k) to the log density up to a constant. An improper posterior is
+    `log_density` maps points (m, k) to the log density up to a constant. `log_evidence` is ln of
+    the integral of the density that its builder was given. An improper posterior is
     `Posterior.missing("posterior", names, "improper", why)`.
     """
 
     log_density: Callable[[Array], Array] | None = None
+    log_evidence: float | None = None
 
     def __post_init__(self) -> None:
         if self.marginal is not None:

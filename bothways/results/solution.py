@@ -79,7 +79,8 @@ class Solution(Answers):
 
     `n` counts the observations, `prior` names the prior in words, and `method` says how the
     posterior was found. `log_likelihood` maps points (m, k) to ln L up to a constant.
-    `support` has the range of each parameter that is limited.
+    `support` has the range of each parameter that is limited. `log_evidence` is ln p(data), with
+    every constant, and None under an improper prior.
 
     A problem that gives more subclasses it, and overrides `extras`, or `_at_truth` and
     `_over_prior` if it knows what repeated experiments give.
@@ -95,6 +96,7 @@ class Solution(Answers):
     least_squares: LeastSquares | None = None
     log_likelihood: Callable[[Array], Array] | None = None
     support: Mapping[str, Bounds] = field(default_factory=dict)
+    log_evidence: float | None = None
 
     @property
     def frequentist(self) -> Estimate:
@@ -144,6 +146,7 @@ class Solution(Answers):
         return table.with_facts(
             Fact("Method", f"{method}; n = {self.n:,}."),
             Fact("Prior", f"{self.prior}."),
+            *facts.evidence(self.log_evidence),
             *facts.goodness(self.least_squares),
             *facts.correlation(table.names, quoted, posterior),
             *why_they_differ(table.names, [quoted], [self.mle], [self.map], posterior),

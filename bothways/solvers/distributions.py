@@ -8,7 +8,6 @@ from scipy import special
 
 from bothways.results import Array
 from bothways.results.levels import normal_quantile
-from bothways.solvers.scalar import in_chunks
 
 
 def tail(level: float) -> float:
@@ -97,44 +96,3 @@ class NoiseScale:
     def _half_chi2(self, x: Any) -> Any:
         with np.errstate(divide="ignore", over="ignore"):
             return self.rss / 2 / np.maximum(x, 0.0) ** 2
-
-
-@dataclass(frozen=True, eq=False)
-class NormalMixture:
-    """`parts` has an entry for each of `weights`."""
-
-    weights: Array
-    parts: Normal
-
-    def pdf(self, x: Any) -> Any:
-        return self._average(self.parts.pdf, x)
-
-    def cdf(self, x: Any) -> Any:
-        return np.minimum(self._average(self.parts.cdf, x), 1.0)
-
-    def ppf(self, q: Any) -> Any:
-        mean, sd = self.parts.mean[None], self.parts.sd[None]
-        return mixture_quantiles(self.weights, mean, sd, np.ravel(q)).reshape(np.shape(q))
-
-    def _average(self, function: Any, x: Any) -> Any:
-        points = np.ravel(x)[:, None]
-        averages = in_chunks(lambda some: function(some) @ self.weights, points, len(self.weights))
-        return averages.reshape(np.shape(x))
-
-
-def mixture_quantiles(weights: Array, means: Array, sds: Array, q: Array) -> Array:
-    """A row of quantiles for each mixture of Gaussians, whose parts are a row of `means`."""
-    from scipy.optimize.elementwise import find_root
-
-    def miss(x: Array, target: Array, row: Array) -> Any:
-        def cdf(some: Any) -> Array:
-            own = row.ravel()[some].astype(int)
-            return np.asarray(Normal(means[own], sds[own]).cdf(x.reshape(-1, 1)[some]) @ weights)
-
-        return in_chunks(cdf, np.arange(x.size), len(weights)).reshape(x.shape) - target
-
-    inside = np.where((q > 0) & (q < 1), q, 0.5)
-    reach = np.outer(sds.max(axis=1), np.abs(special.ndtri(inside)) + 1)
-    bracket = means.min(axis=1)[:, None] - reach, means.max(axis=1)[:, None] + reach
-    found = find_root(miss, bracket, args=(inside, np.arange(len(means))[:, None])).x
-    return np.asarray(np.where(inside == q, found, special.ndtri(q)))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bothways.results import Array, Kind, PointEstimate
 from bothways.results.levels import normal_quantile
 from bothways.results.truth import Bounds
-from bothways.solvers.conditional import Gaussians
+from bothways.solvers.laws import Gaussians
 from bothways.solvers.profiles import profiled_optimum
 from bothways.solvers.scalar import Indices, crossing, local_maxima, minima
 
@@ -28,11 +28,23 @@ SURELY_SEEN = 0.9  # of a peak's height; at that many points, a grid sees at lea
 NEGLIGIBLE = 120  # a deviance past which the posterior has no mass to speak of
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fits(Gaussians):
+    """The best block at each t. `deviance` is −2 ln of the density there."""
+
+    deviance: Array
+
+    @classmethod
+    def of_one(cls, deviance: Array, mean: Array, sd: Array) -> Self:
+        """A block of one parameter."""
+        return cls(mean[:, None], sd[:, None, None], deviance=deviance)
+
+
 @dataclass(frozen=True, eq=False)
 class Separable(ABC):
     """`given` maps values of t, which is at `place` among the parameters, to the best block."""
 
-    given: Callable[[Array], Gaussians]
+    given: Callable[[Array], Fits]
     bounds: Bounds
     place: int
 

@@ -9,11 +9,10 @@ from scipy import special
 from bothways.results import Array, Kind, LeastSquares, Marginal, PointEstimate, Posterior
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
-from bothways.solvers.conditional import Gaussians
 from bothways.solvers.distributions import NoiseScale, Normal, Student
 from bothways.solvers.linear.likelihood import Likelihood
 from bothways.solvers.profiles import Parabola, Refitting
-from bothways.solvers.separable import FewPeaks
+from bothways.solvers.separable import FewPeaks, Fits
 
 PERFECT = "The fit is perfect: no residual is left from which to estimate the noise"
 LEAST_NOISE = 1e-12  # times its estimate: the smallest σ that a profile tries
@@ -84,9 +83,11 @@ def unknown_noise_optimum(kind: Kind, fit: Likelihood, names: list[str]) -> Poin
     k, sigma_sd = len(coefficients), sigma / math.sqrt(2 * m)
     value, whole = np.append(coefficients, sigma), _with_sigma(factor, sigma_sd)
 
-    def given(noise: Array) -> Gaussians:
+    def given(noise: Array) -> Fits:
         ratio, mean = noise / sigma, np.broadcast_to(coefficients, (len(noise), k))
-        return Gaussians(m * (2 * np.log(ratio) + ratio**-2), mean, factor[None], ratio[:, None])
+        return Fits(
+            mean, factor[None], ratio[:, None], deviance=m * (2 * np.log(ratio) + ratio**-2)
+        )
 
     def ends(level: float) -> Array:
         reach, ratios = profile_reach(m, level)

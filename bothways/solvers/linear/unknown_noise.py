@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bothways.results import Array, PointEstimate, Posterior
 from bothways.results.truth import NOT_NEGATIVE
-from bothways.solvers.conditional import Gaussians, Mixture
+from bothways.solvers.conditional import Conditionals, Layout
+from bothways.solvers.laws import Gaussians
 from bothways.solvers.linear.closed_forms import LEAST_NOISE
 from bothways.solvers.linear.least_squares import Projection
 from bothways.solvers.linear.twofold import Twofold
+from bothways.solvers.mixture import along
 from bothways.solvers.scalar import local_maxima
-from bothways.solvers.separable import FewPeaks
+from bothways.solvers.separable import FewPeaks, Fits
 
 MODE_SPACING = 0.02  # in ln σ, of the search for modes
 
@@ -48,12 +50,12 @@ class UnknownNoise:
         f = left.T @ solved.residuals[n:]
         return cls(n, unit, rss / unit**2, misfit, solved.value, axes, c2, s, f)
 
-    def given(self, sigma: Array) -> Gaussians:
+    def given(self, sigma: Array) -> Fits:
         w, variance = self._along_axes(sigma)
         ratio, prior = sigma / self.unit, np.sum((self.f - self.s * w) ** 2, axis=1)
         deviance = 2 * (self.n + 1) * np.log(ratio) + self._rss(w) / ratio**2 + prior
         mean = self.origin.hi.T + w @ self.axes.hi.T
-        return Gaussians(deviance, mean, self.axes.hi[None], np.sqrt(variance))
+        return Fits(mean, self.axes.hi[None], np.sqrt(variance), deviance=deviance)
 
     def mode(self, names: list[str], constant: float) -> PointEstimate:
         """`constant` is what the Gaussian densities of the data and the prior leave out."""
@@ -81,13 +83,15 @@ class UnknownNoise:
             return np.asarray(np.log(at.scale).sum(axis=1) - at.deviance / 2)
 
         starts = np.append(self._modes, self.unit)
-        mixture = Mixture.over(self.given, names, names[-1], log_marginal, NOT_NEGATIVE, starts)
-        w, variance = self._along_axes(mixture.nodes.t)
-        block = Gaussians(w[:, 0], w, np.eye(len(self.s))[None], np.sqrt(variance))
-        along_axes = replace(mixture.nodes, block=block)
-        centre = self._coefficients(along_axes.moments[0, :-1])
-        spread = self.axes @ Twofold.of(along_axes.factor()[:-1])
-        return mixture.posterior(log_density), centre, spread
+        found = along(names[-1], NOT_NEGATIVE, starts, log_marginal, self.given, names, log_density)
+        nodes = found.mixture.outer.nodes
+        on_axes = Conditionals(Layout.of(self._on_axes, nodes.points[0]), nodes)
+        centre = self._coefficients(on_axes.moments[0, 1:])
+        return found, centre, self.axes @ Twofold.of(on_axes.factor(np.arange(len(self.s)))[1:])
+
+    def _on_axes(self, points: Array) -> list[Gaussians]:
+        w, variance = self._along_axes(points[:, 0])
+        return [Gaussians(w, np.eye(len(self.s))[None], np.sqrt(variance))]
 
     def _along_axes(self, sigma: Array) -> tuple[Array, Array]:
         """The mean and variance of w at each σ."""

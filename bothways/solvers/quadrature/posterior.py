@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from bothways.errors import InputError
 from bothways.results import Array, Posterior
+from bothways.results.rounding import listed
 from bothways.solvers.quadrature import plane, search
 from bothways.solvers.quadrature.lines import Axis
 from bothways.solvers.quadrature.panels import zero_densities
@@ -32,10 +33,10 @@ class QuadratureError(InputError):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Integrated(Posterior):
-    """`log_evidence` is ln of the integral of the density as given; `tables` are the marginals."""
+    """`tables` are the marginals, and `doubts` the notes on their accuracy."""
 
     tables: tuple[Tabulated, ...] = ()
-    log_evidence: float = math.inf
+    doubts: tuple[str, ...] = ()
 
 
 def integrate(
@@ -51,22 +52,32 @@ def integrate(
     `bounds` is (k, 2), and may be infinite. `starts` are points near the mass: give one at every
     narrow mode that could be missed. Raises `QuadratureError` if the result fails its own checks.
     """
-    names, k = list(names), len(names)
-    if k not in (1, 2):
-        raise QuadratureError(f"quadrature takes one or two parameters, but there are {k}")
-    limits = np.asarray(bounds, dtype=float).reshape(k, 2)
-    if not np.all(limits[:, 0] < limits[:, 1]):
-        raise InputError(f"each lower bound must be below its upper one: {limits.tolist()}")
-    axes = [_axis(i, low, high, k) for i, (low, high) in enumerate(limits)]
-    density = _Budgeted(log_density)
     try:
-        with zero_densities():
-            result = (_one, _two)[k - 1](density, names, axes, _starts(density, axes, starts))
+        return by_panels(log_density, list(names), bounds, starts)
     except DivergenceError as error:
-        why = f"The density does not fall fast enough as {names[error.axis]} goes to {error.end:g}."
-        result = Integrated.missing("posterior", names, "improper", why)
+        improper = Integrated.missing("posterior", names, "improper", error.reason(names))
+        return replace(improper, log_density=log_density)
+
+
+def by_panels(
+    log_density: LogDensity, names: list[str], bounds: ArrayLike, starts: ArrayLike | None
+) -> Integrated:
+    """`integrate`, which raises `DivergenceError` if the integral is infinite."""
+    if (k := len(names)) not in (1, 2):
+        raise QuadratureError(f"quadrature takes one or two parameters, but there are {k}")
+    axes = [_axis(i, low, high, k) for i, (low, high) in enumerate(checked_bounds(bounds))]
+    density = _Budgeted(log_density)
+    with zero_densities():
+        result = (_one, _two)[k - 1](density, names, axes, _starts(density, axes, starts))
     density.left = math.inf
     return replace(result, log_density=log_density)
+
+
+def checked_bounds(bounds: ArrayLike) -> Array:
+    limits = np.asarray(bounds, dtype=float).reshape(-1, 2)
+    if not np.all(limits[:, 0] < limits[:, 1]):
+        raise InputError(f"each lower bound must be below its upper one: {limits.tolist()}")
+    return limits
 
 
 @dataclass
@@ -132,7 +143,8 @@ def _one(density: _Budgeted, names: list[str], axes: list[Axis], starts: Array) 
         cov=np.array([[variance]]),
         marginal=lambda i: table,
         generate=lambda n, rng: table.ppf(rng.random((n, 1))),
-        notes=notes + _heavy(names, [variance]),
+        notes=notes + heavy_notes(names, [variance]),
+        doubts=notes,
         tables=(table,),
         log_evidence=float(lines.log_mass[0]),
     )
@@ -168,7 +180,8 @@ def _two(density: _Budgeted, names: list[str], axes: list[Axis], starts: Array) 
         factor=factor,
         marginal=tables.__getitem__,
         generate=plane.Sampler(sweep, tables[0]),
-        notes=notes + _heavy(names, variance),
+        notes=notes + heavy_notes(names, variance),
+        doubts=notes,
         tables=tuple(tables),
         log_evidence=float(first.log_mass[0]),
     )
@@ -183,6 +196,6 @@ def _accuracy_notes(error: float) -> tuple[str, ...]:
     return (f"The quadrature is good to about {error:.0e}.",) * bool(error > NOTABLE_ERROR)
 
 
-def _heavy(names: list[str], variances: ArrayLike) -> tuple[str, ...]:
-    heavy = ", ".join(np.compress(~np.isfinite(variances), names))
+def heavy_notes(names: list[str], variances: ArrayLike) -> tuple[str, ...]:
+    heavy = listed([names[i] for i in np.flatnonzero(~np.isfinite(variances))])
     return (f"The posterior of {heavy} has no finite variance: read the interval.",) * bool(heavy)

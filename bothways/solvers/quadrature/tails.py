@@ -1,5 +1,6 @@
 """Beyond the last panel, towards a bound or to infinity, a density is taken as a power law."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,9 @@ class DivergenceError(Exception):
     def __init__(self, axis: int, end: float) -> None:
         super().__init__(axis, end)
         self.axis, self.end = axis, end
+
+    def reason(self, names: Sequence[str]) -> str:
+        return f"The density does not fall fast enough as {names[self.axis]} goes to {self.end:g}."
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,331 @@
+"""What a block of inner parameters follows at each of m values of the outer ones.
+
+Every array has a row for each of the m points, and then a column for each element.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+from scipy import special
+
+from bothways.results import Array
+from bothways.results.truth import EVERYWHERE, NOT_NEGATIVE, Bounds
+from bothways.solvers.scalar import Indices
+
+STIRLING = 1e4  # from here on, one term of Stirling's series is good to rounding
+TINY = np.finfo(float).tiny
+
+
+def log_rising(a: Any, k: Any) -> Any:
+    """ln Γ(a + k) − ln Γ(a), which keeps its digits however large a is."""
+    large = np.maximum(a, STIRLING)
+    series = (large - 0.5) * np.log1p(k / large) + k * (np.log(large + k) - 1)
+    series -= k / (12 * large * (large + k))
+    return np.where(a < STIRLING, special.gammaln(a + k) - special.gammaln(a), series)
+
+
+class Block(Protocol):
+    """A `Law`, or a long block that makes one only for the elements that are asked for."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def width(self) -> int:
+        """How many numbers it holds for each point."""
+
+    def __getitem__(self, keep: Indices) -> "Law": ...
+
+
+class Law(ABC):
+    @property
+    def size(self) -> int:
+        return int(next(iter(vars(self).values())).shape[1])
+
+    @property
+    def width(self) -> int:
+        return 2 * self.size
+
+    @abstractmethod
+    def __getitem__(self, keep: Indices) -> Self: ...
+
+    @abstractmethod
+    def margins(self) -> "Independent":
+        """Each element alone."""
+
+    @abstractmethod
+    def gaussians(self) -> "Gaussians":
+        """Those with the same means and covariances."""
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, n: int) -> Array:
+        """One draw at each of n points, or n draws at the one point."""
+
+    @abstractmethod
+    def at(self, scores: Array) -> Array:
+        """The elements that independent normal `scores` (m, k) map to."""
+
+
+class Independent(Law):
+    """Elements that are independent at each point, with two numbers each."""
+
+    support: ClassVar[Bounds] = NOT_NEGATIVE
+
+    def __init__(self, first: Array, second: Array, /) -> None: ...
+
+    @property
+    def numbers(self) -> list[Array]:
+        return list(np.broadcast_arrays(*vars(self).values()))
+
+    @property
+    def size(self) -> int:
+        return int(self.numbers[0].shape[1])
+
+    def __getitem__(self, keep: Indices) -> Self:
+        return type(self)(*(own[:, keep] for own in self.numbers))
+
+    def margins(self) -> Self:
+        return self
+
+    def gaussians(self) -> "Gaussians":
+        mean, variance = self.moments()
+        return Gaussians(mean, np.zeros((1, self.size, 1)), own=np.sqrt(variance))
+
+    def at(self, scores: Array) -> Array:
+        return np.asarray(self.ppf(special.ndtr(scores)))
+
+    def extent(self) -> tuple[Array, Array]:
+        """A centre and a spread, which are finite even if the moments are not."""
+        mean, variance = self.moments()
+        return mean, np.sqrt(variance)
+
+    def widened(self, factor: Array) -> Self:
+        """About `factor` times as wide, round the same centre."""
+        return type(self)(*(own / factor**2 for own in self.numbers))
+
+    @abstractmethod
+    def moments(self) -> tuple[Array, Array]:
+        """The mean and variance."""
+
+    @abstractmethod
+    def pdf(self, x: Any) -> Any: ...
+
+    @abstractmethod
+    def cdf(self, x: Any) -> Any: ...
+
+    @abstractmethod
+    def ppf(self, q: Any) -> Any: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Normals(Independent):
+    mean: Array
+    sd: Array
+
+    support: ClassVar[Bounds] = EVERYWHERE
+
+    def moments(self) -> tuple[Array, Array]:
+        mean, sd = self.numbers
+        return mean, sd**2
+
+    def widened(self, factor: Array) -> Self:
+        return replace(self, sd=self.sd * factor)
+
+    def pdf(self, x: Any) -> Any:
+        return np.exp(-(((x - self.mean) / self.sd) ** 2) / 2) / (self.sd * np.sqrt(2 * np.pi))
+
+    def cdf(self, x: Any) -> Any:
+        return special.ndtr((x - self.mean) / self.sd)
+
+    def ppf(self, q: Any) -> Any:
+        return self.mean + self.sd * special.ndtri(q)
+
+    def draw(self, rng: np.random.Generator, n: int) -> Array:
+        return rng.normal(self.mean, self.sd, (n, self.size))
+
+
+@dataclass(frozen=True, eq=False)
+class Betas(Independent):
+    """x^(a − 1)·(1 − x)^(b − 1)"""
+
+    a: Array
+    b: Array
+
+    support: ClassVar[Bounds] = (0.0, 1.0)
+
+    def moments(self) -> tuple[Array, Array]:
+        total = self.a + self.b
+        return self.a / total, self.a / total * (self.b / total) / (total + 1)
+
+    def pdf(self, x: Any) -> Any:
+        logs = special.xlogy(self.a - 1, x) + special.xlog1py(self.b - 1, -x)
+        return np.where((x < 0) | (x > 1), 0, np.exp(logs - special.betaln(self.a, self.b)))
+
+    def cdf(self, x: Any) -> Any:
+        return special.betainc(self.a, self.b, np.clip(x, 0, 1))
+
+    def ppf(self, q: Any) -> Any:
+        return special.betaincinv(self.a, self.b, q)
+
+    def draw(self, rng: np.random.Generator, n: int) -> Array:
+        """One that rounds to a bound is kept just inside, where the density is finite."""
+        return np.clip(rng.beta(self.a, self.b, (n, self.size)), TINY, np.nextafter(1, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Gammas(Independent):
+    """x^(shape − 1)·exp(−rate·x)"""
+
+    shape: Array
+    rate: Array
+
+    def moments(self) -> tuple[Array, Array]:
+        return self.shape / self.rate, self.shape / self.rate / self.rate
+
+    def pdf(self, x: Any) -> Any:
+        z = self.rate * x
+        logs = special.xlogy(self.shape - 1, z) - z - special.gammaln(self.shape)
+        return np.where((x < 0) | np.isinf(x), 0, self.rate * np.exp(logs))
+
+    def cdf(self, x: Any) -> Any:
+        return special.gammainc(self.shape, self.rate * np.maximum(x, 0))
+
+    def ppf(self, q: Any) -> Any:
+        return special.gammaincinv(self.shape, q) / self.rate
+
+    def draw(self, rng: np.random.Generator, n: int) -> Array:
+        return np.maximum(rng.standard_gamma(self.shape, (n, self.size)) / self.rate, TINY)
+
+
+@dataclass(frozen=True, eq=False)
+class InverseGammas(Independent):
+    """x^(−shape − 1)·exp(−scale/x)"""
+
+    shape: Array
+    scale: Array
+
+    def moments(self) -> tuple[Array, Array]:
+        with np.errstate(divide="ignore"):
+            mean = self.scale / np.maximum(self.shape - 1, 0)
+            return mean, mean**2 / np.maximum(self.shape - 2, 0)
+
+    def extent(self) -> tuple[Array, Array]:
+        return self.scale / self.shape, self.scale / self.shape**1.5
+
+    def pdf(self, x: Any) -> Any:
+        return np.where(x <= 0, 0, Gammas(self.shape, self.scale).pdf(1 / x) / x / x)
+
+    def cdf(self, x: Any) -> Any:
+        return special.gammaincc(self.shape, self.scale / np.maximum(x, 0))
+
+    def ppf(self, q: Any) -> Any:
+        return self.scale / special.gammainccinv(self.shape, q)
+
+    def draw(self, rng: np.random.Generator, n: int) -> Array:
+        return 1 / Gammas(self.shape, self.scale).draw(rng, n)
+
+
+@dataclass(frozen=True, eq=False)
+class Dirichlets(Law):
+    """Shares of one whole. `rest` (m, 1) is the concentration of any that are left out."""
+
+    alpha: Array
+    rest: Array | float = 0.0
+
+    def __getitem__(self, keep: Indices) -> Self:
+        others = np.delete(self.alpha, keep, axis=1).sum(axis=1, keepdims=True)
+        return replace(self, alpha=self.alpha[:, keep], rest=self.rest + others)
+
+    def margins(self) -> Betas:
+        # Not the total less each, which would lose a small remainder beside a large share.
+        before = np.cumsum(np.pad(self.alpha[:, :-1], ((0, 0), (1, 0))), axis=1)
+        return Betas(self.alpha, before + self._after)
+
+    def gaussians(self) -> "Gaussians":
+        every = self._with_rest
+        total = every.sum(axis=1, keepdims=True)
+        shared = np.eye(self.size, self.size + 1) - (self.alpha / total)[..., None]
+        return Gaussians(self.alpha / total, shared, np.sqrt(every / total / (total + 1)))
+
+    def draw(self, rng: np.random.Generator, n: int) -> Array:
+        """A Gamma of small shape underflows, so it is drawn as a logarithm."""
+        every = np.broadcast_to(self._with_rest, (n, self.size + 1))
+        with np.errstate(divide="ignore"):
+            logs = np.log(rng.standard_gamma(every + 1)) - rng.exponential(size=every.shape) / every
+        return np.maximum(special.softmax(logs, axis=1)[:, :-1], TINY)
+
+    def at(self, scores: Array) -> Array:
+        """By breaking a stick."""
+        taken = np.where(self._after > 0, Betas(self.alpha, self._after).at(scores), 1)
+        left = np.cumprod(np.pad(1 - taken[:, :-1], ((0, 0), (1, 0)), constant_values=1), axis=1)
+        return np.asarray(taken * left)
+
+    @property
+    def _with_rest(self) -> Array:
+        return np.hstack([self.alpha, np.broadcast_to(self.rest, (len(self.alpha), 1))])
+
+    @property
+    def _after(self) -> Array:
+        return np.cumsum(self._with_rest[:, :0:-1], axis=1)[:, ::-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussians(Law):
+    """mean + shared·(scale·z) + own·z′, for independent N(0, 1) z and z′.
+
+    `mean` and `own` are (m, k), `shared` is (m, k, r) and `scale` is (m, r). In all but `mean`, an
+    axis along which nothing changes may have length 1.
+    """
+
+    mean: Array
+    shared: Array
+    scale: Array = field(default_factory=lambda: np.ones((1, 1)))
+    own: Array | None = None
+
+    @property
+    def width(self) -> int:
+        return self.size * (2 + self.shared.shape[2])
+
+    def __getitem__(self, keep: Indices) -> Self:
+        def some(array: Array) -> Array:
+            return np.broadcast_to(array, (len(array), self.size, *array.shape[2:]))[:, keep]
+
+        own = None if self.own is None else some(self.own)
+        return replace(self, mean=self.mean[:, keep], shared=some(self.shared), own=own)
+
+    @property
+    def variance(self) -> Array:
+        common = np.einsum("...kr,...r->...k", self.shared**2, self.scale**2)
+        return np.broadcast_to(
+            common if self.own is None else common + self.own**2, self.mean.shape
+        )
+
+    @property
+    def factor(self) -> Array:
+        """A matrix F at each point, with covariance F·Fᵀ."""
+        shape = self.mean.shape
+        common = np.broadcast_to(self.shared * self.scale[:, None], (*shape, self.shared.shape[2]))
+        if self.own is None:
+            return common
+        own = np.broadcast_to(self.own, shape)[..., None] * np.eye(self.size)
+        return np.concatenate([common, own], axis=2)
+
+    def margins(self) -> Normals:
+        return Normals(self.mean, np.sqrt(self.variance))
+
+    def gaussians(self) -> Self:
+        return self
+
+    def draw(self, rng: np.random.Generator, n: int) -> Array:
+        z = self.scale * rng.standard_normal((n, self.shared.shape[2]))
+        own = 0 if self.own is None else self.own * rng.standard_normal((n, self.size))
+        if len(self.shared) == 1:
+            return np.asarray(self.mean + z @ self.shared[0].T + own)
+        return np.asarray(self.mean + np.einsum("mkr,mr->mk", self.shared, z) + own)
+
+    def at(self, scores: Array) -> Array:
+        upper = np.linalg.qr(self.factor.mT, mode="r")
+        upper *= np.where(np.diagonal(upper, axis1=1, axis2=2) < 0, -1, 1)[..., None]
+        return np.asarray(self.mean + (scores[:, None, : upper.shape[1]] @ upper)[:, 0])

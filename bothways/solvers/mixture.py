@@ -1,0 +1,294 @@
+"""The builder for blocks that are solved in closed form given a few outer parameters.
+
+The outer ones are integrated or summed, so the posterior is a mixture of the blocks' laws.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from numpy.typing import ArrayLike
+
+from bothways.results import Array, Marginal, Posterior
+from bothways.results.truth import Bounds
+from bothways.solvers.conditional import MOST_FACTORED, Conditionals, Given, Layout
+from bothways.solvers.laws import Block, Gaussians, Independent
+from bothways.solvers.long import LongPosterior
+from bothways.solvers.marginals import Mixed, quantiles
+from bothways.solvers.moments import FarValues
+from bothways.solvers.quadrature.nodes import Nodes, Outer
+from bothways.solvers.quadrature.outer import LogWeight, Panels, integrate_outer
+from bothways.solvers.quadrature.panels import zero_densities
+from bothways.solvers.quadrature.posterior import by_panels, checked_bounds, heavy_notes
+from bothways.solvers.quadrature.space import Space
+from bothways.solvers.quadrature.tails import DivergenceError
+from bothways.solvers.scalar import Indices
+
+RIPPLE = 1e-5  # of a mixture's cdf, from parts that are narrower than the gaps between them
+MOST_REFINED = 500_000  # nodes, at each of which the laws are made
+MOST_TIMES = 4096
+NARROWEST = 0.7  # of a gap: if the nodes can be no closer, parts are widened to this
+KNOTS, PROBES = 48, 9  # of a dense Gaussian that is interpolated for many draws
+DRAW_ERROR = 1e-3  # in its sds along any direction
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MixturePosterior(LongPosterior):
+    mixture: "Mixture"
+
+
+def solve(
+    log_weight: LogWeight,
+    given: Given | None = None,
+    *,
+    outer: Sequence[str],
+    bounds: ArrayLike = (),
+    values: ArrayLike | None = None,
+    inner: Sequence[str] = (),
+    starts: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+    log_density: Callable[[Array], Array] | None = None,
+) -> Posterior:
+    """The posterior, or one flagged `improper`. Raises `QuadratureError` rather than guess.
+
+    Both functions take points whose columns are `outer`: up to three continuous parameters within
+    `bounds`, and then discrete ones, whose combinations are the rows of `values`. `log_weight` is
+    ln of prior times likelihood with `inner` integrated out, and NaN where it is lost in rounding.
+    `given` returns the laws of `inner`. `starts` are continuous points near any narrow mode.
+    `names` is the order of the result, which is good to 1e-4 sd.
+    """
+    every, limits = [*outer, *inner], checked_bounds(bounds)
+    names, d = every if names is None else list(names), len(limits)
+    given = given or (lambda points: [])
+    starts = np.asarray([] if starts is None else starts, dtype=float).reshape(-1, d or 1)
+    table = np.empty((1, 0)) if values is None else np.asarray(values, dtype=float)
+    table, sizes = table.reshape(len(table), len(outer) - d), partial(_log_sizes, given)
+    try:
+        found = integrate_outer(log_weight, list(outer), limits, table, starts, sizes)
+    except DivergenceError as error:
+        improper = Posterior.missing("posterior", names, "improper", error.reason(outer))
+        return replace(improper, log_density=log_density)
+    place = {name: i for i, name in enumerate(every)}
+    order = np.array([place[name] for name in names])
+    mixture = Mixture(found, given, order, Space(log_weight, list(outer[:d]), limits))
+    return mixture.posterior(names, log_density=log_density, discrete=frozenset(outer[d:]))
+
+
+def along(
+    outer: str,
+    bounds: Bounds,
+    starts: ArrayLike,
+    log_weight: Callable[[Array], Array],
+    block: Callable[[Array], Block],
+    names: list[str],
+    log_density: Callable[[Array], Array],
+) -> MixturePosterior:
+    """`solve` to 1e-8, for a proper posterior whose one outer parameter has its modes at `starts`.
+
+    It takes ten times as many points, so it is for cheap formulae, which here take a vector.
+    """
+
+    def on_points(points: Array) -> Array:
+        return log_weight(points[:, 0])
+
+    found, limits = by_panels(on_points, [outer], [bounds], starts), checked_bounds(bounds)
+    order = np.insert(np.arange(1, len(names)), names.index(outer), 0)
+    space = Space(on_points, [outer], limits)
+    mixture = Mixture(Panels(found), lambda points: [block(points[:, 0])], order, space)
+    return mixture.posterior(names, log_density=log_density)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """`order` has each parameter's place among the outer ones and then the inner."""
+
+    outer: Outer
+    given: Given
+    order: Indices
+    space: Space
+    _refined: dict[tuple[int, int], Conditionals] = field(default_factory=dict, init=False)
+
+    @property
+    def outer_size(self) -> int:
+        return int(self.outer.nodes.points.shape[1])
+
+    @cached_property
+    def at_nodes(self) -> Conditionals:
+        nodes = self.outer.nodes
+        return Conditionals(Layout.of(self.given, nodes.points[nodes.weights.argmax()]), nodes)
+
+    @cached_property
+    def moments(self) -> Array:
+        """Two rows: every mean, and every variance."""
+        moments, rays = self.at_nodes.moments.copy(), self.outer.rays
+        if rays:
+            far = far_values(self.given, np.vstack([ray.points for ray in rays]))
+            moments = far.corrected(rays, moments)
+        for j, own in self.outer.known_moments().items():
+            moments[:, j] = own
+        return moments[:, self.order]
+
+    def posterior(self, names: list[str], **more: Any) -> MixturePosterior:
+        mean, variance = self.moments
+        factored = len(names) <= MOST_FACTORED and np.isfinite(variance).all()
+        return MixturePosterior(
+            names=names,
+            value=mean,
+            variance=variance,
+            block=self.cov,
+            rows=self._rows if factored else None,
+            marginal=self.marginal,
+            quantiles=self.quantiles,
+            generate=self.draw,
+            log_evidence=self.outer.log_evidence,
+            notes=self.outer.notes + heavy_notes(names, variance),
+            mixture=self,
+            **more,
+        )
+
+    @zero_densities()
+    def cov(self, keep: Indices) -> Array:
+        d, wanted, variance = self.outer_size, self.order[keep], self.moments[1, keep]
+        inner = np.unique(wanted[wanted >= d])
+        place = np.searchsorted(np.append(np.arange(d), inner), wanted)
+        cov, finite = self.at_nodes.cov(inner - d)[np.ix_(place, place)], np.isfinite(variance)
+        return np.where(
+            keep == keep[:, None], variance, np.where(finite & finite[:, None], cov, np.nan)
+        )
+
+    def marginal(self, i: int) -> Marginal:
+        if (j := self.order[i]) < self.outer_size:
+            return self.outer.marginal(j)
+        ((_, weights, parts),) = self._smooth(np.array([j - self.outer_size]))
+        return Mixed(weights, parts)
+
+    def quantiles(self, keep: Indices, q: Array) -> Array:
+        d, (wanted, back) = self.outer_size, np.unique(self.order[keep], return_inverse=True)
+        found = np.empty((len(wanted), len(q)))
+        for row, j in enumerate(wanted[wanted < d]):
+            found[row] = self.outer.marginal(j).ppf(q)
+        for which, weights, parts in self._smooth(wanted[wanted >= d] - d):
+            found[np.searchsorted(wanted, which + d)] = quantiles(weights, parts, q)
+        return np.asarray(found[back])
+
+    def draw(self, n: int, rng: np.random.Generator) -> Array:
+        layout, d = self.at_nodes.layout, self.outer_size
+        draws, every = np.empty((n, d + layout.firsts[-1])), np.arange(layout.firsts[-1])
+        draws[:, :d] = points = self.outer.draw(n, rng)
+        given = self._interpolated(points) or self.given
+        for some in layout.chunks(n, len(every)) if d else [slice(0, n)]:
+            blocks = given(points[some] if d else self.outer.nodes.points)
+            for first, block in zip(d + layout.firsts, blocks, strict=False):
+                law = block if isinstance(block, Gaussians) else block[every[: block.size]]
+                draws[some, first : first + block.size] = law.draw(rng, len(points[some]))
+        return draws[:, self.order]
+
+    def _rows(self, keep: Indices) -> Array:
+        return np.asarray(self._factor[keep])
+
+    @cached_property
+    def _factor(self) -> Array:
+        return self.at_nodes.factor(np.arange(len(self.order) - self.outer_size))[self.order]
+
+    def _smooth(self, keep: Indices) -> list[tuple[Indices, Array, Independent]]:
+        """Groups of the inner `keep`, each with nodes so close that its parts overlap."""
+        nodes, groups = self.outer.nodes, []
+        most = int(np.clip(MOST_REFINED // len(nodes.weights), 1, MOST_TIMES))
+        if not len(keep):
+            return []
+        plans = np.hstack([_refinement(nodes, part) for part in self.at_nodes.margins(keep)])
+        for axis, times in np.unique(plans, axis=1).T:
+            which = keep[(plans[0] == axis) & (plans[1] == times)]
+            at = self._closer(int(axis), min(int(times), most))
+            for part in at.margins(which):
+                if times > most:
+                    gaps = _gaps(at.nodes, part)[axis]
+                    part = part.widened(np.fmax(NARROWEST * gaps, 1))
+                groups.append((which[: part.size], at.nodes.weights, part))
+                which = which[part.size :]
+        return groups
+
+    def _closer(self, axis: int, times: int) -> Conditionals:
+        if times == 1:
+            return self.at_nodes
+        if (axis, times) not in self._refined:
+            nodes = self.outer.refined(axis, times)
+            self._refined[axis, times] = Conditionals(self.at_nodes.layout, nodes)
+        return self._refined[axis, times]
+
+    @zero_densities()
+    def _interpolated(self, points: Array) -> Given | None:
+        """A dense Gaussian is costly to make at each draw, so it is made at a few knots instead.
+
+        None unless that is as good as exact at some of the draws, including both extremes.
+        """
+        if not (self.outer_size == len(self.space.names) == 1 and len(points) > 4 * KNOTS):
+            return None
+        t = self.space.coordinate(0, points[:, 0])
+        middle, half = (t.max() + t.min()) / 2, np.ptp(t) / 2
+        probes = points[np.argsort(t)[np.linspace(0, len(t) - 1, PROBES).astype(int)]]
+        exact = self.given(probes)
+        dense = [own for own in exact if isinstance(own, Gaussians) and own.own is None]
+        if len(dense) < len(exact) or not dense or not 0 < half < np.inf:
+            return None
+        knots = chebyshev.chebpts1(KNOTS)
+        laws: Any = self.given(self.space.values((middle + half * knots)[:, None]))
+        inverse = chebyshev.chebvander(knots, KNOTS - 1).T * (2 / KNOTS)
+        inverse[0] /= 2
+        series = [(inverse @ law.mean, np.tensordot(inverse, law.factor, 1)) for law in laws]
+
+        def given(some: Array) -> list[Gaussians]:
+            place = (self.space.coordinate(0, some[:, 0]) - middle) / half
+            basis = chebyshev.chebvander(place, KNOTS - 1)
+            return [Gaussians(basis @ mean, np.tensordot(basis, own, 1)) for mean, own in series]
+
+        for near, own in zip(given(probes), dense, strict=True):
+            errors = np.dstack([near.mean - own.mean, near.shared - own.factor])
+            if not np.abs(np.linalg.pinv(own.factor) @ errors).max() < DRAW_ERROR:
+                return None
+        return given
+
+
+@zero_densities()
+def far_values(given: Given, points: Array) -> FarValues:
+    """Every parameter at the points of the rays, the outer ones first."""
+    nodes = Nodes(points, np.ones(len(points)))
+    parts = list(Conditionals(Layout.of(given, points[0]), nodes).margins())
+    extents = [(points, np.zeros(points.shape)), *(part.extent() for part in parts)]
+    positive = [np.full(part.size, part.support[0] == 0) for part in parts]
+    centre, spread = map(np.hstack, zip(*extents, strict=True))
+    return FarValues(centre, spread, np.concatenate([np.zeros(points.shape[1], bool), *positive]))
+
+
+def _log_sizes(given: Given, points: Array) -> Array:
+    return far_values(given, points).log_sizes()
+
+
+@zero_densities()
+def _gaps(nodes: Nodes, parts: Independent) -> Array:
+    """Along each axis, how many of its own spreads each part is from the next one."""
+    centre, spread = parts.extent()
+    gaps = np.zeros((len(nodes.neighbours), *centre.shape))
+    for own, (i, j) in zip(gaps, nodes.neighbours, strict=True):
+        own[j] = own[i] = np.abs(centre[j] - centre[i]) + np.abs(spread[j] - spread[i])
+    return np.nan_to_num(gaps / spread)
+
+
+@zero_densities()
+def _refinement(nodes: Nodes, parts: Independent) -> Indices:
+    """Two rows: for each element, an axis and how many times closer its nodes must be."""
+    if not nodes.neighbours:
+        return np.array([[0], [1]]).repeat(parts.size, axis=1)
+    gaps = _gaps(nodes, parts)
+    widest, times = gaps.max(axis=0), np.ones(parts.size, dtype=np.intp)
+    for _ in range(MOST_TIMES.bit_length()):
+        # A row of Gaussians adds up to ripples of this height, by Poisson's summation formula.
+        rough = nodes.weights @ np.exp(-2 * (np.pi * times / widest) ** 2) > RIPPLE
+        if not rough.any():
+            break
+        times[rough] *= 2
+    axis = (nodes.weights @ np.minimum(gaps, MOST_TIMES**2)).argmax(axis=0)
+    return np.array([axis * (times > 1), times])

@@ -1,0 +1,274 @@
+"""Integrate over up to three continuous parameters, and sum over any discrete ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from bothways.results import Array, Marginal
+from bothways.solvers.marginals import Atoms, Blend
+from bothways.solvers.quadrature.grid import Grid
+from bothways.solvers.quadrature.modes import PEAKS_CLIMBED, Peaks, find_modes
+from bothways.solvers.quadrature.nodes import Held, Nodes, Outer, neighbours_in
+from bothways.solvers.quadrature.panels import zero_densities
+from bothways.solvers.quadrature.plane import Sampler, joint_rule
+from bothways.solvers.quadrature.posterior import Integrated, QuadratureError, by_panels
+from bothways.solvers.quadrature.rays import MOST_BEYOND, Ray, ends_of, follow, require_reach
+from bothways.solvers.quadrature.space import POINTS_PER_CALL, RoughError, Space
+from bothways.solvers.scalar import in_chunks
+
+type LogWeight = Callable[[Array], Array]
+type Sizes = Callable[[Array], Array]
+
+MOST_CONTINUOUS = 3
+MOST_VALUES = (10_000_000, 20_000, 2_000, 100)  # discrete, beside 0 to 3 continuous parameters
+LEAST_WEIGHT = 1e-20  # of a node that is kept
+FAINTEST_MODE = np.log(1e-10)  # its share of the mass or of a variance
+APART = 5.0  # widths: nearer modes of a like width share a grid
+TAIL_DOF = 50  # of the Student densities by which modes share out the space
+
+
+def integrate_outer(
+    log_weight: LogWeight,
+    names: list[str],
+    bounds: Array,
+    values: Array,
+    starts: Array,
+    sizes: Sizes,
+) -> Outer:
+    """Points have the continuous parameters, within `bounds`, and then a row of `values`.
+
+    `sizes` maps points to ln of the terms whose means are wanted, so that the nodes reach as far
+    as those need. Raises `DivergenceError` if the integral is infinite.
+    """
+    d = len(bounds)
+    if d > MOST_CONTINUOUS:
+        raise QuadratureError(f"quadrature takes at most three parameters, but there are {d}")
+    if len(values) > MOST_VALUES[d]:
+        raise QuadratureError(
+            f"beside {d} continuous parameters at most {MOST_VALUES[d]:,} discrete values can be "
+            f"summed, but there are {len(values):,}"
+        )
+    with zero_densities():
+        if not d:
+            return Summed(Held(Nodes(np.empty((1, 0)), np.ones(1))), log_weight, values)
+        if not values.size:
+            return _continuous(Space(log_weight, names, bounds), starts, sizes)
+        table = partial(_table, log_weight, values)
+        space = Space(partial(_total, table, len(values)), names[:d], bounds)
+        inner = _continuous(space, starts, lambda x: sizes(_likeliest(table, values, x)))
+        return Summed(inner, log_weight, values)
+
+
+def _continuous(space: Space, starts: Array, sizes: Sizes) -> Outer:
+    """A grid round each mode or, if the density is too rough for that, adaptive panels."""
+    d = len(space.names)
+    modes = _weighty(space, find_modes(space, space.coordinates(starts)))
+    rays = follow(space, modes[0])
+    try:
+        require_reach(space, rays)
+        heads = _heads(modes)
+        if len(heads) == 1:
+            return _grid(space, modes[0], rays, sizes, modes.place)
+        if d == 1 or len(heads) >= PEAKS_CLIMBED:
+            raise RoughError("the density has too many modes")
+        return Modes([_share(space, heads, i, modes, sizes) for i in range(len(heads))])
+    except RoughError as error:
+        if d == MOST_CONTINUOUS:
+            raise QuadratureError(f"quadrature did not converge: {error}") from None
+    found = np.vstack([space.values(modes.place), starts])
+    return Panels(by_panels(space.log_density, space.names, space.bounds, found), rays)
+
+
+def _weighty(space: Space, modes: Peaks) -> Peaks:
+    x = space.values(modes.place)
+    width = space.values(modes.place[:1] + np.linalg.norm(modes.frame[0], axis=1)) - x[0]
+    leverage = np.log1p(np.square((x - x[0]) / width).sum(axis=1))
+    return modes[~(modes.log_mass - modes.log_mass[0] + leverage < FAINTEST_MODE)]
+
+
+def _heads(modes: Peaks) -> Peaks:
+    """The modes that need a grid of their own."""
+    heads = [0]
+    for i in range(1, len(modes)):
+        there = [modes.widths_from(i, modes.place[head]) for head in heads]
+        back = [modes.widths_from(head, modes.place[i]) for head in heads]
+        if np.maximum(there, back).min() > APART:
+            heads.append(i)
+    return modes[heads]
+
+
+def _grid(space: Space, mode: Peaks, rays: list[Ray], sizes: Sizes, seeds: Array) -> Grid:
+    """Each finite moment has its own mass along the rays, and the grid must cover that too."""
+    every = np.fmax(sizes(np.vstack([ray.points for ray in rays])), -np.inf)
+    terms = np.split(every, ends_of(rays)[:-1])
+    pairs = list(zip(rays, terms, strict=True))
+    finite = ~np.any([ray.lacks(own) for ray, own in pairs], axis=0)
+    tops = np.max([(ray.log_mass[:, None] + own).max(axis=0) for ray, own in pairs], axis=0)
+    emphasis = []
+    for ray, own in pairs:
+        relative = np.fmax(own - tops, -np.inf)[:, finite]
+        if np.any(ray.log_beyond(ray.log_mass[:, None] + relative) > np.log(MOST_BEYOND)):
+            raise RoughError(f"a moment converges too slowly along {space.names[ray.axis]}")
+        emphasis.append(relative.max(axis=1, initial=0))
+    return Grid(space, mode, rays, emphasis, seeds)
+
+
+def _share(space: Space, heads: Peaks, i: int, modes: Peaks, sizes: Sizes) -> Grid:
+    """The grid for mode i's smooth share of the density."""
+
+    def log_share(t: Array) -> Array:
+        far = np.array([heads.widths_from(head, t) for head in range(len(heads))])
+        claims = heads.height[:, None] - TAIL_DOF / 2 * np.log1p(far**2 / TAIL_DOF)
+        return np.asarray(claims[i] - np.logaddexp.reduce(claims))
+
+    def log_density(x: Array) -> Array:
+        return np.asarray(space.log_density(x) + log_share(space.coordinates(x)))
+
+    own, head = replace(space, log_density=log_density), heads[i]
+    head = replace(head, height=own(head.place))
+    seeds = modes.place[log_share(modes.place) > FAINTEST_MODE]
+    return _grid(own, head, follow(own, head), sizes, seeds)
+
+
+class Modes(Outer):
+    """Several grids, whose densities add up to the whole."""
+
+    def __init__(self, parts: Sequence[Outer]) -> None:
+        logs = np.array([part.log_evidence for part in parts])
+        self.parts, self.shares = parts, special.softmax(logs)
+        self.log_evidence = float(special.logsumexp(logs))
+        self.nodes = Nodes.together([part.nodes for part in parts], self.shares)
+        self.rays = [ray for part in parts for ray in part.rays]
+        self.notes = max(part.notes for part in parts)
+
+    def marginal(self, j: int) -> Marginal:
+        return Blend(self.shares, [part.marginal(j) for part in self.parts])
+
+    def draw(self, n: int, rng: np.random.Generator) -> Array:
+        counts = zip(self.parts, rng.multinomial(n, self.shares), strict=True)
+        return rng.permutation(np.vstack([part.draw(count, rng) for part, count in counts]))
+
+    def refined(self, axis: int, times: int) -> Nodes:
+        return Nodes.together([part.refined(axis, times) for part in self.parts], self.shares)
+
+
+class Panels(Outer):
+    """Adaptive panels over one or two parameters: slower than a grid, and good to 1e-8."""
+
+    def __init__(self, found: Integrated, rays: Sequence[Ray] = ()) -> None:
+        assert found.log_evidence is not None
+        self.found, self.rays, self.log_evidence = found, rays, found.log_evidence
+        self.nodes, self.notes = self.refined(0, 1), found.doubts
+
+    def marginal(self, j: int) -> Marginal:
+        return self.found.tables[j]
+
+    def draw(self, n: int, rng: np.random.Generator) -> Array:
+        return self.found.draw(n, rng)
+
+    def known_moments(self) -> dict[int, tuple[float, float]]:
+        return dict(enumerate(zip(self.found.value, np.diag(self.found.cov), strict=True)))
+
+    @zero_densities()
+    def refined(self, axis: int, times: int) -> Nodes:
+        table, sampler = self.found.tables[0], self.found.generate
+        fineness = 4 * (times - 1)
+        if isinstance(sampler, Sampler):
+            points, weights, _ = joint_rule(sampler.sweep, table, fineness)
+            return Nodes(points, weights, _neighbours_on_lines(points, weights))
+        x, weights = table.rule(fineness)
+        nodes = Nodes(x[:, None], weights, neighbours_in(np.ones(len(x), dtype=bool)))
+        return nodes.kept(weights > LEAST_WEIGHT)
+
+
+def _neighbours_on_lines(points: Array, weights: Array) -> tuple[Any, Any]:
+    """The node at the same quantile of the next line, and the next node of the same line."""
+    line = np.cumsum(np.append(0, np.diff(points[:, 0]) != 0))
+    share = weights / np.bincount(line, weights)[line]
+    rank, index = np.cumsum(share) - share / 2, np.arange(len(line))
+    onward, within = index[line < line[-1]], index[:-1][np.diff(line) == 0]
+    across = np.minimum(np.searchsorted(rank, rank[onward] + 1), index[-1])
+    return np.array([onward, across]), np.array([within, within + 1])
+
+
+class Summed(Outer):
+    """The discrete `values`, given the `continuous` parameters, from which they were summed out."""
+
+    def __init__(self, continuous: Outer, log_weight: LogWeight, values: Array) -> None:
+        self.continuous, self.d = continuous, continuous.nodes.points.shape[1]
+        logs = _table(log_weight, values, continuous.nodes.points)
+        if not self.d and not np.isfinite(logs.max()):
+            raise QuadratureError("the density is zero, infinite or undefined at the values given")
+        self.log_evidence = continuous.log_evidence if self.d else float(special.logsumexp(logs))
+        chances = np.nan_to_num(special.softmax(logs, axis=1))
+        masses = continuous.nodes.weights @ chances
+        possible = np.isfinite(logs).any(axis=0)
+        self.atoms = [Atoms.of(column[possible], masses[possible]) for column in values.T]
+        likely = masses > LEAST_WEIGHT
+        self.values, self.table = values[likely], partial(_table, log_weight, values[likely])
+        self.nodes, self.notes = (
+            self._spread(continuous.nodes, chances[:, likely]),
+            continuous.notes,
+        )
+        self.rays = [
+            replace(ray, points=_likeliest(self.table, self.values, ray.points))
+            for ray in continuous.rays
+        ]
+
+    def marginal(self, j: int) -> Marginal:
+        return self.continuous.marginal(j) if j < self.d else self.atoms[j - self.d]
+
+    def draw(self, n: int, rng: np.random.Generator) -> Array:
+        if not self.d:
+            return rng.choice(self.nodes.points, n, p=self.nodes.weights)
+
+        def complete(x: Array) -> Array:
+            below = np.cumsum(special.softmax(self.table(x), axis=1), axis=1)
+            chosen = np.sum(below < below[:, -1:] * rng.random((len(x), 1)), axis=1)
+            return np.hstack([x, self.values[chosen]])
+
+        return in_chunks(complete, self.continuous.draw(n, rng), len(self.values))
+
+    def refined(self, axis: int, times: int) -> Nodes:
+        if not self.d:
+            return self.nodes
+        nodes = self.continuous.refined(axis, times)
+        return self._spread(nodes, np.nan_to_num(special.softmax(self.table(nodes.points), axis=1)))
+
+    def known_moments(self) -> dict[int, tuple[float, float]]:
+        return self.continuous.known_moments()
+
+    def _spread(self, nodes: Nodes, chances: Array) -> Nodes:
+        """Each node at each of the values."""
+        count = len(self.values)
+        pairs = tuple(
+            (pair[..., None] * count + np.arange(count)).reshape(2, -1) for pair in nodes.neighbours
+        )
+        points = _combined(nodes.points, self.values, np.arange(chances.size))
+        every = Nodes(points, (nodes.weights[:, None] * chances).ravel(), pairs)
+        return every.kept(chances.ravel() > LEAST_WEIGHT)
+
+
+def _combined(x: Array, values: Array, index: Any) -> Array:
+    return np.hstack([x[index // len(values)], values[index % len(values)]])
+
+
+def _table(log_weight: LogWeight, values: Array, x: Array) -> Array:
+    """The log weight (m, K) of each of the values, at each of the continuous points."""
+    logs = np.empty(len(x) * len(values))
+    for first in range(0, len(logs), POINTS_PER_CALL):
+        index = np.arange(first, min(first + POINTS_PER_CALL, len(logs)))
+        logs[index] = log_weight(_combined(x, values, index))
+    return logs.reshape(len(x), len(values))
+
+
+def _total(table: LogWeight, count: int, x: Array) -> Array:
+    return in_chunks(lambda some: special.logsumexp(table(some), axis=1), x, count)
+
+
+def _likeliest(table: LogWeight, values: Array, x: Array) -> Array:
+    return np.hstack([x, values[table(x).argmax(axis=1)]])

@@ -30,7 +30,7 @@ from bothways.inference import (
     Fit,
     ImproperPosteriorError,
     NoLikelihoodError,
-    discrete_names,
+    TooManyValuesError,
     graphs_of,
     map_estimate,
     mle,
@@ -207,14 +207,15 @@ def _briefly(checks: list[Check]) -> list[Check]:
 def _point_estimates(
     model: Any, start: Assignment, potentials: Mapping[str, str] | None
 ) -> tuple[Estimate, Estimate]:
-    if discrete := discrete_names(model):
+    try:
+        mode = map_estimate(model, start=start)
+    except TooManyValuesError as error:
         shapes = model.eval_rv_shapes()
         names = [name for rv in model.free_RVs for name in flat_names(rv.name, shapes[rv.name])]
-        why = f"The optimisers need continuous parameters, and {listed(discrete)} is discrete."
+        why = f"No optimum was sought, since {error}."
         kinds: tuple[Kind, Kind] = "mle", "map"
-        best, mode = (Estimate.missing(kind, names, "not_converged", why) for kind in kinds)
-        return best, mode
-    mode = map_estimate(model, start=start)
+        best, none = (Estimate.missing(kind, names, "not_converged", why) for kind in kinds)
+        return best, none
     try:
         return mle(model, start=start, potentials=potentials), mode
     except NoLikelihoodError:

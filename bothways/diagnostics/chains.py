@@ -75,6 +75,8 @@ def diagnose(draws: Any, names: Sequence[str] | None = None) -> Diagnostics:
             f"The draws were read as {chains:,} chain(s) of only {length} each, too short to "
             "judge. Their shape should be (chain, draw, …)."
         )
+    # The data may leave no doubt of a discrete value.
+    still[[name.partition("[")[0] in read.enumerated for name in read.names]] = False
     if still.any():
         problems.append(f"A chain is stuck: {among(still.any(axis=1))} never moved in it.")
     if (high := ratio > MOST_R_HAT).any():

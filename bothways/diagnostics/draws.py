@@ -14,11 +14,15 @@ from bothways.results.names import labels_of
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """`values` has shape (parameter, chain, draw), and follows the flat `names`."""
+    """`values` has shape (parameter, chain, draw), and follows the flat `names`.
+
+    The sampler could reach any value of the `enumerated` variables in one step.
+    """
 
     names: list[str]
     values: Array
     divergences: int
+    enumerated: Sequence[str] = ()
 
     @property
     def count(self) -> int:
@@ -37,10 +41,9 @@ def read_draws(draws: Any, names: Sequence[str] | None = None, *, strict: bool =
     """
     posterior = _group(draws, "posterior")
     variables = variables_of(draws)
+    attributes = getattr(draws if posterior is None else posterior, "attrs", {})
     if names is None:
-        listed = getattr(draws if posterior is None else posterior, "attrs", {}).get(
-            "free_variables"
-        )
+        listed = attributes.get("free_variables")
         names = list(variables) if listed is None else json.loads(listed)
     names = [names] if isinstance(names, str) else list(names)
     if not names:
@@ -70,7 +73,8 @@ def read_draws(draws: Any, names: Sequence[str] | None = None, *, strict: bool =
         raise InputError(f"draws must all have the same (chain, draw) shape, but {sizes}")
     statistics = _group(draws, "sample_stats") or {}
     divergences = int(np.sum(statistics["diverging"])) if "diverging" in statistics else 0
-    return Draws(list(columns), np.stack(list(columns.values())), divergences)
+    enumerated = json.loads(attributes.get("enumerated", "[]"))
+    return Draws(list(columns), np.stack(list(columns.values())), divergences, enumerated)
 
 
 def names_in(draws: Any) -> dict[str, str]:

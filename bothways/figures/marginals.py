@@ -127,11 +127,14 @@ def profile(
         profile = estimate.profile(name, _around(estimate, name, level))
     ax = ax or new_axes()
     colour, cut = colour_of(profile.kind), normal_quantile(level) ** 2
-    ax.plot(profile.values, profile.deviance, color=colour, label="profile: the others refitted")
+    in_steps = isinstance(estimate, PointEstimate) and estimate.steps(profile.name) is not None
+    curve, style = (profile.values, profile.deviance), "." if in_steps else "-"
+    ax.plot(*curve, style, color=colour, label="profile: the others refitted")
     if others_fixed is not None:
         curve = others_fixed.values, others_fixed.deviance
         ax.plot(*curve, color=INK, linestyle="-.", linewidth=1, label="slice: the others fixed")
-    limits = enclosing(profile.values)
+    near = profile.values[profile.deviance < max(9, 2 * cut)]
+    limits = enclosing(near, margin=0.1) if in_steps else enclosing(profile.values)
     if estimate is not None:
         best, x = estimate[profile.name], np.linspace(*limits, POINTS)
         if best.sd > 0:
@@ -149,7 +152,8 @@ def profile(
 
 def _around(estimate: PointEstimate, name: str, level: float) -> Array | None:
     """Where to profile, if the usual ±3 sd would leave out the interval."""
-    ends = estimate[name].interval(level) if level > THREE_SD else [np.inf]
+    is_wide = level > THREE_SD and estimate.steps(name) is None
+    ends = estimate[name].interval(level) if is_wide else [np.inf]
     return (
         np.linspace(*enclosing(ends, margin=0.1), CURVE_POINTS) if np.isfinite(ends).all() else None
     )
@@ -226,6 +230,12 @@ def _draw_interval(
 def _draw_profile(
     ax: Axes, optimum: PointEstimate, name: str, limits: Limits, height: float, refitted: bool
 ) -> None:
+    words = "profile " * refitted + ("likelihood" if optimum.kind == "mle" else "posterior")
+    style: dict[str, Any] = {"color": colour_of(optimum.kind), "label": f"{words}, scaled"}
+    if optimum.steps(name) is not None:
+        curve = optimum.profile(name)
+        ax.plot(curve.values, height * np.exp(-curve.deviance / 2), ".", **style)
+        return
     best = optimum[name]
     # A narrow peak under a wide posterior needs points of its own.
     low, high = np.clip(enclosing(best.interval(), best.value, margin=1), *limits)
@@ -236,6 +246,4 @@ def _draw_profile(
         beside,
     )
     curve = optimum.profile(name, np.unique(np.concatenate(grids)))
-    words = "profile " * refitted + ("likelihood" if optimum.kind == "mle" else "posterior")
-    style: dict[str, Any] = {"color": colour_of(optimum.kind), "linestyle": "--"}
-    ax.plot(curve.values, height * np.exp(-curve.deviance / 2), **style, label=f"{words}, scaled")
+    ax.plot(curve.values, height * np.exp(-curve.deviance / 2), linestyle="--", **style)

@@ -79,6 +79,8 @@ def contours(
     if len(pair) < 2:
         raise InputError("contours needs two different parameters")
     optimum = None if of == "posterior" else sides.optimum_of(*pair)
+    if optimum is not None and not optimum.has_contours and of != "likelihood":
+        optimum = None
     estimate = optimum or (None if of == "likelihood" else sides.credible(*pair))
     exact, sampled = sides.posterior_of(*pair), sides.sampled(*pair)
     if estimate is None or not (optimum or exact or sampled is not None):

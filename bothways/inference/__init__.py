@@ -10,21 +10,42 @@ from bothways.inference.compile.structure import (
     detach,
     fingerprint,
 )
-from bothways.inference.discrete.grid import Grid, TooManyValuesError, grid_of
-from bothways.inference.estimators import NoLikelihoodError, map_estimate, mle
+from bothways.inference.discrete.fit import at_an_end
+from bothways.inference.discrete.grid import (
+    Grid,
+    TooManyValuesError,
+    at_values,
+    follows_data,
+    grid_in,
+    grid_of,
+    require_possible,
+)
+from bothways.inference.discrete.quantities import Quantities
+from bothways.inference.discrete.search import (
+    GridFits,
+    continuous_part,
+    fit_grid,
+    fit_grids,
+)
+from bothways.inference.estimators import NoLikelihoodError, estimate_of, map_estimate, mle
 from bothways.inference.fit import Fit, fit_of
 from bothways.inference.marginal.block import Block, Conditional
 from bothways.inference.marginal.cholesky import Cholesky
 from bothways.inference.marginal.conjugacy import conjugate_forms
 from bothways.inference.marginal.conjugate import Conjugate, Shapes, conjugate_block
 from bothways.inference.marginal.joint import Joint, joint_of
-from bothways.inference.model.assignments import ON_THE_BOUND, assign, flatten, require_allowed
+from bothways.inference.model.assignments import (
+    ON_THE_BOUND,
+    assign,
+    flatten,
+    flatten_onto,
+    require_allowed,
+)
 from bothways.inference.model.audit import model_logp
 from bothways.inference.model.density import Density, Mask, Rows, Target, View
 from bothways.inference.model.dependence import Dependence, dependence_of
 from bothways.inference.model.graphs import (
     Graphs,
-    discrete_names,
     graphs_of,
     model_and,
     require_model,
@@ -49,6 +70,7 @@ from bothways.inference.profile.peaks import intervals_of, peak_at, peak_of
 from bothways.inference.ratio import likelihood_ratio
 from bothways.inference.sampling.chains import Setup, run_chains, set_up_at
 from bothways.inference.sampling.draws import SamplingWarning, sample
+from bothways.inference.sampling.enumerated import walk
 from bothways.inference.sampling.nuts import Run, Whitening
 from bothways.inference.sampling.propriety import OUT_OF_REACH, ImproperPosteriorError
 from bothways.inference.sampling.samplers import PYMC_SAMPLERS, run_pymc
@@ -71,12 +93,14 @@ __all__ = [
     "Fit",
     "Graphs",
     "Grid",
+    "GridFits",
     "ImproperPosteriorError",
     "Joint",
     "Mapped",
     "Mask",
     "NoLikelihoodError",
     "Optimum",
+    "Quantities",
     "Rows",
     "Run",
     "SamplingWarning",
@@ -91,21 +115,29 @@ __all__ = [
     "Whitening",
     "as_tensor",
     "assign",
+    "at_an_end",
+    "at_values",
     "begin",
     "compile_once",
     "conjugate_block",
     "conjugate_forms",
+    "continuous_part",
     "data_terms",
     "dependence_of",
     "detach",
     "digest",
-    "discrete_names",
+    "estimate_of",
     "find_constraints",
     "fingerprint",
+    "fit_grid",
+    "fit_grids",
     "fit_of",
     "flatten",
+    "flatten_onto",
+    "follows_data",
     "for_optimising",
     "graphs_of",
+    "grid_in",
     "grid_of",
     "held_deviance",
     "intervals_of",
@@ -132,6 +164,7 @@ __all__ = [
     "quasi_newton_steps",
     "require_allowed",
     "require_model",
+    "require_possible",
     "run_chains",
     "run_pymc",
     "sample",
@@ -139,4 +172,5 @@ __all__ = [
     "settle",
     "split",
     "values_on_boundary",
+    "walk",
 ]

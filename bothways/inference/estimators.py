@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from bothways.errors import InputError
-from bothways.inference.fit import Fit, fit_of
+from bothways.inference.discrete.fit import discrete_fit
+from bothways.inference.discrete.grid import require_enumerable
+from bothways.inference.fit import fit_of
 from bothways.inference.model.density import Density
 from bothways.inference.model.graphs import graphs_of, model_or_current
 from bothways.inference.optimise.locate import Assignment, locate
+from bothways.results import Kind, PointEstimate
 
 
 class NoLikelihoodError(InputError):
@@ -20,7 +23,7 @@ def mle(
     start: Assignment = None,
     potentials: Mapping[str, str] | None = None,
     fixed: Assignment = None,
-) -> Fit:
+) -> PointEstimate:
     """Maximise the observed variables' density. Priors are dropped, but their supports stay.
 
     `start` and `fixed` map names (`alpha` or `alpha[0]`) to values. `potentials` maps each
@@ -31,21 +34,36 @@ def mle(
 
     >>> print(bw.mle(model)["slope"].interval(0.95))
     """
-    return fit_of("mle", locate(likelihood_of(model_or_current(model), potentials), start, fixed))
+    return estimate_of(
+        "mle", likelihood_of(model_or_current(model), potentials, fixed), start, fixed
+    )
 
 
-def map_estimate(model: Any = None, *, start: Assignment = None, fixed: Assignment = None) -> Fit:
+def map_estimate(
+    model: Any = None, *, start: Assignment = None, fixed: Assignment = None
+) -> PointEstimate:
     """The posterior's mode in the parameters as written, with no Jacobian of any transform.
 
     Returns an Estimate, as `bw.mle` does, and takes the same `start` and `fixed`.
 
     >>> print(bw.map_estimate(model))
     """
-    return fit_of("map", locate(Density(graphs_of(model_or_current(model)), "map"), start, fixed))
+    graphs = graphs_of(model_or_current(model), discrete=True)
+    require_enumerable(graphs, fixed)
+    return estimate_of("map", Density(graphs, "map"), start, fixed)
 
 
-def likelihood_of(model: Any, potentials: Mapping[str, str] | None) -> Density:
-    graphs = graphs_of(model, potentials, declared=True)
+def estimate_of(
+    kind: Kind, density: Density, start: Assignment, fixed: Assignment
+) -> PointEstimate:
+    if density.graphs.parts.discrete:
+        return discrete_fit(kind, density, start, fixed)
+    return fit_of(kind, locate(density, start, fixed))
+
+
+def likelihood_of(model: Any, potentials: Mapping[str, str] | None, fixed: Assignment) -> Density:
+    graphs = graphs_of(model, potentials, declared=True, discrete=True)
     if not graphs.observed and not graphs.parts.likelihoods:
         raise NoLikelihoodError("the model has no observed variable, so it has no likelihood")
+    require_enumerable(graphs, fixed)
     return Density(graphs, "mle")

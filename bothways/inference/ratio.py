@@ -9,18 +9,17 @@ import numpy as np
 from scipy.special import chdtrc
 
 from bothways.errors import InputError
+from bothways.inference.discrete.fit import DiscreteFit
+from bothways.inference.discrete.held import hold_derived
 from bothways.inference.estimators import mle
 from bothways.inference.fit import Fit
 from bothways.inference.model.assignments import ON_THE_BOUND
 from bothways.inference.model.graphs import model_and
 from bothways.inference.optimise.locate import Assignment
-from bothways.inference.profile.curves import held_deviance
-from bothways.results import Block, Estimate, Heading, Result
+from bothways.inference.profile.curves import ASIDE, held_deviance
+from bothways.results import Block, Estimate, Heading, PointEstimate, Result
 from bothways.results.rounding import listed, plain
 from bothways.validate.arrays import numbers
-
-# In errors: a value is on a bound if it is impossible this far to one side.
-ASIDE = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,7 +29,7 @@ class LikelihoodRatio(Result):
     statistic: float
     dof: int
     p_value: float
-    full: Fit
+    full: PointEstimate
     restricted: Estimate
     notes: tuple[str, ...]
 
@@ -39,6 +38,8 @@ class LikelihoodRatio(Result):
             f"−2 ln(likelihood ratio) = {plain(self.statistic, 5)} for {self.dof} degrees of "
             f"freedom, p = {plain(self.p_value, 3)} (large-sample)."
         )
+        if math.isnan(self.p_value):
+            result = f"−2 ln(likelihood ratio) = {plain(self.statistic, 5)}."
         return [Heading("Likelihood-ratio test (frequentist)"), result, *self.notes]
 
 
@@ -65,8 +66,12 @@ def likelihood_ratio(
     held = mle(model, start=start, potentials=potentials, fixed=own) if own else full
     if "not_converged" in full.raised | held.raised:
         raise InputError("there is no likelihood ratio, since a fit found no finite optimum")
-    optimum = held.optimum
     statistic = max(2 * (full.log_density - held.log_density), 0.0)
+    if isinstance(full, DiscreteFit) and isinstance(held, DiscreteFit):
+        return _with_discrete(full, held, statistic, derived)
+    assert isinstance(full, Fit)
+    assert isinstance(held, Fit)
+    optimum = held.optimum
     dof = int(full.optimum.movable.sum() - optimum.movable.sum())
     at_limit = optimum.density.logarithmic & (abs(optimum.state.point[0]) >= ON_THE_BOUND)
     on_bound = bool((optimum.fixed & at_limit).any())
@@ -74,13 +79,52 @@ def likelihood_ratio(
     if derived:
         restricted, rise, count, at_an_end = _hold_derived(held, derived)
         statistic, dof, on_bound = statistic + rise, dof + count, on_bound or at_an_end
+    is_lost = optimum.ridges.pinned.sum() > full.optimum.ridges.pinned.sum()
+    return _referred(statistic, dof, full, restricted, _unfixed(held) * bool(is_lost), on_bound)
+
+
+def _unfixed(fit: Estimate) -> str:
+    lost = [name for name, value in zip(fit.names, fit.value, strict=True) if math.isnan(value)]
+    return f"Under the hypothesis the data do not fix {listed(lost)}"
+
+
+def _with_discrete(
+    full: DiscreteFit, held: DiscreteFit, statistic: float, derived: Mapping[str, Any]
+) -> LikelihoodRatio:
+    before, after = full.quantities.found, held.quantities.found
+    dof = int(after.held.sum() - before.held.sum())
+    is_whole = len(after.grid.values) < len(before.grid.values)
+    far = abs(after.state.point[after.best[0]]) >= ON_THE_BOUND
+    on_bound = bool((after.held & after.density.logarithmic & far).any())
+    restricted: Estimate = held
+    if derived:
+        assert isinstance(held.derived, DiscreteFit)
+        elements, values = _elements(held.derived, derived)
+        restricted, rise, count, at_an_end = hold_derived(held, elements, np.array(values))
+        statistic, dof, on_bound = statistic + rise, dof + count, on_bound or at_an_end
+        is_whole |= not held.derived.quantities.continuous[elements].all()
+    obstacle = _unfixed(restricted) * bool(
+        (np.isnan(restricted.value) > np.isnan(full.value)).any()
+    )
+    obstacle = "A quantity that is tested takes only separate values" if is_whole else obstacle
+    return _referred(statistic, dof, full, restricted, obstacle, on_bound)
+
+
+def _referred(
+    statistic: float,
+    dof: int,
+    full: PointEstimate,
+    restricted: Estimate,
+    obstacle: str,
+    on_bound: bool,
+) -> LikelihoodRatio:
+    """To χ², unless there is an `obstacle` to Wilks's theorem."""
     p_value, notes = float(chdtrc(dof, statistic)) if dof > 0 else math.nan, []
-    if optimum.ridges.pinned.sum() > full.optimum.ridges.pinned.sum():
+    if obstacle:
         p_value = math.nan
-        lost = [name for name, v in zip(held.names, held.value, strict=True) if math.isnan(v)]
         notes.append(
-            f"Under the hypothesis the data do not fix {listed(lost)}, so the statistic is not "
-            "χ² and there is no p-value. Find its distribution by simulation."
+            f"{obstacle}, so the statistic is not χ² and there is no p-value. Find its "
+            "distribution by simulation."
         )
     elif on_bound and dof == 1:
         p_value = p_value / 2 if statistic > 1e-9 else 1.0
@@ -90,10 +134,7 @@ def likelihood_ratio(
     return LikelihoodRatio(statistic, dof, p_value, full, restricted, tuple(notes))
 
 
-def _hold_derived(fit: Fit, fixed: Mapping[str, Any]) -> tuple[Estimate, float, int, bool]:
-    """The refit, its deviance, the number of constraints, and whether a value is on a bound."""
-    derived = fit.derived
-    assert isinstance(derived, Fit)
+def _elements(derived: Estimate, fixed: Mapping[str, Any]) -> tuple[list[int], list[float]]:
     elements: list[int] = []
     values: list[float] = []
     for name, value in fixed.items():
@@ -102,6 +143,14 @@ def _hold_derived(fit: Fit, fixed: Mapping[str, Any]) -> tuple[Estimate, float, 
             raise InputError(f"fixed[{name!r}] must hold {len(rows)} values, not {len(given)}")
         elements += rows
         values += list(np.broadcast_to(given, len(rows)))
+    return elements, values
+
+
+def _hold_derived(fit: Fit, fixed: Mapping[str, Any]) -> tuple[Estimate, float, int, bool]:
+    """The refit, its deviance, the number of constraints, and whether a value is on a bound."""
+    derived = fit.derived
+    assert isinstance(derived, Fit)
+    elements, values = _elements(derived, fixed)
     state = fit.peak.state
     factor = derived.view.factor(state.point, state.basis)[0, elements]
     scale = np.linalg.norm(factor, axis=1)

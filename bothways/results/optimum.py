@@ -44,6 +44,10 @@ class Borrowed:
         owner, place = self.elements[element]
         return owner._profiled(place)[1].deviance(place, values, scale)
 
+    def steps(self, element: int) -> Array | None:
+        owner, place = self.elements[element]
+        return owner.steps(place)
+
     def contour(self, pair: tuple[int, int], factor: Array, radius: float, count: int, /) -> Array:
         (owner, i), (other, j) = (self.elements[element] for element in pair)
         if owner is not other:
@@ -74,18 +78,41 @@ class PointEstimate(Estimate):
         return [*super().remarks(), *[wraps] * bool(which)]
 
     def profile(self, name: str | int, values: ArrayLike | None = None) -> Profile:
-        """Δ(−2 ln L) along a parameter or Deterministic; by default over about ±3 sd."""
+        """Δ(−2 ln L) along a parameter or Deterministic; by default over ±3 sd, or all `steps`."""
         owner = self.owner_of(name)
         if owner is not self and isinstance(owner, PointEstimate):
             return owner.profile(name, values)
         i, profiler = self._profiled(name)
-        if values is None:
+        if values is None and (values := self.steps(i)) is None:
             wide = self.intervals_at([i], THREE_SD)[0]
             fallback = self.value[i] + np.array([-1, 1]) * OPEN_REACH * self._scale(i)
             low, high = np.where(np.isfinite(wide), wide, fallback)
             values = np.linspace(low, high, CURVE_POINTS)
         grid = vector("values", values)
         return Profile(self.names[i], self.kind, grid, profiler.deviance(i, grid, self._scale(i)))
+
+    def steps(self, name: str | int) -> Array | None:
+        """The values that a discrete quantity can take; None for a continuous one."""
+        owner = self.owner_of(name)
+        if owner is not self:
+            return owner.steps(name) if isinstance(owner, PointEstimate) else None
+        return self._steps(self.index(name))
+
+    @property
+    def has_contours(self) -> bool:
+        """With a discrete parameter, a joint region is no single curve."""
+        owners = self.profiler.elements if isinstance(self.profiler, Borrowed) else ()
+        return all(owner.has_contours for owner, _ in owners)
+
+    def _steps(self, element: int) -> Array | None:
+        return self.profiler.steps(element) if isinstance(self.profiler, Borrowed) else None
+
+    def likelihood_set(self, name: str | int, level: float = DEFAULT_LEVEL) -> Array:
+        """The values of a discrete quantity that its `interval` spans. They may have gaps."""
+        if self.steps(name) is None:
+            raise InputError(f"{name} is continuous, so its likelihood set is its interval")
+        curve = self.profile(name)
+        return np.asarray(curve.values[curve.deviance <= normal_quantile(level) ** 2])
 
     def contour(
         self, first: str | int, second: str | int, level: float = DEFAULT_LEVEL, points: int = 60

@@ -8,6 +8,8 @@ from decimal import Decimal
 ERROR_DIGITS = 3
 # Powers of ten. Past these, a number would need many zeros that say nothing.
 COARSEST_PLAIN, SMALLEST_PLAIN = 1, -3
+# Beyond this, a float may be whole by rounding alone.
+LARGEST_WHOLE = 1e9
 
 
 def plain(value: float, digits: int = 6) -> str:
@@ -82,7 +84,7 @@ def with_error(value: float, error: float, digits: int = ERROR_DIGITS) -> str:
     if rounding := Rounding.of(value, error, digits):
         return rounding.with_error(value, error)
     if math.isnan(value) or math.isnan(error):
-        return plain(value)
+        return f"{value + 0.0:.0f}" if is_whole(value) else plain(value)
     return f"{to_error(value, error, digits)} ± {plain(error)}"
 
 
@@ -91,11 +93,16 @@ def span(low: float, high: float, error: float = math.nan) -> str:
     if math.isnan(low) and math.isnan(high):
         return "n/a"
     if not math.isfinite(error):
-        error = (high - low) / 2
+        error = 0 if is_whole(low, high) else (high - low) / 2
     size = max((abs(end) for end in (low, high) if math.isfinite(end)), default=math.nan)
     if rounding := Rounding.of(size, error):
         return rounding.span(low, high)
     return f"[{to_error(low, error)}, {to_error(high, error)}]"
+
+
+def is_whole(*numbers: float) -> bool:
+    """Whether they look like the values of a discrete parameter, which need no decimals."""
+    return all(abs(number) < LARGEST_WHOLE and float(number).is_integer() for number in numbers)
 
 
 def counted(count: int, noun: str) -> str:

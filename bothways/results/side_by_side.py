@@ -9,7 +9,7 @@ from typing import Any
 from bothways.results.blocks import Block, Fact, School, Table
 from bothways.results.display import Result
 from bothways.results.estimate import Estimate
-from bothways.results.rounding import Rounding, listed, percent, plain, span, with_error
+from bothways.results.rounding import Rounding, is_whole, listed, percent, plain, span, with_error
 from bothways.results.selection import choose
 
 DOUBT = "(?)"
@@ -38,6 +38,8 @@ class Entry:
     @property
     def rounding(self) -> Rounding | None:
         """By the sd, or by the interval where long tails make that the narrower by far."""
+        if math.isnan(self.sd) and is_whole(self.value, self.low, self.high):
+            return None
         centre, width = self.value if math.isfinite(self.value) else self.low, self.high - self.low
         long_tailed = self.sd > LONG_TAILS * width > 0
         return Rounding.of(centre, width / 2 if long_tailed or math.isnan(self.sd) else self.sd)

@@ -11,9 +11,10 @@ import numpy as np
 
 from bothways.cores import usable_cores
 from bothways.errors import InputError
-from bothways.inference import MIRRORED, Optimum, Rows, begin, fit_of, locate, minimise
+from bothways.inference import MIRRORED, Optimum, Rows, begin, estimate_of, minimise
 from bothways.progress import progress
 from bothways.results import Array
+from bothways.studies.discrete import can_fit_together, estimate_all
 from bothways.studies.fits import fit_all, locate_alone
 from bothways.studies.job import Job
 from bothways.studies.outcomes import Outcomes
@@ -37,6 +38,14 @@ def take_pilot(job: Job, truths: Array) -> None:
     """Search a few extra experiments thoroughly, to see if the rest may start at their truths."""
     wanted = 1 if len(truths) == 1 else PILOTS_FROM_THE_PRIOR
     rng, found = job.generator(PILOT), []
+    if job.is_discrete:
+        job.together = all(
+            can_fit_together(
+                job, simulate(job.source, job.source_part(one), 1, rng), job.fitted_part(one)
+            )
+            for one in truths[:wanted, None]
+        )
+        return
     for attempt in range(MOST_PILOTS):
         truth = truths[[attempt % len(truths)]]
         density = job.on(simulate(job.source, job.source_part(truth), 1, rng))
@@ -63,7 +72,7 @@ def take_pilot(job: Job, truths: Array) -> None:
 def why_no_estimate(job: Job, truths: Array) -> str:
     """What `bw.mle` says of one more experiment. If it refuses that, so does the study."""
     density = job.on(simulate(job.source, job.source_part(truths[:1]), 1, job.generator(PILOT)))
-    return " ".join(fit_of("mle", locate(density.single(0), job.start, job.fixed)).notes)
+    return " ".join(estimate_of("mle", density.single(0), job.start, job.fixed).notes)
 
 
 def _is_typical(optimum: Optimum) -> bool:
@@ -154,7 +163,9 @@ def run_chunk(job: Job, number: int, count: int, truths: Array) -> Outcomes:
     observed = simulate(job.source, job.source_part(truths), count, rng)
     truths = job.fitted_part(truths)
     with np.errstate(all="ignore"):
-        if job.target == "posterior":
+        if job.is_discrete:
+            outcomes = estimate_all(job, observed, truths, rng)
+        elif job.target == "posterior":
             outcomes = sample_all(job, job.on(observed), truths, rng)
         else:
             first, copies = distinct(observed.values())
@@ -178,9 +189,10 @@ def distinct(arrays: Iterable[Any]) -> tuple[Rows, Rows]:
 
 
 def chunk_size(job: Job) -> int:
-    if job.template is None or job.target == "posterior":
+    if (job.template is None and not job.together) or job.target == "posterior":
         return FEW
     each = job.fitted.observations + 8 * job.fitted.size**2
+    each *= len(job.grid.values) if job.together else 1
     return int(np.clip(NUMBERS_IN_A_CHUNK / each, 1, MOST_IN_A_CHUNK))
 
 

@@ -38,7 +38,9 @@ _passed: WeakKeyDictionary[Graphs, Hashable] = WeakKeyDictionary()
 def require_consistent(source: Density, truth: Array) -> None:
     """Refuse a model whose own draws, at `truth`, are not from its likelihood."""
     graphs = source.graphs
-    if not (custom := [rv.name for rv in graphs.observed if _is_custom(rv, graphs)]):
+    custom = [rv.name for rv in graphs.observed if _is_custom(rv, graphs)]
+    # The test takes small steps from the truth, which a discrete parameter cannot.
+    if not custom or graphs.parts.discrete:
         return
     arrays = [value for value in source.data.values() if isinstance(value, np.ndarray)]
     key = digest([truth, *arrays])

@@ -42,7 +42,7 @@ def require_no_feedback(source: Density) -> None:
     graphs = source.graphs
     observed = {rv: source.data[value] for rv, value in graphs.observed.items()}
     for rv in graphs.observed:
-        used = _read_by(list(rv.owner.inputs), [*graphs.free, *graphs.observed])
+        used = _read_by(list(rv.owner.inputs), [*graphs.parts.parameters, *graphs.observed])
         arrays = {root: values for root in used if (values := _array(root, source)) is not None}
         for other, value in graphs.parts.observed.items():
             for container in set(graph_inputs([value])) & set(arrays):
@@ -87,7 +87,7 @@ def _overlap(
         return False
     shape = np.shape(source.data[container])
     numbered = np.arange(np.prod(shape)).reshape(shape).astype(container.dtype)
-    blockers = [*source.graphs.free, *source.graphs.observed]
+    blockers = [*source.graphs.parts.parameters, *source.graphs.observed]
     entries = []
     for outputs in first, second:
         parts = _selections(container, outputs, _read_by(outputs, blockers))

@@ -14,6 +14,7 @@ from bothways.inference import (
     Assignment,
     Density,
     Evaluator,
+    Grid,
     Mask,
     State,
     Target,
@@ -21,8 +22,11 @@ from bothways.inference import (
     View,
     as_tensor,
     assign,
+    continuous_part,
+    fit_grid,
     for_optimising,
     graphs_of,
+    grid_of,
     join,
     locate,
     split,
@@ -35,7 +39,10 @@ type Follow = str | Sequence[str] | Mapping[str, Callable[[Any], Any]]
 
 @dataclass
 class Job:
-    """`template` is a typical optimum, or None if each experiment needs a search of its own."""
+    """`template` is a typical optimum, or None if each experiment needs a search of its own.
+
+    A model with discrete parameters has none, and `together` says the same of it.
+    """
 
     model: Any
     source_model: Any
@@ -48,6 +55,8 @@ class Job:
     followed: list[Variable]
     entropy: int
     rank_among: int = 0
+    takes_discrete: bool = False
+    together: bool = False
     template: State | None = None
     gaussian: bool = False
     stop: threading.Event = field(default_factory=threading.Event)
@@ -60,14 +69,23 @@ class Job:
 
     @cached_property
     def fitted(self) -> Density:
-        graphs = graphs_of(self.model, self.potentials, declared=True)
+        graphs = graphs_of(self.model, self.potentials, declared=True, discrete=self.takes_discrete)
         return for_optimising(Density(graphs, self.target), self.fixed)
 
     @cached_property
     def source(self) -> Density:
         own = {term.name for term in getattr(self.source_model, "potentials", ())}
         roles = {name: role for name, role in (self.potentials or {}).items() if name in own}
-        return Density(graphs_of(self.source_model, roles, declared=True), "prior")
+        graphs = graphs_of(self.source_model, roles, declared=True, discrete=self.takes_discrete)
+        return Density(graphs, "prior")
+
+    @property
+    def is_discrete(self) -> bool:
+        return bool(self.fitted.graphs.parts.discrete)
+
+    @cached_property
+    def grid(self) -> Grid:
+        return grid_of(self.fitted, self.fixed)
 
     def generator(self, *purpose: int) -> np.random.Generator:
         """A stream that depends on the seed and the purpose alone, never on the worker."""
@@ -83,14 +101,14 @@ class Job:
 
     def require_fittable(self) -> None:
         """Refuse the model if the search does, on the model's own data."""
-        locate(self.fitted, self.start, self.fixed)
+        (fit_grid if self.is_discrete else locate)(self.fitted, self.start, self.fixed)
 
     def view(self, density: Density) -> View:
-        return density.view([*density.graphs.free, *self.followed])
+        return density.view([*density.graphs.parts.parameters, *self.followed])
 
     @cached_property
     def _source_width(self) -> int:
-        return len(self.source.parameters.names)
+        return len(self.source.all_parameters.names)
 
     def source_part(self, truths: Array) -> Array:
         """A row of truths holds the source's parameters, then the fitted model's."""
@@ -101,7 +119,10 @@ class Job:
 
     def starts(self, density: Density, truths: Array) -> tuple[Array, Mask]:
         """Each experiment's start, its truth unless the user chose one, and what to hold."""
-        point, _, held = assign(self.fitted, self.start or {}, self.fixed or {})
+        start = continuous_part(self.fitted, "start", self.start)
+        point, _, held = assign(
+            self.fitted, start, continuous_part(self.fitted, "fixed", self.fixed)
+        )
         rows = np.arange(density.count)
         at_truth = density.coordinates(np.broadcast_to(truths, (len(rows), truths.shape[1])), rows)
         usable = np.isfinite(at_truth) & ~held & (self.start is None)
@@ -111,12 +132,16 @@ class Job:
         """The truths, with the followed quantities' beside them."""
         if not self.followed:
             return truths
-        free, view = self.fitted.graphs.free, self.fitted.view(self.followed)
+        free, view = self.fitted.graphs.parts.parameters, self.fitted.view(self.followed)
         inputs = [rv.type() for rv in free]
         outputs = graph_replace(
             [v.copy() for v in self.followed], dict(zip(free, inputs, strict=True)), strict=False
         )
-        given = split(inputs, self.fitted.parameters.shapes, truths)
+        columns = split(inputs, self.fitted.all_parameters.shapes, truths)
+        given = {
+            v: own if v.dtype.startswith("float") else own.astype(v.dtype)
+            for v, own in columns.items()
+        }
         values = Evaluator(outputs)(self.fitted.data, given)
         return np.hstack([truths, join(values, view.shapes, len(truths))])
 

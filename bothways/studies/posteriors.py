@@ -39,11 +39,7 @@ def sample_all(job: Job, density: Density, truths: Array, rng: np.random.Generat
     return outcomes
 
 
-def _record(
-    job: Job, outcomes: Outcomes, row: int, density: Density, run: Run, truth: Array
-) -> None:
-    points = run.points.reshape(CHAINS * DRAWS, -1)
-    values = job.view(density)(points)
+def record_draws(job: Job, outcomes: Outcomes, row: int, values: Array) -> None:
     mean = values[0] + (values - values[0]).mean(axis=0)
     outcomes.estimates[row], outcomes.errors[row] = mean, (values - mean).std(axis=0, ddof=1)
     if job.intervals == "wald":
@@ -52,6 +48,14 @@ def _record(
     else:
         tails = [(1 - job.level) / 2, (1 + job.level) / 2]
         outcomes.intervals[row] = np.quantile(values, tails, axis=0, method="weibull").T
+
+
+def _record(
+    job: Job, outcomes: Outcomes, row: int, density: Density, run: Run, truth: Array
+) -> None:
+    points = run.points.reshape(CHAINS * DRAWS, -1)
+    values = job.view(density)(points)
+    record_draws(job, outcomes, row, values)
     mixed = run.mixing.r_hat.max() <= MOST_R_HAT
     outcomes.doubtful[row] = not mixed or run.statistics["diverging"].mean() > MOST_DIVERGENT_SHARE
     if job.rank_among:

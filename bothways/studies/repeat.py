@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bothways.errors import InputError
-from bothways.inference import Assignment, Target, flatten, model_and, require_model
+from bothways.inference import Assignment, Target, flatten_onto, model_and, require_model
 from bothways.results import DEFAULT_LEVEL, Array, Study
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
@@ -76,8 +76,20 @@ def repeat(
         raise InputError("fixed is for the mle and map; to sample, put the value in the model")
     normal_quantile(level)
     job = make_job(
-        model, source, estimator, intervals, level, start, fixed, potentials, follow, seed
+        model,
+        source,
+        estimator,
+        intervals,
+        level,
+        start,
+        fixed,
+        potentials,
+        follow,
+        seed,
+        discrete=True,
     )
+    if job.is_discrete and intervals == "slice":
+        raise InputError('"slice" intervals need continuous parameters: use "profile"')
     truths, outcomes = run(job, truth, n, executor)
     return Study(
         names=job.view(job.fitted).names,
@@ -110,12 +122,14 @@ def make_job(
     potentials: Mapping[str, str] | None,
     follow: Follow,
     seed: int | None,
+    discrete: bool = False,
 ) -> Job:
     require_model(model)
     entropy = int(random_generator(seed).integers(2**63))
     source = model if source is None else source
     followed = followed_by(model, follow)
     job = Job(model, source, target, intervals, level, start, fixed, potentials, followed, entropy)
+    job.takes_discrete = discrete
     require_repeatable(job.fitted, job.source)
     return job
 
@@ -127,7 +141,7 @@ def run(job: Job, truth: Truth, n: int, executor: Executor | None) -> tuple[Arra
     truths = _truths(job, truth, n)
     if job.source_model is job.model:
         # Drawn truths differ from study to study, so the check is made at the prior's centre.
-        centre = job.source.parameters(job.source.start[None])
+        centre = job.source.all_parameters(job.source.start[None])
         require_consistent(job.source, (centre if truth == "prior" else job.source_part(truths))[0])
     take_pilot(job, truths)
     outcomes = run_chunks(job, truths, n, executor)
@@ -152,18 +166,18 @@ def _notes(job: Job, truths: Array, outcomes: Outcomes) -> Iterator[str]:
 
 def _truths(job: Job, truth: Truth, n: int) -> Array:
     """The source's parameters, then the fitted model's. Those of one name have one value."""
-    made, fitted = job.source.parameters.names, job.fitted.parameters.names
+    made, fitted = job.source.all_parameters.names, job.fitted.all_parameters.names
     extra = np.full(len(fitted), np.nan)
     if isinstance(truth, str) and truth == "prior":
         values = prior_truths(job.source, n, job.generator(TRUTHS))
     elif isinstance(truth, Mapping):
-        own = {rv.name for rv in job.fitted.graphs.free} - {
-            rv.name for rv in job.source.graphs.free
+        own = {rv.name for rv in job.fitted.graphs.parts.parameters} - {
+            rv.name for rv in job.source.graphs.parts.parameters
         }
         others = {
             name: value for name, value in truth.items() if str(name).partition("[")[0] in own
         }
-        extra = flatten(job.fitted, "truth", others)
+        extra = flatten_onto(job.fitted.all_parameters, "truth", others)
         values = fixed_truth(job.source, {k: v for k, v in truth.items() if k not in others})[None]
     else:
         raise InputError(f'truth must map names to values, or be "prior", but it is {truth!r}')

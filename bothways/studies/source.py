@@ -8,7 +8,16 @@ import numpy as np
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
 
 from bothways.errors import InputError
-from bothways.inference import Density, Graphs, flatten, join, require_allowed, split
+from bothways.inference import (
+    Density,
+    Graphs,
+    at_values,
+    flatten_onto,
+    join,
+    require_allowed,
+    require_possible,
+    split,
+)
 from bothways.results import Array
 from bothways.results.rounding import listed
 from bothways.studies.feedback import require_no_feedback
@@ -21,28 +30,32 @@ _simulators: WeakKeyDictionary[Graphs, Simulator] = WeakKeyDictionary()
 
 
 def fixed_truth(source: Density, truth: Mapping[str, Any]) -> Array:
-    names = source.parameters.names
-    values = flatten(source, "truth", truth)
+    names = source.all_parameters.names
+    values = flatten_onto(source.all_parameters, "truth", truth)
     if missing := [name for name, value in zip(names, values, strict=True) if np.isnan(value)]:
         raise InputError(
             f"truth needs a value for every free parameter, and lacks {listed(missing)}"
         )
-    graphs = source.graphs
+    graphs, continuous = source.graphs, values
+    if graphs.parts.discrete:
+        require_possible(source, "truth", truth)
+        each, (continuous,) = at_values(source, values[None])
+        source = each.single(0)
     # A bound that follows the data, as for the top of a uniform range, is no bound on a truth.
     if set(graphs.observed.values()).isdisjoint(source.parameters.mapped.values.inputs):
-        require_allowed(source, "truth", values)
+        require_allowed(source, "truth", continuous)
     return values
 
 
 def prior_truths(source: Density, count: int, rng: np.random.Generator) -> Array:
     """Ancestral draws, thinned to obey the prior's Potentials and constraints such as an order."""
-    graphs, view = source.graphs, source.parameters
+    graphs, view = source.graphs, source.all_parameters
     if flat := [rv.name for rv in graphs.free if isinstance(rv.owner.op, FlatRV | HalfFlatRV)]:
         raise InputError(
             f"truths cannot be drawn from the prior, since that of {listed(flat)} is improper "
             "(flat): give a proper prior, or a fixed truth"
         )
-    simulator = Simulator([*graphs.free, *graphs.parts.priors], [])
+    simulator = Simulator([*view.variables, *graphs.parts.priors], [])
     pool = max(count, SMALLEST_POOL) if graphs.parts.priors else count
     kept: list[Array] = []
     ceiling, tried = None, 0
@@ -58,14 +71,15 @@ def prior_truths(source: Density, count: int, rng: np.random.Generator) -> Array
             raise InputError(
                 f"truths cannot be drawn from the prior, which may be improper ({error})"
             ) from None
-        for rv, stack, shape in zip(graphs.free, drawn, view.shapes, strict=False):
+        for rv, stack, shape in zip(view.variables, drawn, view.shapes, strict=False):
             _require_shape(rv.name, stack, shape)
-        values = join(drawn[: len(graphs.free)], view.shapes, pool)
+        values = join(drawn[: len(view.variables)], view.shapes, pool)
         weight = np.zeros(pool)
-        for term in drawn[len(graphs.free) :]:
+        for term in drawn[len(view.variables) :]:
             weight += term.reshape(pool, -1).sum(axis=1)
         ceiling = weight.max() if ceiling is None else max(ceiling, weight.max())
-        allowed = ~np.isnan(source.coordinates(values)).any(axis=1)
+        each, continuous = at_values(source, values)
+        allowed = ~np.isnan(each.coordinates(continuous, np.arange(pool))).any(axis=1)
         kept.append(values[allowed & (np.log(rng.random(pool)) < weight - ceiling)])
         tried += pool
     return np.concatenate(kept)[:count]
@@ -77,8 +91,8 @@ def simulate(
     """Each observed variable, for `count` experiments at `truths`: one row, or a row each."""
     graphs = source.graphs
     if graphs not in _simulators:
-        _simulators[graphs] = Simulator(list(graphs.observed), graphs.free)
-    given = split(graphs.free, source.parameters.shapes, truths)
+        _simulators[graphs] = Simulator(list(graphs.observed), graphs.parts.parameters)
+    given = split(graphs.parts.parameters, source.all_parameters.shapes, truths)
     typed = [values.astype(rv.dtype) for rv, values in given.items()]
     drawn = _simulators[graphs](source.data, typed, count, rng)
     for (rv, value), stack in zip(graphs.observed.items(), drawn, strict=True):

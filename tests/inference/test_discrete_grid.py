@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from bothways import InputError
-from bothways.inference import Density, graphs_of, grid_of
+from bothways.inference import Density, graphs_of, grid_in, grid_of
 
 COUNTS = np.array([4, 5, 3, 6, 1, 0, 2, 1])
 
@@ -15,12 +15,7 @@ def grid(build, fixed=None):
     with pm.Model() as model:
         build()
     graphs = graphs_of(model, discrete=True)
-    # The ranges need no compiled density.
-    bare = object.__new__(Density)
-    vars(bare).update(graphs=graphs, data=graphs.read(), view_shapes={})
-    bare.shapes = [np.shape(value) for value in graphs.initial(bare.data)]
-    bare.start = np.zeros(sum(int(np.prod(shape)) for shape in bare.shapes))
-    return grid_of(bare, fixed).values.tolist()
+    return grid_in(graphs.parts, graphs.read(), fixed).values.tolist()
 
 
 @pytest.mark.parametrize(

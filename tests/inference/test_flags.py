@@ -180,13 +180,3 @@ def test_separated_data_have_a_map_but_no_mle(x):
 
 def test_a_perfect_fit_has_no_finite_optimum():
     assert bw.mle(bw.models.line(X, 1 + 2 * X)).flags == {"not_converged"}
-
-
-def test_a_discrete_parameter_is_refused_by_the_optimisers_and_sampled_by_pymc():
-    with pm.Model() as model:
-        pm.Normal("y", pm.Bernoulli("state", 0.5), 1, observed=1.5)
-    for estimator in (bw.mle, bw.map_estimate):
-        with pytest.raises(ValueError, match="state is discrete"):
-            estimator(model)
-    drawn = bw.sample(model, chains=2, seed=1).posterior["state"]
-    assert float(drawn.mean()) == pytest.approx(1 / (1 + np.exp(-1)), abs=0.06)

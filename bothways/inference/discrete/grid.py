@@ -11,12 +11,15 @@ from pymc.distributions.truncated import TruncatedRV
 from pytensor.graph.traversal import ancestors
 
 from bothways.errors import InputError
-from bothways.inference.compile.evaluator import Evaluator
+from bothways.inference.compile.evaluator import Evaluator, Values
 from bothways.inference.compile.mapping import join, lowered, split
 from bothways.inference.compile.structure import Variable
-from bothways.inference.model.assignments import flatten_onto
+from bothways.inference.model.assignments import Elements, flatten_onto, require_mapping
 from bothways.inference.model.density import Density
+from bothways.inference.model.graphs import Graphs
+from bothways.inference.model.parts import Parts
 from bothways.results import Array, flat_names
+from bothways.results.rounding import listed
 
 # Each value costs a fit of the continuous parameters, so this many take some seconds.
 MOST_VALUES = 100_000
@@ -52,25 +55,53 @@ def grid_of(density: Density, fixed: Mapping[str, Any] | None = None) -> Grid:
 
     Names in `fixed` that are not those of discrete parameters are passed over.
     """
-    parts = density.graphs.parts
+    return grid_in(density.graphs.parts, density.data, fixed)
+
+
+def grid_in(parts: Parts, data: Values, fixed: Mapping[str, Any] | None = None) -> Grid:
     inputs = [parts.values[rv] for rv in parts.discrete]
-    shapes = [np.shape(density.data[variable]) for variable in inputs]
-    held = whole_values(density, "fixed", fixed or {})
+    shapes = [np.shape(data[variable]) for variable in inputs]
+    held = _whole_values(Grid(parts.discrete, inputs, shapes, None), "fixed", fixed or {})
     # A range may depend on the parameters before it, so the grid grows by one at a time.
     values = np.zeros((1, 0), dtype=np.int64)
     for i, (rv, shape) in enumerate(zip(parts.discrete, shapes, strict=True)):
         own = held[values.shape[1] :][: int(np.prod(shape))]
         earlier = Grid(parts.discrete[:i], inputs[:i], shapes[:i], values)
-        low, high = _limits(density, rv, shape, earlier) if np.isnan(own).any() else (own, own)
-        limits = np.where(np.isnan(own), [low, high], own).reshape(2, -1, len(own))
-        values = _extended(values, *limits, rv.name)
+        low, high = _limits(parts, data, rv, earlier) if np.isnan(own).any() else (own, own)
+        low, high = np.where(np.isnan(own), [low, high], own).reshape(2, -1, len(own))
+        values = _extended(values, low, high, rv.name)
     return Grid(parts.discrete, inputs, shapes, values)
 
 
-def whole_values(density: Density, argument: str, given: Mapping[str, Any]) -> Array:
+def require_enumerable(graphs: Graphs, fixed: Mapping[str, Any] | None = None) -> None:
+    """To call before a Density is made, so that a refusal waits for no compiler."""
+    if graphs.parts.discrete:
+        data = graphs.read()
+        graphs.parts.require_data_fit(data)
+        grid_in(graphs.parts, data, fixed)
+
+
+def require_possible(density: Density, argument: str, given: Mapping[str, Any]) -> None:
+    """Refuse discrete values, one for each, that are not whole or that the prior rules out."""
+    parts = density.graphs.parts
+    view = density.view(parts.discrete)
+    values = split(
+        [parts.values[rv] for rv in parts.discrete],
+        view.shapes,
+        _whole_values(view, argument, given),
+    )
+    data = density.data | {v: own.astype(v.dtype) for v, own in values.items()}
+    *_, outside = parts.reference(data | parts.start(data))
+    if outside == 1 and not follows_data(density):
+        raise InputError(
+            f"{argument} puts {listed(view.names)} outside the range that the model allows"
+        )
+
+
+def _whole_values(view: Elements, argument: str, given: Mapping[str, Any]) -> Array:
     """What `given` has for each element of the discrete parameters; NaN where it has nothing."""
-    view = density.view(density.graphs.parts.discrete)
-    own = {name: value for name, value in given.items() if is_discrete(density, name)}
+    require_mapping(argument, given)
+    own = {name: value for name, value in given.items() if is_among(name, view.variables)}
     values = flatten_onto(view, argument, own)
     for name, value in zip(view.names, values, strict=True):
         if value % 1 > 0:
@@ -78,9 +109,27 @@ def whole_values(density: Density, argument: str, given: Mapping[str, Any]) -> A
     return values
 
 
-def is_discrete(density: Density, name: Any) -> bool:
-    """Whether `name` is that of a discrete parameter, or of an element of one."""
-    names = {rv.name for rv in density.graphs.parts.discrete}
+def at_values(density: Density, values: Array) -> tuple[Density, Array]:
+    """For rows of all the parameters: the density at each one's discrete values, and the rest."""
+    parts = density.graphs.parts
+    if not parts.discrete:
+        return density, values
+    given = split(parts.parameters, density.all_parameters.shapes, values)
+    stacks = {parts.values[rv]: given[rv].astype(parts.values[rv].dtype) for rv in parts.discrete}
+    rest = join([given[rv] for rv in parts.free], density.parameters.shapes, len(values))
+    return density.on(density.experiments | stacks), rest
+
+
+def follows_data(density: Density) -> bool:
+    """Whether a discrete parameter's prior, and so perhaps its range, reads the observed values."""
+    graphs = density.graphs
+    priors = [graphs.parts.factors[rv] for rv in graphs.parts.discrete]
+    return not set(graphs.observed.values()).isdisjoint(ancestors(priors))
+
+
+def is_among(name: Any, variables: Sequence[Variable]) -> bool:
+    """Whether `name` is that of one of the variables, or of an element of one."""
+    names = {rv.name for rv in variables}
     return name in names or str(name).partition("[")[0] in names
 
 
@@ -115,9 +164,9 @@ def _extended(values: Any, low: Array, high: Array, name: str) -> Any:
     return values
 
 
-def _limits(density: Density, rv: Variable, shape: tuple[int, ...], earlier: Grid) -> list[Array]:
+def _limits(parts: Parts, data: Values, rv: Variable, earlier: Grid) -> list[Array]:
     """The least and greatest value of each element, for each row of `earlier`."""
-    parts = density.graphs.parts
+    shape = np.shape(data[parts.values[rv]])
     continuous = {parts.values[free] for free in parts.free}
     ends = parts.in_values([pt.as_tensor(end) for end in _range_of(rv.owner)])
     # An end that moves with a continuous parameter is no end.
@@ -126,7 +175,7 @@ def _limits(density: Density, rv: Variable, shape: tuple[int, ...], earlier: Gri
         for end, open_end in zip(ends, (-np.inf, np.inf), strict=True)
     ]
     whole = [pt.broadcast_to(end, shape) if shape else end for end in ends]
-    found = Evaluator(lowered(whole))(density.data, earlier.stacks)
+    found = Evaluator(lowered(whole))(data, earlier.stacks)
     return [join([end], [shape], len(earlier.values)) for end in found]
 
 

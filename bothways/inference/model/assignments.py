@@ -1,12 +1,13 @@
 """Values that the user gives by name: a start, fixed parameters, or a truth."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
 from bothways.errors import InputError
-from bothways.inference.model.density import Density, Mask, View
+from bothways.inference.compile.structure import Variable
+from bothways.inference.model.density import Density, Mask
 from bothways.results import Array
 from bothways.validate.arrays import numbers
 
@@ -14,14 +15,29 @@ from bothways.validate.arrays import numbers
 ON_THE_BOUND = 300.0
 
 
+class Elements(Protocol):
+    """Variables, with the flat `names` of their elements."""
+
+    @property
+    def variables(self) -> Sequence[Variable]: ...
+    @property
+    def shapes(self) -> Sequence[tuple[int, ...]]: ...
+    @property
+    def names(self) -> list[str]: ...
+
+
 def flatten(density: Density, argument: str, given: Mapping[str, Any]) -> Array:
     """One value for each parameter, NaN where none is given. Keys are `alpha` or `alpha[0]`."""
     return flatten_onto(density.parameters, argument, given)
 
 
-def flatten_onto(view: View, argument: str, given: Mapping[str, Any]) -> Array:
+def require_mapping(argument: str, given: Any) -> None:
     if not isinstance(given, Mapping):
         raise InputError(f"{argument} must map parameter names to values, but it is {given!r}")
+
+
+def flatten_onto(view: Elements, argument: str, given: Mapping[str, Any]) -> Array:
+    require_mapping(argument, given)
     values = np.full(len(view.names), np.nan)
     sizes = [int(np.prod(shape)) for shape in view.shapes]
     places = {
@@ -51,7 +67,9 @@ def assign(
 ) -> tuple[Array, Mask, Mask]:
     """The starting point, the coordinates that the user chose, and those to hold."""
     graphs = density.graphs
-    chosen = np.array([not isinstance(graphs.parts.starts[rv], str | None) for rv in graphs.free])
+    chosen = np.array(
+        [not isinstance(graphs.parts.starts[rv], str | None) for rv in graphs.free], bool
+    )
     if not start and not fixed:
         return density.start, chosen[density.owners], np.zeros(density.size, dtype=bool)
     started, held = flatten(density, "start", start), flatten(density, "fixed", fixed)
@@ -75,8 +93,8 @@ def require_allowed(
     back = density.parameters(np.nan_to_num(on_bound)[None])[0]
     shapes = density.parameters.shapes
     cuts = np.cumsum([int(np.prod(shape)) for shape in shapes])[:-1]
-    pairs = zip(np.split(values, cuts), np.split(back, cuts), strict=True)
-    for owner, (given, again) in enumerate(pairs):
+    pieces = zip(range(len(shapes)), np.split(values, cuts), np.split(back, cuts), strict=False)
+    for owner, given, again in pieces:
         own = (density.owners == owner) & among
         constrained = shapes[owner] != density.shapes[owner]
         broken = (

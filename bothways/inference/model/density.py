@@ -104,6 +104,11 @@ class Density:
     def parameters(self) -> "View":
         return self.view(self.graphs.free)
 
+    @property
+    def all_parameters(self) -> "View":
+        """With the discrete ones, which are no coordinates, in their places."""
+        return self.view(self.graphs.parts.parameters)
+
     def view(self, variables: Sequence[Variable]) -> "View":
         return View(self, variables)
 

@@ -16,7 +16,7 @@ from bothways.inference.compile.mapping import Mapped, like, lowered
 from bothways.inference.compile.precision import substituted
 from bothways.inference.compile.structure import COMPILING, Recent, Variable
 from bothways.inference.model.missing import SUFFIX
-from bothways.inference.model.parts import Parts, is_whole, total
+from bothways.inference.model.parts import Parts, total
 from bothways.inference.model.transforms import Recentred, axis_aligned
 
 ROLES = ("prior", "likelihood")
@@ -186,10 +186,6 @@ def require_model(model: Any) -> None:
         raise InputError(f"model must be a pm.Model, but it is of type {type(model).__name__}")
     if not model.free_RVs:
         raise InputError("the model has no free parameters")
-
-
-def discrete_names(model: Any) -> list[str]:
-    return [rv.name for rv in model.free_RVs if is_whole(rv)]
 
 
 def _prior_potentials(model: Any, roles: Mapping[str, str], declared: bool) -> frozenset[str]:

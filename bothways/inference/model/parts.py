@@ -244,9 +244,10 @@ def total(terms: Sequence[Variable]) -> Variable:
 
 
 def is_outside(logp: Variable, rv: Variable | None = None) -> Variable:
-    """PyMC's plain distributions test for their support. Of others, only the value can tell."""
+    """PyMC's plain continuous distributions test for their support. Of others, the value tells."""
     op = None if rv is None else rv.owner.op
-    if type(op).__module__ not in STATE_THEIR_SUPPORT or isinstance(op, InterpolatedRV):
+    states_it = type(op).__module__ in STATE_THEIR_SUPPORT and not is_whole(rv)
+    if not states_it or isinstance(op, InterpolatedRV):
         return ~pt.all(logp > -np.inf)
     tests = support.conditions(logp, branches=False)
     failed = [pt.any(pt.eq(test, 0) if wanted else pt.neq(test, 0)) for test, wanted in tests]

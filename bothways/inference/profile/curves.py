@@ -4,26 +4,35 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bothways.inference.model.density import View
+from bothways.inference.model.density import Rows, View
 from bothways.inference.optimise.state import State
 from bothways.inference.profile.intervals import PENALTY_WIDTH, Held, Peak
 from bothways.results import Array
 
 ROUNDS = 40
+# In errors: a value is on a bound if it is impossible this far to one side.
+ASIDE = 0.05
 
 
 def held_deviance(
-    peak: Peak, view: View, elements: Sequence[int], values: Array, scale: Array | float
+    peak: Peak,
+    view: View,
+    elements: Sequence[int],
+    values: Array,
+    scale: Array | float,
+    problems: Rows | None = None,
 ) -> tuple[Array, State]:
     """Twice the rise of the best cost with `elements` held at each row of `values`, and the refits.
 
     `scale` is roughly their errors. The rise is infinite outside the parameter space.
+    `problems` says which of the peak's optima each row is for; by default, the first.
     """
     weights = np.zeros((len(elements), len(view.names)))
     weights[np.arange(len(elements)), elements] = 1
     held = _held(peak, view, weights, values.copy(), np.full(values.shape, PENALTY_WIDTH * scale))
-    state = peak.state[np.zeros(len(values), dtype=np.intp)]
-    which = np.arange(len(values))
+    problems = np.zeros(len(values), dtype=np.intp) if problems is None else problems
+    state, which = peak.state[problems], np.arange(len(values))
+    held.rows = state.rows
     with np.errstate(all="ignore"):
         last = np.full(len(values), np.inf)
         for _ in range(8):
@@ -34,7 +43,7 @@ def held_deviance(
             # A miss that no longer shrinks is that of a value beyond a bound.
             if ((last < 1e-7) | (last > before / 2)).all():
                 break
-        deviance = 2 * (peak.objective(state.point, 0 * which)[0] - peak.cost[0])
+        deviance = 2 * (peak.objective(state.point, held.rows)[0] - peak.cost[problems])
     return np.where(last < 1e-3, np.maximum(deviance, 0), np.inf), state
 
 

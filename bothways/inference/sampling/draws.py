@@ -14,17 +14,18 @@ from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constant
 
 from bothways.diagnostics import diagnose
 from bothways.inference.compile.kernel import NoGradientError
+from bothways.inference.discrete.grid import TooManyValuesError, require_enumerable
+from bothways.inference.discrete.search import fit_grid
 from bothways.inference.model.audit import audit
-from bothways.inference.model.density import Density
+from bothways.inference.model.density import Density, Rows
 from bothways.inference.model.graphs import (
-    discrete_names,
     graphs_of,
     model_or_current,
     require_model,
 )
-from bothways.inference.model.parts import Parts
 from bothways.inference.optimise.locate import Assignment
 from bothways.inference.sampling.chains import run_chains, set_up
+from bothways.inference.sampling.enumerated import NoProposalError, walk
 from bothways.results import Array
 from bothways.results.rounding import listed
 from bothways.validate.arrays import random_generator, whole
@@ -68,12 +69,9 @@ def sample(
     draws, chains = whole("draws", draws, least=1), whole("chains", chains, least=1)
     rng = random_generator(seed)
     try:
-        if discrete_names(model):
-            parts = Parts(model, frozenset())
-            parts.require_data_fit(parts.read())
-            raise NoGradientError
-        tree, notes = _with_nuts(model, draws, chains, rng, start)
-    except NoGradientError:
+        method = _enumerating if graphs_of(model, discrete=True).parts.discrete else _with_nuts
+        tree, notes = method(model, draws, chains, rng, start)
+    except (NoGradientError, NoProposalError, TooManyValuesError):
         with quiet_pymc():
             tree = pm.sample(
                 draws,
@@ -112,9 +110,35 @@ def _with_nuts(
     run = run_chains(setup, rng, draws, chains)
     density = setup.density
     audit(density, np.vstack([density.start, run.points[:DRAWS_AUDITED, -1]]))
-    graphs = density.graphs
-    view = density.view([*graphs.free, *graphs.parts.deterministics])
-    arrays = view.arrays(run.points.reshape(chains * draws, -1))
+    tree = _tree(model, density, run.points, None, run.statistics, rng)
+    tree["posterior"].attrs.update(inference_library="nutpie", tuning_steps=run.tune)
+    return tree, list(setup.notes)
+
+
+def _enumerating(
+    model: Any, draws: int, chains: int, rng: np.random.Generator, start: Assignment
+) -> tuple[xr.DataTree, list[str]]:
+    graphs = graphs_of(model, discrete=True)
+    require_enumerable(graphs)
+    found = fit_grid(Density(graphs, "posterior"), start)
+    drawn = walk(found, rng, draws, chains)
+    tree = _tree(model, found.density, drawn.points, drawn.rows.ravel(), {"logp": drawn.logp}, rng)
+    names = [rv.name for rv in graphs.parts.discrete]
+    tree["posterior"].attrs.update(inference_library="bothways", enumerated=json.dumps(names))
+    return tree, []
+
+
+def _tree(
+    model: Any,
+    density: Density,
+    points: Array,
+    rows: Rows | None,
+    statistics: Mapping[str, Any],
+    rng: np.random.Generator,
+) -> xr.DataTree:
+    graphs, (chains, draws, size) = density.graphs, points.shape
+    view = density.view([*graphs.parts.parameters, *graphs.parts.deterministics])
+    arrays = view.arrays(points.reshape(chains * draws, size), rows)
     posterior = {
         variable.name: np.array(np.broadcast_to(array, (chains * draws, *shape))).reshape(
             chains, draws, *shape
@@ -125,10 +149,16 @@ def _with_nuts(
     coords, dims = coords_and_dims_for_inferencedata(model)
     groups = {
         "posterior": _dataset(posterior, coords, dims, leading=("chain", "draw")),
-        "sample_stats": _dataset(run.statistics, {}, {}, leading=("chain", "draw")),
+        "sample_stats": _dataset(statistics, {}, {}, leading=("chain", "draw")),
         "observed_data": _dataset(observed, coords, dims),
         "constant_data": _dataset(find_constants(model), coords, dims),
     }
+    if summed := [rv.name for rv in graphs.parts.summed]:
+        with quiet_pymc():
+            predicted = pm.sample_posterior_predictive(
+                groups["posterior"], model, var_names=summed, random_seed=rng, progressbar=False
+            )
+        groups["posterior"].update(predicted["posterior_predictive"].to_dataset())
     if random := [v.name for v in model.deterministics if v.name not in posterior]:
         drawn = pm.compute_deterministics(
             groups["posterior"],
@@ -138,8 +168,7 @@ def _with_nuts(
             compile_kwargs={"random_seed": int(rng.integers(2**63))},
         )
         groups["posterior"].update(drawn)
-    groups["posterior"].attrs.update(inference_library="nutpie", tuning_steps=run.tune)
-    return xr.DataTree.from_dict(groups), list(setup.notes)
+    return xr.DataTree.from_dict(groups)
 
 
 def _dataset(

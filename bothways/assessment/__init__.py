@@ -1,0 +1,1 @@
+"""Tests, evidence, confidence intervals and checks of fit, on any model."""

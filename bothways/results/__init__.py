@@ -17,6 +17,7 @@ from bothways.results.scan import Scan
 from bothways.results.side_by_side import SideBySide
 from bothways.results.solution import Answers, Prediction, Solution, Theory
 from bothways.results.study import Study
+from bothways.results.tail import Tail
 from bothways.results.verdict import Check, Row, Verdict
 
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "Solution",
     "Study",
     "Table",
+    "Tail",
     "Theory",
     "Verdict",
     "flat_names",

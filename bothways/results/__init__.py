@@ -2,6 +2,7 @@
 
 from bothways.results.blocks import Block, Code, Fact, Heading, Quotes, Table
 from bothways.results.calibration import Calibration
+from bothways.results.credible import Marginal
 from bothways.results.display import Result
 from bothways.results.estimate import Estimate, Kind
 from bothways.results.fitted import FittedData
@@ -9,7 +10,7 @@ from bothways.results.least_squares import LeastSquares
 from bothways.results.levels import DEFAULT_LEVEL, Array
 from bothways.results.names import flat_names
 from bothways.results.optimum import PointEstimate, Profiler
-from bothways.results.posterior import Distribution, Marginal, Posterior
+from bothways.results.posterior import Distribution, Posterior
 from bothways.results.profile import Profile
 from bothways.results.quantity import Quantity
 from bothways.results.sampled import Sampled

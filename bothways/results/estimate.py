@@ -13,7 +13,7 @@ from bothways.results.blocks import Block, Heading, Table
 from bothways.results.display import Result
 from bothways.results.levels import DEFAULT_LEVEL, Array, normal_quantile
 from bothways.results.names import shape_of, variable_of
-from bothways.results.quantity import Quantity
+from bothways.results.quantity import Marginals, Quantity
 from bothways.results.rounding import listed, percent, span, with_error
 
 type Kind = Literal["mle", "map", "posterior", "least_squares"]
@@ -45,8 +45,8 @@ class Estimate(Result):
     `estimate["slope"]` gives one quantity's `value`, `sd` and `interval(level)`, by name, by
     coordinate or for a Deterministic. `interval(level)` gives every parameter's (low, high),
     `as_frame()` a pandas table, and `flags` a set such as `{"at_bound"}`. An MLE or MAP also has
-    `profile(name)` and `contour(a, b, level)`. An exact posterior also has `pdf`, `cdf`, `quantile`
-    and `draw`.
+    `profile(name)` and `contour(a, b, level)`. A posterior also has `pdf`, `cdf`, `quantile`,
+    `draw`, `shortest_interval`, `upper_limit` and `lower_limit`.
 
     `value`, `sd` and `cov` follow the order of `names`. The other fields are for making one.
     `ends` maps a level to the (k, 2) intervals, and `interval_kind` names their method; without
@@ -137,7 +137,7 @@ class Estimate(Result):
         is_whole = owner.names[rows[0]] != name and variable_of(name) == name
         shape = shape_of([owner.names[i] for i in rows]) if is_whole else ()
         value, sd = (array[rows].reshape(shape)[()] for array in (owner.value, owner.sd))
-        return Quantity(name, value, sd, partial(owner._remembered, rows), owner._cdfs(rows))
+        return Quantity(name, value, sd, partial(owner._remembered, rows), rows, owner._posterior())
 
     def __contains__(self, name: str) -> bool:
         owner = self.owner_of(name)
@@ -178,7 +178,7 @@ class Estimate(Result):
                 places.setdefault(key, []).append(i)
         return places
 
-    def _cdfs(self, rows: list[int]) -> Callable[[Array], Array] | None:
+    def _posterior(self) -> Marginals | None:
         return None
 
     def subset(self, names: Sequence[str]) -> "Estimate":

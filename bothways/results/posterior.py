@@ -2,23 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bothways.errors import InputError
+from bothways.results.credible import (
+    Empirical,
+    Marginal,
+    shortest,
+    shortest_of_draws,
+    shortest_of_steps,
+)
 from bothways.results.estimate import Estimate, Kind
-from bothways.results.levels import Array
+from bothways.results.levels import DEFAULT_LEVEL, Array, checked_level
 from bothways.results.names import shape_of, variable_of
-
-
-class Marginal(Protocol):
-    """One parameter's distribution. SciPy's frozen distributions fit."""
-
-    def pdf(self, x: Any, /) -> Any: ...
-    def cdf(self, x: Any, /) -> Any: ...
-    def ppf(self, q: Any, /) -> Any: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -52,6 +50,24 @@ class Distribution(Estimate):
     def quantile(self, name: str | int, probability: ArrayLike) -> Array:
         return np.asarray(self._marginal(name).ppf(probability), dtype=float)
 
+    def shortest_interval(self, level: float = DEFAULT_LEVEL) -> Array:
+        """Rows of (low, high): the shortest single interval that holds `level` of each marginal."""
+        return np.array([self.shortest_at(i, checked_level(level)) for i in range(len(self.names))])
+
+    def upper_limit(self, level: float = DEFAULT_LEVEL) -> Array:
+        """For each of `names`, the value with `level` of the posterior below it."""
+        return np.array([self.quantile(i, checked_level(level)) for i in range(len(self.names))])
+
+    def lower_limit(self, level: float = DEFAULT_LEVEL) -> Array:
+        """For each of `names`, the value with `level` of the posterior above it."""
+        return self.upper_limit(1 - checked_level(level))
+
+    def shortest_at(self, row: int, level: float) -> Array:
+        law = self._marginal(row)
+        if isinstance(law, Empirical):
+            return shortest_of_draws(law.draws, level)
+        return (shortest_of_steps if self.names[row] in self.discrete else shortest)(law, level)
+
     def draw(self, n: int, seed: int | np.random.Generator | None = None) -> Array:
         """Draws of shape (n, k): new ones if this is exact, and otherwise picked from its own."""
         if self.generate is None:
@@ -77,8 +93,8 @@ class Distribution(Estimate):
     def _family(self) -> type["Distribution"]:
         return Distribution
 
-    def _cdfs(self, rows: list[int]) -> Callable[[Array], Array]:
-        return lambda x: np.array([self.cdf(i, x) for i in rows])
+    def _posterior(self) -> "Distribution":
+        return self
 
     def _central(self, level: float) -> Array:
         tails = [(1 - level) / 2, (1 + level) / 2]

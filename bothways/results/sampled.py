@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from bothways.results.credible import Empirical
 from bothways.results.estimate import Factored
 from bothways.results.levels import Array, normal_quantile
 from bothways.results.posterior import Distribution
@@ -15,43 +16,6 @@ from bothways.results.rounding import listed
 
 # If this share of the draws holds most of the variance, another run would give another sd.
 FARTHEST_SHARE, MOST_OF_THE_VARIANCE = 0.002, 0.5
-
-
-@dataclass(frozen=True, eq=False)
-class Empirical:
-    """One quantity's distribution, from its draws."""
-
-    draws: Array
-
-    @cached_property
-    def _sorted(self) -> Array:
-        return np.sort(self.draws)
-
-    def cdf(self, x: Any, /) -> Any:
-        share = np.searchsorted(self._sorted, x, side="right") / len(self.draws)
-        return np.where(np.isnan(x) | np.isnan(self._sorted[-1]), np.nan, share)
-
-    def ppf(self, q: Any, /) -> Any:
-        allowed = (np.asarray(q) >= 0) & (np.asarray(q) <= 1)
-        return np.where(allowed, np.quantile(self.draws, np.where(allowed, q, 0)), np.nan)
-
-    def pdf(self, x: Any, /) -> Any:
-        """A kernel estimate, mirrored at the outermost draws so that none leaks over a bound.
-
-        For whole numbers it is the share of the draws at each.
-        """
-        from scipy.stats import gaussian_kde, iqr
-
-        x, draws = np.asarray(x, dtype=float), self._sorted
-        low, high = draws[0], draws[-1]
-        if low == high or np.isnan(high) or np.all(draws == np.rint(draws)):
-            return self.cdf(x) - self.cdf(np.nextafter(x, -np.inf))
-        # Silverman's rule, whose quartiles keep long tails from smoothing the peak away.
-        narrowing = min(1, iqr(draws, scale="normal") / draws.std()) or 1
-        kernel = gaussian_kde(draws - low, 0.9 * narrowing * len(draws) ** -0.2)
-        inside = np.clip(x, low, high).ravel() - low
-        density = kernel(inside) + kernel(-inside) + kernel(2 * (high - low) - inside)
-        return np.where((x < low) | (x > high), 0, density.reshape(x.shape))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -15,11 +15,11 @@ from bothways.results import Array, Marginal
 from bothways.solvers.quadrature.interpolation import (
     CELLS,
     FLOOR,
-    ORDER,
     OVERSHOOT,
     Table,
     along_rows,
     between,
+    roughness,
     stencils,
     upsample,
 )
@@ -31,18 +31,16 @@ from bothways.solvers.scalar import in_chunks
 
 # Widths from the mode at which the steps begin to lengthen: sooner if the mass reaches far.
 BEND, SHARP_BEND, FAR = 3.0, 1.7, 300.0
-FIRST_STEP = 0.45
+FIRST_STEP = 0.42
 MOMENT_DEPTH = 13.5  # in ln p below the heaviest node: where a moment's terms are negligible
 # By the number of parameters: the same for the mass, the nodes beyond it, and the most in all.
 DEPTH, RIM, MOST_NODES = (20.0, 18.0, 15.0), (6, 3, 2), (1500, 400_000, 1_000_000)
 DEEPEST = 22.0  # of the cells that are drawn from or refined
 MOST_CELLS = 10_000_000  # of the box that holds the nodes
-# Half of the nodes integrate to about the amplitude of the shortest waves that the grid holds.
-# With a corner, all of them do four times better, and without one they square the error.
-WAVES = np.pi * np.array([0.85, 1.0])
-TOLERANCE, CORNER_TOLERANCE, SMOOTH_TOLERANCE, WORST = 1e-4, 3e-4, 4e-3, 2e-3
-CORNER_STEP = FIRST_STEP / 20  # a density that needs a shorter step has a corner
-SPOT_CHECKS, SPOT_ERROR = 100, 1e-4  # for each axis: points between nodes that show smoothness
+# The mean error of the log density between the nodes. A corner's is mostly averaged away.
+TOLERANCE, CORNER_TOLERANCE, WORST = 6e-5, 2e-4, 2e-3
+CORNER_STEP = FIRST_STEP / 10  # a density that needs a shorter step has a corner
+HIGHEST = 8.0  # in ln p: a node so much heavier than the mode's shows that its width was wrong
 ROUGH = "the density has an edge, a thin curved ridge or fine structure"
 DRAW_ORDER = 6
 ACROSS = 16  # times closer along one axis, for each time along the others
@@ -209,7 +207,7 @@ class Grid(Outer):
         for ray, own in zip(self.rays, self.emphasis, strict=True):
             distance = ray.side * distance_along(self.space, self.mode, ray.axis, t[:, ray.axis])
             emphasis = np.maximum(emphasis, np.interp(distance, ray.distance, own))
-            known &= distance < ray.end
+            known &= (distance < ray.end) | (ray.end == ray.distance[-1])
         logs = np.full(len(t), -np.inf)
         logs[known] = np.fmax(self.space(t[known]), -np.inf)
         logs += self._log_stretch((places + self.first) * self.step).sum(axis=1)
@@ -219,18 +217,16 @@ class Grid(Outer):
     def _converge(self) -> None:
         """Halve the step along each axis on which the grid does not yet resolve the density."""
         while True:
-            ripples = self._ripples()
+            errors = self._errors()
             allowed = np.where(self.step < CORNER_STEP, CORNER_TOLERANCE, TOLERANCE)
-            if (ripples < allowed).all() or (
-                ripples.max() < SMOOTH_TOLERANCE and self._is_smooth()
-            ):
+            if (errors < allowed).all():
                 return
             # Roughness along one axis shows on the others too, but less.
-            times = 1 + ((ripples >= allowed) & (ripples > ripples.max() / 8))
+            times = 1 + ((errors >= allowed) & (errors > errors.max() / 8))
             d, weighty = len(times), self._weighty()
             crowded = np.count_nonzero(~np.isnan(self.logs)) * times.prod() > MOST_NODES[d - 1]
-            if crowded and d == 3 and ripples.max() < WORST:
-                self.notes = (f"The quadrature is good to about {ripples.max():.0e}.",)
+            if crowded and d == 3 and errors.max() < WORST:
+                self.notes = (f"The quadrature is good to about {errors.max():.0e}.",)
                 return
             if crowded:
                 raise RoughError(ROUGH)
@@ -240,28 +236,17 @@ class Grid(Outer):
             self.first, self.step = self.first * times, self.step / times
             self._flood(seeds)
 
-    def _ripples(self) -> Array:
-        """For each axis, the amplitude of the shortest waves, added up over its lines."""
-        worst = np.zeros(self.logs.ndim)
-        for logs in (self.logs, self.worth):
-            weights = np.exp(np.fmax(logs - np.nanmax(logs), -np.inf))
-            for axis, count in enumerate(logs.shape):
-                phases = np.outer(np.arange(count), WAVES)
-                lines = np.moveaxis(weights, axis, -1).reshape(-1, count)
-                amplitude = np.hypot(lines @ np.cos(phases), lines @ np.sin(phases)).sum(axis=0)
-                worst[axis] = max(worst[axis], amplitude.max() / weights.sum())
-        return worst
-
-    def _is_smooth(self) -> bool:
-        """Whether the nodes foretell the density between them, where the mass and moments lie."""
-        d, top = self.logs.ndim, np.nanmax(self.logs)
-        count, rng = SPOT_CHECKS * d if d > 1 else SPOT_CHECKS // 4, np.random.default_rng(0)
-        below = np.cumsum(np.exp(np.fmax(self.worth - top, -np.inf)))
-        chosen = np.searchsorted(below, (np.arange(count) + 0.5) / count * below[-1])
-        places = np.column_stack(np.unravel_index(chosen, self.logs.shape))
-        places = places + rng.uniform(-0.5, 0.5, places.shape)
-        expected = between(stencils(np.fmax(self.logs - top, FLOOR), ORDER), places)
-        return bool(np.abs(self._evaluate(places)[0] - top - expected).mean() < SPOT_ERROR)
+    def _errors(self) -> Array:
+        """For each axis, the error of the mass or of the moments, whichever is worse."""
+        top, errors = np.nanmax(self.logs), np.zeros(self.logs.ndim)
+        if not top < self.logs[tuple(-self.first)] + HIGHEST:
+            raise RoughError(ROUGH)
+        weighty = self._weighty()
+        weights = np.exp(np.array([self.logs[weighty], self.worth[weighty]]) - top)
+        for axis in range(len(errors)):
+            own = roughness(self.logs, axis)[weighty]
+            errors[axis] = np.max(weights @ own / weights.sum(axis=1))
+        return errors
 
     @cached_property
     def _cells(self) -> tuple[Array, Array, Array]:

@@ -11,6 +11,7 @@ from bothways.results import Array
 from bothways.solvers.quadrature.panels import zero_densities
 
 ORDER = 8  # nodes that each polynomial goes through
+MIDPOINT_ERRORS = 1 / 8, 3 / 128, 5 / 1024, 35 / 32768  # as shares of differences 2, 4, 6 and 8
 OVERSHOOT = 0.2  # in ln p: how far a resolved density can rise above the nodes on either side
 FLOOR = -1e6  # stands for −∞, below any log density that counts
 CELLS = 16  # of a table, between two nodes
@@ -62,6 +63,24 @@ def along_rows(logs: Array, places: Array) -> Array:
     cell = inside.astype(int)
     found = blend(_row_stencils(logs)[np.arange(len(logs))[:, None], cell], lagrange(inside - cell))
     return np.where(inside == places, found, FLOOR)
+
+
+def roughness(logs: Array, axis: int) -> Array:
+    """At each node of a grid, the relative error that its spacing along `axis` leaves.
+
+    That is the polynomial's error, from the highest difference that the known nodes give, and the
+    trapezoid rule's on a Gaussian of the same curvature. NaN in `logs` is not known.
+    """
+    lines = np.moveaxis(np.maximum(logs, FLOOR), axis, 0)
+    errors, difference = np.zeros(lines.shape), lines
+    for half, share in enumerate(MIDPOINT_ERRORS, 1):
+        difference = np.diff(difference, 2, axis=0)
+        if half == 1:
+            aliased = 2 * np.exp(-2 * np.pi**2 / np.fmax(-difference, 0.1))
+        else:
+            np.copyto(errors[half:-half], share * np.abs(difference), where=~np.isnan(difference))
+    errors[1:-1] += aliased
+    return np.moveaxis(np.minimum(errors, 1), 0, axis)
 
 
 def stencils(logs: Array, order: int) -> Array:

@@ -27,6 +27,7 @@ MOST_CONTINUOUS = 3
 MOST_VALUES = (10_000_000, 20_000, 2_000, 100)  # discrete, beside 0 to 3 continuous parameters
 LEAST_WEIGHT = 1e-20  # of a node that is kept
 FAINTEST_MODE = np.log(1e-10)  # its share of the mass or of a variance
+EDGE = 3.0  # widths from a mode, within which a density of zero is an edge
 APART = 5.0  # widths: nearer modes of a like width share a grid
 TAIL_DOF = 50  # of the Student densities by which modes share out the space
 
@@ -67,8 +68,13 @@ def _continuous(space: Space, starts: Array, sizes: Sizes) -> Outer:
     """A grid round each mode or, if the density is too rough for that, adaptive panels."""
     d = len(space.names)
     modes = _weighty(space, find_modes(space, space.coordinates(starts)))
-    rays = follow(space, modes[0])
+    # Against an edge a mode has no width, and there is no ridge to follow.
+    beside = modes.place[0] + np.vstack([modes.frame[0].T, -modes.frame[0].T]) * EDGE
+    on_edge = d > 1 and np.isneginf(space(beside)).any()
+    rays = [] if on_edge else follow(space, modes[0])
     try:
+        if on_edge:
+            raise RoughError("the mode is against an edge that is not a bound of one parameter")
         require_reach(space, rays)
         heads = _heads(modes)
         if len(heads) == 1:
@@ -80,7 +86,10 @@ def _continuous(space: Space, starts: Array, sizes: Sizes) -> Outer:
         if d == MOST_CONTINUOUS:
             raise QuadratureError(f"quadrature did not converge: {error}") from None
     found = np.vstack([space.values(modes.place), starts])
-    return Panels(by_panels(space.log_density, space.names, space.bounds, found), rays)
+    panels = by_panels(space.log_density, space.names, space.bounds, found)
+    if on_edge and not np.isfinite(panels.sd).all() and sizes(found[:1]).size > 2 * d:
+        raise QuadratureError("the density has both an edge and a tail with no finite variance")
+    return Panels(panels, rays)
 
 
 def _weighty(space: Space, modes: Peaks) -> Peaks:

@@ -87,7 +87,7 @@ def follow(space: Space, mode: Peaks) -> list[Ray]:
         tops = climb(space, *map(np.concatenate, zip(*guesses, strict=True)))
         nudged = space(tops.place + NUDGES[..., None] * (tops.place - mode.place))
         allowed = NOISE * np.maximum(1, (mode.height - tops.height) / DEEPEST)
-        same = (np.abs(nudged - tops.height) < allowed) | (nudged == tops.height)
+        same = (np.abs(nudged - tops.height) < allowed) | np.isneginf(nudged)
         tops = replace(tops, height=np.where(same.all(axis=0), tops.height, np.nan))
         for walk, (places, _) in zip(going, guesses, strict=True):
             walk.record(tops[: len(places)])

@@ -1,0 +1,330 @@
+"""Functions of the parameters: by quadrature where that can be had, and otherwise from draws."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from bothways.results import Array, Kind, Marginal, Posterior, Sampled
+from bothways.results.estimate import Factored
+from bothways.results.levels import normal_quantile
+from bothways.results.rounding import listed
+from bothways.results.sampled import Empirical, central, derived_from
+from bothways.solvers.laws import Normals
+from bothways.solvers.marginals import Atoms
+from bothways.solvers.mixture import Mixture, MixturePosterior, far_values
+from bothways.solvers.moments import FarValues, mean_and_variance
+from bothways.solvers.pushforward import pushforward
+from bothways.solvers.quadrature.nodes import Nodes
+from bothways.solvers.quadrature.panels import zero_densities
+from bothways.solvers.rules import Rule, blocks_of, rule_over
+from bothways.solvers.scalar import Indices, in_chunks
+
+type Function = Callable[[Array], Array]
+
+# Ten times the usual sample, unless long quantities would make that too much to hold.
+MOST_DRAWS, FEWEST_DRAWS, MOST_VALUES = 40_000, 2_000, 8_000_000
+SEED = 0xDE21_7ED  # the same posterior always gives the same numbers
+MOST_RULES = 100  # sets of parameters that are integrated over, each with a rule of its own
+MOST_NODES, MOST_NUMBERS = 2_000_000, 200_000_000  # of one rule: nodes, and these times columns
+FINEST, COARSEST = (512, 512, 64, 16), 8  # times closer, for 0 to 3 axes; and for any
+# Errors, in sd: of a smooth function's moments, one worth stating, and one past all use.
+SMOOTH, NOTABLE, HOPELESS = 1e-5, 1e-4, 0.02
+FAINT = 1e-8  # of the mass: a moment that depends on nodes this light is beyond the rule
+POLE = 1e6  # a function that grows this much between two nodes is infinite there
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Derived(Factored, Sampled):
+    """`marginals` makes the distribution of each quantity that does not rest on the draws."""
+
+    kind: Kind = "posterior"
+    interval_kind: str = "credible"
+    marginals: dict[int, Callable[[], Marginal]]
+    _made: dict[int, Marginal] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "ends", partial(self.intervals_at, range(len(self.names))))
+        super().__post_init__()
+        object.__setattr__(self, "marginal", self._of)
+
+    def _of(self, i: int) -> Marginal:
+        if i not in self._made:
+            made = self.marginals.get(i, lambda: Empirical(self.points[:, i]))
+            self._made[i] = made()
+        return self._made[i]
+
+    def intervals_at(self, keep: Sequence[int], level: float) -> Array:
+        normal_quantile(level)
+        ends = central(self.points[:, keep], level)
+        for row, i in enumerate(keep):
+            if i in self.marginals:
+                ends[row] = self._of(i).ppf(np.array([(1 - level) / 2, (1 + level) / 2]))
+        return ends
+
+
+def derive(
+    posterior: Posterior,
+    function: Function,
+    names: Sequence[str],
+    needs: Sequence[Sequence[int]] | None = None,
+    linear: Sequence[bool] | None = None,
+    **more: Any,
+) -> Sampled:
+    """The posterior of `function`, which maps points (m, k) to the quantities `names` (m, q).
+
+    `needs[i]` lists the parameters on which quantity i depends. `linear[i]` says that it is linear
+    in a mixture's inner parameters when the outer ones are held. `more` are fields of the result.
+    Correlations always come from draws.
+    """
+    k = len(posterior.names)
+    count = int(np.clip(MOST_VALUES // max(len(names), k), FEWEST_DRAWS, MOST_DRAWS))
+    parents = posterior.draw(count, SEED)
+    needed = [np.arange(k)] * len(names) if needs is None else [np.unique(own) for own in needs]
+    with zero_densities():
+        work = _Work(posterior, function, [own.astype(int) for own in needed], parents)
+        drawn = derived_from(names, work.evaluate(parents), parents)
+        moments = np.array([drawn.value, drawn.sd**2])
+        work.solve(moments, np.zeros(len(names), bool) if linear is None else np.array(linear))
+        offsets = drawn.points - drawn.points.mean(axis=0)
+        lengths = np.linalg.norm(offsets, axis=0)
+        # Any direction serves a quantity that no draw moved.
+        directions = np.where(lengths > 0, offsets / lengths, count**-0.5)
+        directions = np.where(np.isfinite(moments[1]), directions, count**-0.5)
+        factor = directions.T * np.sqrt(moments[1])[:, None]
+    notes = (*more.pop("notes", ()), *work.notes(list(names), moments))
+    return Derived(
+        names=list(names),
+        value=moments[0],
+        cov=factor[:0],
+        factor=factor,
+        points=drawn.points,
+        parents=parents,
+        marginals=work.marginals,
+        notes=notes,
+        **more,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Work:
+    posterior: Posterior
+    function: Function
+    needs: list[Indices]
+    parents: Array
+    marginals: dict[int, Callable[[], Marginal]] = field(default_factory=dict)
+    errors: dict[int, float] = field(default_factory=dict)
+
+    @cached_property
+    def blocks(self) -> list[tuple[Posterior, Indices]]:
+        return blocks_of(self.posterior)
+
+    @cached_property
+    def mixtures(self) -> list[tuple[Mixture, Indices]]:
+        """Each, with the places in the whole of its outer and then its inner parameters."""
+        return [
+            (part.mixture, places[np.argsort(part.mixture.order)])
+            for part, places in self.blocks
+            if isinstance(part, MixturePosterior)
+        ]
+
+    def evaluate(self, points: Array, columns: Any = slice(None), rows: Any = slice(None)) -> Array:
+        """The quantities `rows`, with the parameters outside `columns` held at a draw."""
+
+        def of(some: Array) -> Array:
+            whole = np.tile(self.parents[0], (len(some), 1))
+            whole[:, columns] = some
+            return np.asarray(self.function(whole), dtype=float)[:, rows]
+
+        # Long chunks, since each call of a model's function has a cost of its own.
+        return in_chunks(of, points, (self.parents.shape[1] + len(self.needs)) // 8 + 1)
+
+    def solve(self, moments: Array, linear: Any) -> None:
+        """Improve the `moments` of the draws in place, and fill `marginals`."""
+        defined = ~np.isnan(self.evaluate(self.parents[:FEWEST_DRAWS])).any(axis=0)
+        for mixture, places in self.mixtures[:MOST_RULES]:
+            if len(rows := self._gaussian_rows(mixture, places, linear & defined)):
+                own = self._linear(mixture, places, rows)
+                moments[:, rows] = own.moments
+                self.marginals.update({i: partial(own.marginal, j) for j, i in enumerate(rows)})
+        groups: dict[bytes, list[int]] = {}
+        for i in np.flatnonzero(defined):
+            if i not in self.marginals:
+                groups.setdefault(self.needs[i].tobytes(), []).append(int(i))
+        others = np.array([i for group in groups.values() for i in group], dtype=int)
+        for group in list(groups.values())[:MOST_RULES]:
+            if not len(needed := self.needs[group[0]]):
+                values = self.evaluate(self.parents[:1])[0]
+                self.marginals.update({i: partial(Atoms, values[[i]], np.ones(1)) for i in group})
+            elif (rule := rule_over(self.blocks, needed)) and self._finest(rule):
+                moments[:, group] = self._integrate(rule, np.array(group))
+        for mixture, places in self.mixtures[:MOST_RULES] if len(others) else []:
+            if rays := mixture.outer.rays:
+                far = self._far(mixture, places, others)
+                found = far.corrected(rays, np.zeros((2, len(others))))
+                moments[:, others] = np.where(found == 0, moments[:, others], found)
+
+    def notes(self, names: list[str], moments: Array) -> list[str]:
+        notes, count = [], len(self.parents)
+        if drawn := [name for i, name in enumerate(names) if i not in self.marginals]:
+            notes.append(
+                f"On the exact side, {count:,} independent draws give {listed(drawn)}, with an "
+                f"error in the mean of about {1 / math.sqrt(count):.1%} of an sd."
+            )
+        if rough := [names[i] for i, error in self.errors.items() if error > NOTABLE]:
+            worst = max(self.errors.values())
+            notes.append(f"The quadrature of {listed(rough)} is good to about {worst:.0e} sd.")
+        if heavy := [names[i] for i in np.flatnonzero(~np.isfinite(moments[1]))]:
+            notes.append(f"The tails of {listed(heavy)} are too long for an sd: read the interval.")
+        return notes
+
+    def _gaussian_rows(self, mixture: Mixture, places: Indices, linear: Any) -> Indices:
+        """The quantities that are linear in this mixture's Gaussians, and need no other law."""
+        is_gaussian, is_outer = np.zeros((2, self.parents.shape[1]), dtype=bool)
+        is_outer[places[: mixture.outer_size]] = True
+        margins = mixture.at_nodes.margins()
+        kinds = [np.full(part.size, isinstance(part, Normals)) for part in margins]
+        is_gaussian[places[mixture.outer_size :]] = np.concatenate([[], *kinds])
+        usable = is_gaussian | is_outer
+        rows = [
+            i
+            for i in np.flatnonzero(linear)
+            if is_gaussian[self.needs[i]].any() and usable[self.needs[i]].all()
+        ]
+        return np.array(rows, dtype=int)
+
+    def _linear(self, mixture: Mixture, places: Indices, rows: Indices) -> Mixture:
+        """Such quantities are Gaussian too at each outer point, and differences give their sds."""
+        d, layout = mixture.outer_size, mixture.at_nodes.layout
+        colours = _colours([self.needs[i] for i in rows], self.parents.shape[1])[places]
+        inner = np.flatnonzero(colours[d:] >= 0)
+        columns = places[np.append(np.arange(d), d + inner)]
+
+        def given(points: Array) -> list[Normals]:
+            laws = [law.gaussians() for law in layout.laws(layout.given(points), inner)]
+            means = [np.broadcast_to(law.mean, (len(points), law.size)) for law in laws]
+            centre, first = np.hstack([points, *means]), d
+            mean = self.evaluate(centre, columns, rows)
+            variance = np.zeros(mean.shape)
+            for law in laws:
+                own = slice(first, first := first + law.size)
+                moves = list(np.moveaxis(law.shared * law.scale[:, None], 2, 0))
+                if law.own is not None:
+                    colour = colours[d + inner[own.start - d : own.stop - d]]
+                    moves += [law.own * (colour == each) for each in np.unique(colour)]
+                for move in moves:
+                    moved = centre.copy()
+                    moved[:, own] += move
+                    variance += (self.evaluate(moved, columns, rows) - mean) ** 2
+            least = np.maximum(np.spacing(np.abs(mean)), 1e-150)
+            return [Normals(mean, np.maximum(np.sqrt(variance), least))]
+
+        return Mixture(mixture.outer, given, d + np.arange(len(rows)), mixture.space)
+
+    def _finest(self, rule: Rule) -> int:
+        """How many times closer its nodes can be, or 0 if that is too few for a cdf."""
+        most = min(MOST_NODES, MOST_NUMBERS // (self.parents.shape[1] + len(self.needs)))
+        if not rule.axes:
+            return int(rule.count <= most)
+        # Across three axes, most of the nodes in the corners are too light to keep.
+        times, count = FINEST[rule.axes], rule.count // (1 + (rule.axes == 3))
+        while (
+            times >= COARSEST
+            and count * times * (max(times // 16, 1) if rule.axes == 2 else 1) > most
+        ):
+            times //= 2
+        return times * (times >= COARSEST)
+
+    def _integrate(self, rule: Rule, rows: Indices) -> Array:
+        """A smooth function has the same moments at two spacings. Any other takes the finest."""
+        nodes, finest = rule.nodes(0, 1), self._finest(rule)
+        values = self.evaluate(nodes.points, rule.columns, rows)
+        moments, errors = mean_and_variance(nodes.weights, values), np.zeros(len(rows))
+
+        def at(axis: int, times: int, some: Any) -> Array:
+            own = rule.nodes(axis, times)
+            return mean_and_variance(own.weights, self.evaluate(own.points, rule.columns, some))
+
+        for axis in range(rule.axes):
+            errors = np.maximum(errors, _distance(at(axis, 2, rows), moments))
+        for j, i in enumerate(rows):
+            axis = nodes.steepest(values[:, j]) if rule.axes else 0
+            self.marginals[int(i)] = partial(self._marginal, rule, axis, i)
+            if rule.axes and self._has_pole(rule, nodes, values[:, j], i):
+                moments[:, j] = np.nan
+            elif not errors[j] < SMOOTH:
+                moments[:, [j]] = fine = at(axis, finest, [i])
+                error = float(_distance(at(axis, finest // 2, [i]), fine)[0])
+                moments[:, j] *= 1 if error < HOPELESS else np.nan
+                self.errors[int(i)] = error * (error < HOPELESS)
+        if rule.axes:
+            moments *= _within_reach(nodes.weights, values, moments)
+        return moments
+
+    @zero_densities()
+    def _marginal(self, rule: Rule, axis: int, row: int) -> Marginal:
+        nodes = rule.nodes(axis, self._finest(rule))
+        values = self.evaluate(nodes.points, rule.columns, [row])[:, 0]
+        return pushforward(nodes.kept(np.isfinite(values)), values[np.isfinite(values)], axis)
+
+    def _has_pole(self, rule: Rule, nodes: Nodes, values: Array, row: int) -> bool:
+        """As a ratio has where its denominator is zero. The largest leap is bisected."""
+        middle, (i, j) = values[nodes.weights.argmax()], np.hstack(nodes.neighbours)
+        leaps = (values[i] - middle) * (values[j] - middle)
+        if not leaps.min() < 0:
+            return False
+        ends = [i[leaps.argmin()], j[leaps.argmin()]]
+        (near, far), size = nodes.points[ends], np.abs(values[ends] - middle).max()
+        for _ in range(5):
+            points = np.linspace(near, far, 65)
+            own = self.evaluate(points, rule.columns, [row])[:, 0] - middle
+            change = max(int(np.argmax(np.sign(own) != np.sign(own[0]))), 1)
+            near, far = points[change - 1 : change + 1]
+        return bool(np.abs(own).max() > POLE * size)
+
+    def _far(self, mixture: Mixture, places: Indices, rows: Indices) -> FarValues:
+        """Along the rays, with the inner parameters a spread to either side of their centres."""
+        far = far_values(mixture.given, np.vstack([ray.points for ray in mixture.outer.rays]))
+        # Uneven, so that a difference of two like parameters still moves.
+        reach = far.spread * np.random.default_rng(SEED).uniform(0.2, 0.6, far.spread.shape[1])
+        up, down = (self.evaluate(far.centre + side * reach, places, rows) for side in (1, -1))
+        positive = (np.minimum(up, down) >= 0).all(axis=0)
+        return FarValues(up / 2 + down / 2, np.abs(up - down), positive)
+
+
+def _colours(needs: list[Indices], size: int) -> Indices:
+    """For each parameter, so that no quantity needs two of one colour; −1 if none needs it."""
+    colours, users = np.full(size, -1), [[] for _ in range(size)]  # type: ignore[var-annotated]
+    for row, own in enumerate(needs):
+        for i in own:
+            users[i].append(row)
+    taken = [0] * len(needs)  # a bit for each colour
+    for i, rows in enumerate(users):
+        if rows:
+            used = 0
+            for row in rows:
+                used |= taken[row]
+            colours[i] = (free := ~used & (used + 1)).bit_length() - 1
+            for row in rows:
+                taken[row] |= free
+    return colours
+
+
+def _distance(one: Array, other: Array) -> Array:
+    """Between two sets of means and variances, in sd."""
+    sd = np.sqrt(other[1]) + 1e-10 * np.abs(other[0]) + 1e-300
+    return np.asarray(
+        np.maximum(np.abs(one[0] - other[0]), np.abs(one[1] ** 0.5 - other[1] ** 0.5)) / sd
+    )
+
+
+def _within_reach(weights: Array, values: Array, moments: Array) -> Array:
+    """1 for each moment, or NaN if too much of it lies at the faintest nodes."""
+    order = np.argsort(weights)
+    faint = order[np.cumsum(weights[order]) < FAINT]
+    offsets = np.abs(values - moments[0])
+    shares = [weights[faint] @ own[faint] / (weights @ own) for own in (offsets, offsets**2)]
+    return np.where(np.array(shares) > HOPELESS / 2, np.nan, 1)

@@ -33,7 +33,6 @@ def binomial(k: ArrayLike, n: ArrayLike, prior: ArrayLike = (1, 1)) -> "Proporti
         likelihood=Beta(hits + 1, misses + 1),
         posterior=Beta(hits + a, misses + b),
         log_likelihood=lambda p: log_binomial(k, n, p).sum(),
-        log_prior=Beta(a, b).log_pdf,
         prior="uniform on p" if a == b == 1 else f"Beta({a:g}, {b:g}) on p",
         n=int(hits + misses),
         count=int(hits),

@@ -69,6 +69,10 @@ class _Flashes(Surface):
     x: Array
     box: Array
 
+    @property
+    def constant(self) -> float:
+        return -len(self.x) * math.log(math.pi)
+
     def log_likelihood(self, points: Array) -> Array:
         def of(part: Array) -> Array:
             u, d = self.x - part[:, :1], part[:, 1:]
@@ -108,7 +112,7 @@ class _Flashes(Surface):
         information = np.array([[bend, twist], [twist, n - bend]]) / d**2
         cov = curvature_cov(information, free=(optima[0, :, None] != self.box).all(axis=1))
         steps = np.full(2, d * math.sqrt(2 / n))
-        return self.optimum(NAMES, optima, steps, -n * math.log(math.pi), cov=cov)
+        return self.optimum(NAMES, optima, steps, cov=cov)
 
     def commonest(self) -> tuple[float, int]:
         """The place within the range that most flashes struck, and how many did."""

@@ -74,6 +74,12 @@ class _Outcomes(Surface):
     centre: float
     box = np.array([EVERYWHERE, EVERYWHERE])
 
+    @property
+    def constant(self) -> float:
+        """The binomial coefficients."""
+        tries = self.hits + self.misses
+        return -float(np.sum(np.log1p(tries) + special.betaln(self.hits + 1, self.misses + 1)))
+
     def log_likelihood(self, points: Array) -> Array:
         def of(part: Array) -> Array:
             logits = self._logits(part[:, :1], part[:, 1:])
@@ -96,9 +102,8 @@ class _Outcomes(Surface):
         slope = peak(lambda b: self._residuals(self._height(b) + b * u) @ u, 0, 1 / np.ptp(u))
         shear = np.array([[1, -self.centre], [0, 1]])
         factor = shear @ _factor(u, tries, self._height(slope) + slope * u)
-        orders = -np.sum(np.log1p(tries) + special.betaln(self.hits + 1, self.misses + 1))
         optima, steps = np.array([[self.best_first(slope), slope]]), np.linalg.norm(factor, axis=1)
-        return self.optimum(NAMES, optima, steps, orders, factor=factor)
+        return self.optimum(NAMES, optima, steps, factor=factor)
 
     @cached_property
     def _offsets(self) -> Array:

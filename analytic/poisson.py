@@ -31,7 +31,6 @@ def poisson(counts: ArrayLike, exposure: ArrayLike = 1, prior: ArrayLike = (1, 0
         likelihood=Gamma(total + 1, time),
         posterior=Gamma(total + a, time + b),
         log_likelihood=lambda rate: log_poisson(counts, rate * exposure).sum(),
-        log_prior=Gamma(a, b).log_pdf,
         prior="flat on rate ≥ 0" if (a, b) == (1, 0) else f"Gamma(shape {a:g}, rate {b:g})",
         why_improper="With no counts, a prior of shape 0 piles infinite mass at a rate of zero.",
         n=len(counts),

@@ -87,6 +87,7 @@ def random_effects(
         method="quadrature over tau",
         log_likelihood=log_likelihood,
         support={"tau": NOT_NEGATIVE},
+        log_evidence=posterior.mixture.outer.log_evidence + groups.constant,
         groups=groups,
         mixture=posterior.mixture,
     )
@@ -114,8 +115,14 @@ class Groups:
         trust, deviance = self.mu_sd**2 / total, data.deviance + mean**2 / total
         return _Effects(self, tau, trust * mean, np.sqrt(trust * variance), deviance)
 
+    @property
+    def constant(self) -> float:
+        """What `log_marginal` leaves out: the normalisations of the data and of both priors."""
+        priors = math.log(2 / math.pi) - math.log(self.tau_scale) - math.log(self.mu_sd)
+        return float(log_normal(0, 0, self.sigma).sum()) + priors
+
     def log_marginal(self, tau: Array) -> Array:
-        """ln p(τ | y), up to a constant."""
+        """ln p(τ, y), less `constant`."""
         at = self.given(tau)
         return np.log(at.mu_sd) - at.deviance / 2 - np.log1p((tau / self.tau_scale) ** 2)
 

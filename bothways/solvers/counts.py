@@ -92,6 +92,16 @@ class Conjugate(Counted):
     exposure: float
     prior_shape: Beta | Gamma
 
+    @classmethod
+    def solve(cls, name: str, **more: Any) -> Self:
+        """By Bayes's theorem, evidence = likelihood × prior / posterior at any one point."""
+        prior, posterior = more["prior_shape"], more["posterior"]
+        if prior.proper:
+            x = min(posterior.moments()[0], math.nextafter(posterior.support[1], 0))
+            ratio = prior.log_pdf(x) - posterior.log_pdf(x)
+            more["log_evidence"] = float(more["log_likelihood"](x) + ratio)
+        return super().solve(name, log_prior=prior.log_pdf, **more)
+
     def _at_truth(self, values: Array, estimator: str) -> Theory | None:
         return self._moments(estimator, values[0], scatter=0)
 

@@ -18,6 +18,11 @@ class Surface(ABC):
 
     box: Array
 
+    @property
+    def constant(self) -> float:
+        """What `log_likelihood` leaves out."""
+        return 0.0
+
     @abstractmethod
     def log_likelihood(self, points: Array) -> Array:
         """At points (m, 2), and −∞ outside the parameter space."""
@@ -30,11 +35,11 @@ class Surface(ABC):
     def best_second(self, first: float) -> Any: ...
 
     def optimum(
-        self, names: list[str], optima: Array, steps: Array, constant: float = 0.0, **errors: Any
+        self, names: list[str], optima: Array, steps: Array, **errors: Any
     ) -> PointEstimate:
         """The MLE, from the local `optima`, best first, and its `cov` or `factor`.
 
-        `steps` are rough errors, and `constant` is what `log_likelihood` leaves out.
+        `steps` are rough errors.
         """
         top = float(self.log_likelihood(optima[:1])[0])
 
@@ -56,7 +61,7 @@ class Surface(ABC):
                 [profile_interval(partial(refitted, i), level, *own) for i, *own in each]
             )
 
-        return profiled_optimum("mle", names, optima[0], top + constant, held, ends, **errors)
+        return profiled_optimum("mle", names, optima[0], top + self.constant, held, ends, **errors)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -75,6 +80,7 @@ class Pair(Solution):
     ) -> Self:
         """The prior's density is the constant exp(`log_prior`), so the MAP is the MLE.
 
+        It is a proper prior if the surface's box is finite.
         Quadrature begins from `starts`, or the MLE, and takes `quick` for the log likelihood.
         """
         names, density = mle.names, surface.log_likelihood
@@ -84,6 +90,8 @@ class Pair(Solution):
             starts = mle.value if starts is None else starts
             found = integrate(quick or density, names, surface.box, starts=starts)
             posterior = replace(found, log_density=density)
+        if posterior.log_evidence is not None and np.isfinite(surface.box).all():
+            fields["log_evidence"] = posterior.log_evidence + surface.constant + log_prior
         fields.setdefault("support", dict(zip(names, map(tuple, surface.box), strict=True)))
         return cls(
             mle=mle,

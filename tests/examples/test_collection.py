@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import special, stats
 
 import bothways as bw
 from bothways.checking import combine
@@ -38,6 +39,29 @@ def test_both_sides_agree(name):
     for kind in ("mle", "map"):
         exists = np.isfinite(getattr(comparison.analytic, kind).value).any()
         assert (f"{kind.upper()} value" in statistics) == exists
+
+
+def test_the_evidence_is_the_integral_of_the_models_density(name):
+    """By importance sampling on Sobol points, from a Student fitted to the chains."""
+    example = bw.examples.get(name)
+    stated, priors = (
+        example.exact().log_evidence,
+        [str(rv.owner.op.name) for rv in example.model().free_RVs],
+    )
+    # The one prior that a model defines for itself is 1/theta.
+    if any("flat" in own or "CustomDist" in own for own in priors):
+        assert stated is None
+        return
+    pymc = compared(name).pymc
+    density = pymc.map.optimum.density.of("posterior")
+    drawn = density.coordinates(pymc.posterior.points)
+    k, dof = drawn.shape[1], 6
+    cube = stats.qmc.Sobol(k + 1, rng=1).random(2**15)
+    z = special.ndtri(cube[:, 1:]) / np.sqrt(special.chdtri(dof, cube[:, :1]) / dof)
+    root = np.linalg.cholesky(np.atleast_2d(np.cov(drawn.T)))
+    proposal = stats.multivariate_t(np.zeros(k), df=dof).logpdf(z) - np.log(np.diag(root)).sum()
+    weights = np.exp(-density(drawn.mean(axis=0) + z @ root.T)[0] - proposal - stated)
+    assert weights.mean() == pytest.approx(1, abs=1e-4 if k <= 2 else 0.02)
 
 
 def test_a_fault_planted_in_the_draws_is_caught(name):

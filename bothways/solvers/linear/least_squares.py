@@ -62,12 +62,14 @@ class Basis:
     """W·H·factor = `orthonormal`, so factor·factorᵀ is the covariance of the solution.
 
     `scaled` is `factor` for the design with columns of equal size and a norm of 1: its norm is
-    the condition number, whatever the units.
+    the condition number, whatever the units. `log_volume` is ln |det factor|, which the rounded
+    `factor` would not give if the columns are nearly alike.
     """
 
     factor: Twofold
     orthonormal: Array
     scaled: Array
+    log_volume: float
 
     @property
     def condition(self) -> float:
@@ -76,12 +78,13 @@ class Basis:
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """`value` is a column, and `residuals` are whitened."""
+    """`value` is a column, and `residuals` are whitened. The rest is as in `Basis`."""
 
     value: Twofold
     factor: Twofold
     orthonormal: Array
     residuals: Array
+    log_volume: float
 
     @property
     def chi2(self) -> float:
@@ -98,16 +101,18 @@ def orthonormalise(design: Twofold, noise: Noise, give_up: float = WORST_CONDITI
     unit = power_of_two(np.abs(block).max(axis=0))
     block /= unit
     factor, norm = Twofold.of(np.diag(1 / unit)), 0.0
+    log_volume = -float(np.log(unit).sum())
     while True:
         _, sizes, rotation = np.linalg.svd(np.linalg.qr(block, mode="r"))
         sizes = np.pad(sizes, (0, k - len(sizes)))
         largest = sizes.max(initial=0.5)
         norm = norm or largest
-        step = rotation.T / np.maximum(sizes, EPSILON * largest)
+        lengths = np.maximum(sizes, EPSILON * largest)
+        step, log_volume = rotation.T / lengths, log_volume - float(np.log(lengths).sum())
         factor = factor @ Twofold.of(step)
         scaled = factor.hi * unit[:, None] * norm
         if np.all(sizes * WELL_CONDITIONED > largest) or not np.linalg.norm(scaled) <= give_up:
-            return Basis(factor, (step.T @ block.T).T, scaled)
+            return Basis(factor, (step.T @ block.T).T, scaled, log_volume)
         block = noise.whiten((design @ factor).hi)
 
 
@@ -132,4 +137,5 @@ def solve(design: Twofold, y: Array, noise: Noise, basis: Basis | None = None) -
     hi, lo = (relative.whiten_transposed(relative.whiten(part)) for part in (left.hi, left.lo))
     step = (factor.T @ (design.T @ Twofold(hi, lo))).hi / unit / unit
     residuals = (noise.whiten(left.hi) - orthonormal @ step)[:, 0]
-    return Projection(value + factor @ Twofold.of(step), factor, orthonormal, residuals)
+    value += factor @ Twofold.of(step)
+    return Projection(value, factor, orthonormal, residuals, basis.log_volume)

@@ -1,6 +1,6 @@
 """What the data alone say of a linear model, including which coefficients they do not fix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -73,9 +73,7 @@ def likelihood(design: Twofold, y: Array, noise: Noise, rank: int | None = None)
     kept = _independent(design, balance) if rank is None else np.arange(k) < rank
     solved = solve(design[:, kept], y, noise)
     spread = Twofold.of(np.eye(k)[:, kept])
-    padded = Projection(
-        spread @ solved.value, spread @ solved.factor, solved.orthonormal, solved.residuals
-    )
+    padded = replace(solved, value=spread @ solved.value, factor=spread @ solved.factor)
     return Likelihood(design, y, noise, padded, _null_space(design, kept, balance))
 
 

@@ -58,6 +58,7 @@ class LinearSolution(CurveSolution):
         scale = 1.0 if known else closed.residual_sd(fit)
         coefficients = Coefficients(fit.solved.value, fit.solved.factor, scale, fit.fixes)
         mode, log_density = optimum("map", fit, every), partial(_log_posterior, fit, given)
+        log_evidence = None
 
         if why := closed.why_improper(fit, every, known, flat):
             posterior = Posterior.missing("posterior", every, "improper", why)
@@ -71,6 +72,8 @@ class LinearSolution(CurveSolution):
             posterior = closed.gaussian_posterior(every, mean, factor)
             mode = closed.gaussian_optimum("map", every, mean, factor, log_density=height)
             coefficients = Coefficients(both.value, both.factor)
+            # Laplace's formula, which is exact for a Gaussian.
+            log_evidence = height + given.k / 2 * math.log(2 * math.pi) + both.log_volume
         else:
             unit = math.sqrt(fit.solved.chi2 / n)
             both, noise = _with_prior(fit, given, unit)
@@ -89,6 +92,7 @@ class LinearSolution(CurveSolution):
             prior=prior_in_words(given, names),
             method=method,
             support={} if known else {noise_name: POSITIVE},
+            log_evidence=log_evidence,
             given=given,
             design=design,
             coefficients=coefficients,

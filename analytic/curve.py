@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bothways.errors import InputError
-from bothways.formula.curve import Curve, pose
+from bothways.formula.curve import Curve
+from bothways.formula.posing import pose
 from bothways.results import Prediction, Solution
 from bothways.solvers.linear.solution import LinearSolution
 from bothways.validate.linear import Regression
@@ -40,6 +41,10 @@ def curve(
         formula, data, y, sigma,
         noise_cov=noise_cov, poisson=poisson, priors=priors, fixed=fixed, start=start,
     )  # fmt: skip
+    return solution_of(problem)
+
+
+def solution_of(problem: Curve) -> "FormulaSolution":
     if why := problem.why_no_closed_form:
         raise InputError(
             f"this curve has no closed form, since {why}: use bw.fit for least squares, "

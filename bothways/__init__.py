@@ -12,6 +12,7 @@ _PACKAGES = ("analytic", "examples", "models", "plots")
 _HOMES = {
     "Estimate": "results",
     "FitResult": "fitting.result",
+    "FitResults": "fitting.many",
     "InputError": "errors",
     "SamplingWarning": "inference",
     "Solution": "results",

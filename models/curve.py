@@ -1,6 +1,6 @@
 """Any formula: y = f(columns; parameters) + noise."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,20 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
-from bothways.formula.curve import pose
+from bothways.formula.curve import STUDENT_DOF, Curve
+from bothways.formula.guess import first_guess
 from bothways.formula.initial import initial_values
 from bothways.formula.limits import guarded
-from bothways.formula.search import find_start
-from bothways.formula.tree import FUNCTIONS, evaluate
+from bothways.formula.numeric import SINC_SERIES
+from bothways.formula.posing import pose
+from bothways.formula.tree import FUNCTIONS, degree, evaluate
 
 # Least squares searches with seed 0. A second search is a check only if it tries other points.
 OWN_CANDIDATES = 1
 FINE = np.float64(2**52)
+# In the search for a curve's nearest point. Lengths are in errors of x.
+NEWTON_STEPS, STENCIL, LONGEST_STEP = 6, 2.0**-8, 2.0
+VOIGT_TERMS = 32  # good to 1e-13 of the peak
 
 
 def curve(
@@ -45,45 +50,143 @@ def curve(
         formula, data, y, sigma,
         noise_cov=noise_cov, poisson=poisson, priors=priors, fixed=fixed, start=start,
     )  # fmt: skip
-    guess = find_start(problem, search=search, seed=OWN_CANDIDATES).values
+    return model_of(problem, own_guess(problem, search=search))
+
+
+def own_guess(problem: Curve, *, search: bool = True) -> dict[str, float]:
+    return first_guess(problem, search=search, seed=OWN_CANDIDATES).values
+
+
+def model_of(problem: Curve, guess: dict[str, float]) -> pm.Model:
+    """`guess` is a rough point, near which the initial values are put."""
     initial = initial_values(problem, guess)
     tree = guarded(problem.tree, problem.columns | guess, problem.names)
+    taken = {*problem.priors, *problem.derived, problem.noise}
 
     with pm.Model() as model:
 
         def unused(name: str) -> str:
-            while name in model.named_vars or name in problem.priors or name == problem.noise:
+            while name in model.named_vars or name in taken:
                 name = f"data_{name}"
             return name
 
+        def data(name: str, numbers: Any) -> Any:
+            return pm.Data(unused(name), numbers)
+
         def parameter(name: str) -> Any:
             prior = problem.priors[name]
-            given = {k: pm.Data(unused(f"{name}_{k}"), v) for k, v in prior.arguments.items()}
+            given = {k: data(f"{name}_{k}", v) for k, v in prior.arguments.items()}
             return getattr(pm, prior.family)(name, **given, initval=initial.get(name))
 
         values = {
-            name: pm.Data(unused(name if name.isidentifier() else "column"), column)
-            for name, column in problem.columns.items()
+            name: data(name if name.isidentifier() else f"column_{place}", column)
+            for place, (name, column) in enumerate(problem.columns.items())
         }
         values |= {name: parameter(name) for name in problem.names}
-        observed = pm.Data(unused("y"), problem.y)
+        observed = data("y", problem.y)
         mean = pt.broadcast_to(evaluate(tree, values, OPERATIONS), observed.shape)
 
         if problem.poisson:
             pm.Poisson(unused("observed"), mean, observed=observed)
         elif problem.noise_cov is not None:
-            root = pm.Data(unused("noise_root"), np.linalg.cholesky(problem.noise_cov))
+            root = data("noise_root", np.linalg.cholesky(problem.noise_cov))
             pm.MvNormal(unused("observed"), mean, chol=root, observed=observed)
         else:
             if problem.noise is None:
-                noise = pm.Data(unused("sigma"), problem.sigma)
+                sd = data("sigma", problem.sigma)
             elif problem.noise in problem.priors:
-                noise = parameter(problem.noise)
+                sd = parameter(problem.noise)
             else:
-                noise = pm.HalfFlat(problem.noise, initval=initial[problem.noise])
-                pm.Potential(unused("prior_noise"), -pt.log(noise))
-            pm.Normal(unused("observed"), mean, noise, observed=observed)
+                sd = pm.HalfFlat(problem.noise, initval=initial[problem.noise])
+                pm.Potential(unused("prior_noise"), -pt.log(sd))
+            if on_x := problem.x_sigma:
+                mean, sd = tangent(
+                    lambda *x: evaluate(tree, values | dict(zip(on_x, x, strict=True)), OPERATIONS),
+                    [values[name] for name in on_x],
+                    [data("x_sigma", errors) for errors in on_x.values()],
+                    observed,
+                    sd,
+                    straight=degree(problem.tree, on_x) <= 1,
+                )
+                # The likelihood is that of the distance alone, so the density's 1/sd must go.
+                pm.Potential("likelihood_along_curve", pt.log(sd))
+            if problem.robust:
+                pm.StudentT(unused("observed"), STUDENT_DOF, mu=mean, sigma=sd, observed=observed)
+            else:
+                pm.Normal(unused("observed"), mean, sd, observed=observed)
+        for name, (value, error) in problem.measured.items():
+            error, value = data(f"{name}_error", error), data(f"{name}_value", value)
+            pm.Normal(unused(f"{name}_measured"), values[name], error, observed=value)
+        add_derived(problem, values)
     return model
+
+
+def add_derived(problem: Curve, values: Mapping[str, Any]) -> None:
+    """Inside a model, whose variables `values` has by name."""
+    for name, tree in problem.derived.items():
+        pm.Deterministic(name, pt.as_tensor(evaluate(tree, values, OPERATIONS), dtype="float64"))
+
+
+def tangent(
+    function: Callable[..., Any],
+    x: Sequence[Any],
+    x_sigma: Sequence[Any],
+    y: Any,
+    sigma: Any,
+    *,
+    straight: bool = False,
+) -> tuple[Any, Any]:
+    """The height at `x` of the curve's tangent at its nearest point, and y's sd about that.
+
+    (y − height) / sd is then the distance to the curve, in errors. Unless the `function` is
+    `straight` there is one x, and Newton's method finds the point. An error in that place changes
+    the distance only to second order, so differences will do for its derivatives.
+    """
+    shift = pt.zeros_like(y)  # in errors of x
+    for number in range(0 if straight else NEWTON_STEPS):
+        around = function(x[0] + x_sigma[0] * (shift + STENCIL * np.array([[-1.0], [0.0], [1.0]])))
+        below, height, above = around[0], around[1], around[2]
+        slope, bend = (above - below) / (2 * STENCIL), (above + below - 2 * height) / STENCIL**2
+        miss, stiffness = y - height, sigma**2 + slope**2
+        move = (miss * slope - sigma**2 * shift) / pt.maximum(
+            stiffness - miss * bend, stiffness / 2
+        )
+        shift += pt.clip(move, -LONGEST_STEP, LONGEST_STEP) if number else move
+    nearest = [own + error * shift for own, error in zip(x, x_sigma, strict=True)]
+    height = function(*nearest)
+    slopes = [s * own for s, own in zip(pt.grad(height.sum(), nearest), x_sigma, strict=True)]
+    return height - slopes[0] * shift, pt.sqrt(sigma**2 + sum(slope**2 for slope in slopes))
+
+
+def pick(group: Any, *choices: Any) -> Any:
+    """In each row, the choice that belongs to its group."""
+    return pt.stack([pt.as_tensor(own, dtype="float64") for own in choices])[group.astype("int64")]
+
+
+def step(x: Any) -> Any:
+    return pt.switch(x >= 0, np.float64(1), np.float64(0))
+
+
+def sinc(x: Any) -> Any:
+    """sin(x) / x."""
+    small = abs(x) < SINC_SERIES
+    safe = pt.switch(small, 1.0, x)
+    return pt.switch(small, 1 - x**2 / 6, pt.sin(safe) / safe)
+
+
+def voigt(x: Any, sigma: Any, gamma: Any) -> Any:
+    """Of unit area, by Weideman's rational series for the Faddeeva function, in polar form."""
+    orders, reach = np.arange(VOIGT_TERMS, dtype=float), np.sqrt(VOIGT_TERMS / np.sqrt(2))
+    angles = np.pi * np.arange(1 - 2 * VOIGT_TERMS, 2 * VOIGT_TERMS) / (2 * VOIGT_TERMS)
+    nodes = reach * np.tan(angles / 2)
+    weights = np.cos(np.outer(orders + 1, angles)) @ (np.exp(-(nodes**2)) * (reach**2 + nodes**2))
+    width, gamma = abs(sigma) * np.sqrt(2), abs(gamma)
+    near, far = reach * width - gamma, reach * width + gamma
+    square, turn = far**2 + x**2, pt.arctan2(x, far)
+    ratio, phase = pt.log((near**2 + x**2) / square) / 2, pt.arctan2(x, near) + turn
+    ratio, phase, turn = (pt.shape_padright(own) for own in (ratio, phase, turn))
+    series = (weights * pt.exp(orders * ratio) * pt.cos(orders * phase + 2 * turn)).sum(axis=-1)
+    return (width * series / (2 * VOIGT_TERMS) + far / np.sqrt(np.pi)) / (square * np.sqrt(np.pi))
 
 
 def power(base: Any, exponent: Any) -> Any:
@@ -116,6 +219,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     for name, operation in {
         **{name: getattr(pt, name) for name in FUNCTIONS},
         **{"+": pt.add, "-": pt.sub, "*": pt.mul, "/": pt.true_div, "neg": pt.neg},
+        **{"min": pt.minimum, "max": pt.maximum, "step": step, "sinc": sinc},
+        **{"voigt": voigt, "pick": pick},
         **{
             "**": power,
             "power": power,

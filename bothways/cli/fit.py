@@ -24,14 +24,14 @@ TYPES = {
 
 def fit(
     model: Annotated[str, typer.Argument(help="line, polynomial, linear, gaussian or curve.")],
-    file: Annotated[str, typer.Argument(help="A text table or a workbook; - reads stdin.")],
+    files: Annotated[list[str], typer.Argument(help="Text tables or workbooks; - reads stdin.")],
     json: Json = False,
     details: Details = False,
     **options: Any,
 ) -> None:
     """Fit your own measurements, and get the errors both ways."""
     turned_off = {name: not on for name, on in options.items() if OPTIONS[name].form == "switch on"}
-    result = bw.fit(model, file, **options | turned_off)
+    result = bw.fit(model, files if files[1:] else files[0], **options | turned_off)
     if json:
         print_json(result.as_json())
     else:

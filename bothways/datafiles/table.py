@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -47,13 +47,39 @@ class Selection:
     units: Mapping[str, str]  # from the header or a row of units; empty if unknown
     origins: Mapping[str, TimeAxis]  # for columns of dates or times
     rows: NDArray[np.int64]
-    left_out: tuple[int, ...]
-    kept: NDArray[np.bool_]  # over all the table's rows of data
-    notes: tuple[str, ...]
+    places: NDArray[np.intp]  # of those rows, among the table's `total` rows of data
+    total: int
+    subject: str  # the columns and the file, in words
+    skipped: tuple[tuple[NDArray[np.int64], str], ...]  # rows that were left out, and why
+    remarks: tuple[str, ...]
 
     @property
     def n(self) -> int:
         return len(self.rows)
+
+    @property
+    def kept(self) -> NDArray[np.bool_]:
+        return np.isin(np.arange(self.total), self.places)
+
+    @property
+    def left_out(self) -> tuple[int, ...]:
+        return tuple(sorted({row for rows, _ in self.skipped for row in rows.tolist()}))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        skipped = [
+            f"Left out {rows_listed(rows, most=30)}, {why}."
+            for rows, why in self.skipped
+            if len(rows)
+        ]
+        return f"Used {counted(self.n, 'row')} of {self.subject}.", *skipped, *self.remarks
+
+    def at(self, places: NDArray[np.intp]) -> "Selection":
+        """Those of its rows that are at these rising places of the table."""
+        found = np.searchsorted(self.places, places).clip(max=self.n - 1)
+        found = found[self.places[found] == places]
+        values = {name: own[found] for name, own in self.values.items()}
+        return replace(self, values=values, rows=self.rows[found], places=self.places[found])
 
     def require(self, name: str, holds: Any, rule: str) -> None:
         """Refuse the first row where `holds` is false. A rule reads `sigma must be positive`."""
@@ -149,28 +175,28 @@ class DataTable:
         if not kept.any():
             raise InputError(f"no row has a value in each of the columns {labels}")
 
-        used = f"Used {counted(int(kept.sum()), 'row')} of column{'s' * (len(gaps) > 1)} {labels}"
-        left_out = [
-            f"Left out {rows_listed(rows[gap], most=30)}, where column "
-            f"{quoted(self.columns[place])} has no value."
-            for place, gap in gaps.items()
-            if gap.any()
-        ]
         return Selection(
             values={name: values[place] for name, place in places.items()},
             labels={name: self.columns[place] for name, place in places.items()},
             units={n: axes[p].unit if p in axes else self.units[p] for n, p in places.items()},
             origins={name: axes[place] for name, place in places.items() if place in axes},
             rows=rows.to_numpy()[kept],
-            left_out=tuple(rows[~kept].tolist()),
-            kept=kept,
-            notes=(
-                f"{used} from {printable(self.name)}.",
-                *left_out,
-                *self.notes,
-                *sorted(readings),
+            places=np.flatnonzero(kept),
+            total=len(kept),
+            subject=f"column{'s' * (len(gaps) > 1)} {labels} from {printable(self.name)}",
+            skipped=tuple(
+                (rows.to_numpy()[gap], f"where column {quoted(self.columns[place])} has no value")
+                for place, gap in gaps.items()
             ),
+            remarks=(*self.notes, *sorted(readings)),
         )
+
+    def texts(self, name: str) -> NDArray[np.object_]:
+        """A column's cells as text, which is empty where there is no value."""
+        cells = self.cells[self._required_place(name)]
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+        spelt = [own if isinstance(own, str) else f"{own:.15g}" for own in distinct]
+        return np.where(_gaps(cells), "", np.array(spelt, dtype=object)[codes])
 
     @cached_property
     def _head(self) -> pd.DataFrame:

@@ -7,14 +7,15 @@ import numpy as np
 
 from bothways.formula.curve import Curve
 from bothways.formula.search import better_beyond_bounds
-from bothways.results import Estimate, LeastSquares
+from bothways.results import LeastSquares
 from bothways.results.rounding import listed, plain
 
 SUSPICIOUS = 0.01  # a p-value this near 0 or 1 gets a remark
 VERY_BAD = 1e-4
+MOST_FOR_PYMC = 100  # each group's parameter is a variable of its own, which takes time to compile
 
 
-def with_remark_on_chi2(fit: LeastSquares, curve: Curve | None) -> LeastSquares:
+def with_remark_on_chi2(fit: LeastSquares, curve: Curve) -> LeastSquares:
     if fit.chi2 is None or fit.p_value is None or not fit.dof or np.isnan(fit.value + fit.sd).all():
         return fit
     ratio = plain(math.sqrt(fit.chi2 / fit.dof), 2)
@@ -25,7 +26,7 @@ def with_remark_on_chi2(fit: LeastSquares, curve: Curve | None) -> LeastSquares:
             f"The points scatter {ratio} times as much as their errors say: the errors look too "
             "small, or the model does not describe the data."
         )
-        if fit.p_value < VERY_BAD and curve is not None and not curve.linear:
+        if fit.p_value < VERY_BAD and not curve.linear:
             remark += (
                 " The search may also have missed the best fit: if the curve does not follow the "
                 "points, give rough values with --start."
@@ -45,7 +46,11 @@ def with_remark_on_ranges(fit: LeastSquares, curve: Curve, search: bool) -> Leas
     if np.isinf(curve.bounds).all() or not np.isfinite(fit.value).all():
         return fit
     values = dict(zip(curve.names, fit.value, strict=True))
-    beyond = better_beyond_bounds(curve, values) if search else {}
+    beyond = (
+        better_beyond_bounds(curve, values)
+        if search and not (curve.robust or curve.measured or curve.groups)
+        else {}
+    )
     stopped = [name for name, value in values.items() if value in curve.priors[name].support]
     if not (names := stopped or list(beyond)):
         return fit
@@ -68,10 +73,12 @@ def unused_priors(curve: Curve) -> list[str]:
     ]
 
 
-def why_no_pymc(curve: Curve | None, fit: Estimate, noise_known: bool) -> str | None:
-    if not noise_known and not np.any(fit.sd):
+def why_no_pymc(curve: Curve, fit: LeastSquares) -> str | None:
+    if fit.noise_sd == 0 or (curve.noise and not np.any(fit.sd)):
         return "with no residual the likelihood has no maximum. Give --sigma"
-    if curve is not None and curve.poisson and "at_bound" in fit.raised:
+    if curve.groups and len(curve.names) > MOST_FOR_PYMC:
+        return f"it takes a shared fit of at most {MOST_FOR_PYMC} parameters"
+    if curve.poisson and "at_bound" in fit.raised:
         inside = (fit.value[:, None] != curve.bounds).all(axis=1)
         if np.isnan(fit.sd[inside]).any():
             return "it needs that bound as a prior"

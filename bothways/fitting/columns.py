@@ -2,155 +2,255 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bothways.datafiles import DataTable, Selection
 from bothways.datafiles.wording import names_listed, quoted
 from bothways.errors import InputError
+from bothways.fitting.expressions import ROW, column_of, columns_in, expression_of, require
+from bothways.fitting.option import pairs
 from bothways.fitting.options import Options, flag
-from bothways.formula.numeric import value_of
 from bothways.formula.parse import parse
-from bothways.formula.tree import Tree, names_in
+from bothways.formula.tree import GROUP, HUNDRED_PERCENT, Tree, names_in, substitute
 from bothways.results import Array
-from bothways.results.rounding import listed
+from bothways.results.rounding import listed, plain
+from bothways.validate.arrays import number
+
+type Trees = dict[str, Tree]
+
+
+@dataclass(frozen=True)
+class OwnError:
+    """Each point's error of the column `of`, which is carried through to the `axis` that uses it.
+
+    `of` may be the axis itself.
+    """
+
+    axis: str
+    of: str
+    tree: Tree
+    text: str
+
+    @property
+    def relative(self) -> bool:
+        return HUNDRED_PERCENT in names_in(self.tree)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Columns:
-    """`inputs` maps each name that the model's formula uses to its column.
+class Choice:
+    """An axis is a column, by its name, or an expression, by its text. `axes` has each as a tree.
 
-    `x` is the column to plot against, if there is just one. `errors` has the columns of `sigma`
-    and `x_sigma`, where those are columns. `formula` is the part to the right of any `=`.
+    `inputs` maps each name that the model's formula uses to its axis, and `x` is the one to plot
+    against, if there is one. `formula` is the part to the right of any `=`.
     """
 
-    selection: Selection
+    axes: Trees
     inputs: dict[str, str]
     x: str | None
-    y: Array
-    y_label: str
-    errors: dict[str, str]
+    y: str
+    errors: list[OwnError]
     formula: str
     notes: list[str]
 
     @property
+    def read(self) -> list[str]:
+        """The table's columns that are needed."""
+        trees = *self.axes.values(), *(own.tree for own in self.errors)
+        return list(dict.fromkeys(name for tree in trees for name in columns_in(tree)))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Columns:
+    """The rows of one fit. `selection` has the table's columns and the axes.
+
+    `omitted` has the same for the rows that the user left out, where those can be read. In a shared
+    fit both also have GROUP, which counts through `groups`, and `by` says what those are.
+    """
+
+    choice: Choice
+    selection: Selection
+    omitted: Selection | None = None
+    groups: tuple[str, ...] = ()
+    by: str = ""
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        return self.choice.inputs
+
+    @property
+    def x(self) -> str | None:
+        return self.choice.x
+
+    @property
+    def y(self) -> Array:
+        return self.selection.values[self.choice.y]
+
+    @property
+    def y_label(self) -> str:
+        return self.selection.labels[self.choice.y]
+
+    @property
     def data(self) -> dict[str, Array]:
-        return {name: self.selection.values[column] for name, column in self.inputs.items()}
+        names = self.inputs | ({GROUP: GROUP} if self.groups else {})
+        return {name: self.selection.values[axis] for name, axis in names.items()}
+
+    @property
+    def notes(self) -> list[str]:
+        rows, said = self.selection.rows, [*self.selection.notes, *self.choice.notes]
+        if any(ROW in names_in(tree) for tree in self.choice.axes.values()):
+            said.append(f"row is the number of the row in the file, from {rows[0]} to {rows[-1]}.")
+        return said
 
     def label(self, column: str) -> str:
         axis = self.selection.origins.get(column)
         return self.selection.labels[column] + (f" ({axis})" if axis else "")
 
+    def require_usable(self, poisson: bool) -> None:
+        selection, choice = self.selection, self.choice
+        for axis, tree in choice.axes.items():
+            if not isinstance(tree, str):
+                finite = np.isfinite(selection.values[axis])
+                require(selection, tree, finite, f"{axis} must be a finite number")
+        if poisson:
+            whole = (self.y >= 0) & (self.y == np.round(self.y))
+            selection.require(choice.y, whole, "counts must be whole numbers and not negative")
 
-def choose_columns(table: DataTable, options: Options) -> Columns:
-    errors = {
-        name: _column(table, given)
-        for name in ("sigma", "x_sigma")
-        if isinstance(given := getattr(options, name), str)
-        and (table.find(given) or not _is_number(given))
-    }
-    xs = [_column(table, name) for name in options.x]
-    y = None if options.y is None else _column(table, options.y)
-    left, formula, written = _sides(options)
-    if left is not None:
-        y = _y_on_the_left(table, left, y)
-    inputs = {name: _column(table, name) for name in written if _is_spelt(table, name)}
+
+def choose_columns(table: DataTable, options: Options) -> Choice:
+    axes: Trees = {}
+
+    def axis(text: str, what: str, tree: Tree | None = None) -> str:
+        tree = expression_of(table, text, what) if tree is None else tree
+        if isinstance(tree, float):
+            raise InputError(f"{what} must use a column, but it is {quoted(text)}")
+        axes[key := tree if isinstance(tree, str) else text.strip()] = tree
+        return key
+
+    sigma, x_sigma = (_errors(table, options, name) for name in ("sigma", "x_sigma"))
+    xs = [axis(text, "--x") for text in options.x]
+    y = None if options.y is None else axis(options.y, "--y")
+    left, formula = _sides(options.formula)
+    written = names_in(parse(formula)) if options.formula is not None else []
+    inputs = {name: axis(name, "the formula") for name in written if _is_spelt(table, name)}
     if xs and "x" in written and (xs[0] not in inputs.values() or "x" not in inputs):
         inputs["x"] = xs[0]
     wants_x = not xs and (
         "x" in written and "x" not in inputs if formula else options.model != "gaussian"
     )
-    taken = {*xs, *inputs.values(), *errors.values(), y}
+    on_left = None if left is None else parse(left, "the formula's left side")
+    if on_left is not None and y is None and names_in(on_left) != ["y"]:
+        y = axis(_named_on_the_left(table, on_left), "the formula's left side")
+    elif on_left is not None and y is None and _is_spelt(table, "y"):
+        y = axis("y", "y")
+    trees = *axes.values(), *(tree for _, tree, _ in (*sigma, *x_sigma))
+    taken = {*(name for tree in trees for name in names_in(tree)), table.find(options.by or "")}
     guessed = _defaults(table, taken, ["x"] * wants_x + ["y"] * (y is None))
-    y, xs = y or guessed["y"], [guessed["x"]] if wants_x else xs
+    y, xs = y or axis(guessed["y"], "y"), [axis(guessed["x"], "x")] if wants_x else xs
+    if left is not None and on_left is not None:
+        name = _named_on_the_left(table, on_left, y)
+        y = y if isinstance(on_left, str) else axis(left, "y", substitute(on_left, {name: axes[y]}))
     if not formula:
         inputs = {"x" if len(xs) == 1 else f"x{i}": column for i, column in enumerate(xs, 1)}
     elif wants_x:
         inputs["x"] = xs[0]
-    _require_distinct(y, xs, inputs, errors)
-    if inputs and xs and xs[0] not in inputs.values():
+    measured = [y, *columns_in(axes[y])] if len(columns_in(axes[y])) == 1 else [y]
+    _require_distinct(y, xs, inputs, [tree for _, tree, _ in sigma], measured)
+    if inputs and xs and {xs[0], *columns_in(axes[xs[0]])}.isdisjoint(inputs.values()):
         raise InputError(f"--x is {quoted(xs[0])}, but the formula uses neither that nor x")
-
-    selection = table.select(dict.fromkeys([*xs, *inputs.values(), y, *errors.values()]))
-    for name, column in errors.items():
-        if column in selection.origins:
-            raise InputError(
-                f"{flag(name)} must hold numbers, but column {quoted(column)} holds dates"
-            )
-        selection.require(column, selection.values[column] > 0, f"{name} must be positive")
-    values, y_label = selection.values[y], selection.labels[y]
-    if left is not None and not isinstance(left, str):
-        y_label = str(options.formula).partition("=")[0].strip()
-        values = value_of(left, dict.fromkeys(names_in(left), values))
-        selection.require(y, np.isfinite(values), f"{y_label} must be a finite number")
-    if options.poisson:
-        whole = (values >= 0) & (values == np.round(values))
-        selection.require(y, whole, "counts must be whole numbers and not negative")
-    axes = xs or list(dict.fromkeys(inputs.values()))
-    chosen = [
-        f"column {quoted(selection.labels[column])} as {part}" for part, column in guessed.items()
+    along = xs or list(dict.fromkeys(inputs.values()))
+    x = along[0] if len(along) == 1 else None
+    errors = [_placed("y", [y], axes, *own) for own in sigma]
+    along = list(dict.fromkeys(inputs.values()))
+    errors += [
+        _placed("x", [x] if x in along and not own[0] else along, axes, *own) for own in x_sigma
     ]
-    return Columns(
-        selection=selection,
+    chosen = [f"column {quoted(column)} as {part}" for part, column in guessed.items()]
+    return Choice(
+        axes={key: axes[key] for key in (*xs, *inputs.values(), y)},
         inputs=inputs,
-        x=axes[0] if len(axes) == 1 else None,
-        y=values,
-        y_label=y_label,
+        x=x,
+        y=y,
         errors=errors,
         formula=formula,
-        notes=[*selection.notes, *[f"Took {listed(chosen)}, by default."] * bool(chosen)],
+        notes=[f"Took {listed(chosen)}, by default."] * bool(chosen),
     )
 
 
-def _sides(options: Options) -> tuple[Tree | None, str, list[str]]:
-    """The tree to the left of any `=`, and the text and the names to its right."""
-    if options.formula is None:
-        return None, "", []
-    text, left = options.formula, None
-    if isinstance(text, str) and "=" in text and not text.partition("=")[0].count("`") % 2:
-        before, _, text = text.partition("=")
-        left = parse(before, "the formula's left side")
-        known = options.sigma is not None or options.cov is not None or options.poisson
-        if known and not isinstance(left, str):
-            raise InputError(
-                f"the errors are those of y, not of {before.strip()}: keep y alone on the left"
-            )
-    written = names_in(parse(text))
-    return left, text.strip(), written
+def right_side(formula: str) -> str:
+    return _sides(formula)[1]
 
 
-def _y_on_the_left(table: DataTable, left: Tree, y: str | None) -> str | None:
+def _sides(text: Any) -> tuple[str | None, str]:
+    """The texts to the left and to the right of any `=`."""
+    if text is None:
+        return None, ""
+    if not isinstance(text, str) or "=" not in text or text.partition("=")[0].count("`") % 2:
+        parse(text)
+        return None, text.strip()
+    left, _, right = text.partition("=")
+    return left.strip(), right.strip()
+
+
+def _named_on_the_left(table: DataTable, left: Tree, y: str | None = None) -> str:
     names = names_in(left)
-    if names == ["y"] and (y is not None or not _is_spelt(table, "y")):
-        return y
+    if names == ["y"]:
+        return "y"
     if len(names) != 1 or not _is_spelt(table, names[0]) or y not in (None, table.find(names[0])):
         raise InputError(
             "the formula's left side must name the y column and nothing else, as in y = … or "
             f"log(y) = …; the columns are {names_listed(table.columns)}"
         )
-    return _column(table, names[0])
+    return names[0]
 
 
-def _column(table: DataTable, name: str) -> str:
-    if not isinstance(name, str):
-        raise InputError(f"a column is given by its name, but this is a {type(name).__name__}")
-    if (found := table.find(name)) is None:
-        table.select([name])  # refuses, and lists the columns there are
-    return str(found)
+def _errors(table: DataTable, options: Options, name: str) -> list[tuple[str | None, Tree, str]]:
+    """Each error that an option gives: what it is said to be of, its tree, and its text."""
+    given = getattr(options, name)
+    if given is None:
+        return []
+    is_pairs = isinstance(given, dict) or ("=" in str(given) and not table.find(str(given)))
+    found: list[tuple[str | None, Tree, str]] = []
+    for of, own in (pairs(flag(name), given, "U=0.1,I=dI") if is_pairs else {"": given}).items():
+        if not isinstance(own, str):
+            own = number(flag(name), own)
+        tree = expression_of(table, own, flag(name), "error") if isinstance(own, str) else own
+        text = plain(tree) if isinstance(tree, float) else str(own)
+        found.append(((table.find(of) or of.strip()) if of else None, tree, text))
+    return found
+
+
+def _placed(
+    part: str, among: list[Any], axes: Trees, of: str | None, tree: Tree, text: str
+) -> OwnError:
+    """An error belongs to the one column that its axis is made from, unless it says otherwise."""
+    option = "--sigma" if part == "y" else "--x-sigma"
+    if not among:
+        raise InputError(f"{option} does not apply, since the formula uses no column")
+    users = [a for a in among if of in (None, part, a) or of in columns_in(axes[a])]
+    if not users:
+        raise InputError(f"{option} gives an error of {quoted(str(of))}, which {part} does not use")
+    if len(users) > 1 and of in (None, part):
+        example = ",".join(f"{axis}=0.1" for axis in users[:3])
+        raise InputError(f"say which columns have errors, as in {option} {quoted(example)}")
+    axis, sources = users[0], columns_in(axes[users[0]])
+    # A percentage of the whole, or an error worked out from all its columns, leaves no doubt.
+    of_the_whole = names_in(tree) == [HUNDRED_PERCENT] or set(sources) <= set(names_in(tree))
+    if of is None and len(sources) > 1 and not of_the_whole:
+        each = quoted(",".join(f"{column}=…" for column in sources))
+        raise InputError(
+            f"{axis} uses several columns, so say whose error {text} is: {option} {each} for those "
+            f"that have one, or {option} {quoted(f'{part}={text}')} for the whole"
+        )
+    of = of if of in sources else sources[0] if of is None and len(sources) == 1 else axis
+    return OwnError(axis, str(of), tree, text)
 
 
 def _is_spelt(table: DataTable, name: str) -> bool:
     """In a formula, letter case tells a column from a parameter."""
     by_position = re.fullmatch(r"col[1-9][0-9]*", name) and table.find(name)
-    return name in table.columns or bool(by_position)
-
-
-def _is_number(text: str) -> bool:
-    try:
-        float(text.replace("−", "-"))
-    except ValueError:
-        return False
-    return True
+    return name in table.columns or bool(by_position) or (name == "row" and not table.find(name))
 
 
 def _defaults(table: DataTable, taken: set[str | None], wanted: list[str]) -> dict[str, str]:
@@ -165,16 +265,17 @@ def _defaults(table: DataTable, taken: set[str | None], wanted: list[str]) -> di
             f"{table.name} has {names_listed(table.columns)}"
         )
     chosen = named | dict(zip(parts, free, strict=False))
-    return {part: _column(table, chosen[part]) for part in wanted}
+    return {part: column_of(table, chosen[part]) for part in wanted}
 
 
 def _require_distinct(
-    y: str, xs: list[str], inputs: dict[str, str], errors: dict[str, str]
+    y: str, xs: list[str], inputs: dict[str, str], errors: list[Tree], measured: list[str]
 ) -> None:
-    if y in xs or y in errors.values():
+    """`measured` are y and the one column that it is made from."""
+    if y in xs or y in errors:
         raise InputError(f"column {quoted(y)} is y, so it cannot also be x or an error")
     for name, column in inputs.items():
-        if column == y:
+        if column in measured and column not in xs:
             raise InputError(
                 f"{name} in the formula is the y column itself; if it is meant as a parameter, "
                 "give it another name"

@@ -23,7 +23,7 @@ LOPSIDED = 1 / 3
 
 @dataclass(frozen=True)
 class Offer:
-    """`needed` are the parameters that lack a proper prior; `priors` has those that were fitted."""
+    """`needed` are the parameters that need a proper prior; `priors` has those that were fitted."""
 
     needed: list[str] = field(default_factory=list)
     priors: dict[str, str] = field(default_factory=dict)
@@ -39,10 +39,9 @@ class Offer:
     def sentences(self) -> list[str]:
         if not self.needed:
             return []
-        verb = "enters" if len(self.needed) == 1 else "enter"
         said = [
-            f"Not sampled: {listed(self.needed, 50)} {verb} nonlinearly, and with a flat prior "
-            "that leaves most curves' posteriors improper."
+            f"Not sampled: the data leave {listed(self.needed, 50)} open-ended, so with a flat "
+            "prior the answer would depend on where that prior is cut."
         ]
         if self.unfitted:
             said.append(
@@ -61,14 +60,15 @@ class Offer:
 
 
 @np.errstate(all="ignore")
-def offer_priors(curve: Curve, fit: Estimate) -> Offer:
+def offer_priors(curve: Curve, fit: Estimate, needed: list[str] | None = None) -> Offer:
     """`fit` is the optimum that the priors should keep: the MAP, if there are priors already."""
-    needed = curve.in_need_of_a_prior
+    needed = curve.in_need_of_a_prior if needed is None else needed
     fitted = {name: fit[name] for name in needed if np.isfinite(fit[name].value)}
+    nonlinear = set(curve.in_need_of_a_prior)
     placed = {*roles.locations(curve.tree, curve.columns), *roles.in_angles(curve.tree)}
     sizes = [name for name, own in fitted.items() if name not in placed and own.value > 0]
     # A wide prior would let like terms, such as two decays, change places.
-    alone = sum(not set(needed).isdisjoint(names_in(term)) for term in terms(curve.tree)) == 1
+    alone = sum(not nonlinear.isdisjoint(names_in(term)) for term in terms(curve.tree)) == 1
     harmless = alone and sum(fitted[name].sd / fitted[name].value for name in sizes) < HARMLESS
     priors = {}
     for name, own in fitted.items():

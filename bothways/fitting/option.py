@@ -80,7 +80,7 @@ def pairs(flag: str, given: Any, example: str) -> dict[str, Any]:
         return dict(given)
     found: dict[str, Any] = {}
     for text in several(given):
-        for part in _split(str(text)):
+        for part in split(str(text)):
             name, equals, value = (piece.strip() for piece in part.partition("="))
             if not (name and equals and value) or "(" in name[-1:]:
                 raise InputError(
@@ -92,10 +92,11 @@ def pairs(flag: str, given: Any, example: str) -> dict[str, Any]:
     return found
 
 
-def _split(text: str) -> list[str]:
+def split(text: str) -> list[str]:
+    """At the commas outside brackets."""
     parts, depth, first = [], 0, 0
     for place, character in enumerate(text):
-        depth += (character == "(") - (character == ")")
+        depth += (character in "([") - (character in ")]")
         if character == "," and not depth:
             parts.append(text[first:place])
             first = place + 1

@@ -10,11 +10,12 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from bothways.errors import InputError
-from bothways.fitting.option import MANY, Option, option
+from bothways.fitting.option import MANY, Option, option, split
 
 MODELS = ("line", "polynomial", "linear", "gaussian", "curve")
 WITH_X = ("line", "polynomial", "linear", "curve")
 CURVE = ("curve",)
+CORRELATED = "cov", "offset_error", "scale_error"
 OWN_ERRORS = ("sigma", "cov"), "each point's own error on y too: add --sigma"
 
 
@@ -25,22 +26,38 @@ class Options:
     model: str
 
     # The data
-    x: list[str] = option("COLUMN", "The x column; repeat it for linear.", "several", models=WITH_X)
-    y: str | None = option("COLUMN", "The measured column.")
+    x: list[str] = option(
+        "COLUMN", "The x column, or an expression; repeat it for linear.", "several", models=WITH_X
+    )
+    y: str | None = option("COLUMN", 'The measured column, or an expression such as "T^2".')
+    where: list[str] = option("CONDITION", 'The rows to use: "t>0.2 and run==2".', "several")
+    exclude: list[Any] = option("ROW", "Leave out a row, or rows such as 4,9-12.", "several")
+    by: str | None = option("COLUMN", "Fit the rows with each value of this column apart.")
+    share: list[str] = option(
+        "NAME", "Fit the groups or files together, with this in common; repeatable.", "several"
+    )
     sheet: str | int | None = option("NAME", "A workbook's sheet.")
     header_row: int | None = option("N", "The row with the names; 0 for none.", "whole")
     date_format: str | None = option("FORMAT", "How dates are written: %d/%m/%Y.")
 
     # The errors
-    sigma: str | float | None = option(
-        "COLUMN|NUMBER", "The error on y; estimated if left out.", excludes=("cov",)
+    sigma: Any = option(
+        "ERROR",
+        "The error on y: a column, a number, 3% or an expression; estimated if left out.",
+        excludes=("cov",),
     )
-    x_sigma: str | float | None = option(
-        "COLUMN|NUMBER",
-        "The error on x, for line.",
-        models=("line",),
-        excludes=("cov", "offset_error", "scale_error"),
+    x_sigma: Any = option(
+        "ERROR",
+        "The error on x, in the same forms.",
+        models=WITH_X,
+        excludes=CORRELATED,
         needs=OWN_ERRORS,
+    )
+    robust: bool = option(
+        None, "Use Student errors, so that outliers count for less.", "switch", excludes=CORRELATED
+    )
+    measured: dict[str, Any] = option(
+        "NAME=VALUE+-ERROR", "A constant with an error; repeatable.", "pairs", example="L=1+-0.01"
     )
     cov: Any = option("FILE", "The covariance matrix of y.")
     offset_error: str | float | None = option(
@@ -53,8 +70,7 @@ class Options:
         None,
         "y holds counts.",
         "switch",
-        models=("line", "curve"),
-        excludes=("sigma", "cov", "x_sigma", "offset_error", "scale_error"),
+        excludes=("sigma", "x_sigma", "robust", *CORRELATED),
     )
 
     # The model
@@ -67,7 +83,7 @@ class Options:
         example="2",
     )
     intercept: bool = option(
-        None, "Leave the constant out of linear.", "switch on", models=("linear",)
+        None, "Leave out the constant term.", "switch on", models=("line", "polynomial", "linear")
     )
     formula: str | None = option(
         "TEXT",
@@ -77,27 +93,34 @@ class Options:
         example='"A*exp(-t/tau)+c"',
     )
     start: dict[str, Any] = option(
-        "NAME=VALUE", "A starting value; repeatable.", "pairs", models=CURVE, example="tau=2.5"
+        "NAME=VALUE", "A starting value; repeatable.", "pairs", example="tau=2.5"
     )
     fix: dict[str, Any] = option(
-        "NAME=VALUE", "Hold a parameter; repeatable.", "pairs", models=CURVE, example="tau=2.5"
+        "NAME=VALUE", "Hold a parameter; repeatable.", "pairs", example="tau=2.5"
     )
     prior: dict[str, Any] = option(
         "NAME=PRIOR",
         'Such as "tau=LogNormal(0,1)"; repeatable.',
         "pairs",
-        models=CURVE,
         example="tau=LogNormal(0,1)",
     )
     search: bool = option(
         None,
         "Keep to the optimum that --start leads to.",
         "switch on",
-        models=CURVE,
         needs=(("start",), "a --start to keep to"),
     )
 
     # The output
+    derive: dict[str, Any] = option(
+        "NAME=EXPRESSION",
+        "A function of the parameters, with its error; repeatable.",
+        "pairs",
+        example="half=tau*log(2)",
+    )
+    inverse: list[Any] = option(
+        "Y", "Find the x of a new reading; repeatable.", "several", models=WITH_X, in_script=False
+    )
     at: list[Any] = option(
         "X", "Predict at this x; repeatable.", "several", models=WITH_X, in_script=False
     )
@@ -124,6 +147,8 @@ class Options:
             raise InputError(f"there is no model {self.model!r}; there are {', '.join(MODELS)}")
         for name, own in OPTIONS.items():
             object.__setattr__(self, name, own.read(name, getattr(self, name)))
+        shared = [name for text in self.share for name in split(str(text))]
+        object.__setattr__(self, "share", [name.strip() for name in shared])
         given = self.given()
         for name in given:
             self._require_to_apply(name)
@@ -141,10 +166,8 @@ class Options:
     def _require_to_apply(self, name: str) -> None:
         models = OPTIONS[name].models
         if models and self.model not in models:
-            as_curve = "curve" in models and models != WITH_X
             raise InputError(
                 f"{flag(name)} does not apply to {self.model}, only to {', '.join(models)}"
-                + "; write this model as a curve with --formula" * as_curve
             )
 
     def given(self) -> dict[str, Any]:

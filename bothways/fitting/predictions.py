@@ -12,6 +12,7 @@ from bothways.fitting.columns import Columns
 from bothways.fitting.option import pairs
 from bothways.fitting.problem import Problem, Solved
 from bothways.formula.numeric import value_of
+from bothways.formula.tree import GROUP
 from bothways.results import DEFAULT_LEVEL, Array, Block, Estimate, Heading, Table
 from bothways.results.blocks import School
 from bothways.results.estimate import json_numbers
@@ -24,10 +25,14 @@ MAX_PLACES = 1000
 
 @dataclass(frozen=True, eq=False)
 class AskedPlaces:
-    """`data` has the values of the formula's inputs, and `texts` each place as it was asked for."""
+    """`data` has the values of the formula's inputs, and `texts` each place as it was asked for.
+
+    A shared fit has each place once for every group, and `groups` says which.
+    """
 
     data: dict[str, Array]
     texts: list[str]
+    groups: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +79,12 @@ class Predictions:
     def as_json(self) -> list[dict[str, Any]]:
         return [
             {
-                "at": {name: float(values[i]) for name, values in self.places.data.items()},
+                "at": {
+                    name: float(values[i])
+                    for name, values in self.places.data.items()
+                    if name != GROUP
+                },
+                "group": self.places.groups[i] if self.places.groups else None,
                 **self.least_squares.as_json(i),
                 "level": self.level,
                 "posterior": None if self.posterior is None else self.posterior.as_json(i),
@@ -88,7 +98,7 @@ def read_places(asked: list[Any], columns: Columns) -> AskedPlaces:
     labels = {column: columns.selection.labels[column] for column in columns.inputs.values()}
     if not labels:
         raise InputError("--at does not apply, since the formula uses no column")
-    if len(asked) > MAX_PLACES:
+    if len(asked) * max(len(columns.groups), 1) > MAX_PLACES:
         raise InputError(f"--at takes at most {MAX_PLACES:,} places; use the result's predict")
     rows, texts = [], []
     for place in asked:
@@ -102,7 +112,11 @@ def read_places(asked: list[Any], columns: Columns) -> AskedPlaces:
         rows.append({c: columns.selection.position(c, found[c]) for c in labels})
         texts.append(", ".join(f"{label} = {found[column]}" for column, label in labels.items()))
     data = {name: np.array([row[c] for row in rows]) for name, c in columns.inputs.items()}
-    return AskedPlaces(data, texts)
+    if groups := columns.groups:
+        data = {name: np.repeat(values, len(groups)) for name, values in data.items()}
+        data[GROUP] = np.tile(np.arange(len(groups), dtype=float), len(texts))
+        texts = [f"{text}, {columns.by} {group}" for text in texts for group in groups]
+    return AskedPlaces(data, texts, list(groups) * len(asked))
 
 
 def predict(
@@ -123,7 +137,7 @@ def _from_draws(
 
     read = read_draws(draws, fit.names)
     values = dict(zip(read.names, read.points.T[:, :, None], strict=True))
-    curves = value_of(problem.tree, places.data | values)
+    curves = value_of(problem.curve.tree, places.data | values)
     tails = (1 - level) / 2, (1 + level) / 2
     ends = np.quantile(curves, tails, axis=0).T
     return Predicted(curves.mean(0), curves.std(0, ddof=1), ends, not diagnose(read).reliable)

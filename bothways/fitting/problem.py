@@ -1,8 +1,8 @@
-"""A model on the chosen columns, posed to either side in the same words."""
+"""A model on the chosen columns as a Curve, and what NumPy and SciPy make of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -12,107 +12,150 @@ from bothways.datafiles.wording import quoted
 from bothways.errors import InputError
 from bothways.fitting.columns import Columns
 from bothways.fitting.errors import Errors
+from bothways.fitting.expressions import columns_in, require
 from bothways.fitting.options import Options
-from bothways.formula.curve import Curve, first_undefined_row, pose
+from bothways.formula.curve import Curve
+from bothways.formula.guess import first_guess
 from bothways.formula.numeric import linearise
 from bothways.formula.parse import parse
+from bothways.formula.posing import first_undefined_row, pose
+from bothways.formula.priors import FLAT
 from bothways.formula.tree import Call, Tree, degree, names_in
 from bothways.results import Array, LeastSquares, Prediction, Solution, flat_names
-from bothways.results.rounding import listed
+from bothways.results.rounding import listed, plain
+from bothways.validate.arrays import whole
+from bothways.validate.linear import HIGHEST_DEGREE
 
 type Data = Mapping[str, Array]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Problem:
-    """`function` is the name in `bw.models` and `bw.analytic`, and `arguments` go to both.
+@dataclass(frozen=True, eq=False)
+class Textbook:
+    """The same fit as a function of `bw.models` and `bw.analytic`, which keeps more digits.
 
-    `tree` is the mean of y, in the parameters and the names of `Columns.inputs`. `place` turns
-    values of those into what the solution's `predict` takes. `curve` is set for a formula.
+    Both take the `arguments`, and `place` turns the inputs into what its `predict` takes.
     """
 
     function: str
     arguments: dict[str, Any]
-    tree: Tree
-    equation: str
     place: Callable[[Data], Any]
-    curve: Curve | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem:
+    """`curve` describes the fit, and was posed with the `arguments`."""
+
+    curve: Curve
+    arguments: dict[str, Any]
+    equation: str
+    model: str = "curve"
     notes: tuple[str, ...] = ()
 
-    def with_formula(self, formula: str) -> "Problem":
-        return replace(_curve(formula, self.arguments), notes=self.notes)
+    def but(self, **changes: Any) -> "Problem":
+        arguments = self.arguments | changes
+        equation = changes.get("formula", self.equation)
+        return replace(self, curve=pose(**arguments), arguments=arguments, equation=equation)
 
-    def with_covariance(self, cov: Array) -> "Problem":
-        arguments = {k: v for k, v in self.arguments.items() if k != "sigma"}
-        arguments["noise_cov"] = cov
-        curve = None if self.curve is None else pose(**arguments)
-        return replace(self, arguments=arguments, curve=curve)
+    @property
+    def textbook(self) -> Textbook | None:
+        curve, given = self.curve, self.arguments
+        plain_noise = not (curve.poisson or curve.robust or curve.measured or curve.groups)
+        is_flat = all(prior == FLAT for prior in curve.priors.values())
+        if not (plain_noise and is_flat and not given["fixed"]):
+            return None
+        own = {"y": curve.y} | {k: given[k] for k in ("sigma", "noise_cov") if given[k] is not None}
+        x = {"x": curve.columns.get("x"), **own}
+        match self.model, curve.names[0], bool(curve.x_sigma):
+            case "line", "intercept", False:
+                return Textbook("line", x, _x_of)
+            case "line", "intercept", True if np.all(curve.sigma):
+                return Textbook("line", x | {"x_sigma": given["x_sigma"]["x"]}, _x_of)
+            case "polynomial", "coefficient[0]", False if curve.columns:
+                return Textbook("polynomial", x | {"degree": len(curve.names) - 1}, _x_of)
+            case "linear", _, False:
+                design = partial(
+                    _design, list(curve.columns), len(curve.names) > len(curve.columns)
+                )
+                return Textbook("linear_gaussian", {"design": design(curve.columns), **own}, design)
+            case "gaussian", _, _ if curve.noise == "sigma":
+                return Textbook("gaussian", own, lambda _: [0.0])
+        return None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Solved:
-    """What NumPy and SciPy make of a problem. `start` is the rough guess, which is no answer."""
+    """`start` is the rough guess, which is no answer. It was `borrowed` if it needed no search."""
 
     exact: Solution | None
     least_squares: LeastSquares
     predict: Callable[[Data], Prediction]
     start: dict[str, float] = field(default_factory=dict)
     kept_to_start: bool = False
+    borrowed: bool = False
     notes: tuple[str, ...] = ()
 
 
 def problem_of(options: Options, columns: Columns, errors: Errors) -> Problem:
-    data, shared = columns.data, {"y": columns.y, **errors.own()}
-    labels = [columns.selection.labels[column] for column in columns.inputs.values()]
-    if options.model == "curve":
-        return _formula(options, columns, errors)
-    if options.model == "gaussian":
-        if errors.known:
-            problem = _curve("mu", {"data": {}, **shared})
-            return replace(problem, equation="mu, the weighted mean")
-        return Problem(
-            function="gaussian", arguments=shared, tree="mu", equation="mu", place=lambda _: [0.0]
-        )
-    if options.model == "linear":
-        return _linear(data, labels, shared, intercept=options.intercept)
-    if options.model == "line":
-        formula, equation = "intercept + slope*x", f"intercept + slope·{labels[0]}"
-        if errors.poisson:
-            problem = _curve(formula, {"data": data, "poisson": True, **shared})
-            return replace(problem, equation=equation)
-        tree = parse(formula)
-    else:
-        assert options.degree is not None
-        # A degree past the limit is refused by the solver; this only keeps it from costing time.
-        names = flat_names("coefficient", [min(options.degree, 100) + 1])
-        powers: list[Tree] = [Call("**", ("x", float(power))) for power in range(2, len(names))]
-        tree = _weighted_sum(names, [None, "x", *powers])
-        equation = f"Σ coefficient[j]·{labels[0]}^j, for j = 0 to {options.degree}"
-        shared["degree"] = options.degree
+    formula, equation = _formula(options, columns)
+    arguments = {
+        "formula": formula,
+        "data": columns.data,
+        "y": columns.y,
+        "sigma": errors.sigma,
+        "noise_cov": errors.cov,
+        "poisson": errors.poisson,
+        "robust": errors.robust,
+        "x_sigma": errors_by_input(columns, errors, columns.inputs),
+        "priors": options.prior,
+        "fixed": options.fix,
+        "start": options.start,
+        "measured": options.measured,
+        "derive": options.derive,
+        "groups": columns.groups,
+        "share": options.share,
+    }
+    curve = pose(**arguments)
+    if options.model == "gaussian" and errors.known:
+        equation = "mu, the weighted mean"
+    notes = _names_in_words(options, columns, curve)
     return Problem(
-        function=options.model,
-        arguments={"x": data["x"], **shared},
-        tree=tree,
-        equation=equation,
-        place=lambda new: new["x"],
+        curve=curve, arguments=arguments, equation=equation, model=options.model, notes=notes
     )
 
 
-def solve(problem: Problem, *, search: bool) -> Solved:
-    curve = problem.curve
-    closed = curve is None or not curve.why_no_closed_form
-    exact = getattr(bw.analytic, problem.function)(**problem.arguments) if closed else None
-    if curve is None or (closed and not any(prior.proper for prior in curve.priors.values())):
-        assert exact is not None
+def errors_by_input(columns: Columns, errors: Errors, inputs: dict[str, str]) -> dict[str, Any]:
+    """The errors on x, by the names that a formula has for its `inputs`."""
+    axes = columns.choice.axes
+    for own in (own for own in columns.choice.errors if own.axis in errors.x_sigma):
+        users = [name for name, axis in inputs.items() if own.of in (axis, *columns_in(axes[axis]))]
+        if len(users) > 1 or (users and inputs[users[0]] != own.axis):
+            raise InputError(
+                f"{quoted(own.of)} has an error, so the model must use it under one name alone: "
+                "write it as a curve whose formula has only that column"
+            )
+    return {name: errors.x_sigma[axis] for name, axis in inputs.items() if axis in errors.x_sigma}
+
+
+def solve(problem: Problem, *, search: bool, like: Sequence[dict[str, float]] = ()) -> Solved:
+    """`like` are the fits of similar data, which may save a search."""
+    curve, exact = problem.curve, None
+    if (textbook := problem.textbook) is not None:
+        exact = getattr(bw.analytic, textbook.function)(**textbook.arguments)
         return Solved(
             exact=exact,
             least_squares=exact.least_squares,
-            predict=lambda new: exact.predict(problem.place(new)),
+            predict=partial(_placed, exact.predict, textbook.place),
         )
-    from bothways.formula.search import find_start
+    if not curve.why_no_closed_form:
+        from bothways.analytic.curve import solution_of
+
+        exact = solution_of(curve)
+        if not curve.has_priors:
+            assert exact.least_squares is not None
+            return Solved(exact=exact, least_squares=exact.least_squares, predict=exact.predict)
     from bothways.solvers.nonlinear import least_squares
 
-    start = find_start(curve, search=search)
+    start = first_guess(curve, search=search, like=like)
     fit = least_squares(curve, start.values)
     return Solved(
         exact=exact,
@@ -120,6 +163,7 @@ def solve(problem: Problem, *, search: bool) -> Solved:
         predict=lambda new: _propagate(curve.at(new), fit),
         start=start.values,
         kept_to_start=start.kept,
+        borrowed=start.borrowed,
         notes=start.notes,
     )
 
@@ -135,68 +179,89 @@ def _propagate(curve: Curve, fit: LeastSquares) -> Prediction:
     return Prediction(curve.places, value, sd, naive)
 
 
-def _curve(formula: str, arguments: dict[str, Any]) -> Problem:
-    arguments = arguments | {"formula": formula}
-    curve = pose(**arguments)
-    return Problem(
-        function="curve",
-        arguments=arguments,
-        tree=curve.tree,
-        equation=formula,
-        place=lambda new: new,
-        curve=curve,
-    )
+def _placed(
+    predict: Callable[[Any], Prediction], place: Callable[[Data], Any], new: Data
+) -> Prediction:
+    return predict(place(new))
 
 
-def _formula(options: Options, columns: Columns, errors: Errors) -> Problem:
-    data, labels, tree = columns.data, columns.selection.labels, parse(columns.formula)
+def _x_of(new: Data) -> Array:
+    return new["x"]
+
+
+def _design(inputs: list[str], intercept: bool, new: Data) -> Array:
+    given = [new[name] for name in inputs]
+    return np.column_stack([np.ones(len(given[0]))] * intercept + given)
+
+
+def _formula(options: Options, columns: Columns) -> tuple[str | Tree, str]:
+    """The model as `pose` takes it, and as it is shown."""
+    axes = columns.choice.axes
+    labels = [
+        label if isinstance(axes[axis], str) else f"({label})"
+        for axis in columns.inputs.values()
+        for label in [columns.selection.labels[axis]]
+    ]
+    skipped = int(not options.intercept)
+    match options.model:
+        case "gaussian":
+            return "mu", "mu"
+        case "line":
+            tree = _weighted_sum(["intercept", "slope"][skipped:], [None, "x"][skipped:])
+            return tree, "intercept + " * options.intercept + f"slope·{labels[0]}"
+        case "polynomial":
+            highest = whole("degree", options.degree, least=skipped)
+            if highest > HIGHEST_DEGREE:
+                raise InputError(f"degree must be at most {HIGHEST_DEGREE}, but it is {highest}")
+            powers: list[Tree] = [Call("**", ("x", float(j))) for j in range(2, highest + 1)]
+            names = flat_names("coefficient", [highest + 1])
+            tree = _weighted_sum(names[skipped:], [None, "x", *powers][skipped:])
+            return tree, f"Σ coefficient[j]·{labels[0]}^j, for j = {skipped} to {highest}"
+        case "linear":
+            names = flat_names("alpha", [options.intercept + len(labels)])
+            suffixes = ["", *(f"·{label}" for label in labels)][skipped:]
+            equation = " + ".join(name + own for name, own in zip(names, suffixes, strict=True))
+            return _weighted_sum(names, [None, *columns.inputs][skipped:]), equation
+    _require_sensible(columns, len(options.fix) + len(options.measured))
+    return columns.choice.formula, columns.choice.formula
+
+
+def _require_sensible(columns: Columns, constants: int) -> None:
+    data, tree = columns.data, parse(columns.choice.formula)
     written = [name for name in names_in(tree) if name not in data]
-    if not data and len(written) > len(options.fix) + 1 and degree(tree, written) > 1:
+    if not columns.inputs and len(written) > constants + 1 and degree(tree, written) > 1:
         raise InputError(
             f"the formula uses no column, so {listed(written)} would all be parameters; write x "
             "for the column given by --x, or a column's name in its exact letter case"
         )
-    if data and (row := first_undefined_row(tree, data, written)) is not None:
+    if columns.inputs and (row := first_undefined_row(tree, data, written)) is not None:
+        first = columns.choice.axes[next(iter(columns.inputs.values()))]
         holds = np.arange(len(columns.y)) != row
-        columns.selection.require(
-            next(iter(columns.inputs.values())), holds, "the formula must be a finite number"
-        )
-    given = {"poisson": errors.poisson, "priors": options.prior, "fixed": options.fix}
-    problem = _curve(
-        columns.formula,
-        {"data": data, "y": columns.y, **errors.own(), **given, "start": options.start},
-    )
-    assert problem.curve is not None
-    used = [
-        name if name == labels[column] else f"{name} (column {quoted(labels[column])})"
-        for name, column in columns.inputs.items()
+        require(columns.selection, first, holds, "the formula must be a finite number")
+
+
+def _names_in_words(options: Options, columns: Columns, curve: Curve) -> tuple[str, ...]:
+    labels, parts = columns.selection.labels, {}
+    if options.model == "curve":
+        parts["Columns"] = [
+            name if name == labels[axis] else f"{name} (column {quoted(labels[axis])})"
+            for name, axis in columns.inputs.items()
+        ] or ["none"]
+        parts["Parameters"] = list(dict.fromkeys(name.partition("[")[0] for name in curve.names))
+    parts["Fixed"] = [f"{name} = {value}" for name, value in options.fix.items()]
+    parts["Measured"] = [
+        f"{name} = {plain(value, 15)} ± {plain(error)}"
+        for name, (value, error) in curve.measured.items()
     ]
-    parts = {
-        "Columns": used or ["none"],
-        "Parameters": problem.curve.names,
-        "Fixed": [f"{name} = {value}" for name, value in options.fix.items()],
-    }
+    parts["Derived"] = [f"{name} = {text}" for name, text in options.derive.items()]
+    if columns.groups:
+        parts[f"Groups, by {columns.by}"] = [listed(columns.groups, 12)]
+        parts["Shared"] = [*options.share, *filter(None, [curve.noise])]
     note = " ".join(f"{part}: {', '.join(names)}." for part, names in parts.items() if names)
-    return replace(problem, notes=(note,))
+    return (note,) if note else ()
 
 
-def _linear(data: Data, labels: list[str], shared: dict[str, Any], *, intercept: bool) -> Problem:
-    def design(new: Data) -> Array:
-        given = [new[name] for name in data]
-        return np.column_stack([np.ones(len(given[0]))] * intercept + given)
-
-    names = flat_names("alpha", [intercept + len(data)])
-    suffixes = [""] * intercept + [f"·{label}" for label in labels]
-    return Problem(
-        function="linear_gaussian",
-        arguments={"design": design(data), **shared},
-        tree=_weighted_sum(names, [None, *data] if intercept else [*data]),
-        equation=" + ".join(name + suffix for name, suffix in zip(names, suffixes, strict=True)),
-        place=design,
-    )
-
-
-def _weighted_sum(names: list[str], factors: list[Tree | None]) -> Tree:
+def _weighted_sum(names: list[str], factors: Sequence[Tree | None]) -> Tree:
     terms: list[Tree] = [
         name if factor is None else Call("*", (name, factor))
         for name, factor in zip(names, factors, strict=False)
@@ -205,5 +270,7 @@ def _weighted_sum(names: list[str], factors: list[Tree | None]) -> Tree:
     def total(some: list[Tree]) -> Tree:
         return reduce(lambda left, right: Call("+", (left, right)), some)
 
+    if isinstance(terms[0], str) and len(terms) == 1:  # so that it is not taken for a formula
+        return Call("*", (terms[0], 1.0))
     # In groups, so that thousands of columns do not make a tree thousands deep.
     return total([total(terms[first : first + 70]) for first in range(0, len(terms), 70)])

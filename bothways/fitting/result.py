@@ -16,23 +16,31 @@ from bothways.fitting.errors import Errors
 from bothways.fitting.fitted import fitted_data
 from bothways.fitting.offers import Offer
 from bothways.fitting.options import Options
+from bothways.fitting.outliers import Outliers, find_outliers
+from bothways.fitting.peak import Peak
 from bothways.fitting.predictions import AskedPlaces, Predictions
 from bothways.fitting.problem import Problem, Solved
+from bothways.fitting.quantities import Quantities
 from bothways.fitting.report.glyphs import missing_glyphs
+from bothways.formula.tree import GROUP
 from bothways.results import (
     Answers,
     Array,
     Block,
     Estimate,
+    Fact,
     FittedData,
     Heading,
     LeastSquares,
     Prediction,
     Result,
+    Sampled,
     SideBySide,
     Solution,
     Verdict,
 )
+from bothways.results.joined import with_derived
+from bothways.results.rounding import listed
 from bothways.results.side_by_side import frame_of
 from bothways.validate.arrays import same_length, vector
 
@@ -55,11 +63,15 @@ class FitResult(Result):
     """
 
     options: Options
-    source: str
+    sources: tuple[str, ...]
     columns: Columns
     errors: Errors
     problem: Problem
     solved: Solved
+    quantities: Quantities
+    label: str | None = None
+    on_readings: tuple[str, ...] = ()
+    peak: Peak | None = None
     places: AskedPlaces | None = None
     predictions: Predictions | None = None
     comparison: Comparison | None = None
@@ -81,19 +93,48 @@ class FitResult(Result):
         return self.options.level
 
     @property
+    def source(self) -> str:
+        return ", ".join(self.sources)
+
+    @cached_property
     def frequentist(self) -> Estimate:
-        """The one to quote: least squares or, where that has no errors, the MLE's profile."""
+        """The one to quote. Derived quantities and inverted readings follow the parameters."""
+        return with_derived(self.best_fit, self.best_fit)
+
+    @cached_property
+    def bayesian(self) -> Estimate | None:
+        """The exact posterior or else the sampled one; None if it is improper or was not found."""
+        return None if self.posterior is None else with_derived(self.posterior, self.posterior)
+
+    @cached_property
+    def best_fit(self) -> Estimate:
+        """Of the parameters: least squares or, where that has no errors, the MLE's profile."""
         fit, side = self.least_squares, self.analytic or self.pymc
         if side is not None and "at_bound" in fit.raised & side.mle.raised:
             return side.mle
         return fit
 
+    @cached_property
+    def posterior(self) -> Estimate | None:
+        """Of the parameters."""
+        sampled = None if self.pymc is None else self.pymc.posterior
+        found = sampled if self.analytic is None else self.analytic.bayesian
+        if self.peak is not None and found is not None and isinstance(sampled, Sampled):
+            found = self.peak.without_doubtful_moments(found, sampled)
+        return self.quantities.added_to_posterior(found)
+
     @property
-    def bayesian(self) -> Estimate | None:
-        """The exact posterior or else the sampled one; None if it is improper or was not found."""
-        if self.comparison is not None:
-            return self.comparison.bayesian
-        return None if self.analytic is None else self.analytic.bayesian
+    def has_doubtful_posterior(self) -> bool:
+        return self.analytic is None and self.comparison is not None and self.comparison.bad_chains
+
+    @cached_property
+    def outliers(self) -> Outliers:
+        return find_outliers(self.problem.curve, self.least_squares, self.fitted)
+
+    @property
+    def outlying_rows(self) -> list[int]:
+        """By the file's own numbers, which `exclude` takes; the worst first."""
+        return list(self.columns.selection.rows[self.outliers.places].tolist())
 
     def as_frame(self) -> Any:
         """A pandas table: for each parameter, each school's value, sd, low and high."""
@@ -130,14 +171,13 @@ class FitResult(Result):
     def prior(self) -> str:
         if self.solved.exact is not None:
             return self.solved.exact.prior
-        assert self.problem.curve is not None
         return self.problem.curve.describe_priors()
 
     @property
     def about(self) -> list[str]:
         """Sentences on the data, the names and the errors that were used."""
         notes = (*self.problem.notes, f"Errors: {self.errors.description}.", *self.solved.notes)
-        return [*self.columns.notes, *notes]
+        return [*self.columns.notes, *notes, *(f"Inverse: {own}" for own in self.on_readings)]
 
     @cached_property
     def fitted(self) -> Array:
@@ -147,25 +187,43 @@ class FitResult(Result):
     @cached_property
     def fitted_data(self) -> FittedData:
         """The data and the curve, as `bw.plots.fit` draws them."""
-        return fitted_data(self.columns, self.errors, self.solved, self.fitted, self.places)
+        return fitted_data(self)
+
+    @cached_property
+    def fitted_groups(self) -> dict[str, FittedData]:
+        """The same for each group of a shared fit."""
+        return {label: fitted_data(self, i) for i, label in enumerate(self.columns.groups)}
 
     @property
     def arrays(self) -> dict[str, Array]:
         """The numbers that the fit used: `x:NAME` for each input, `y`, and the errors."""
-        given = self.problem.arguments
-        errors = {name: given[name] for name in ("sigma", "x_sigma", "noise_cov") if name in given}
-        inputs = {f"x:{name}": values for name, values in self.columns.data.items()}
+        given, curve = self.problem.arguments, self.problem.curve
+        errors = {name: given[name] for name in ("sigma", "noise_cov") if given[name] is not None}
+        for name in curve.x_sigma:
+            errors["x_sigma" if len(curve.x_sigma) == 1 else f"x_sigma:{name}"] = given["x_sigma"][
+                name
+            ]
+        inputs = {"group" if n == GROUP else f"x:{n}": own for n, own in self.columns.data.items()}
         return inputs | {"y": self.columns.y} | {k: np.asarray(v) for k, v in errors.items()}
 
-    def predict(self, x: Any) -> Prediction:
-        """The least-squares curve and its error at `x`; for several columns, a mapping of them."""
-        inputs = self.columns.inputs
+    def predict(self, x: Any, group: Any = None) -> Prediction:
+        """The least-squares curve and its error at `x`; for several columns, a mapping of them.
+
+        A shared fit needs the `group` too.
+        """
+        inputs, groups = self.columns.inputs, self.columns.groups
+        if groups and str(group) not in groups:
+            raise InputError(f"a prediction needs a group, one of {listed(groups)}")
         if not (isinstance(x, Mapping) or hasattr(x, "columns")):
             x = dict.fromkeys(list(inputs.values())[:1], x)
         if absent := [column for column in inputs.values() if column not in x]:
             raise InputError(f"a prediction needs values of {', '.join(absent)}")
         data = {name: vector(column, x[column]) for name, column in inputs.items()}
         same_length(**data)
+        if groups:
+            data[GROUP] = np.full(
+                max(map(len, data.values()), default=1), float(groups.index(str(group)))
+            )
         return self.solved.predict(data)
 
     @cached_property
@@ -209,6 +267,8 @@ class FitResult(Result):
             "prior": self.prior,
             "columns": list(self.columns.selection.labels.values()),
             "left_out": list(self.columns.selection.left_out),
+            "outliers": self.outlying_rows,
+            "groups": list(self.columns.groups),
             "predictions": [] if self.predictions is None else self.predictions.as_json(),
             "priors_to_paste": self.priors_to_paste,
             "seed": self.seed,
@@ -222,6 +282,10 @@ class FitResult(Result):
     @property
     def advice(self) -> list[Block]:
         return self.offer.blocks()
+
+    def remarks(self) -> list[Fact]:
+        """What a table of many fits says beneath it of this one."""
+        return summary.remarks(self)
 
     def table(self) -> SideBySide:
         """The frequentist and Bayesian answers, with a row for each parameter."""

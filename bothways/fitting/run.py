@@ -1,39 +1,46 @@
 """From a table to a result, step by step."""
 
-import secrets
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from inspect import Parameter
 from typing import Any
 
 import numpy as np
 
-import bothways as bw
-from bothways.datafiles import read_table
 from bothways.errors import InputError
 from bothways.fitting import advice
-from bothways.fitting.columns import choose_columns
-from bothways.fitting.errors import read_errors
-from bothways.fitting.offers import offer_priors
+from bothways.fitting.datasets import Dataset, Source, each_dataset, shared_dataset, sources_of
+from bothways.fitting.errors import Errors
+from bothways.fitting.inverse import crossings_of, read_readings
+from bothways.fitting.many import FitResults
 from bothways.fitting.option import spell_out_keywords
 from bothways.fitting.options import OPTIONS, Options
 from bothways.fitting.origin import far_origin, why_moved
-from bothways.fitting.outputs import check_outputs, write_outputs
+from bothways.fitting.outputs import check_outputs, for_group, write_outputs
 from bothways.fitting.predictions import predict, read_places
 from bothways.fitting.problem import Problem, Solved, problem_of, solve
+from bothways.fitting.pymc_side import with_pymc
+from bothways.fitting.quantities import Quantities
 from bothways.fitting.result import FitResult
-from bothways.fitting.second_opinion import better_start, unlike_errors
-from bothways.formula.initial import initial_values
 from bothways.progress import progress
+from bothways.results import Array
+
+type Fits = Sequence[dict[str, float]]
+
+LIKE = 3  # how many earlier fits are tried as a start, before a search
+# Percentages are taken of the curve again until they change by less than this share.
+REWEIGHTINGS, SAME_ERRORS = 60, 1e-7
 
 
-def fit(model: str, source: Any, *, name: str | None = None, **keywords: Any) -> FitResult:
+def fit(model: str, source: Any, *, name: str | None = None, **keywords: Any) -> Any:
     """Fit `model` (line, polynomial, linear, gaussian or curve) to a table, both ways.
 
     `source` is a path, "-" for standard input, bytes or a DataFrame, and `name` is what the output
     calls it. The other arguments are the options of `bothways fit`, described in docs/fitting.md.
-    `start`, `prior` and `fix` are mappings, or texts such as "tau=2". `cov` is a file or an array.
+    `start`, `prior`, `fix`, `measured` and `derive` are mappings, or texts such as "tau=2". `cov`
+    is a file or an array. `source` may also be a list of tables, or a mapping of them.
 
-    Returns a FitResult.
+    Returns a FitResult; or, for several tables or with `by`, and without `share`, FitResults.
 
     >>> import pandas as pd
     >>> print(bw.fit("line", pd.DataFrame({"t": x, "U": y}), sigma=0.3, seed=1))
@@ -41,12 +48,84 @@ def fit(model: str, source: Any, *, name: str | None = None, **keywords: Any) ->
     if unknown := [keyword for keyword in keywords if keyword not in OPTIONS]:
         raise TypeError(f"fit() has no keyword {unknown[0]!r}; it has {', '.join(OPTIONS)}")
     options = Options(model=model, **keywords)
-    check_outputs(options, source)
+    sources = sources_of(source, name)
+    several = isinstance(source, list | tuple | Mapping) or options.by is not None
+    if several and not options.share:
+        return _each(options, sources)
+    check_outputs([options], sources)
     with progress("Fitting by least squares"):
-        result = _exact_side(options, source, name)
+        if options.share:
+            dataset = shared_dataset(sources, options)
+        else:
+            dataset = next(each_dataset(sources, options))[1]()
+        result = _exact_side(options, dataset)
+    return _finished(result)
+
+
+spell_out_keywords(
+    fit, (Parameter(n, Parameter.KEYWORD_ONLY, default=own.default) for n, own in OPTIONS.items())
+)
+
+
+def _each(options: Options, sources: list[Source]) -> FitResults:
+    datasets = dict(each_dataset(sources, options))
+    own = dict(zip(datasets, for_group(options, list(datasets)), strict=True))
+    check_outputs(list(own.values()), sources)
+    outcomes: dict[str, FitResult | str] = {}
+    searched: list[dict[str, float]] = []
+    with progress("Fitting", len(datasets)) as advance:
+        for label, dataset in datasets.items():
+            try:
+                result = _exact_side(own[label], dataset(), searched[: -LIKE - 1 : -1])
+                outcomes[label] = _finished(replace(result, label=label))
+                if result.succeeded and result.solved.start and not result.solved.borrowed:
+                    searched.append(result.solved.start)
+            except InputError as error:
+                outcomes[label] = str(error)
+            advance(1)
+    by = ", ".join(filter(None, ["file" * (len(sources) > 1 or not options.by), options.by]))
+    written = [
+        said for own in outcomes.values() if not isinstance(own, str) for said in own.written
+    ]
+    results = FitResults(model=options.model, by=by, outcomes=outcomes, written=tuple(written))
+    results.require_some()
+    return results
+
+
+def _exact_side(options: Options, dataset: Dataset, like: Fits = ()) -> FitResult:
+    columns, errors = dataset.columns, dataset.errors
+    places = read_places(options.at, columns) if options.at else None
+    readings = read_readings(options.inverse, columns)
+    problem, solved = _from_a_near_origin(problem_of(options, columns, errors), options, like)
+    if errors.relative:
+        errors, problem, solved = _reweighted(dataset, problem, solved)
+    if errors.offset or errors.scale:
+        fitted = _fitted(dataset, solved, "--scale-error" * bool(errors.scale))
+        problem = problem.but(sigma=None, noise_cov=errors.total(columns, np.nan_to_num(fitted)))
+        solved = solve(problem, search=options.search)
+    fit = advice.with_remark_on_chi2(solved.least_squares, problem.curve)
+    fit = advice.with_remark_on_ranges(fit, problem.curve, options.search)
+    crossings, on_readings = crossings_of(readings, problem.curve, fit, columns, errors)
+    quantities = Quantities(problem.curve, crossings)
+    exact = solved.exact and replace(solved.exact, least_squares=fit)
+    return FitResult(
+        options=options,
+        sources=dataset.sources,
+        columns=columns,
+        errors=errors,
+        problem=problem,
+        solved=replace(solved, exact=exact, least_squares=quantities.added_to_fit(fit)),
+        quantities=quantities,
+        on_readings=tuple(on_readings),
+        places=places,
+    )
+
+
+def _finished(result: FitResult) -> FitResult:
+    options = result.options
     if not options.exact_only:
-        result = _pymc_side(result)
-    if result.analytic is None and result.pymc is None and result.problem.curve is not None:
+        result = with_pymc(result)
+    if result.analytic is None and result.pymc is None:
         result = replace(result, notes=(*result.notes, *advice.unused_priors(result.problem.curve)))
     if result.places is not None:
         known = result.errors.known
@@ -60,108 +139,58 @@ def fit(model: str, source: Any, *, name: str | None = None, **keywords: Any) ->
         return replace(result, written=tuple(write_outputs(result)))
 
 
-spell_out_keywords(
-    fit, (Parameter(n, Parameter.KEYWORD_ONLY, default=own.default) for n, own in OPTIONS.items())
-)
-
-
-def _exact_side(options: Options, source: Any, name: str | None) -> FitResult:
-    table = read_table(
-        source,
-        sheet=options.sheet,
-        name=name,
-        header_row=options.header_row,
-        date_format=options.date_format,
-    )
-    columns = choose_columns(table, options)
-    errors = read_errors(options, table, columns)
-    places = read_places(options.at, columns) if options.at else None
-    rows = len(columns.y)
-    problem, solved = _from_a_near_origin(problem_of(options, columns, errors), options)
-    if errors.offset or errors.scale:
-        fitted = np.broadcast_to(solved.predict(columns.data).value, rows)
-        if not np.isfinite(fitted).all() and errors.scale:
-            why = " ".join(solved.least_squares.remarks())
-            raise InputError(f"--scale-error needs the fit without it, and there is none. {why}")
-        problem = problem.with_covariance(errors.total(np.nan_to_num(fitted)))
-        solved = solve(problem, search=options.search)
-    remarked = advice.with_remark_on_chi2(solved.least_squares, problem.curve)
-    if problem.curve is not None:
-        remarked = advice.with_remark_on_ranges(remarked, problem.curve, options.search)
-    exact = solved.exact and replace(solved.exact, least_squares=remarked)
-    return FitResult(
-        options=options,
-        source=table.name,
-        columns=columns,
-        errors=errors,
-        problem=problem,
-        solved=replace(solved, exact=exact, least_squares=remarked),
-        places=places,
-    )
-
-
-def _from_a_near_origin(problem: Problem, options: Options) -> tuple[Problem, Solved]:
+def _from_a_near_origin(problem: Problem, options: Options, like: Fits) -> tuple[Problem, Solved]:
     """The problem as written, unless its amplitudes or phases refer to too far an origin."""
-    curve = problem.curve
-    if curve is not None and (origin := far_origin(problem.arguments["formula"], curve)):
-        moved = problem.with_formula(origin.formula)
-        solved = solve(moved, search=options.search)
-        assert moved.curve is not None
+    formula = problem.arguments["formula"]
+    if problem.model == "curve" and (origin := far_origin(formula, problem.curve)):
+        moved = problem.but(formula=origin.formula)
+        solved = solve(moved, search=options.search, like=like)
         if why := why_moved(origin, moved.curve, solved.least_squares):
             return replace(moved, notes=(*moved.notes, why)), solved
-    return problem, solve(problem, search=options.search)
+    return problem, solve(problem, search=options.search, like=like)
 
 
-def _pymc_side(result: FitResult) -> FitResult:
-    options, problem, solved = result.options, result.problem, result.solved
-    curve = problem.curve
-    if why := advice.why_no_pymc(curve, result.least_squares, result.errors.known):
-        return replace(result, notes=(f"PyMC was not run: {why}.",))
-    arguments, start = problem.arguments, None
-    if curve is not None and solved.start:
-        # The model searches afresh too. The rough guess only settles ties, such as mirror images.
-        arguments = arguments | {"start": solved.start, "search": not solved.kept_to_start}
-        start = initial_values(curve, solved.start) if solved.kept_to_start else None
-    lacks_priors = curve is not None and curve.in_need_of_a_prior
-    sampler = None if lacks_priors or not options.sample else "bothways"
-    seed = secrets.randbelow(2**31) if options.seed is None else options.seed
-    searched = result.least_squares if solved.exact is None else None
-    with progress("Fitting with PyMC"):
-        model = getattr(bw.models, problem.function)(**arguments)
-    try:
-        comparison = bw.compare(
-            model,
-            solved.exact,
-            level=options.level,
-            seed=seed,
-            start=start,
-            sampler=sampler,
-            least_squares=searched,
-            reference=sampler is not None,
+def _reweighted(
+    dataset: Dataset, problem: Problem, solved: Solved
+) -> tuple[Errors, Problem, Solved]:
+    """Iteratively reweighted least squares: the errors are those of the curve that they lead to.
+
+    Its equations hold on average whatever the noise's shape, so the fit is neither low nor high.
+    """
+    errors, first = dataset.errors, solved
+    for number in range(REWEIGHTINGS):
+        new = errors.around(dataset.columns, _fitted(dataset, solved, "a percentage in --sigma"))
+        ratio = np.divide(new.bars(dataset.columns.y), errors.bars(dataset.columns.y))
+        if np.abs(ratio - 1).max() < SAME_ERRORS:
+            return (
+                errors,
+                problem,
+                replace(solved, kept_to_start=first.kept_to_start, notes=first.notes),
+            )
+        # Half steps, once whole ones have had their chance, stop a swing between two curves.
+        errors = (
+            new
+            if number < REWEIGHTINGS / 6
+            else replace(new, sigma=new.bars(ratio) / np.sqrt(ratio))
         )
-    except InputError as error:
-        if solved.exact is not None:
-            raise
-        return replace(result, notes=(f"PyMC could not fit this curve: {error}.",))
-    result = replace(result, comparison=comparison, seed=seed)
-    return result if solved.exact is not None else _with_advice(result)
+        problem = problem.but(sigma=errors.sigma)
+        # The readings' own errors can mislead the first search, so it is made once more.
+        again = (
+            problem
+            if number == 0
+            else replace(problem, curve=replace(problem.curve, start=solved.start))
+        )
+        solved = solve(again, search=number == 0 and not first.kept_to_start)
+    raise InputError(
+        "the curve comes so near zero that a percentage of it does not settle: add the least error "
+        'that a reading has, as in --sigma "3%+0.01"'
+    )
 
 
-def _with_advice(result: FitResult) -> FitResult:
-    """What to try next, for a curve that has no closed form."""
-    curve, fit, comparison = result.problem.curve, result.least_squares, result.comparison
-    assert curve is not None
-    assert comparison is not None
-    mle = comparison.pymc.mle
-    missed = better_start(curve, fit, mle)
-    notes = missed or unlike_errors(curve, fit, mle)
-    if comparison.analytic is not None:
-        reference = replace(comparison.analytic, least_squares=fit, prior=result.prior)
-        comparison = replace(comparison, analytic=reference)
-    offer = result.offer
-    if result.options.sample and not missed:
-        has_priors = any(curve.priors[name].proper for name in curve.names)
-        offer = offer_priors(curve, comparison.pymc.map if has_priors else fit)
-    if offer.needed and "open_interval" in mle.flags:
-        notes.append("The likelihood levels off, so with a flat prior the posterior is improper.")
-    return replace(result, comparison=comparison, offer=offer, notes=tuple(notes))
+def _fitted(dataset: Dataset, solved: Solved, needed_by: str) -> Array:
+    columns = dataset.columns
+    fitted = np.broadcast_to(solved.predict(columns.data).value, len(columns.y))
+    if needed_by and not np.isfinite(fitted).all():
+        why = " ".join(solved.least_squares.remarks())
+        raise InputError(f"{needed_by} needs a fitted curve, and there is none. {why}")
+    return fitted

@@ -1,21 +1,24 @@
-"""What to do when PyMC's MLE of a curve contradicts least squares. The verdict is `compare`'s."""
+"""PyMC's MLE of a curve beside least squares, and what to do if they contradict each other."""
 
 import numpy as np
-from scipy.special import xlogy
 
 from bothways.formula.curve import Curve
 from bothways.formula.search import TIE
-from bothways.results import Array, Estimate
+from bothways.results import Check, Estimate, Row
+from bothways.results.failures import judged
 from bothways.results.rounding import listed, plain
+from bothways.solvers.misfit import deviance
 
 # The ratio beyond which the full Hessian's errors and the linearised ones contradict each other.
 UNLIKE = 3
+# In sd: how closely two searches settle one optimum, and how far apart two different ones are.
+SAME_PLACE, DISTINCT = 2e-3, 0.1
 
 
 def better_start(curve: Curve, fit: Estimate, mle: Estimate) -> list[str]:
     """The --start to paste, if PyMC found an optimum that least squares missed."""
     value = mle.value[[mle.index(name) for name in fit.names]]
-    if not _deviance(curve, fit.value) - _deviance(curve, value) > TIE:
+    if not deviance(curve, fit.value) - deviance(curve, value) > TIE:
         return []
     start = ",".join(f"{name}={plain(own, 8)}" for name, own in zip(fit.names, value, strict=True))
     return [f'PyMC found a better fit than least squares did: run again with --start "{start}".']
@@ -34,14 +37,28 @@ def unlike_errors(curve: Curve, fit: Estimate, mle: Estimate) -> list[str]:
     ]
 
 
-def _deviance(curve: Curve, point: Array) -> float:
-    """−2 ln L, up to a constant."""
-    mean = curve.linearise(point)[0]
-    residual = mean - curve.y
-    if curve.poisson:
-        return float(2 * np.sum(mean - xlogy(curve.y, mean)))
-    if curve.noise_cov is not None:
-        return float(residual @ np.linalg.solve(curve.noise_cov, residual))
-    if curve.sigma is None:
-        return float(len(mean) * np.log(residual @ residual))
-    return float(np.sum((residual / curve.sigma) ** 2))
+def check_optimum(curve: Curve, fit: Estimate, mle: Estimate) -> Check:
+    """That the two sides' best fits are one, or fit equally well, as mirror images do."""
+    value = mle.value[[mle.index(name) for name in fit.names]]
+    if not (np.isfinite(value).all() and np.isfinite(fit.value).all()):
+        if (np.isnan(value) == np.isnan(fit.value)).all():
+            return Check.skipped("best fit", "neither side fixes every parameter")
+        return Check.doubtful("Least squares and PyMC differ on which parameters the data fix.")
+    scale = np.where(fit.sd > 0, fit.sd, np.abs(fit.value) + np.finfo(float).tiny)
+    distances = (value - fit.value) / scale
+    gain = deviance(curve, fit.value) - deviance(curve, value)
+    if np.abs(distances).max() > DISTINCT and abs(gain) < SAME_PLACE**2:
+        reason = "PyMC found another optimum that fits equally well, such as a mirror image."
+        return Check(verdict=None, rows=(), reasons=(reason,))
+    rows = (
+        Row(
+            statistic="best fit",
+            parameter=name,
+            found=found,
+            expected=own,
+            distance=distance,
+            limit=SAME_PLACE,
+        )
+        for name, found, own, distance in zip(fit.names, value, fit.value, distances, strict=True)
+    )
+    return judged(rows, ("PyMC", "least squares"))

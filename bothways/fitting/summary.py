@@ -26,7 +26,7 @@ EXACT_BUT_BAD_CHAINS = (
 
 def lead(result: "FitResult") -> list[Block]:
     """The numbers to quote, after anything that speaks against them."""
-    estimate, comparison = result.frequentist, result.comparison
+    estimate, comparison = result.best_fit, result.comparison
     warnings: list[Block] = [] if comparison is None else [*chain_warning(comparison)]
     if warnings and result.analytic is not None:
         warnings = [Fact("Warning", EXACT_BUT_BAD_CHAINS, alarm=True)]
@@ -39,33 +39,36 @@ def lead(result: "FitResult") -> list[Block]:
     if result.verdict == "disagree":
         text = "the two computations disagree, so read the verdict before you quote anything."
         warnings.append(Fact("Warning", text, alarm=True))
-    names, _ = choose([name for name in result.least_squares.names if name not in missing])
+    derived = [] if estimate.derived is None else estimate.derived.names
+    names, _ = choose([name for name in result.least_squares.names if name not in missing], derived)
     kind = "confidence" if estimate.kind == "least_squares" else "profile"
     kind = "Student's t" if facts.is_student(estimate) else kind
-    meaning = Fact("To quote", f"each error spans the {percent(result.level)} {kind} interval.")
+    profiled = ", by profile for what is derived" * bool(derived and kind != "profile")
+    meaning = Fact(
+        "To quote", f"each error spans the {percent(result.level)} {kind} interval{profiled}."
+    )
     if result.least_squares.noise_sd == 0:
         meaning = Fact("No errors", "the fit is perfect, so it shows no noise. Give --sigma.")
     return [
         *warnings,
         meaning,
-        Quotes(quotes(estimate.subset(names), result.level)),
+        Quotes([line for part in parts_of(estimate, names) for line in quotes(part, result.level)]),
     ]
 
 
 def table_of(result: "FitResult") -> SideBySide:
-    fit, estimate, posterior = result.least_squares, result.frequentist, result.bayesian
+    fit, estimate, posterior = result.least_squares, result.best_fit, result.posterior
     comparison, exact, curve = result.comparison, result.analytic, result.problem.curve
     side = exact or result.pymc
     best, mode = ([], []) if side is None else ([side.mle], [side.map])
-    doubtful = exact is None and comparison is not None and comparison.bad_chains
+    doubtful = result.has_doubtful_posterior
     # With no posterior, the MAP is all that shows what the priors do.
-    has_priors = curve is not None and any(prior.proper for prior in curve.priors.values())
-    shown_mode = mode[0] if mode and posterior is None and has_priors else None
-    every = [*fit.names, curve.noise] if curve is not None and curve.noise else [*fit.names]
+    shown_mode = mode[0] if mode and posterior is None and curve.has_priors else None
+    every = [*fit.names, curve.noise] if curve.noise else [*fit.names]
     frequentist = facts.with_noise(estimate, every if side is None else side.mle.names)
     source = Source("", frequentist, posterior, shown_mode, doubtful)
     table = side_by_side([source], result.level)
-    noted = [estimate, fit, shown_mode, posterior if exact is None else exact.posterior]
+    noted = [estimate, fit, shown_mode, posterior or (exact and exact.posterior)]
     if result.pymc is not None:
         noted.append(result.pymc.posterior)
     bayesian = posterior is not None or shown_mode is not None
@@ -74,6 +77,7 @@ def table_of(result: "FitResult") -> SideBySide:
         Fact("Method", _method(result)),
         *[Fact("Prior", f"{result.prior}.")] * bayesian,
         *facts.goodness(fit),
+        *result.outliers.facts(result.columns, curve.robust),
         *facts.correlation(table.names, estimate),
         *why_they_differ(table.names, [estimate], best, mode, None if doubtful else posterior),
         *_lopsided(result, table.names),
@@ -85,9 +89,29 @@ def table_of(result: "FitResult") -> SideBySide:
 def _inputs(result: "FitResult") -> list[Fact]:
     """Every note on the data, since each may be all that shows a mistake in them."""
     said = [Fact("Data", " ".join([*result.columns.notes, *result.problem.notes]))]
-    if result.errors.known or not result.least_squares.goodness():
+    if result.errors.known or result.errors.robust or not result.least_squares.goodness():
         said.append(Fact("Errors", f"{result.errors.description}."))
-    return [*said, *(Fact("Search", note) for note in result.solved.notes)]
+    said += [Fact("Search", note) for note in result.solved.notes]
+    return [*said, *(Fact("Inverse", note) for note in result.on_readings)]
+
+
+def remarks(result: "FitResult") -> list[Fact]:
+    fit, comparison = result.least_squares, result.comparison
+    said = [own for own in lead(result) if isinstance(own, Fact) and own.label != "To quote"]
+    left_out = result.columns.selection.notes[1:]
+    said += [
+        Fact("Data", note)
+        for note in (*left_out, *result.columns.choice.notes, *result.problem.notes)
+    ]
+    said += [own for own in _inputs(result) if own.label != "Data"]
+    if result.posterior is not None:
+        said.append(Fact("Prior", f"{result.problem.curve.describe_priors(briefly=True)}."))
+    said += result.outliers.facts(result.columns, result.errors.robust)
+    said += facts.remarks(fit.names, [fit])
+    if comparison is not None and result.verdict not in (None, "agree"):
+        said.append(verdict_fact(comparison))
+    advice = *result.notes, *result.offer.sentences(), *filter(None, [result.offer.line])
+    return said + [Fact("Note", " ".join(advice))] * bool(advice)
 
 
 def correlations(fit: Estimate) -> list[Block]:
@@ -102,11 +126,15 @@ def correlations(fit: Estimate) -> list[Block]:
 
 def _method(result: "FitResult") -> str:
     curve, exact = result.problem.curve, result.analytic
-    method = facts.frequentist_method(result.frequentist)
-    if result.frequentist is result.least_squares:
+    method = facts.frequentist_method(result.best_fit)
+    if result.best_fit is result.least_squares:
         method = "Poisson maximum likelihood" if result.errors.poisson else method
-        method += ", linearised errors" * (curve is not None and not curve.linear)
-    if result.bayesian is None:
+        if curve.robust:
+            method = "maximum likelihood with Student errors"
+        method += ", by distance from the curve" * bool(curve.x_sigma)
+        method += ", reweighted until the errors are the curve's" * result.errors.relative
+        method += ", linearised errors" * (not curve.linear)
+    if result.posterior is None:
         return f"{method}; no posterior."
     if exact is not None:
         return f"{method}; posterior by {exact.method}."
@@ -117,7 +145,7 @@ def _method(result: "FitResult") -> str:
 def _lopsided(result: "FitResult", names: list[str]) -> list[Fact]:
     """Where the profile of the likelihood contradicts the symmetric error of least squares."""
     fit, side = result.least_squares, result.analytic or result.pymc
-    if side is None or result.frequentist is not fit or result.verdict == "disagree":
+    if side is None or result.best_fit is not fit or result.verdict == "disagree":
         return []
     said = []
     for best in parts_of(side.mle, [name for name in names if name in fit.names]):

@@ -1,28 +1,42 @@
-"""A formula with its data, errors and priors, checked once for both sides."""
+"""The one description of a fit. Least squares, the PyMC model and the script are made from it."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bothways.errors import InputError
-from bothways.formula.numeric import folded, linearise, value_of
-from bothways.formula.parse import constant, parse
-from bothways.formula.priors import FLAT, Prior, parse_prior
-from bothways.formula.tree import Call, Tree, degree, linear_among, names_in, substitute, walk
+from bothways.formula.numeric import linearise
+from bothways.formula.priors import FLAT, Prior
+from bothways.formula.tree import GROUP, Tree, degree, in_group, linear_among, names_in, substitute
 from bothways.results import Array
+from bothways.results.rounding import listed, plain
 from bothways.validate import arrays
 
-MAX_PARAMETERS = 50
+# Of Student's errors: the usual choice. It costs 5% in the errors if the noise is Gaussian.
+STUDENT_DOF = 4
+
+
+class Measured(NamedTuple):
+    value: float
+    error: float
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Curve:
     """y = tree(columns, parameters) + noise. Fixed parameters are numbers in the tree.
 
-    `noise` is the name of the noise's sd if that is estimated. `priors` has an entry for each of
-    `names`, and one for `noise` if the user gave it.
+    The noise is Gaussian with `sigma` or `noise_cov`, or Poisson, or Gaussian with an unknown sd
+    whose name is `noise`. If `robust`, Student's t takes the Gaussian's place. `x_sigma` has the
+    errors of some columns: a row's misfit is then its distance from the curve, in errors.
+
+    `measured` are further observations, each of one parameter, which need not be in the tree.
+    `priors` has an entry for each of `names`, and one for `noise` if the user gave it. `derived`
+    are functions of the parameters. If there are `groups`, the column GROUP says which each row
+    is in, and a parameter that is not shared is a pick among A[first], A[second] and so on.
     """
 
     tree: Tree
@@ -35,10 +49,25 @@ class Curve:
     noise: str | None
     priors: dict[str, Prior]
     start: dict[str, float]
+    robust: bool = False
+    x_sigma: dict[str, Array] = field(default_factory=dict)
+    measured: dict[str, Measured] = field(default_factory=dict)
+    derived: dict[str, Tree] = field(default_factory=dict)
+    groups: tuple[str, ...] = ()
+
+    @cached_property
+    def linear(self) -> bool:
+        return degree(self.tree, set(self.names)) <= 1
 
     @property
-    def linear(self) -> bool:
-        return degree(self.tree, self.names) <= 1
+    def has_priors(self) -> bool:
+        """Whether the user gave any parameter a proper one."""
+        return any(prior.proper and not prior.over_peak for prior in self.priors.values())
+
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether the rows' residuals in y are all there is to fit, for one set of parameters."""
+        return not (self.robust or self.x_sigma or self.measured or self.groups)
 
     @property
     def bounds(self) -> Array:
@@ -51,13 +80,18 @@ class Curve:
             return np.sqrt(self.y + 1)
         if self.noise_cov is not None:
             return np.sqrt(np.diag(self.noise_cov))
-        return np.broadcast_to(1.0 if self.sigma is None else self.sigma, self.y.shape)
+        sd = np.broadcast_to(1.0 if self.sigma is None else self.sigma, self.y.shape)
+        for name, error in self.x_sigma.items():
+            sd = np.hypot(sd, error * (np.ptp(self.y) or 1) / (np.ptp(self.columns[name]) or 1))
+        return sd
 
     @property
     def in_need_of_a_prior(self) -> list[str]:
         """The parameters that enter nonlinearly and have no proper prior."""
-        flat = [name for name in self.names if not self.priors[name].proper]
-        linear = linear_among(self.tree, flat)
+        flat = [n for n in self.names if not (self.priors[n].proper or n in self.measured)]
+        if self.x_sigma:  # the misfit levels off as the curve grows steep
+            return flat
+        linear = flat if self.linear else linear_among(self.tree, flat)
         return [name for name in flat if name not in linear]
 
     @property
@@ -66,6 +100,8 @@ class Curve:
             return "it is not linear in its parameters"
         if self.poisson:
             return "its noise is Poisson"
+        if self.robust or self.x_sigma or self.measured:
+            return "it has Student errors, errors on x or a measured constant"
         if {prior.family for prior in self.priors.values()} not in ({"Flat"}, {"Normal"}):
             return "its priors are neither all flat nor all Normal"
         return "its noise has a prior of its own" if self.noise in self.priors else None
@@ -87,161 +123,81 @@ class Curve:
     @property
     def places(self) -> Array:
         """The one column that the curve depends on, or a matrix of them."""
-        table = np.reshape(list(self.columns.values()), (-1, len(self.y))).T
-        return table[:, 0] if len(self.columns) == 1 else table
+        columns = [values for name, values in self.columns.items() if name != GROUP]
+        return columns[0] if len(columns) == 1 else np.reshape(columns, (-1, len(self.y))).T
 
     def at(self, data: Any) -> "Curve":
         """The same curve over other rows, which have no y."""
         if len(self.columns) == 1 and not _has_names(data):
             data = dict.fromkeys(self.columns, data)
-        columns = _columns(list(self.columns), data)
+        columns = columns_in(list(self.columns), data)
         if absent := [name for name in self.columns if name not in columns]:
             raise InputError(f"a prediction needs values of {', '.join(absent)}")
         arrays.same_length(**columns)
         count = max(map(len, columns.values()), default=1)
         return replace(self, columns=columns, y=np.full(count, np.nan))
 
+    def rough(self, rows: NDArray[np.intp] | slice = slice(None)) -> "Curve":
+        """Some rows with independent errors on y alone, as a search takes them."""
+        return replace(
+            self,
+            columns={name: values[rows] for name, values in self.columns.items()},
+            y=self.y[rows],
+            sigma=self.rough_sd[rows],
+            noise_cov=None,
+            x_sigma={},
+        )
+
+    def holding(self, values: Mapping[str, float]) -> "Curve":
+        """With some parameters as numbers, and without those that the tree then lacks."""
+        tree = substitute(self.tree, values)
+        present = set(names_in(tree))
+        return replace(
+            self,
+            tree=tree,
+            names=[name for name in self.names if name in present],
+            start={name: value for name, value in self.start.items() if name in present},
+            measured={},
+        )
+
+    def group(self, number: int) -> "Curve":
+        """One group's own `rough` curve."""
+        part = self.rough(np.flatnonzero(self.columns[GROUP] == number))
+        columns = {name: values for name, values in part.columns.items() if name != GROUP}
+        return replace(part, tree=in_group(self.tree, number), columns=columns, groups=()).holding(
+            {}
+        )
+
     def linearise(self, point: Array) -> tuple[Array, Array]:
         """The curve at each row, and its Jacobian."""
         values = self.columns | dict(zip(self.names, point, strict=True))
         return linearise(self.tree, values, self.names, self.y.shape)
 
-    def describe_priors(self) -> str:
-        given = [f"{name} ~ {prior}" for name, prior in self.priors.items() if prior != FLAT]
-        flat = [name for name, prior in self.priors.items() if prior == FLAT]
-        parts = given + [f"flat on {', '.join(flat)}"] * bool(flat)
+    def describe_priors(self, *, briefly: bool = False) -> str:
+        """`briefly` leaves out where the peak was cut."""
+        priors = self.priors.items()
+        parts = [f"{name} ~ {own}" for name, own in priors if own != FLAT and not own.over_peak]
+        if cut := [
+            name
+            if briefly
+            else f"{name} from {plain(own.support[0], 15)} to {plain(own.support[1], 15)}"
+            for name, own in priors
+            if own.over_peak
+        ]:
+            parts.append(f"flat over the peak, for {listed(cut)}")
+        if flat := [name for name, own in priors if own == FLAT]:
+            parts.append(f"flat on {', '.join(flat) if len(flat) <= 12 else listed(flat)}")
         if self.noise is not None and self.noise not in self.priors:
             parts.append(f"1/σ on {self.noise}")
         return "; ".join(parts)
-
-
-def pose(
-    formula: str,
-    data: Any,
-    y: Any,
-    sigma: Any = None,
-    *,
-    noise_cov: Any = None,
-    poisson: bool = False,
-    priors: Mapping[str, str] | None = None,
-    fixed: Mapping[str, Any] | None = None,
-    start: Mapping[str, Any] | None = None,
-) -> Curve:
-    """Check the arguments of `bw.models.curve` and `bw.analytic.curve`."""
-    tree = parse(formula)
-    y = arrays.counts("y", y) if poisson else arrays.vector("y", y)
-    columns = _columns(names_in(tree), data)
-    arrays.same_length(y=y, **{f"column {name!r}": values for name, values in columns.items()})
-    if (sigma is not None) + (noise_cov is not None) + bool(poisson) > 1:
-        raise InputError("give only one of sigma, noise_cov and poisson")
-    written = [name for name in names_in(tree) if name not in columns]
-    held = _numbers("fixed value", fixed, written, columns)
-    tree = folded(substitute(tree, held))
-    if not all(np.isfinite(node) for node in walk(tree) if isinstance(node, float)):
-        raise InputError("with those fixed values, the formula is not a finite number")
-    names = [name for name in written if name not in held]
-    _require_parameters(tree, names, held, columns)
-    noise = None
-    if sigma is None and noise_cov is None and not poisson:
-        noise = "sigma"
-        while noise in written:
-            noise = f"noise_{noise}"
-    if len(y) < len(names) + (noise is not None):
-        unknown = " and the noise" if noise else ""
-        raise InputError(f"too few points: {len(y)} for {len(names)} parameters{unknown}")
-    free = names if noise is None else [*names, noise]
-    _require_known("prior", priors or {}, free, columns, held)
-    chosen = {name: parse_prior(name, text) for name, text in (priors or {}).items()}
-    if noise in chosen and chosen[noise].support[0] < 0:
-        raise InputError(f"the prior on {noise} must be on positive values, such as HalfNormal(1)")
-    chosen = dict.fromkeys(names, FLAT) | chosen
-    starts = _numbers("start", start, names, columns, held)
-    for name, value in starts.items():
-        if not chosen[name].support[0] <= value <= chosen[name].support[1]:
-            raise InputError(f"the start {name}={value:g} is outside its prior, {chosen[name]}")
-    if (row := first_undefined_row(tree, columns, names)) is not None:
-        place = "".join(f", where {name} is {values[row]:g}" for name, values in columns.items())
-        raise InputError(f"the formula is not a finite number at point {row + 1}{place}")
-    return Curve(
-        tree=tree,
-        columns=columns,
-        y=y,
-        names=names,
-        sigma=None if sigma is None else arrays.per_point("sigma", sigma, len(y)),
-        noise_cov=None if noise_cov is None else arrays.covariance("noise_cov", noise_cov, len(y)),
-        poisson=bool(poisson),
-        noise=noise,
-        priors=chosen,
-        start=starts,
-    )
-
-
-def first_undefined_row(tree: Tree, columns: Mapping[str, Array], names: list[str]) -> int | None:
-    """Where a linear formula fails whatever its parameters are, as `a*log(x)` does at x = 0."""
-    if degree(tree, names) > 1:
-        return None
-    finite = np.isfinite(value_of(tree, {**columns, **dict.fromkeys(names, 1.0)}))
-    return None if finite.all() else int(np.argmin(finite))
 
 
 def _has_names(data: Any) -> bool:
     return isinstance(data, Mapping) or hasattr(data, "columns")
 
 
-def _columns(names: list[str], data: Any) -> dict[str, Array]:
+def columns_in(names: list[str], data: Any) -> dict[str, Array]:
     """Those of `names` that are columns. A bare array, or a Series, is the column x."""
     if not _has_names(data):
         data = {} if data is None else {"x": data}
     return {name: arrays.vector(name, data[name]) for name in names if name in data}
-
-
-def _numbers(
-    what: str,
-    given: Mapping[str, Any] | None,
-    names: list[str],
-    columns: Collection[str],
-    held: Collection[str] = (),
-) -> dict[str, float]:
-    _require_known(what, given or {}, names, columns, held)
-    return {
-        name: (constant if isinstance(value, str) else _number)(value, f"the {what} of {name}")
-        for name, value in (given or {}).items()
-    }
-
-
-def _number(value: Any, what: str) -> float:
-    return arrays.number(what, value)
-
-
-def _require_known(
-    what: str,
-    given: Collection[str],
-    names: list[str],
-    columns: Collection[str],
-    held: Collection[str],
-) -> None:
-    for name in given:
-        if name not in names:
-            status = "a column" if name in columns else "fixed" if name in held else "no parameter"
-            raise InputError(
-                f"there is a {what} for {name!r}, which is {status}; "
-                f"the parameters are {', '.join(names) or 'none'}"
-            )
-
-
-def _require_parameters(
-    tree: Tree, names: list[str], held: Collection[str], columns: Collection[str]
-) -> None:
-    if not names:
-        reasons = [f"{name} is fixed" for name in held] + [f"{c} is a column" for c in columns]
-        raise InputError(f"the formula has no parameter to fit: {', '.join(reasons) or 'no names'}")
-    if len(names) > MAX_PARAMETERS:
-        raise InputError(f"the formula has {len(names)} parameters; the limit is {MAX_PARAMETERS}")
-    for name in names:
-        if not name.replace("_", "a").isalnum():
-            raise InputError(f"the formula quotes {name!r}, but there is no such column")
-        if name in ("chain", "draw") or name.endswith("__"):
-            raise InputError(f"PyMC keeps the name {name!r} for itself: rename that parameter")
-    powers = (node for node in walk(tree) if isinstance(node, Call) and node.op == "**")
-    if "e" in names and any(node.args[0] == "e" for node in powers):
-        raise InputError("e would be fitted as a parameter: write exp(…) in place of e^(…)")

@@ -11,6 +11,9 @@ import numpy as np
 from bothways.formula.numeric import value_of
 from bothways.formula.tree import Call, Tree, degree
 
+# `at_limit` takes a single operation apart, and these are made of several.
+COMPOSITE = "step", "sinc", "voigt", "pick"
+
 
 def guarded(tree: Tree, values: Mapping[str, Any], names: Collection[str]) -> Tree:
     """The tree with `power` or `at_limit` for each operation that needs one at `values`.
@@ -28,4 +31,4 @@ def guarded(tree: Tree, values: Mapping[str, Any], names: Collection[str]) -> Tr
         elif not value_of(tree.args[0], values).all():
             whole = isinstance(exponent, float) and exponent.is_integer()
             return inner if whole else Call("power", (base, exponent))
-    return Call("at_limit", (inner,)) if infinite else inner
+    return Call("at_limit", (inner,)) if infinite and tree.op not in COMPOSITE else inner

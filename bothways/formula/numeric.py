@@ -1,12 +1,15 @@
 """A tree's value and its exact first derivatives, in NumPy. Overflow gives inf or NaN, quietly."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bothways.formula.tree import FUNCTIONS, Call, Tree, evaluate
 from bothways.results import Array
+
+SINC_SERIES = 1e-4  # below this, cos x − sinc x is lost to rounding
 
 
 def _erf(x: Any) -> Any:
@@ -15,10 +18,41 @@ def _erf(x: Any) -> Any:
     return erf(x)
 
 
+def _voigt(x: Any, sigma: Any, gamma: Any) -> Any:
+    from scipy.special import voigt_profile
+
+    return voigt_profile(x, np.abs(sigma), np.abs(gamma))
+
+
+def _voigt_slope(which: int, height: Any, x: Any, sigma: Any, gamma: Any) -> Any:
+    """The profile is Re w(z) / (s√π), with s = σ√2, z = (x + iγ)/s and w′ = 2i/√π − 2zw."""
+    from scipy.special import wofz
+
+    s = np.abs(sigma) * np.sqrt(2)
+    z = (x + 1j * np.abs(gamma)) / s
+    slope = (2j / np.sqrt(np.pi) - 2 * z * wofz(z)) / (s * s * np.sqrt(np.pi))
+    return (slope.real, -((z * slope).real * s + height) / sigma, -slope.imag * np.sign(gamma))[
+        which
+    ]
+
+
+def _sinc_slope(height: Any, x: Any) -> Any:
+    return np.where(np.abs(x) < SINC_SERIES, -x / 3, (np.cos(x) - height) / x)
+
+
+def _pick(group: Any, *choices: Any) -> Any:
+    return np.select([group == number for number in range(len(choices))], choices)
+
+
 OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name, None) or _erf for name in FUNCTIONS},
     **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide},
-    **{"neg": np.negative, "**": np.power},
+    **{"neg": np.negative, "**": np.power, "min": np.minimum, "max": np.maximum},
+    **{"step": lambda x: np.heaviside(x, 1.0), "sinc": lambda x: np.sinc(x / np.pi)},
+    **{"voigt": _voigt, "pick": _pick},
+    **{"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal},
+    **{"==": np.equal, "!=": np.not_equal},
+    **{"and": np.logical_and, "or": np.logical_or, "not": np.logical_not},
 }
 
 # For each operation, its derivative by each argument, given the result r and the arguments.
@@ -44,6 +78,11 @@ SLOPES: dict[str, tuple[Callable[..., Any], ...]] = {
     "sinh": (lambda r, a: np.cosh(a),),
     "cosh": (lambda r, a: np.sinh(a),),
     "tanh": (lambda r, a: np.cosh(a) ** -2.0,),
+    "min": (lambda r, a, b: 1.0 * (a <= b), lambda r, a, b: 1.0 * (a > b)),
+    "max": (lambda r, a, b: 1.0 * (a >= b), lambda r, a, b: 1.0 * (a < b)),
+    "step": (lambda r, a: 0.0,),
+    "sinc": (_sinc_slope,),
+    "voigt": tuple(partial(_voigt_slope, which) for which in range(3)),
 }
 
 
@@ -82,11 +121,16 @@ def _forward(
     args, inner = zip(*(_forward(arg, values, names) for arg in tree.args), strict=True)
     result = OPERATIONS[tree.op](*args)
     partials: dict[str, Any] = {}
-    for rule, own in zip(SLOPES[tree.op], inner, strict=True):
-        slope = rule(result, *args) if own else 0.0
-        for name, partial in own.items():
-            product = slope * partial
-            if np.isnan(np.sum(product)):
+    for place, own in enumerate(inner):
+        if not own:
+            continue
+        if tree.op == "pick":
+            slope = 1.0 * (args[0] == place - 1)
+        else:
+            slope = SLOPES[tree.op][place](result, *args)
+        for name, inner_slope in own.items():
+            product = slope * inner_slope
+            if np.isnan(product).any():
                 # 0·∞ where the value is finite, as for x**b at x = 0: the curve is flat there.
                 product = np.where(np.isnan(product) & np.isfinite(result), 0.0, product)
             partials[name] = partials[name] + product if name in partials else product

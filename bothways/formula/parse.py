@@ -3,10 +3,25 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import reduce
+from typing import Literal
 
 from bothways.errors import InputError
 from bothways.formula.numeric import value_of
-from bothways.formula.tree import BINDING, FUNCTIONS, Call, Tree
+from bothways.formula.tree import (
+    BINDING,
+    COMPARISONS,
+    FUNCTIONS,
+    HUNDRED_PERCENT,
+    LOGIC,
+    MORE_FUNCTIONS,
+    TEXT,
+    Call,
+    Tree,
+)
+
+# A condition also has comparisons, logic and quoted text, and an error also has percentages.
+type Use = Literal["formula", "condition", "error"]
 
 MAX_LENGTH = 4000
 MAX_DEPTH = 100
@@ -15,10 +30,16 @@ TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "⋅":
 SYNONYMS = {"ln": "log", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)"
-    r"|(?P<name>[^\W\d²³][^\W²³]*)|`(?P<quoted>[^`]+)`|(?P<sign>\*\*|\S)"
+    r"|(?P<name>[^\W\d²³][^\W²³]*(?:\[[^\[\]`]+\])?)|`(?P<quoted>[^`]+)`"
+    r"""|(?P<text>"[^"]*"|'[^']*')|(?P<sign>\*\*|[<>=!]=|&&|\|\||\S)"""
 )
+LOGIC_SYNONYMS = {
+    **{"=": "==", "≤": "<=", "≥": ">=", "≠": "!="},
+    **{"&": "and", "&&": "and", "|": "or", "||": "or"},
+}
+WEAKEST = min(LOGIC.values()) - 1
 ADVICE = {
-    ",": "a function takes one argument, and decimals take a point",
+    ",": "it only separates a function's arguments, and decimals take a point",
     "[": "use round brackets",
     "{": "use round brackets",
     "²": "write ^2",
@@ -35,7 +56,7 @@ class Token:
     place: int
 
 
-def parse(text: str, what: str = "formula") -> Tree:
+def parse(text: str, what: str = "formula", use: Use = "formula") -> Tree:
     """The tree of an expression. Parts that hold only numbers are worked out."""
     if not isinstance(text, str):
         raise InputError(f"{what} must be text, such as 'A*exp(-t/tau)+c'")
@@ -44,8 +65,8 @@ def parse(text: str, what: str = "formula") -> Tree:
     if not text.strip():
         raise InputError(f"{what} is empty")
     try:
-        tokens = _tokens(text)
-        tree, _ = _expression(tokens, 0, 0)
+        tokens = _tokens(text, use)
+        tree, _ = _expression(tokens, WEAKEST, 0)
         if tokens[-1].kind != "end":
             raise _unexpected(tokens[-1], "an operator such as * or +")
     except InputError as error:
@@ -72,12 +93,21 @@ def with_offset(text: str, name: str, offset: float) -> str:
     return TOKEN.sub(shifted, text)
 
 
-def _tokens(text: str) -> list[Token]:
+def _tokens(text: str, use: Use) -> list[Token]:
     """Last first, so that they can be popped."""
     tokens = []
     for match in TOKEN.finditer(text):
         kind = str(match.lastgroup)
-        spelt = match[kind] if kind == "quoted" else match[kind].translate(TYPOGRAPHY)
+        spelt = match[kind] if kind in ("quoted", "text") else match[kind].translate(TYPOGRAPHY)
+        if kind == "name" and (stem := spelt.partition("[")[0]) != spelt and stem in FUNCTIONS:
+            raise InputError(f"{stem} is a function: {ADVICE['[']}")
+        if use == "condition" and kind in ("name", "sign"):
+            spelt = LOGIC_SYNONYMS.get(spelt, spelt)
+            kind = "logic" if spelt in LOGIC else kind
+        elif use != "condition" and kind == "text":
+            kind = "sign"
+        elif use == "error" and (kind, spelt) == ("sign", "%"):
+            kind = "percent"
         tokens.append(Token(kind, spelt, match.start() + 1))
     return [Token("end", "", len(text) + 1), *reversed(tokens)]
 
@@ -86,11 +116,20 @@ def _expression(tokens: list[Token], weakest: int, nesting: int) -> tuple[Tree, 
     """The longest expression whose operators bind harder than `weakest`, and its depth."""
     _limit(nesting)
     tree, depth = _operand(tokens, nesting)
-    while tokens[-1].kind == "sign" and BINDING.get(op := tokens[-1].text, 0) > weakest:
+    while tokens[-1].kind == "sign" and BINDING.get(op := tokens[-1].text, WEAKEST) > weakest:
         tokens.pop()
         # A power groups from the right.
         right, right_depth = _expression(tokens, BINDING[op] - (op == "**"), nesting + 1)
         tree, depth = _apply(op, tree, right), _limit(max(depth, right_depth) + 1)
+    compared: Tree | None = None
+    while tokens[-1].kind == "logic" and (op := tokens[-1].text) != "not" and LOGIC[op] > weakest:
+        tokens.pop()
+        right, right_depth = _expression(tokens, LOGIC[op], nesting + 1)
+        if op in COMPARISONS and compared is not None:  # 1 < t < 5
+            tree = Call("and", (tree, Call(op, (compared, right))))
+        else:
+            tree = Call(op, (tree, right))
+        compared, depth = right if op in COMPARISONS else None, _limit(max(depth, right_depth) + 1)
     return tree, depth
 
 
@@ -101,17 +140,24 @@ def _operand(tokens: list[Token], nesting: int) -> tuple[Tree, int]:
         case "number", text:
             if math.isinf(float(text)):
                 raise InputError(f"the number {text} is too large")
+            if tokens[-1].kind == "percent":
+                tokens.pop()
+                return Call("*", (float(text) / 100, HUNDRED_PERCENT)), 1
             return float(text), 0
+        case "text", text:
+            return TEXT + text[1:-1], 0
+        case "logic", "not":
+            tree, depth = _expression(tokens, LOGIC["not"], nesting + 1)
+            return Call("not", (tree,)), _limit(depth + 1)
         case "name", "pi" | "π":
             return math.pi, 0
         case "name", name if _is(tokens[-1], "("):
-            if function not in FUNCTIONS:
+            if function not in (*FUNCTIONS, *MORE_FUNCTIONS):
                 raise InputError(
                     f"{name!r} is not a function; write {name}*(…) to multiply, or use one of "
-                    + ", ".join(FUNCTIONS)
+                    + ", ".join([*FUNCTIONS, *MORE_FUNCTIONS])
                 )
-            argument, depth = _operand(tokens, nesting)
-            return _apply(function, argument), _limit(depth + 1)
+            return _call(function, _bracketed(tokens, tokens.pop(), nesting, commas=True))
         case "name", name if name in FUNCTIONS:
             raise InputError(f"{name} is a function: write {name}(…), or `{name}` for a column")
         case "name" | "quoted", name:
@@ -120,13 +166,36 @@ def _operand(tokens: list[Token], nesting: int) -> tuple[Tree, int]:
             tree, depth = _expression(tokens, BINDING["neg"], nesting + 1)
             return (_apply("neg", tree), _limit(depth + 1)) if sign == "-" else (tree, depth)
         case "sign", "(":
-            inside = _expression(tokens, 0, nesting + 1)
-            if tokens[-1].kind == "end":
-                raise InputError(f"the bracket at character {token.place} is never closed")
-            if not _is(closing := tokens.pop(), ")"):
-                raise _unexpected(closing, "an operator or a closing bracket")
-            return inside
+            return _bracketed(tokens, token, nesting, commas=False)[0]
     raise _unexpected(token, "a number, a name or a bracket")
+
+
+def _bracketed(
+    tokens: list[Token], opening: Token, nesting: int, *, commas: bool
+) -> list[tuple[Tree, int]]:
+    inside = [_expression(tokens, WEAKEST, nesting + 1)]
+    while commas and _is(tokens[-1], ","):
+        tokens.pop()
+        inside.append(_expression(tokens, WEAKEST, nesting + 1))
+    if tokens[-1].kind == "end":
+        raise InputError(f"the bracket at character {opening.place} is never closed")
+    if not _is(closing := tokens.pop(), ")"):
+        raise _unexpected(closing, "an operator or a closing bracket")
+    return inside
+
+
+def _call(function: str, given: list[tuple[Tree, int]]) -> tuple[Tree, int]:
+    arguments, depth = [tree for tree, _ in given], max(depth for _, depth in given)
+    if function in ("min", "max") and len(given) > 1:
+        depth = _limit(depth + len(given) - 1)
+        return reduce(lambda a, b: _apply(function, a, b), arguments), depth
+    wanted = MORE_FUNCTIONS.get(function, ("x",))
+    if len(given) != len(wanted):
+        count = "one argument" if len(wanted) == 1 else f"{len(wanted)} arguments"
+        raise InputError(
+            f"{function}({', '.join(wanted)}) takes {count}, and decimals take a point"
+        )
+    return _apply(function, *arguments), _limit(depth + 1)
 
 
 def _apply(op: str, *args: Tree) -> Tree:
@@ -138,7 +207,7 @@ def _apply(op: str, *args: Tree) -> Tree:
     value = float(value_of(call, {}))
     if not math.isfinite(value):
         numbers = [f"{arg:.9g}" for arg in args]
-        part = f"{op}({numbers[0]})" if op in FUNCTIONS else f" {op} ".join(numbers)
+        part = f" {op} ".join(numbers) if op in BINDING else f"{op}({', '.join(numbers)})"
         raise InputError(f"{part} is {'too large' if math.isinf(value) else 'not a real number'}")
     return value
 

@@ -28,11 +28,15 @@ ON_THE_WHOLE_LINE = ("Normal", "Cauchy", "StudentT", "Flat")
 
 @dataclass(frozen=True)
 class Prior:
-    """`typed` is the user's own text, where that has more than numbers in it, such as log(2)."""
+    """`typed` is the user's own text, where that has more than numbers in it, such as log(2).
+
+    `over_peak` marks a Uniform that stands for a flat prior, cut where the peak has died away.
+    """
 
     family: str
     arguments: dict[str, float]
     typed: str = field(default="", compare=False)
+    over_peak: bool = False
 
     @property
     def proper(self) -> bool:

@@ -124,6 +124,15 @@ def sizes(tree: Tree, columns: ColumnValues, names: list[str], y: Array) -> Arra
                 if axis is not None:
                     return of_numbers(np.ptp(value_of(axis, columns), keepdims=True))
                 return np.asarray((parts[0] + parts[1]) / 2)
+            case "min" | "max", args:
+                sized = [part for part, arg in zip(parts, args, strict=True) if arg != 0.0]
+                equations.append(sized[0] - sized[-1])
+                return np.asarray((sized[0] + sized[-1]) / 2)
+            case "step", _:
+                return 0 * parts[0]
+            case "voigt", _:
+                equations.extend(width - parts[0] for width in parts[1:])
+                return np.asarray(-parts[0])
             case "*" | "/", _:
                 return parts[0] + (parts[1] if node.op == "*" else -parts[1])
             case "**", (_, float(power)):

@@ -36,11 +36,15 @@ TIE, DECISIVE = 0.01, 9.0
 
 @dataclass(frozen=True)
 class Start:
-    """`kept` is true if the user's start was kept to, though a better optimum may lie elsewhere."""
+    """`kept` is true if the user's start was kept to, though a better optimum may lie elsewhere.
+
+    `borrowed` is true if the fit of other data led here, with no search.
+    """
 
     values: dict[str, float]
     notes: tuple[str, ...] = ()
     kept: bool = False
+    borrowed: bool = False
 
 
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
@@ -88,7 +92,7 @@ def find_start(curve: Curve, *, search: bool = True, seed: int = 0) -> Start:
 
 def better_beyond_bounds(curve: Curve, found: dict[str, float]) -> dict[str, float]:
     """The values outside the priors' ranges, if a fit with flat priors is decisively better."""
-    rough = replace(curve, start=found, sigma=curve.rough_sd, noise_cov=None, poisson=False)
+    rough = replace(curve.rough(), start=found, poisson=False)
     within = find_start(rough, search=False).values
     best = find_start(replace(rough, priors=dict.fromkeys(curve.names, FLAT))).values
     weight = centred_surface(rough)[0].weight

@@ -8,12 +8,28 @@ FUNCTIONS = (
     *("exp", "log", "log10", "sqrt", "abs", "erf"),
     *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh"),
 )
+# With their arguments. Without a bracket these are plain names, as in step*x.
+MORE_FUNCTIONS = {
+    "min": ("a", "b"),
+    "max": ("a", "b"),
+    "step": ("x",),
+    "sinc": ("x",),
+    "voigt": ("x", "sigma", "gamma"),
+}
+KINKED = "abs", "min", "max", "step"
 BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "neg": 3, "**": 4}
+COMPARISONS = "<", "<=", ">", ">=", "==", "!="
+LOGIC = {"or": -4, "and": -3, "not": -2, **dict.fromkeys(COMPARISONS, -1)}
+
+# No name that a user writes has a backtick, so these meet none.
+GROUP = "`group"  # the column that numbers each row's group from 0
+HUNDRED_PERCENT = "`%"  # in an error, the size of what it is the error of
+TEXT = "`="  # begins a text in a condition
 
 
 @dataclass(frozen=True)
 class Call:
-    """`op` is one of `FUNCTIONS` or of the operators in `BINDING`."""
+    """`op` is a function, an operator, or "pick": pick(GROUP, a, b) is a in group 0 and b in 1."""
 
     op: str
     args: tuple["Tree", ...]
@@ -39,6 +55,8 @@ def names_in(tree: Tree) -> list[str]:
 
 def substitute(tree: Tree, replacements: Mapping[Any, Tree]) -> Tree:
     """The tree with some names or subtrees replaced."""
+    if not replacements:
+        return tree
     if tree in replacements:
         return replacements[tree]
     if isinstance(tree, Call):
@@ -60,7 +78,7 @@ def degree(tree: Tree, names: Collection[str]) -> int:
     if not isinstance(tree, Call):
         return int(tree in names)
     degrees = [degree(arg, names) for arg in tree.args]
-    if tree.op in ("+", "-", "neg") or (tree.op == "/" and degrees[1] == 0):
+    if tree.op in ("+", "-", "neg", "pick") or (tree.op == "/" and degrees[1] == 0):
         return max(degrees)
     if tree.op == "*":
         return min(sum(degrees), 2)
@@ -74,6 +92,15 @@ def linear_among(tree: Tree, names: Sequence[str]) -> list[str]:
         if degree(tree, [*linear, name]) <= 1:
             linear.append(name)
     return linear
+
+
+def in_group(tree: Tree, group: int) -> Tree:
+    """The tree as it is in the rows of one group."""
+    if not isinstance(tree, Call):
+        return tree
+    if tree.op == "pick":
+        return tree.args[1 + group]
+    return Call(tree.op, tuple(in_group(arg, group) for arg in tree.args))
 
 
 def terms(tree: Tree) -> list[Tree]:
@@ -90,7 +117,8 @@ def as_python(tree: Tree, spelling: Mapping[str, str], module: str, binding: int
     if not isinstance(tree, Call):
         return f"({tree!r})" if tree < 0 else repr(tree).removesuffix(".0")
     if tree.op not in BINDING:
-        function = f"{module}.{tree.op}" if tree.op in FUNCTIONS else tree.op
+        own_name = {"min": "minimum", "max": "maximum"}.get(tree.op, tree.op)
+        function = f"{module}.{own_name}" if tree.op in (*FUNCTIONS, "min", "max") else tree.op
         return f"{function}({', '.join(as_python(arg, spelling, module) for arg in tree.args)})"
     own = BINDING[tree.op]
     if tree.op == "neg":

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bothways.results.levels import Array
 from bothways.results.solution import Prediction
 
@@ -10,7 +13,9 @@ from bothways.results.solution import Prediction
 class FittedData:
     """`fitted` is the curve at each row, and `prediction` the curve on a grid, if it has one x.
 
-    `dof` is set if the noise was estimated, so that the band is Student's.
+    `dof` is set if the noise was estimated, so that the band is Student's. `pulls` are the
+    residuals in errors, and `outlying` marks the rows that the fit names for theirs. `left_out` has
+    the x and the y of points that the user kept out of the fit.
     """
 
     x: Array
@@ -23,3 +28,8 @@ class FittedData:
     bayesian: bool = False
     x_label: str = "x"
     y_label: str = "y"
+    x_unit: str = ""
+    y_unit: str = ""
+    pulls: Array | None = None
+    outlying: NDArray[np.bool_] | None = None
+    left_out: tuple[Array, Array] | None = None

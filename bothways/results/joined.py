@@ -49,6 +49,8 @@ def with_derived(estimate: Estimate, owner: Estimate) -> Estimate:
         )
     across = np.full((len(estimate.names), len(keep)), np.nan)
     if (factor := owner.subset(estimate.names).factor) is not None and part.factor is not None:
+        # A derived quantity may have noise of its own, in further columns.
+        factor = np.pad(factor, ((0, 0), (0, part.factor.shape[1] - factor.shape[1])))
         across = _correlation(np.vstack([factor, part.factor]).T, len(estimate.names))
     if all(isinstance(own, PointEstimate) for own in parts):
         return PointEstimate(**fields, cov=_cov(parts, across), profiler=Borrowed(elements))

@@ -18,7 +18,8 @@ class LeastSquares(Estimate):
 
     When the noise is estimated from the residuals, `noise_sd` holds that estimate, the interval is
     Student's on `dof` degrees of freedom, and `chi2` and `p_value` are None.
-    If sparse counts were pooled for χ², `pools` numbers each row's group.
+    If sparse counts were pooled for χ², `pools` numbers each row's group. `noise_dof` is what `dof`
+    is worth for the noise itself, if that is less, as with Student errors.
     """
 
     kind: Kind = "least_squares"
@@ -28,6 +29,7 @@ class LeastSquares(Estimate):
     p_value: float | None = None
     noise_sd: float | None = None
     pools: NDArray[np.intp] | None = None
+    noise_dof: float | None = None
 
     def goodness(self) -> str:
         """A sentence on the residuals, or "" if there are none to speak of."""
@@ -42,7 +44,7 @@ class LeastSquares(Estimate):
 
     def noise(self, name: str) -> Estimate | None:
         """The estimated noise s, with its interval from dof·s²/σ² ~ χ²."""
-        s, dof = self.noise_sd, self.dof
+        s, dof = self.noise_sd, self.noise_dof or self.dof
         if s is None or not s > 0:
             return None
 

@@ -2,7 +2,8 @@
 
 With J the Jacobian of the whitened residuals at the optimum, cov = (JᵀJ)⁻¹, times s² = RSS/(n − k)
 if the noise is unknown. Counts are fitted by their Poisson likelihood, written as a sum of squared
-deviance residuals, and their errors use the fitted mean as the variance.
+deviance residuals, and their errors use the fitted mean as the variance. Student errors are fitted
+likewise, and each row then counts by the curvature of its own log density.
 """
 
 from collections.abc import Mapping
@@ -10,9 +11,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
-from bothways.formula.curve import Curve
+from bothways.formula.curve import STUDENT_DOF, Curve
 from bothways.formula.descent import (
     Mask,
     ResidualFunction,
@@ -22,11 +24,11 @@ from bothways.formula.descent import (
     pressing,
 )
 from bothways.formula.pooling import pooled_chi2
-from bothways.formula.tree import Call, walk
+from bothways.formula.tree import KINKED, Call, walk
 from bothways.results import Array, LeastSquares
 from bothways.results.rounding import listed
 from bothways.solvers.linear.closed_forms import with_estimated_noise, with_known_noise
-from bothways.solvers.linear.least_squares import Noise
+from bothways.solvers.misfit import LEAST_SCALE, Misfit
 from bothways.validate.arrays import EPSILON, LARGEST_SCALE
 
 FEWEST_STEPS, MOST_STEPS = 30, 2000
@@ -37,32 +39,34 @@ FULL_STEPS = 100
 EASED_GAIN, LEAST_GAIN, ROUNDING_RISE = 1e-14, 1e-18, 1e-6
 BARRIERS = 10.0 ** np.arange(-1, -11, -1)  # fractions of a count
 VANISHED = 1e-8  # of its starting value: a parameter that only the last barrier keeps from zero
-SERIES = 1e-3  # the relative residual below which the deviance's logarithm cancels
+NOISE_ROUNDS, SAME_NOISE = 200, 1e-7
 FIXED = 1 - 1e-10  # the share of a parameter's direction that the data must see
 # An optimum is one from which a full step would move less than this many sd.
 STATIONARY = 1e-3
+PERFECT = "A perfect fit: there is no residual, so there is no noise to estimate."
 PEARSON = "χ² is Pearson's"
 
 
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
 def least_squares(curve: Curve, start: Mapping[str, float]) -> LeastSquares:
-    sd = _size(curve) if curve.sigma is None else curve.sigma
-    noise = Noise.of_points(len(curve.y), sd, curve.noise_cov)
-
-    def residuals(point: Array, fewest: float = 0.0) -> tuple[Array, Array]:
-        mean, jacobian = curve.linearise(point)
-        if curve.poisson:
-            residual, slope = _deviance_residuals(mean, np.maximum(curve.y, fewest))
-            return residual, jacobian * slope[:, None]
-        return noise.whiten((mean - curve.y)[:, None])[:, 0], noise.whiten(jacobian)
-
     point = first = _projected_polish(curve, dict(start))
     steps = int(np.clip(WORK / len(curve.y) / len(first), FEWEST_STEPS, MOST_STEPS))
-    end = descend(residuals, first, curve.bounds, LEAST_GAIN, steps)
-    if not np.isfinite(end.cost):
-        why = "The curve overflows near the best fit."
-        return LeastSquares.missing("least_squares", curve.names, "not_converged", why)
-    fit = _summary(curve, _polish(residuals, end.point, curve.bounds), residuals, noise)
+    residuals = Misfit.of(curve)
+    # Only here does the best fit depend on how large an unknown noise is.
+    alternates = curve.noise is not None and (curve.robust or bool(curve.measured))
+    for _ in range(NOISE_ROUNDS):
+        residuals = residuals.rescaled(point) if alternates else residuals
+        end = descend(residuals, point, curve.bounds, LEAST_GAIN, steps)
+        if not np.isfinite(end.cost):
+            why = "The curve overflows near the best fit."
+            return LeastSquares.missing("least_squares", curve.names, "not_converged", why)
+        point = _polish(residuals, end.point, curve.bounds)
+        if (
+            not alternates
+            or abs(residuals.rescaled(point).scale / residuals.scale - 1) < SAME_NOISE
+        ):
+            break
+    fit = _summary(curve, point, residuals)
     if not (curve.poisson and np.isnan(fit.sd).all() and curve.y.min() == 0):
         return fit
     # The descent may have stalled where a mean reached zero. A fraction of a count in the empty
@@ -72,28 +76,18 @@ def least_squares(curve: Curve, start: Mapping[str, float]) -> LeastSquares:
         point = _polish(
             eased, descend(eased, point, curve.bounds, EASED_GAIN, steps).point, curve.bounds
         )
-    return _summary(curve, np.where(abs(point) > VANISHED * abs(first), point, 0), residuals, noise)
+    return _summary(curve, np.where(abs(point) > VANISHED * abs(first), point, 0), residuals)
 
 
 def _projected_polish(curve: Curve, start: dict[str, float]) -> Array:
     """Far from x = 0, a wave's frequency can move only if its amplitudes and phase follow."""
-    surface, phases = centred_surface(curve)
-    if not curve.poisson and curve.noise_cov is None:
+    if curve.is_ordinary and not curve.poisson and curve.noise_cov is None:
+        surface, phases = centred_surface(curve)
         middle, nonlinear = at_the_middle(start, phases), ~surface.linear
         part = np.array([middle[name] for name in surface.named(nonlinear)])
         point = surface.complete(_polish(surface.projected, part, surface.bounds[nonlinear]))[0]
         start = as_written(dict(zip(curve.names, point, strict=True)), phases, start)
     return np.array([start[name] for name in curve.names])
-
-
-def _deviance_residuals(mean: Array, counts: Array) -> tuple[Array, Array]:
-    """Signed roots of 2(m − y − y·ln(m/y)), and their slopes in m."""
-    u = mean / counts - 1
-    series = 1 - 2 * u / 3 + u**2 / 2 - 2 * u**3 / 5
-    shrink = np.sqrt(np.where(np.abs(u) < SERIES, series, 2 * (u - np.log(mean / counts)) / u**2))
-    residual = np.where(counts > 0, u * np.sqrt(counts) * shrink, np.sqrt(2 * mean))
-    slope = np.where(counts > 0, np.sqrt(counts) / (mean * shrink), 1 / residual)
-    return residual, np.where(mean == 0, 0.0, slope)
 
 
 def _full_step(residuals: ResidualFunction, point: Array, bounds: Array) -> tuple[Array, float]:
@@ -123,23 +117,29 @@ def _polish(residuals: ResidualFunction, point: Array, bounds: Array) -> Array:
     return point
 
 
-def _summary(curve: Curve, point: Array, residuals: ResidualFunction, noise: Noise) -> LeastSquares:
+def _summary(curve: Curve, point: Array, residuals: Misfit) -> LeastSquares:
     mean, jacobian = curve.linearise(point)
-    if curve.poisson:
-        weight = np.where(mean > 0, mean**-0.5, 0.0)
-        misfit, weighted = (mean - curve.y) * weight, jacobian * weight[:, None]
-    else:
-        misfit, weighted = residuals(point)
-    rounding = noise.whiten((np.abs(curve.y) + np.abs(jacobian) @ np.abs(point))[:, None])
+    rows, constants = residuals.rows(point), residuals.constants(point)
+    misfit, weighted = np.concatenate([rows[0], constants[0]]), np.vstack([rows[1], constants[1]])
+    sizes = np.abs(curve.y) + np.abs(jacobian) @ np.abs(point)
+    rounding = residuals.noise.whiten(sizes[:, None])
     noise_floor = 2 * EPSILON * float(np.linalg.norm(rounding))
     on_bound = (point[:, None] == curve.bounds).any(axis=1)
     factor, unfixed = _covariance_factor(weighted, ~on_bound)
-    dof = len(curve.y) - factor.shape[1] - int(on_bound.sum())
+    dof = len(misfit) - factor.shape[1] - int(on_bound.sum())
     chi2 = float(misfit @ misfit)
     flags, notes = set(), []
-    unit = 1.0 if curve.noise is None else np.sqrt(chi2 / dof)
+    unit = noise = 1.0 if curve.noise is None else np.sqrt(chi2 / dof)
+    if curve.robust or (curve.measured and curve.noise is not None):
+        # A constant that the rows fix better than its measurement does costs them a degree.
+        dof = max(round(len(curve.y) - np.sum((rows[1] @ factor) ** 2) - on_bound.sum()), 1)
+        unit, noise = 1.0, 1.0 if curve.noise is None else np.sqrt(len(curve.y) / dof)
+        factor = _reweighed(curve, factor, *rows, constants[1], noise)
+        if curve.noise is not None and residuals.scale < 2 * LEAST_SCALE * Misfit.of(curve).scale:
+            noise = 0.0
+            notes.append(PERFECT)
     reach = _full_step(residuals, point, curve.bounds)[1]
-    if curve.poisson and (_mean_held_at_zero(mean, weighted @ factor, curve.y) or not mean.any()):
+    if curve.poisson and (_mean_held_at_zero(mean, rows[1] @ factor, curve.y) or not mean.any()):
         unfixed &= ~jacobian.any(axis=0)
         on_bound[:] = True
         notes.append(
@@ -156,8 +156,8 @@ def _summary(curve: Curve, point: Array, residuals: ResidualFunction, noise: Noi
             "least_squares", curve.names, "not_converged", why, *curve.origin_advice
         )
     elif curve.noise is not None and np.sqrt(chi2) <= noise_floor:
-        unit, unfixed = 0.0, unfixed | unfixed.any()
-        notes.append("A perfect fit: there is no residual, so there is no noise to estimate.")
+        unit, noise, unfixed = 0.0, 0.0, unfixed | unfixed.any()
+        notes.append(PERFECT)
     if unfixed.any() or not np.all(np.abs(factor * unit) < LARGEST_SCALE):
         notes += curve.origin_advice
     if on_bound.any():
@@ -182,16 +182,54 @@ def _summary(curve: Curve, point: Array, residuals: ResidualFunction, noise: Noi
     more: dict[str, Any] = {"cov": cov, "raised": frozenset(flags), "notes": tuple(notes)}
     if curve.noise is not None:
         kind = "linearised Student's t"
-        return with_estimated_noise(*fit, unit * _size(curve), dof, interval_kind=kind, **more)
+        if curve.measured:
+            each = effective_dof(curve, dof, factor, factor)
+            more["ends"] = partial(_student_ends, fit[1], np.sqrt(np.diag(cov)), each)
+        more["noise_dof"] = dof * STUDENT_DOF / (STUDENT_DOF + 3) if curve.robust else None
+        return with_estimated_noise(*fit, noise * residuals.scale, dof, interval_kind=kind, **more)
     pools, tested = None if pooled is None else pooled.pools, pooled is None or pooled.dof > 0
     return with_known_noise(
-        *fit, chi2 if tested else None, dof, interval_kind="linearised", pools=pools, **more
+        *fit,
+        chi2 if tested and not curve.robust else None,
+        dof,
+        interval_kind="linearised",
+        pools=pools,
+        **more,
     )
 
 
-def _size(curve: Curve) -> float:
-    """The unit of the residuals when the noise is unknown."""
-    return float(np.abs(curve.y).max() or 1.0)
+def effective_dof(curve: Curve, dof: int, factor: Array, quantities: Array) -> Array:
+    """Welch and Satterthwaite's: the part of an error that a measured constant gives is known.
+
+    Each row of `quantities` goes with `factor`, and may have more columns, for further noise.
+    """
+    variance, known = np.sum(quantities**2, axis=1), np.zeros(len(quantities))
+    for name, own in curve.measured.items():
+        known += (
+            quantities[:, : factor.shape[1]] @ factor[curve.names.index(name)] / own.error
+        ) ** 2
+    return np.asarray(dof / np.fmax(1 - known / np.where(variance > 0, variance, 1), EPSILON) ** 2)
+
+
+def _student_ends(value: Array, sd: Array, dof: Array, level: float) -> Array:
+    return value[:, None] + np.outer(special.stdtrit(dof, (1 + level) / 2) * sd, [-1.0, 1.0])
+
+
+def _reweighed(
+    curve: Curve, factor: Array, misses: Array, rows: Array, constants: Array, noise: float
+) -> Array:
+    """`factor`, with the rows' curvature as Student errors give it, and their `noise` widened."""
+    rows, constants = rows @ factor, constants @ factor
+    information = rows.T @ rows
+    if curve.robust:
+        weight = (STUDENT_DOF + 1) / (STUDENT_DOF + misses**2)
+        bend = weight * (STUDENT_DOF - misses**2) / (STUDENT_DOF + misses**2)
+        information = (rows.T * bend) @ rows
+        if curve.noise is not None:  # what the noise's own freedom takes away
+            link = (bend + weight) * misses
+            information -= np.outer(link @ rows, link @ rows) / max(link @ misses, EPSILON)
+    sizes, axes = np.linalg.eigh(information / noise**2 + constants.T @ constants)
+    return np.asarray(factor @ axes / np.sqrt(np.maximum(sizes, EPSILON)))
 
 
 def _named(curve: Curve, which: Mask) -> str:
@@ -215,5 +253,5 @@ def _mean_held_at_zero(mean: Array, influence: Array, counts: Array) -> bool:
 
 
 def _has_kinks(curve: Curve) -> bool:
-    """An optimum may sit on the corner of abs, where no step is zero."""
-    return any(isinstance(node, Call) and node.op == "abs" for node in walk(curve.tree))
+    """An optimum may sit on a corner, as of abs, where no step is zero."""
+    return any(isinstance(node, Call) and node.op in KINKED for node in walk(curve.tree))

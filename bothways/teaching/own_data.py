@@ -128,7 +128,7 @@ def fitted(file: File, choices: dict[str, Any]) -> tuple[FitResult | None, mo.Ht
 def priors(result: FitResult | None, entered: Entered | None = None) -> mo.ui.text:
     entered = entered or Entered()
     suggested = {}
-    if result is not None and result.problem.curve is not None:
+    if result is not None:
         suggested = offer_priors(result.problem.curve, result.least_squares).priors
     text = ", ".join(f"{name}={prior}" for name, prior in suggested.items())
     label = "priors, such as `tau=LogNormal(0,1), c=Normal(0,5)`; the rest are flat"

@@ -75,7 +75,12 @@ def line_arguments(x: Any, y: Any, x_sigma: Any, *noise_and_prior: Any) -> Regre
         return given
     if given.sigma is None:
         raise InputError("x_sigma needs sigma too: independent, known errors on y")
-    return replace(given, x_sigma=_errors("x_sigma", x_sigma, len(given.y)))
+    errors = numbers("x_sigma", x_sigma)
+    exact = errors == 0  # such a point is fitted in y alone
+    checked = _errors(
+        "x_sigma", np.where(exact, np.abs(errors).max(initial=0) or 1, errors), len(given.y)
+    )
+    return given if exact.all() else replace(given, x_sigma=checked * ~exact.reshape(checked.shape))
 
 
 def sample(y: Any) -> Array:

@@ -1,6 +1,5 @@
 """What a fit says to do next must be right, and what it left out must be said."""
 
-import importlib
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 import pytest
 
 import bothways as bw
+from bothways.fitting import problem
 from bothways.fitting.offers import offer_priors
 from bothways.fitting.second_opinion import better_start, unlike_errors
 from bothways.formula import search
@@ -25,19 +25,15 @@ def curve(table, formula, **options):
     return bw.fit("curve", table, formula=formula, **{"sigma": 0.05, "seed": 1} | options)
 
 
-def test_an_offered_prior_is_centred_on_the_fit_with_the_users_priors():
-    formula, known = "n*2*pi*sqrt(L/g)", {"L": "Normal(1,0.01)"}
-    first = curve(SWINGS, formula, prior=known)
-    pasted = curve(SWINGS, formula, prior=known | first.priors_to_paste, sample=False)
-    before, after = first.pymc.map["g"], pasted.pymc.map["g"]
-    assert (before.value, before.sd) == pytest.approx((9.8099, 0.0983), abs=1e-3)
-    assert abs(after.value - before.value) < 0.1 * before.sd
+def test_a_users_prior_shapes_the_peak_that_is_sampled():
+    result = curve(SWINGS, "n*2*pi*sqrt(L/g)", prior={"L": "Normal(1,0.01)"})
+    g = result.bayesian["g"]
+    assert (g.value, g.sd) == pytest.approx((9.8099, 0.0983), abs=0.01)
 
 
-def test_offered_priors_admit_no_alias():
-    first = curve(WAVE, "A*sin(w*t+p)")
-    pasted = curve(WAVE, "A*sin(w*t+p)", prior=first.priors_to_paste)
-    fit, posterior = first.least_squares, pasted.pymc.posterior
+def test_the_peak_admits_no_alias():
+    result = curve(WAVE, "A*sin(w*t+p)")
+    fit, posterior = result.least_squares, result.pymc.posterior
     assert np.all(np.abs(posterior.value - fit.value) < 0.1 * fit.sd)
     assert posterior.sd == pytest.approx(fit.sd, rel=0.1)
 
@@ -97,9 +93,8 @@ def test_a_prior_whose_range_stops_least_squares_is_named(table, formula, prior,
 
 
 def test_pymc_finds_the_optimum_that_the_search_for_least_squares_missed(monkeypatch):
-    importlib.import_module("bothways.models.curve")  # so that it keeps the sound search
     wrong = search.Start({"A": 0.4, "w": 3.9, "p": 0.0})
-    monkeypatch.setattr(search, "find_start", lambda *_, **__: wrong)
+    monkeypatch.setattr(problem, "first_guess", lambda *_, **__: wrong)
     result = curve(WAVE, "A*sin(w*t+p)", sample=False)
     assert result.least_squares["w"].value > 3.5
     assert result.pymc.mle["w"].value == pytest.approx(3, abs=0.01)
@@ -109,7 +104,7 @@ def test_pymc_finds_the_optimum_that_the_search_for_least_squares_missed(monkeyp
 
 def test_pymc_does_not_begin_at_the_answer():
     result = curve(WAVE, "A*sin(w*t+p)", exact_only=True)
-    model, fit = bw.models.curve(**result.problem.arguments), result.least_squares
+    model, fit = bw.models.curve("A*sin(w*t+p)", WAVE, WAVE["U"], 0.05), result.least_squares
     initial = np.array([model.rvs_to_initial_values[model[name]] for name in fit.names])
     assert np.all((abs(initial - fit.value) > 0.02 * fit.sd) & (abs(initial - fit.value) < fit.sd))
 

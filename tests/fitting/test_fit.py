@@ -153,7 +153,7 @@ def test_a_function_of_y_on_the_left():
     [
         ("spline", {}, "no model"),
         ("line", {"degree": 2}, "--degree does not apply"),
-        ("line", {"prior": "slope=Normal(0,1)"}, "as a curve"),
+        ("line", {"prior": "slop=Normal(0,1)"}, "the parameters are intercept, slope"),
         ("gaussian", {}, "--x does not apply"),
         ("polynomial", {}, "needs --degree"),
         ("line", {"x": ["t", "T"]}, "one --x"),
@@ -177,7 +177,6 @@ def test_a_function_of_y_on_the_left():
         ("curve", {"formula": "log(-1 - t*a^2)"}, "not finite"),
         ("curve", {"formula": "a*t", "start": "a"}, "NAME=VALUE"),
         ("curve", {"formula": "a*t", "start": ["a=1", "a=2"]}, "twice"),
-        ("curve", {"formula": "log(U) = a*t", "sigma": 1}, "errors are those of y"),
     ],
 )
 def test_refusals(model, options, cause):

@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 
 import bothways as bw
+from bothways.fitting.pymc_side import model_for
 from bothways.fitting.report.files import written
 from bothways.results.rounding import with_error
 
@@ -66,7 +67,9 @@ def test_the_reports_script_gives_the_reports_numbers(tmp_path):
 )
 def test_the_script_holds_the_model_that_was_fitted(model, options):
     result = bw.fit(model, COUNTS, exact_only=True, **options)
-    fitted = getattr(bw.models, result.problem.function)(**result.problem.arguments)
+    fitted = model_for(
+        result.problem, result.solved.start or dict.fromkeys(result.problem.curve.names, 1.0)
+    )
     sizes = zip(fitted.value_vars, fitted.free_RVs, strict=True)
     point = {own.name: 1.3 + np.zeros(rv.shape.eval(mode="FAST_COMPILE")) for own, rv in sizes}
     densities = [

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from bothways.formula.curve import pose
 from bothways.formula.numeric import value_of
 from bothways.formula.parse import parse
+from bothways.formula.posing import pose
 from bothways.formula.search import find_start
 from bothways.solvers.nonlinear import least_squares
 

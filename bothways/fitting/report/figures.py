@@ -33,8 +33,8 @@ def narrow_figures_of(result: "FitResult") -> dict[str, Figure]:
         drawn["fit"] = plots.fit(result, axes=axes)
     else:
         drawn["fit"] = plots.band(result, ax=plots.new_axes(size=(NARROW, NARROW)))
-    if "posterior" in result.figures and result.bayesian is not None:
-        names = result.bayesian.names[:MOST_STACKED]
+    if "posterior" in result.figures and result.posterior is not None:
+        names = result.posterior.names[:MOST_STACKED]
         axes = plots.new_axes(len(names), size=(NARROW, 1.5 + 1.8 * len(names)))
         drawn["posterior"] = plots.both_ways(result, names=names, axes=axes)
     if "contours" in result.figures:

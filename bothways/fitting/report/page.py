@@ -13,7 +13,9 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from bothways.fitting import summary
+from bothways.fitting.expressions import ROW
 from bothways.fitting.report.figures import narrow_figures_of
+from bothways.formula.tree import GROUP
 from bothways.results import Block, Table
 from bothways.results.display import as_html, printable
 from bothways.results.rounding import percent, plain, to_error
@@ -61,7 +63,7 @@ def _embedded(figure: Figure) -> str:
 def _without_folders(result: "FitResult") -> "FitResult":
     """The page is handed to others, who have no need of the folders that the files were in."""
     cov = result.options.cov
-    paths = [result.source, *([os.fsdecode(cov)] if isinstance(cov, str | os.PathLike) else [])]
+    paths = [*result.sources, *([os.fsdecode(cov)] if isinstance(cov, str | os.PathLike) else [])]
     files = {path: os.path.basename(path) for path in paths}
 
     def short(text: str) -> str:
@@ -69,11 +71,16 @@ def _without_folders(result: "FitResult") -> "FitResult":
             text = text.replace(path, name).replace(printable(path), name)
         return text
 
+    selection = result.columns.selection
+    remarks = tuple(map(short, selection.remarks))
+    selection = replace(selection, subject=short(selection.subject), remarks=remarks)
     return replace(
         result,
-        source=short(result.source),
-        options=replace(result.options, cov=short(paths[1]) if paths[1:] else cov),
-        columns=replace(result.columns, notes=list(map(short, result.columns.notes))),
+        sources=tuple(map(short, result.sources)),
+        options=replace(
+            result.options, cov=short(paths[-1]) if paths[len(result.sources) :] else cov
+        ),
+        columns=replace(result.columns, selection=selection),
         errors=replace(result.errors, description=short(result.errors.description)),
     )
 
@@ -82,11 +89,14 @@ def _rows(result: "FitResult") -> list[Block]:
     selection, fitted = result.columns.selection, result.fitted[:MAX_ROWS_LISTED]
     misses = result.columns.y[:MAX_ROWS_LISTED] - fitted
     typical = float(np.median(np.abs(misses)))
-    header = ["row", *map(result.columns.label, selection.values), "fit", "data − fit"]
+    shown, groups = [name for name in selection.labels if name != ROW], result.columns.groups
+    by = [result.columns.by] * bool(groups)
+    header = ["row", *by, *map(result.columns.label, shown), "fit", "data − fit"]
     rows = [
         [
             str(selection.rows[i]),
-            *(plain(values[i], 15) for values in selection.values.values()),
+            *(groups[int(selection.values[GROUP][i])] for _ in by),
+            *(plain(selection.values[name][i], 15) for name in shown),
             *(to_error(own[i], typical, 2) for own in (fitted, misses)),
         ]
         for i in range(len(fitted))

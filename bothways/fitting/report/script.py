@@ -1,6 +1,7 @@
 """A fit written out as plain PyMC. Text from the user enters it only through `repr`."""
 
 import keyword
+import re
 import textwrap
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -8,17 +9,29 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bothways.fitting.inverse import Crossing, X
 from bothways.fitting.options import OPTIONS
+from bothways.formula.curve import STUDENT_DOF
 from bothways.formula.initial import initial_values
 from bothways.formula.limits import guarded
 from bothways.formula.priors import FLAT, Prior
-from bothways.formula.tree import Tree, as_python
+from bothways.formula.tree import GROUP, Call, Tree, as_python, degree, walk
 from bothways.results import Array
 
 if TYPE_CHECKING:
     from bothways.fitting.result import FitResult
 
 MAX_NUMBERS_WRITTEN_OUT = 20_000
+# What the script takes from the library, where it needs them.
+HELPERS = {
+    "at_limit": "keeps the gradient finite in rows where part of the formula is infinite",
+    "power": "keeps the gradient finite in rows where the base is zero",
+    "pick": "gives each row its own group's parameter",
+    "sinc": "sin(x) / x",
+    "step": "0 below zero, and otherwise 1",
+    "tangent": "the tangent at the curve's nearest point, and y's sd about it",
+    "voigt": "the Voigt profile, of unit area",
+}
 RESERVED = (
     "np",
     "pm",
@@ -29,10 +42,14 @@ RESERVED = (
     "mean",
     "print",
     "pow",
-    "power",
-    "at_limit",
     "start",
+    "curve",
+    "sd",
+    "range",
+    "place",
+    "height",
 )
+INVERSE_STEPS = 6
 HEAD = """\
 import numpy as np
 import pymc as pm
@@ -40,16 +57,20 @@ import pytensor.tensor as pt
 
 import bothways as bw
 """
-GUARDS = """
-# These keep the gradient finite in rows where part of the formula is zero or infinite.
-from bothways.models.curve import at_limit, power
-"""
 
 
 def script_of(result: "FitResult") -> str:
-    body = textwrap.indent("\n".join(_model(result)), "    ")
+    trees = _guarded(result), *result.problem.curve.derived.values()
+    used = {node.op for tree in trees for node in walk(tree) if isinstance(node, Call)}
+    helpers = [
+        name
+        for name in HELPERS
+        if name in used or (name == "tangent" and result.problem.curve.x_sigma)
+    ]
+    body = textwrap.indent("\n".join(_model(result, helpers)), "    ")
+    imports = "".join(f"from bothways.models.curve import {n}  # {HELPERS[n]}\n" for n in helpers)
     parts = [
-        HEAD + GUARDS * (_guarded(result) != result.problem.tree),
+        HEAD + imports,
         _data(result),
         f"with pm.Model() as model:\n{body}\n",
         *_answers(result),
@@ -65,11 +86,13 @@ def _data(result: "FitResult") -> str:
     given = {name: own for name, own in result.options.given().items() if OPTIONS[name].in_script}
     if "cov" in given:
         given["cov"] = "covariance.csv" if hasattr(given["cov"], "shape") else str(given["cov"])
+    source: object = list(result.sources) if result.sources[1:] else result.source
+    which = "" if result.label is None or not result.options.by else f"[{result.label!r}]"
     options = "".join(f"    {name}={value!r},\n" for name, value in given.items())
     return (
         "# There are too many numbers to write out, so they are read again: check the paths.\n"
-        f"data = bw.fit(\n    {result.options.model!r},\n    {result.source!r},\n{options}"
-        "    exact_only=True,\n).arrays\n"
+        f"data = bw.fit(\n    {result.options.model!r},\n    {source!r},\n{options}"
+        f"    exact_only=True,\n){which}.arrays\n"
     )
 
 
@@ -82,16 +105,18 @@ def _literal(values: Array) -> str:
     return "np.array([\n" + "".join(f"        {line}\n" for line in lines) + "    ])"
 
 
-def _model(result: "FitResult") -> Iterator[str]:
-    curve, arrays, names = result.problem.curve, result.arrays, result.least_squares.names
-    noise = None if result.errors.known else "sigma" if curve is None else curve.noise
-    priors = {} if curve is None else curve.priors
-    initial = initial_values(curve, result.solved.start) if curve and result.solved.start else {}
-    variables = list(dict.fromkeys(name.partition("[")[0] for name in names))
+def _model(result: "FitResult", helpers: list[str]) -> Iterator[str]:
+    curve, arrays, guess = result.problem.curve, result.arrays, result.solved.start
+    names, noise, priors = curve.names, curve.noise, curve.priors
+    initial = initial_values(curve, guess) if guess else {}
+    in_vectors = result.problem.textbook is not None
+    variables = (
+        list(dict.fromkeys(name.partition("[")[0] for name in names)) if in_vectors else names
+    )
     free = variables if noise is None else [*variables, noise]
-    fresh = _namer({*RESERVED, *free})
-    python = {name: name if _is_plain(name) else fresh(name) for name in free}
-    held = {key: fresh(key.removeprefix("x:")) for key in arrays}
+    fresh = _namer({*RESERVED, *helpers, *free, *curve.derived})
+    python = {n: n if _is_plain(n) and n not in helpers else fresh(n, "parameter") for n in free}
+    held = {key: fresh(key.removeprefix("x:").partition(":")[0]) for key in arrays}
     yield from (f"{own} = pm.Data({own!r}, data[{key!r}])" for key, own in held.items())
 
     def declared(name: str, prior: Prior) -> str:
@@ -100,29 +125,81 @@ def _model(result: "FitResult") -> Iterator[str]:
             given.append(f"shape={len(names)}")
         if name in initial:
             given.append(f"initval={initial[name]!r}")
-        return f"{python[name]} = pm.{prior.family}({', '.join([repr(name), *given])})"
+        line = f"{python[name]} = pm.{prior.family}({', '.join([repr(name), *given])})"
+        return line + "  # flat over the peak" * prior.over_peak
 
     yield from (declared(name, priors.get(name, FLAT)) for name in variables)
-    spelling = {name: python.get(name, name) for name in names}
-    spelling |= {name: held[f"x:{name}"] for name in result.columns.inputs}
-    mean = as_python(_guarded(result), spelling, "pt")
-    yield f"mean = {mean}" if result.columns.inputs else f"mean = ({mean}) * pt.ones({result.n})"
     if noise is not None:
         yield declared(noise, priors.get(noise, Prior("HalfFlat", {})))
         if noise not in priors:
             yield f"pm.Potential({fresh('prior_sigma')!r}, -pt.log({python[noise]}))"
+    spelling = {name: python.get(name, name) for name in names} | {GROUP: held.get("group", "")}
+    spelling |= {name: held[f"x:{name}"] for name in result.columns.inputs}
+    sd = python[noise] if noise else held.get("sigma", "")
+    yield from _likelihood(result, spelling, held, sd, fresh)
+    for name, (value, error) in curve.measured.items():
+        numbers = f"np.float64({error!r}), observed=np.float64({value!r})"
+        yield f"pm.Normal({fresh(f'{name}_measured')!r}, {spelling[name]}, {numbers})"
+    for name, tree in curve.derived.items():
+        yield f"pm.Deterministic({name!r}, pt.as_tensor({as_python(tree, spelling, 'pt')}))"
+    yield from _inverses(result, spelling, sd, fresh)
+
+
+def _likelihood(
+    result: "FitResult",
+    spelling: dict[str, str],
+    held: dict[str, str],
+    sd: str,
+    fresh: Callable[[str], str],
+) -> Iterator[str]:
+    curve, mean = result.problem.curve, as_python(_guarded(result), spelling, "pt")
+    if curve.x_sigma:
+        x = ", ".join(spelling[name] for name in curve.x_sigma)
+        errors = ", ".join(own for key, own in held.items() if key.startswith("x_sigma"))
+        straight = ", straight=True" * (degree(curve.tree, curve.x_sigma) <= 1)
+        yield f"curve = lambda {x}: {mean}"
+        yield f"mean, sd = tangent(curve, [{x}], [{errors}], {held['y']}, {sd}{straight})"
+        yield "# The likelihood is that of the distance alone, so the density's 1/sd must go."
+        yield "pm.Potential('likelihood_along_curve', pt.log(sd))"
+        sd = "sd"
+    else:
+        yield (
+            f"mean = {mean}" if result.columns.inputs else f"mean = ({mean}) * pt.ones({result.n})"
+        )
     observed, y = repr(fresh("observed")), f"observed={held['y']}"
-    if result.errors.poisson:
+    if curve.poisson:
         yield f"pm.Poisson({observed}, mean, {y})"
-    elif "x_sigma" in held:
-        yield f"sd = pt.sqrt({held['sigma']}**2 + (slope * {held['x_sigma']})**2)"
-        yield f"pm.Normal({observed}, mean, sd, {y})"
-        yield "# York's likelihood is exp(-chi2/2), so this cancels the Normal's 1/sd."
-        yield f"pm.Potential('likelihood_along_line', pt.log(sd) * pt.ones_like({held['y']}))"
     elif "noise_cov" in held:
         yield f"pm.MvNormal({observed}, mean, {held['noise_cov']}, {y})"
+    elif curve.robust:
+        yield f"pm.StudentT({observed}, {STUDENT_DOF}, mu=mean, sigma={sd}, {y})"
     else:
-        yield f"pm.Normal({observed}, mean, {python[noise] if noise else held['sigma']}, {y})"
+        yield f"pm.Normal({observed}, mean, {sd}, {y})"
+
+
+def _inverses(
+    result: "FitResult", spelling: dict[str, str], sd: str, fresh: Callable[[str], str]
+) -> Iterator[str]:
+    readings: dict[int, str] = {}
+    for own in result.quantities.crossings:
+        if own.reading not in readings:
+            name = readings[own.reading] = fresh("reading_noise")
+            law = "StudentT" if result.problem.curve.robust else "Normal"
+            dof = f"{STUDENT_DOF}, " * result.problem.curve.robust
+            yield "# A new reading is off by so many errors. Newton's method finds its x."
+            yield f"{name} = pm.Flat({name!r})"
+            yield f"pm.{law}({fresh('reading')!r}, {dof}mu={name}, sigma=1.0, observed=0.0)"
+        error = sd if own.error is None else repr(own.error)
+        yield f"place = pt.as_tensor(np.float64({own.x!r}))"
+        yield f"for _ in range({1 if degree(own.tree, [X]) <= 1 else INVERSE_STEPS}):"
+        yield f"    height = {as_python(own.tree, spelling | {X: 'place'}, 'pt')}"
+        wanted = f"{own.height!r} + {error} * {readings[own.reading]}"
+        yield f"    place += ({wanted} - height) / pt.grad(height, place)"
+        yield f"pm.Deterministic({_variable(own)!r}, place)"
+
+
+def _variable(crossing: Crossing) -> str:
+    return crossing.name.replace("/", "∕").replace("::", ":")
 
 
 def _number(value: float, prior: Prior) -> str:
@@ -133,20 +210,28 @@ def _number(value: float, prior: Prior) -> str:
 
 
 def _guarded(result: "FitResult") -> Tree:
-    tree, guess = result.problem.tree, result.solved.start
+    tree, guess = result.problem.curve.tree, result.solved.start
     return guarded(tree, result.columns.data | guess, guess)
 
 
 def _answers(result: "FitResult") -> Iterator[str]:
     start = ", start=start" * result.solved.kept_to_start
-    if start and result.problem.curve is not None:
+    if start:
         yield f"start = {initial_values(result.problem.curve, result.solved.start)!r}"
     yield f"mle = bw.mle(model{start})\nmode = bw.map_estimate(model{start})"
     yield "print(mle, mode, sep='\\n\\n')"
+    if result.quantities:
+        yield "print()\nprint(mle.derived)"
+    fit = result.least_squares
+    if fit.noise_sd and not result.problem.curve.measured:
+        yield f"print('Least squares has errors larger by', np.sqrt({result.n} / {fit.dof}))"
     if result.draws is not None:
         yield f"\ndraws = bw.sample(model{start}, seed={result.seed})"
         yield "posterior = bw.summarise(draws)"
         yield "print()\nprint(posterior)"
+        if result.quantities:
+            names = [*result.problem.curve.derived, *map(_variable, result.quantities.crossings)]
+            yield f"print(bw.summarise(draws, {names!r}))"
 
 
 def _is_plain(name: str) -> bool:
@@ -155,12 +240,12 @@ def _is_plain(name: str) -> bool:
     return name.isidentifier() and name == as_read and not clashes
 
 
-def _namer(taken: set[str]) -> Callable[[str], str]:
+def _namer(taken: set[str]) -> Callable[..., str]:
     """Makes Python names that are like the ones wanted, and differ from all before them."""
 
-    def fresh(wanted: str) -> str:
-        name = unicodedata.normalize("NFKC", wanted).rstrip("_")
-        stem = name = name if name.isidentifier() else "column"
+    def fresh(wanted: str, otherwise: str = "column") -> str:
+        name = re.sub(r"\[(\w+)\]", r"_\1", unicodedata.normalize("NFKC", wanted)).rstrip("_")
+        stem = name = name if name.isidentifier() else otherwise
         for number in range(1, len(taken) + 3):
             if name not in taken and _is_plain(name):
                 break

@@ -1,0 +1,178 @@
+"""A rough start for any Curve, from searches of the ordinary curves that it is made of."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from bothways.formula import roles
+from bothways.formula.centring import as_written, at_the_middle, centred_surface
+from bothways.formula.curve import STUDENT_DOF, Curve
+from bothways.formula.numeric import value_of
+from bothways.formula.search import Start, find_start
+from bothways.formula.tree import degree, terms
+from bothways.results import Array
+
+type Values = dict[str, float]
+
+GROUPS_TRIED = 4  # as the source of the shared parameters
+SUBSETS, ROWS_IN_SUBSET, REWEIGHTINGS = 12, 300, 8
+SPIKES = 0.15  # the share of the rows that a second search leaves out
+MAD = 0.6745  # a Gaussian's median distance from its centre, in sd
+SUSPECT = 3.5  # in sd, of a statistic that tests another data set's fit on this one
+FEWEST_TO_TEST = 15  # degrees of freedom
+
+
+class Finder(Protocol):
+    def __call__(self, curve: Curve, *, search: bool = ...) -> Start: ...
+
+
+@np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
+def first_guess(
+    curve: Curve, *, search: bool = True, seed: int = 0, like: Sequence[Values] = ()
+) -> Start:
+    """`like` are the fits of similar data. One that leads to a plainly good fit saves a search."""
+    for values in like if curve.is_ordinary and not curve.start else ():
+        if values.keys() == set(curve.names) and (near := _if_plainly_good(curve, values)):
+            return Start(near, borrowed=True)
+    find: Finder = partial(find_start, seed=seed)
+    if curve.robust:
+        find = partial(_despite_outliers, find, seed)
+    if curve.groups:
+        find = partial(_by_group, find)
+    return (partial(_with_constants, find) if curve.measured else find)(curve, search=search)
+
+
+def _misses(curve: Curve, values: Values) -> Array:
+    return (value_of(curve.tree, curve.columns | values) - curve.y) / curve.rough_sd
+
+
+def _cost(curve: Curve, values: Values) -> float:
+    """Roughly −2 ln L of the rows."""
+    misses = _misses(curve, values)
+    if curve.robust:
+        scale = _scale(curve, misses)
+        cost = np.sum(np.log(scale**2 + misses**2 / STUDENT_DOF)) * (STUDENT_DOF + 1)
+        cost -= 2 * STUDENT_DOF * len(misses) * np.log(scale)
+    else:
+        cost = misses @ misses if curve.noise is None else len(misses) * np.log(misses @ misses)
+    return float(np.nan_to_num(cost, nan=np.inf))
+
+
+def _scale(curve: Curve, misses: Array) -> float:
+    """Of Student's errors, where the likelihood is highest."""
+    if curve.noise is None:
+        return 1.0
+    squares = np.square(misses) + np.finfo(float).tiny
+    variance = float(np.median(squares)) / MAD**2
+    for _ in range(30):
+        variance = np.mean(squares / (STUDENT_DOF + squares / variance)) * (STUDENT_DOF + 1)
+    return float(np.sqrt(variance))
+
+
+def _refit(curve: Curve, values: Values) -> Values:
+    """Downhill from `values`."""
+    surface, phases = centred_surface(curve)
+    middle = at_the_middle(values, phases)
+    end = surface.descend(np.array([middle[name] for name in curve.names]))
+    near = dict.fromkeys(phases.keys() - roles.locations(curve.tree, curve.columns).keys(), 0.0)
+    found = dict(zip(curve.names, map(float, end.point), strict=True))
+    return as_written(found, phases, values | near)
+
+
+def _if_plainly_good(curve: Curve, values: Values) -> Values | None:
+    """Only noise is left, and less of it than any one term explains: no search would gain."""
+    n, dof = len(curve.y), len(curve.y) - len(curve.names)
+    if dof < FEWEST_TO_TEST or curve.poisson or curve.noise_cov is not None:
+        return None
+    found = _refit(curve, values)
+    misses = _misses(curve, found)[np.lexsort([*curve.columns.values(), np.zeros(n)])]
+    left = misses @ misses
+    smooth = misses[1:] @ misses[:-1] > SUSPECT / np.sqrt(n) * left
+    if smooth or (curve.noise is None and left > dof + SUSPECT * np.sqrt(2 * dof)):
+        return None
+    shaped = (term for term in terms(curve.tree) if degree(term, curve.names) > 1)
+    sizes = (value_of(term, curve.columns | found) / curve.rough_sd for term in shaped)
+    return found if all(n * np.var(size) > 2 * left for size in sizes) else None
+
+
+def _with_constants(find: Finder, curve: Curve, *, search: bool = True) -> Start:
+    """First as they were measured. The data may know better, so then they are let go."""
+    stated = {name: own.value for name, own in curve.measured.items()}
+    part, whole = curve.holding(stated), curve.holding({})
+    held = find(part, search=search) if part.names else Start({})
+    tried = [stated | held.values]
+    if whole.names != part.names:
+        begun = replace(whole, start={name: tried[0][name] for name in whole.names})
+        tried.append(stated | find(begun, search=search).values)
+
+    def cost(values: Values) -> float:
+        pulls = [(values[name] - own.value) / own.error for name, own in curve.measured.items()]
+        return _cost(curve, values) + float(np.sum(np.square(pulls)))
+
+    best = min(tried, key=cost)
+    return replace(held, values={name: best[name] for name in curve.names})
+
+
+def _by_group(find: Finder, curve: Curve, *, search: bool = True) -> Start:
+    """A few groups each propose the shared parameters, and then every group finds its own."""
+    parts = sorted(map(curve.group, range(len(curve.groups))), key=lambda part: -len(part.y))
+    shared = [name for name in parts[0].names if all(name in part.names for part in parts)]
+    few = parts[:GROUPS_TRIED]
+
+    def given(common: Values, some: list[Curve]) -> Values:
+        values, latest = dict(common), None
+        for part in (own.holding(common) for own in some):
+            if not part.names:
+                continue
+            like = latest and len(latest) == len(part.names) and not (part.start or part.robust)
+            near = like and _if_plainly_good(part, dict(zip(part.names, latest or (), strict=True)))
+            values |= near or find(part, search=search).values
+            latest = [values[name] for name in part.names]
+        return values
+
+    alone = [find(part, search=search) for part in few if part.names]
+    tried = [given({name: own.values[name] for name in shared}, few) for own in alone]
+    best = min(tried, key=lambda values: sum(_cost(part, values) for part in few), default={})
+    best |= given({name: best[name] for name in shared}, parts[GROUPS_TRIED:])
+    return Start({name: best[name] for name in curve.names}, kept=any(own.kept for own in alone))
+
+
+def _despite_outliers(find: Finder, seed: int, curve: Curve, *, search: bool = True) -> Start:
+    """Outliers can hold least squares far from the other rows, so parts of the rows are tried."""
+    first, rough = find(curve, search=search), curve.rough()
+
+    def trials() -> Iterator[Values]:
+        yield first.values
+        n, least = len(curve.y), len(curve.names) + 1
+        if first.kept or n <= least:
+            return
+        if not curve.linear:
+            yield find(replace(rough.rough(_calm_rows(curve)), start={})).values
+        rng = np.random.default_rng(seed)
+        for size in np.geomspace(least, np.clip(n // 2, least, least + ROWS_IN_SUBSET), SUBSETS):
+            yield _refit(rough.rough(rng.choice(n, round(size), replace=False)), first.values)
+
+    def reweighted(values: Values) -> Values:
+        for _ in range(REWEIGHTINGS):
+            misses = _misses(rough, values)
+            widths = np.sqrt(STUDENT_DOF + np.square(misses / _scale(curve, misses)))
+            if not np.isfinite(widths).all():
+                break
+            values = _refit(replace(rough, sigma=rough.rough_sd * widths), values)
+        return values
+
+    cost = partial(_cost, curve)
+    likely = [reweighted(values) for values in sorted(trials(), key=cost)[:3]]
+    return replace(first, values=min([reweighted(first.values), *likely], key=cost))
+
+
+def _calm_rows(curve: Curve) -> np.ndarray:
+    """All but those that stand out most from their neighbours."""
+    order = np.lexsort([*curve.columns.values(), np.zeros(len(curve.y))])
+    y = curve.y[order]
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(y, 2, mode="reflect"), 5)
+    jumps = np.abs(y - np.median(around, axis=1)) / curve.rough_sd[order]
+    return order[np.argsort(jumps)[: len(y) - int(np.ceil(SPIKES * len(y)))]]

@@ -61,7 +61,7 @@ class Example:
         from bothways.studies.repeat import repeat
 
         plan = self.study
-        study = repeat(
+        study: Study = repeat(
             self.model(),
             plan.truth,
             n=plan.n if n is None else n,

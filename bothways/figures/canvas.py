@@ -25,6 +25,7 @@ CENTRES = {
     "least_squares": "least squares",
     "map": "MAP",
     "posterior": "posterior mean",
+    "own": "your estimate",
 }
 WIDTH = 7.0
 DPI = 110

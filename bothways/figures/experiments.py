@@ -39,6 +39,8 @@ def names_of(function: str, study: Study) -> Names:
 
 def _column(function: str, study: Study, name: str | int) -> tuple[int, str]:
     name, shown = names_of(function, study).one(name)
+    if function in ("ladder", "pulls") and not study.interval_kind:
+        raise InputError(f"{function} needs errors and intervals, and this estimator gave none")
     return study.names.index(name), shown
 
 

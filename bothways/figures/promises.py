@@ -65,7 +65,8 @@ def scan(
     ax = ax or new_axes()
     for (words, own), style in zip(several.items(), cycle(["o-", "s--", "^-.", "d:"])):
         first = own.studies[0]
-        words = words or f"{CENTRES[first.estimator]}, {first.interval_kind} interval"
+        kind = f", {first.interval_kind} interval" * bool(first.interval_kind)
+        words = words or CENTRES[first.estimator] + kind
         values, errors = own.along(statistic), own.along(f"{statistic}_error")
         colour = colour_of(first.estimator)
         ax.errorbar(own.values, values, errors, fmt=style, color=colour, markersize=4, label=words)

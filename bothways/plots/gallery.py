@@ -63,10 +63,11 @@ def study_figures(name: str, study: Study) -> dict[str, Figure]:
         experiments.estimates(study, own, prior=priors.get(own), ax=ax)
     legend(drawn["estimates"], caption)
     # A ladder needs the page's width, and keeps its own key, which gives its coverage.
-    few, _ = names.some(None, MOST_LADDERS)
-    drawn["intervals"] = panels(None, len(few), size=(7, 1.4 + 2.4 * len(few)))
-    for ax, own in zip(drawn["intervals"], few, strict=True):
-        experiments.ladder(study, own, ax=ax)
+    if study.interval_kind:
+        few, _ = names.some(None, MOST_LADDERS)
+        drawn["intervals"] = panels(None, len(few), size=(7, 1.4 + 2.4 * len(few)))
+        for ax, own in zip(drawn["intervals"], few, strict=True):
+            experiments.ladder(study, own, ax=ax)
     if np.isfinite(study.pulls).any():
         drawn["pulls"] = tiles(None, len(shown))
         for ax, own in zip(drawn["pulls"], shown, strict=True):

@@ -17,6 +17,7 @@ from bothways.results.sampled import Sampled
 from bothways.results.scan import Scan
 from bothways.results.side_by_side import SideBySide
 from bothways.results.solution import Answers, Prediction, Solution, Theory
+from bothways.results.studies import Studies
 from bothways.results.study import Study
 from bothways.results.tail import Tail
 from bothways.results.verdict import Check, Row, Verdict
@@ -50,6 +51,7 @@ __all__ = [
     "Scan",
     "SideBySide",
     "Solution",
+    "Studies",
     "Study",
     "Table",
     "Tail",

@@ -37,7 +37,7 @@ class Scan(Result):
 
     def blocks(self) -> list[Block]:
         first = self.studies[0]
-        promise = f"{percent(first.level)} {first.interval_kind} interval covers"
+        promise = f"{percent(first.level)} {first.interval_kind or 'own'} interval covers"
         columns = [
             map(with_error, self.along(name), self.along(f"{name}_error"), [2] * len(self.values))
             for name in ("coverage", "bias", "mse")

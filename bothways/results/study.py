@@ -1,10 +1,10 @@
 """Repeated experiments, summarised with their Monte Carlo errors."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import NormalDist
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,11 +35,12 @@ class Study(Result):
     gave no estimate is a row of NaN: it is left out of the moments and counts as a miss. `data`
     holds each observed variable, with a row for each experiment. `as_written` is false if the data
     came from another model, or a parameter was fixed, so that theory's coverage does not apply.
-    `labels` maps an element's name to its name by coordinate.
+    `labels` maps an element's name to its name by coordinate. A user's own estimator may give no
+    intervals: then `interval_kind` is empty, and `coverage` is NaN.
     """
 
     names: list[str]
-    estimator: Kind
+    estimator: Kind | Literal["own"]
     interval_kind: str
     level: float
     from_prior: bool
@@ -78,11 +79,11 @@ class Study(Result):
 
     @property
     def mean(self) -> Array:
-        return _average(self.estimates)[0]
+        return average(self.estimates)[0]
 
     @property
     def mean_error(self) -> Array:
-        return _average(self.estimates)[1]
+        return average(self.estimates)[1]
 
     @property
     def spread(self) -> Array:
@@ -94,29 +95,43 @@ class Study(Result):
 
     @property
     def bias(self) -> Array:
-        return _average(self.estimates - self.truths)[0]
+        return average(self.estimates - self.truths)[0]
 
     @property
     def bias_error(self) -> Array:
-        return _average(self.estimates - self.truths)[1]
+        return average(self.estimates - self.truths)[1]
 
     @property
     def mse(self) -> Array:
-        return _average((self.estimates - self.truths) ** 2)[0]
+        return average((self.estimates - self.truths) ** 2)[0]
 
     @property
     def mse_error(self) -> Array:
-        return _average((self.estimates - self.truths) ** 2)[1]
+        return average((self.estimates - self.truths) ** 2)[1]
+
+    @property
+    def total_risk(self) -> float:
+        """The mean of `losses`: with no failed experiment, the sum of `mse`."""
+        return float(average(self.losses(self.names))[0])
+
+    @property
+    def total_risk_error(self) -> float:
+        return float(average(self.losses(self.names))[1])
+
+    def losses(self, names: Sequence[str]) -> Array:
+        """Each experiment's squared distance from the truth, in the quantities named."""
+        misses = (self.estimates - self.truths)[:, np.isin(self.names, names)]
+        return np.asarray(np.square(misses).sum(axis=1))
 
     @property
     def coverage(self) -> Array:
-        return np.asarray(self.covered.mean(axis=0))
+        return np.where(bool(self.interval_kind), self.covered.mean(axis=0), np.nan)
 
     @property
     def coverage_error(self) -> Array:
         # Pulled towards one half, so that no hits, or no misses, does not claim certainty.
         rate = (self.covered.sum(axis=0) + 0.5) / (self.n + 1)
-        return np.asarray(np.sqrt(rate * (1 - rate) / self.n))
+        return np.where(bool(self.interval_kind), np.sqrt(rate * (1 - rate) / self.n), np.nan)
 
     @property
     def check(self) -> Check | None:
@@ -141,7 +156,7 @@ class Study(Result):
 
     def _promised_coverage(self, theory: Theory) -> Array:
         method, unknown = self.interval_kind.lower(), np.full(len(theory.names), np.nan)
-        if not self.as_written:
+        if not self.as_written or self.estimator == "own":
             return unknown
         if method == "confidence" or (method == "credible" and self.from_prior):
             return np.full(len(theory.names), self.level)
@@ -238,6 +253,8 @@ class Study(Result):
             "high": self.intervals[..., 1],
             "covered": self.covered,
         }
+        if not self.interval_kind:
+            parts = {part: parts[part] for part in ("truth", "estimate")}
         columns = {
             f"{part} {name}": values[:, i]
             for i, name in enumerate(self.names)
@@ -264,18 +281,21 @@ class Study(Result):
         honesty = {
             "parameter": self.names,
             promise: shown(100 * self.coverage, 100 * self.coverage_error),
-            "mean pull": shown(*_average(self.pulls)),
+            "mean pull": shown(*average(self.pulls)),
             "spread of pulls": shown(*_spread(self.pulls)),
         }
+        title = TITLES.get(self.estimator, "Your estimator")
         blocks: list[Block] = [
-            Heading(f"{TITLES[self.estimator]} in {self.n:,} experiments, with {where}"),
+            Heading(f"{title} in {self.n:,} experiments, with {where}"),
             _columns(moments),
-            Heading("Are the errors honest?"),
-            _columns(honesty),
-            f"{self.failed:,} experiments gave no estimate and {self.at_bound:,} ended on a "
-            "bound. One with no interval counts as a miss. Each ± is a Monte Carlo error.",
-            *self.notes,
         ]
+        counts = f"{self.failed:,} experiments gave no estimate"
+        if self.interval_kind:
+            blocks += [Heading("Are the errors honest?"), _columns(honesty)]
+            counts += (
+                f" and {self.at_bound:,} ended on a bound. One with no interval counts as a miss"
+            )
+        blocks += [f"{counts}. Each ± is a Monte Carlo error.", *self.notes]
         if self.theory is not None:
             bound = "Bayesian bound on MSE" if self.from_prior else "Cramér–Rao bound on variance"
             labels = {"mean": "mean", "spread": "spread", "bias": "bias", "mse": "MSE"}
@@ -292,7 +312,7 @@ def _columns(columns: Mapping[str, list[str]]) -> Table:
     return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def _average(values: Array) -> tuple[Array, Array]:
+def average(values: Array) -> tuple[Array, Array]:
     """Each column's mean over its finite entries, and the standard error of that."""
     usable = np.isfinite(values)
     count = usable.sum(axis=0)
@@ -304,7 +324,7 @@ def _average(values: Array) -> tuple[Array, Array]:
 
 def _spread(values: Array) -> tuple[Array, Array]:
     count = np.isfinite(values).sum(axis=0)
-    variance, error = _average((values - _average(values)[0]) ** 2)
+    variance, error = average((values - average(values)[0]) ** 2)
     with np.errstate(divide="ignore", invalid="ignore"):
         spread = np.sqrt(variance * count / (count - 1))
         return spread, np.where(spread == 0, 0, error / (2 * spread))

@@ -82,9 +82,9 @@ def _is_typical(optimum: Optimum) -> bool:
     return not (contested or optimum.ridges.pinned.any() or optimum.nonsmooth)
 
 
-def run_chunks(job: Job, truths: Array, n: int, executor: Executor | None) -> Outcomes:
-    """`truths` has one row, or `n`. The chunks depend on the job alone, never on the workers."""
-    pieces = list(chunks_of(chunk_size(job), n, truths))
+def run_chunks(job: Job, truths: Array, n: int, size: int, executor: Executor | None) -> Outcomes:
+    """`truths` has one row, or `n`. The chunks' `size` must never depend on the workers."""
+    pieces = list(chunks_of(size, n, truths))
     return Outcomes.joined(run_all("Repeating the experiment", job, run_chunk, pieces, executor))
 
 

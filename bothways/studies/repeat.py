@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from bothways.errors import InputError
-from bothways.inference import Assignment, Target, flatten_onto, model_and, require_model
-from bothways.results import DEFAULT_LEVEL, Array, Study
+from bothways.inference import Assignment, Mask, Target, flatten_onto, model_and, require_model
+from bothways.results import DEFAULT_LEVEL, Array, Kind, Studies, Study
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
 from bothways.studies.chunks import (
@@ -20,12 +20,14 @@ from bothways.studies.chunks import (
     why_no_estimate,
 )
 from bothways.studies.consistency import ignores_seed, require_consistent
+from bothways.studies.functions import Function, OwnEstimator
 from bothways.studies.job import Follow, Job, followed_by
 from bothways.studies.outcomes import Outcomes
 from bothways.studies.source import fixed_truth, prior_truths, require_repeatable
 from bothways.validate.arrays import random_generator, whole
 
 type Truth = Mapping[str, Any] | Literal["prior"]
+type Estimator = Literal["mle", "map", "posterior"] | Function
 
 INTERVALS = {
     "mle": ("profile", "wald", "slice"),
@@ -41,7 +43,7 @@ def repeat(
     *,
     n: int = 1000,
     seed: int | None = None,
-    estimator: Literal["mle", "map", "posterior"] = "mle",
+    estimator: Estimator | Mapping[str, Estimator] = "mle",
     intervals: str = "profile",
     level: float = DEFAULT_LEVEL,
     executor: Executor | None = None,
@@ -50,8 +52,12 @@ def repeat(
     fixed: Assignment = None,
     source: Any = None,
     follow: Follow = (),
-) -> Study:
+) -> Any:
     """Make `n` data sets at `truth`, or at truths drawn from the prior, and estimate from each.
+
+    `estimator` is "mle", "map", "posterior", or a function that takes one experiment's data by
+    variable name and returns estimates by parameter name. A mapping of labels to estimators gives
+    a mapping of Studies on the same data, which prints their bias, spread and total risk.
 
     `source` is another model to make the truths and data. `follow` names Deterministics to study
     too, or maps labels to functions of the model's variables. The posterior's intervals are
@@ -66,48 +72,78 @@ def repeat(
     model, truth = model_and(model, truth)
     if truth is None:
         raise InputError('truth must map parameter names to values, or be "prior"')
-    if estimator not in INTERVALS:
-        raise InputError(f"estimator must be one of {', '.join(INTERVALS)}, not {estimator!r}")
+    normal_quantile(level)
+    chosen = dict(estimator) if isinstance(estimator, Mapping) else {"": estimator}
+    if not chosen:
+        raise InputError("estimator must hold at least one estimator")
+    kinds = {label: _kinds(own, intervals, fixed) for label, own in chosen.items()}
+    # One seed for all, so that they see the same data.
+    seed = int(random_generator(seed).integers(2**63)) if seed is None else seed
+    jobs = {
+        label: make_job(model, source, *kind, level, start, fixed, potentials, follow, seed, True)
+        for label, kind in kinds.items()
+    }
+    functions = {
+        label: OwnEstimator(jobs[label], own, str(label) or getattr(own, "__name__", "function"))
+        for label, own in chosen.items()
+        if callable(own)
+    }
+    n = _experiments(n)
+    truths = {label: _prepare(job, truth, n, label not in functions) for label, job in jobs.items()}
+    # Each chunk has a random stream of its own, so the same data need the same chunks.
+    sizes = [chunk_size(job) for label, job in jobs.items() if label not in functions]
+    size = min(sizes or [own.chunk_size for own in functions.values()])
+    studies = {}
+    for label, job in jobs.items():
+        own = truths[label]
+        if label in functions:
+            outcomes, given = functions[label].run(own, n, size, executor)
+        else:
+            outcomes, given = _run_chunks(job, own, n, size, executor), None
+        studies[label] = _study(job, isinstance(truth, str), own, size, outcomes, given)
+    return Studies(studies) if isinstance(estimator, Mapping) else studies[""]
+
+
+def _kinds(estimator: Any, intervals: str, fixed: Assignment) -> tuple[Target, str]:
+    """The density and the intervals of an estimator's job. A function uses neither."""
+    if callable(estimator):
+        return "map", "own"
+    if not isinstance(estimator, str) or estimator not in INTERVALS:
+        raise InputError(
+            f"estimator must be one of {', '.join(INTERVALS)}, a function of the data, or a "
+            f"mapping of labels to those, not {estimator!r}"
+        )
     intervals = "credible" if (estimator, intervals) == ("posterior", "profile") else intervals
     if intervals not in INTERVALS[estimator]:
         known = ", ".join(INTERVALS[estimator])
         raise InputError(f"intervals for the {estimator} must be one of {known}, not {intervals!r}")
     if fixed and estimator == "posterior":
         raise InputError("fixed is for the mle and map; to sample, put the value in the model")
-    normal_quantile(level)
-    job = make_job(
-        model,
-        source,
-        estimator,
-        intervals,
-        level,
-        start,
-        fixed,
-        potentials,
-        follow,
-        seed,
-        discrete=True,
-    )
-    if job.is_discrete and intervals == "slice":
-        raise InputError('"slice" intervals need continuous parameters: use "profile"')
-    truths, outcomes = run(job, truth, n, executor)
+    return cast(Target, estimator), intervals
+
+
+def _study(
+    job: Job, from_prior: bool, truths: Array, size: int, outcomes: Outcomes, given: Mask | None
+) -> Study:
+    """`given` marks the quantities that a user's own estimator gives."""
+    view, kind = job.view(job.fitted), job.intervals.replace("wald", "Wald")
+    keep = slice(None) if given is None else given
+    true_values = job.true_values(job.fitted_part(truths))
     return Study(
-        names=job.view(job.fitted).names,
-        labels=job.view(job.fitted).labels,
-        estimator=estimator,
-        interval_kind=intervals.replace("wald", "Wald"),
-        level=level,
-        from_prior=isinstance(truth, str),
-        truths=np.broadcast_to(
-            job.true_values(job.fitted_part(truths)), outcomes.estimates.shape
-        ).copy(),
-        estimates=outcomes.estimates,
-        errors=outcomes.errors,
-        intervals=outcomes.intervals,
+        names=np.array(view.names)[keep].tolist(),
+        labels=view.labels,
+        estimator=cast(Kind, job.target) if given is None else "own",
+        interval_kind="" if given is not None and np.isnan(outcomes.intervals).all() else kind,
+        level=job.level,
+        from_prior=from_prior,
+        truths=np.broadcast_to(true_values, outcomes.estimates.shape)[:, keep].copy(),
+        estimates=outcomes.estimates[:, keep],
+        errors=outcomes.errors[:, keep],
+        intervals=outcomes.intervals[:, keep],
         bounded=outcomes.bounded,
-        data=SimulatedData(job, truths, len(outcomes.estimates), chunk_size(job)),
+        data=SimulatedData(job, truths, len(outcomes.estimates), size),
         notes=tuple(_notes(job, truths, outcomes)),
-        as_written=source in (None, model) and not fixed,
+        as_written=job.source_model is job.model and not job.fixed,
     )
 
 
@@ -136,18 +172,34 @@ def make_job(
 
 def run(job: Job, truth: Truth, n: int, executor: Executor | None) -> tuple[Array, Outcomes]:
     """The truths, in one row or `n`, and what came of them."""
+    truths = _prepare(job, truth, n := _experiments(n))
+    return truths, _run_chunks(job, truths, n, chunk_size(job), executor)
+
+
+def _experiments(n: int) -> int:
     if (n := whole("n", n, least=1)) > MOST_EXPERIMENTS:
         raise InputError(f"n must be at most {MOST_EXPERIMENTS:,}, but it is {n:,}")
+    return n
+
+
+def _prepare(job: Job, truth: Truth, n: int, fits: bool = True) -> Array:
+    if job.is_discrete and job.intervals == "slice":
+        raise InputError('"slice" intervals need continuous parameters: use "profile"')
     truths = _truths(job, truth, n)
     if job.source_model is job.model:
         # Drawn truths differ from study to study, so the check is made at the prior's centre.
         centre = job.source.all_parameters(job.source.start[None])
         require_consistent(job.source, (centre if truth == "prior" else job.source_part(truths))[0])
-    take_pilot(job, truths)
-    outcomes = run_chunks(job, truths, n, executor)
+    if fits:
+        take_pilot(job, truths)
+    return truths
+
+
+def _run_chunks(job: Job, truths: Array, n: int, size: int, executor: Executor | None) -> Outcomes:
+    outcomes = run_chunks(job, truths, n, size, executor)
     if all(outcomes.refusals):
         raise InputError(f"no experiment could be sampled, since {outcomes.refusals[0]}")
-    return truths, outcomes
+    return outcomes
 
 
 def _notes(job: Job, truths: Array, outcomes: Outcomes) -> Iterator[str]:
@@ -160,6 +212,8 @@ def _notes(job: Job, truths: Array, outcomes: Outcomes) -> Iterator[str]:
         yield f"In {doubtful:,} experiments the chains diverged or mixed badly."
     if refusals := list(filter(None, outcomes.refusals)):
         yield f"{len(refusals):,} experiments were not sampled. In the first, {refusals[0]}."
+    elif job.intervals == "own":
+        return
     elif job.target != "posterior" and np.isnan(outcomes.estimates).any(axis=1).all():
         yield f"No experiment gave a whole estimate. {why_no_estimate(job, truths)}"
 

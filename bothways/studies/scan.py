@@ -28,6 +28,8 @@ def scan(
 
     >>> print(bw.scan(model, "slope", [0, 1], truth=truth, n=200, seed=1).coverage)
     """
+    if isinstance(options.get("estimator"), Mapping):
+        raise InputError("a scan takes one estimator: make one for each, and plot them by label")
     grid = vector("values", values)
     seeds = random_generator(seed).integers(2**63, size=len(grid))
     others = {key: value for key, value in (truth or {}).items() if key != name}

@@ -20,6 +20,7 @@ _HOMES = {
     "calibrate": "studies.calibration",
     "check": "checking",
     "compare": "comparison.compare",
+    "exact": "discovery",
     "fit": "fitting.run",
     "likelihood_ratio": "inference",
     "map_estimate": "inference",

@@ -120,3 +120,10 @@ def check_density(
         f"{abs(row.distance):.2g} from one point to another: {MISMATCHES[statistic]}."
     )
     return Check(verdict="disagree", rows=(row,), reasons=(reason,))
+
+
+def spread_out(points: Array) -> Array:
+    """Every other point pushed outwards, to try the tails and the edges of the support."""
+    pushed = points.copy()
+    pushed[::2] += 2 * (points[::2] - points[1::2])
+    return pushed

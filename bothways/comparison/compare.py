@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,18 +17,18 @@ from bothways.checking import (
     diagnose,
     summarise,
 )
-from bothways.comparison.derived import check_deterministics, with_deterministics
+from bothways.comparison.derived import check_deterministics
 from bothways.comparison.drawing import Sampler, draw, require_sampler
 from bothways.comparison.identities import density_identity, likelihood_identity
-from bothways.comparison.optimality import check_optimality
-from bothways.comparison.reference import find_reference, is_gaussian
+from bothways.comparison.reference import ModelReference, find_reference, reference_from
 from bothways.comparison.residuals import check_against_model
-from bothways.comparison.result import OWN_PRIOR, Comparison
+from bothways.comparison.result import Comparison
+from bothways.discovery import Discovered, count_observations, with_deterministics
 from bothways.errors import InputError
 from bothways.inference import (
     Assignment,
-    Density,
     Fit,
+    Graphs,
     ImproperPosteriorError,
     NoLikelihoodError,
     TooManyValuesError,
@@ -48,13 +49,11 @@ from bothways.results import (
     Solution,
     flat_names,
 )
+from bothways.results.facts import OWN_PRIOR
 from bothways.results.levels import checked_level
 from bothways.results.rounding import listed
-from bothways.solvers.quadrature import QuadratureError
 from bothways.validate.arrays import random_generator
 
-# Draws of the reference, towards which an optimum is tried for a higher point.
-RIVALS = 200
 FAILURES_EXPLAINED = 3
 
 
@@ -74,7 +73,7 @@ def compare(
 ) -> Comparison:
     """Both ways, side by side, with a verdict. The intervals are shown and checked at `level`.
 
-    With no `exact` solution, it looks for a `reference` posterior in the model's own density.
+    With no `exact` solution, it looks for a `reference` posterior as `bw.exact` does.
     `sampler` is a name or a function from the model to draws; None draws nothing.
     `least_squares` is a fit of the same curve with no closed form, to be checked as well.
 
@@ -90,16 +89,21 @@ def compare(
     model, exact = model_and(model, exact)
     require_model(model)
     if not isinstance(exact, Solution | None):
-        raise InputError(f"exact must come from bothways.analytic, not be a {type(exact).__name__}")
+        raise InputError(
+            f"exact must come from bothways.analytic or bw.exact, not be a {type(exact).__name__}"
+        )
     if sampler is not None:
         require_sampler(sampler)
     best, mode = _point_estimates(model, start, potentials)
-    if exact is not None:
+    graphs = graphs_of(model, potentials, discrete=True)
+    data = graphs.read()
+    independent = exact is not None and not isinstance(exact, Discovered)
+    if exact is not None and independent:
         _require_names(exact.mle, mode)
     if least_squares is not None:
         _require_names(least_squares, mode)
-    n = _count_observations(model, mode) if exact is None else exact.n
-    rng, independent = random_generator(seed), exact is not None
+    n = count_observations(graphs, data) if exact is None else exact.n
+    rng = random_generator(seed)
     checks: list[Check] = []
     notes: list[str] = []
 
@@ -109,28 +113,32 @@ def compare(
             tree = draw(sampler, model, draws, chains, seed, start)
         except ImproperPosteriorError as error:
             improper, unbounded = str(error), error.names
-    if exact is not None:
-        checks += check_optima(best, mode, exact, rng, level)
-        if improper:
-            reason = f"The exact posterior is proper, but by PyMC's model {improper}."
-            mismatch = Check.mismatch("posterior existence", "all parameters", reason)
-            # Where the search itself got lost, its word on the tails is worth little.
-            checks.append(Check.doubtful(reason) if "not_converged" in mode.raised else mismatch)
-    elif improper:
+    if exact is not None and improper:
+        reason = f"The exact posterior is proper, but by PyMC's model {improper}."
+        mismatch = Check.mismatch("posterior existence", "all parameters", reason)
+        # Where the search itself got lost, its word on the tails is worth little.
+        checks.append(Check.doubtful(reason) if "not_converged" in mode.raised else mismatch)
+    own = partial(Solution, mle=best, map=mode, n=n, prior=OWN_PRIOR)
+    if exact is not None and independent:
+        checks = [*check_optima(best, mode, exact, rng, level), *checks]
+        if set(exact.posterior.names) == set(mode.names):
+            exact = replace(exact, posterior=with_deterministics(exact.posterior, graphs, data))
+    elif exact is None and improper:
         why = f"It does not die away towards an end of the range of {listed(unbounded)}."
-        missing = Posterior.missing("posterior", mode.names, "improper", why)
-        exact = Solution(mle=best, map=mode, posterior=missing, n=n, prior=OWN_PRIOR, method="none")
-    elif reference:
-        exact = _own_reference(
-            model, potentials, best, mode, n, rng, checks, notes, tree is not None
+        exact = own(
+            posterior=Posterior.missing("posterior", mode.names, "improper", why), method="none"
         )
+    elif exact is not None or reference:
+        found, notes = _own_reference(graphs, exact, mode, tree is not None)
+        exact = None if found is None else own(posterior=found.posterior, method=found.method)
+        if found is not None and found.posterior.proper:
+            checks += found.checks(graphs, best, mode, rng)
+            checks += _check_curvature(mode, found.posterior, level)
     if least_squares is not None:
         checks.append(check_against_model(least_squares, best, level, closed=False))
     if exact is not None and not exact.posterior.proper:
         notes.append("The posterior is improper, so it was not sampled.")
         tree = None
-    if exact is not None:
-        exact = with_deterministics(exact, mode)
 
     names = mode.names if exact is None else exact.posterior.names
     posterior = None if tree is None else _summary(tree, names, exact, model, mode)
@@ -140,7 +148,7 @@ def compare(
     evidence = combine(_briefly(checks)) if checks else None
     if evidence is not None and evidence.verdict is None:
         notes, evidence = [*evidence.reasons, *notes], None
-    best, mode = (own if own.names == names else own.subset(names) for own in (best, mode))
+    best, mode = (fit if fit.names == names else fit.subset(names) for fit in (best, mode))
     return Comparison(
         n=n,
         analytic=exact,
@@ -167,9 +175,7 @@ def check_optima(
     checks = [density, likelihood]
     checks += [check_estimate(best, exact.mle, level, rounding)]
     checks += [check_estimate(mode, exact.map, level, rounding)]
-    if is_gaussian(mode) and exact.posterior.proper:
-        gaussian = replace(mode.subset(mode.names), interval_kind="credible", ends=None)
-        checks.append(check_estimate(gaussian, exact.posterior, level, rounding))
+    checks += _check_curvature(mode, exact.posterior, level, rounding)
     if exact.least_squares is not None:
         checks.append(check_against_model(exact.least_squares, best, level, closed=True))
     return checks
@@ -223,13 +229,6 @@ def _point_estimates(
         return Estimate.missing("mle", mode.names, "not_identifiable", why), mode
 
 
-def _count_observations(model: Any, mode: Estimate) -> int:
-    if isinstance(mode, Fit):
-        density = mode.optimum.density
-        return sum(np.size(density.data[value]) for value in density.graphs.observed.values())
-    return sum(model.rvs_to_values[rv].eval(mode="FAST_COMPILE").size for rv in model.observed_RVs)
-
-
 def _require_names(exact: Estimate, mode: Estimate) -> None:
     if missing := [name for name in exact.names if name not in set(mode.names)]:
         raise InputError(
@@ -237,42 +236,38 @@ def _require_names(exact: Estimate, mode: Estimate) -> None:
         )
 
 
+def _is_gaussian(mode: Estimate) -> bool:
+    """Whether PyMC's side found its posterior to be the Gaussian of its mode and curvature."""
+    if not isinstance(mode, Fit) or mode.raised:
+        return False
+    return mode.optimum.found.quadratic and not mode.optimum.density.graphs.is_transformed
+
+
+def _check_curvature(
+    mode: Estimate, posterior: Posterior, level: float, rounding: float = 0.0
+) -> list[Check]:
+    if not (_is_gaussian(mode) and posterior.proper):
+        return []
+    gaussian = replace(mode.subset(mode.names), interval_kind="credible", ends=None)
+    return [check_estimate(gaussian, posterior, level, rounding)]
+
+
 def _own_reference(
-    model: Any,
-    potentials: Mapping[str, str] | None,
-    best: Estimate,
-    mode: Estimate,
-    n: int,
-    rng: np.random.Generator,
-    checks: list[Check],
-    notes: list[str],
-    sampled: bool,
-) -> Solution | None:
-    """A solution from the model's own density. Adds what it finds to `checks` and `notes`."""
-    try:
-        reference = (
-            find_reference(model, mode, rng, sampled=sampled) if isinstance(mode, Fit) else None
-        )
-    except QuadratureError as error:
-        notes.append(f"There is no exact reference, since {error}.")
-        return None
-    if reference is None:
-        notes.append(
-            "There is no exact reference: that needs a quadratic log density, or at most two "
-            "continuous parameters."
-        )
-        return None
-    posterior, method = reference.posterior, reference.method
-    if posterior.proper:
-        notes.append(
-            f"The reference is {method}. It comes from the model itself, so it checks PyMC's "
-            "computation and not the model."
-        )
-        points, graphs = posterior.draw(RIVALS, rng), graphs_of(model, potentials)
-        checks.append(reference.check)
-        checks.append(check_optimality(best, Density(graphs, "mle"), points, reference.peaks))
-        checks.append(check_optimality(mode, Density(graphs, "map"), points, reference.peaks))
-    return Solution(mle=best, map=mode, posterior=posterior, n=n, prior=OWN_PRIOR, method=method)
+    graphs: Graphs, given: Solution | None, mode: Estimate, sampled: bool
+) -> tuple[ModelReference | None, list[str]]:
+    """The posterior from the model's own density, and what to say of it."""
+    if isinstance(given, Discovered):
+        reference = reference_from(given, graphs)
+    else:
+        try:
+            reference = find_reference(graphs, mode, sampled=sampled)
+        except InputError as error:
+            return None, [f"There is no exact reference, since {getattr(error, 'cause', error)}."]
+    note = (
+        f"The reference is by {reference.method}. It comes from the model itself, so it checks "
+        "PyMC's computation and not the model."
+    )
+    return reference, [note] * reference.posterior.proper
 
 
 def _summary(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bothways.checking import compare_densities, rounding_allowance
-from bothways.checking.densities import IDENTITY, LogDensity
+from bothways.checking.densities import IDENTITY, LogDensity, spread_out
 from bothways.inference import Fit, log_posterior
 from bothways.results import Array, Check, Estimate, Solution
 from bothways.results.rounding import listed
@@ -34,13 +34,6 @@ def likelihood_identity(
         return np.where(allowed, log_likelihood(points), -np.inf)
 
     return _identity(LIKELIHOOD_IDENTITY, best, within_support, exact, rng)
-
-
-def spread_out(points: Array) -> Array:
-    """Every other point pushed outwards, to try the tails and the edges of the support."""
-    pushed = points.copy()
-    pushed[::2] += 2 * (points[::2] - points[1::2])
-    return pushed
 
 
 def _identity(

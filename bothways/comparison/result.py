@@ -28,7 +28,6 @@ from bothways.results.rounding import counted, span, with_error
 from bothways.results.side_by_side import Source, frame_of, parts_of, side_by_side
 from bothways.results.verdict import evidence_table
 
-OWN_PRIOR = "as written in the model"
 # The details list more quantities than the table, but each still costs its refits.
 MOST_IN_DETAILS = 40
 
@@ -109,7 +108,7 @@ class Comparison(Result):
             shown += [pymc.mle, pymc.map]
         return table.with_facts(
             Fact("Method", self._method()),
-            Fact("Prior", f"{OWN_PRIOR if exact is None else exact.prior}."),
+            Fact("Prior", f"{facts.OWN_PRIOR if exact is None else exact.prior}."),
             *facts.goodness(None if exact is None else exact.least_squares),
             *facts.correlation([n for n in names if n in set(best.names)], quoted, trusted),
             *why_they_differ(

@@ -2,8 +2,10 @@
 
 from bothways.inference.compile.evaluator import NUMPY_MODE, Evaluator, Values
 from bothways.inference.compile.mapping import Mapped, as_tensor, join, like, lowered, split
+from bothways.inference.compile.precision import substituted
 from bothways.inference.compile.snapshot import digest
 from bothways.inference.compile.structure import (
+    COMPILING,
     Variable,
     compile_once,
     data_terms,
@@ -42,15 +44,16 @@ from bothways.inference.model.assignments import (
     require_allowed,
 )
 from bothways.inference.model.audit import model_logp
-from bothways.inference.model.density import Density, Mask, Rows, Target, View
+from bothways.inference.model.density import Density, Mask, Rows, Target, View, labels_for
 from bothways.inference.model.dependence import Dependence, dependence_of
 from bothways.inference.model.graphs import (
     Graphs,
     graphs_of,
     model_and,
+    model_or_current,
     require_model,
 )
-from bothways.inference.model.points import log_posterior, parameter_ranges
+from bothways.inference.model.points import log_posterior
 from bothways.inference.optimise.bfgs import quasi_newton_steps
 from bothways.inference.optimise.boundary import Boundary, leaning, settle, values_on_boundary
 from bothways.inference.optimise.constraints import find_constraints, is_blocked
@@ -76,6 +79,7 @@ from bothways.inference.sampling.propriety import OUT_OF_REACH, ImproperPosterio
 from bothways.inference.sampling.samplers import PYMC_SAMPLERS, run_pymc
 
 __all__ = [
+    "COMPILING",
     "MIRRORED",
     "NUMPY_MODE",
     "ON_THE_BOUND",
@@ -144,6 +148,7 @@ __all__ = [
     "is_blocked",
     "join",
     "joint_of",
+    "labels_for",
     "leaning",
     "like",
     "likelihood_ratio",
@@ -156,8 +161,8 @@ __all__ = [
     "mle",
     "model_and",
     "model_logp",
+    "model_or_current",
     "norm",
-    "parameter_ranges",
     "peak_at",
     "peak_of",
     "profile_intervals",
@@ -171,6 +176,7 @@ __all__ = [
     "set_up_at",
     "settle",
     "split",
+    "substituted",
     "values_on_boundary",
     "walk",
 ]

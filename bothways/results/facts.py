@@ -14,6 +14,7 @@ from bothways.results.side_by_side import parts_of
 # From here on, holding one parameter fixed would shrink the other's error by 40% or more.
 STRONG = 0.8
 MOST_DECIMALS = 12
+OWN_PRIOR = "as written in the model"
 KINDS = {
     "least_squares": "least squares",
     "mle": "the MLE",

@@ -62,18 +62,25 @@ def test_a_model_with_no_data_has_no_mle_and_is_still_checked():
     assert comparison.analytic.posterior.value == pytest.approx([1.5])
 
 
-def test_three_parameters_get_answers_and_no_verdict():
+def test_a_line_with_unknown_noise_gets_a_verdict():
     comparison = bw.compare(LINE.model(sigma=None), seed=1)
-    assert (comparison.verdict, comparison.analytic) == (None, None)
-    assert comparison.pymc.posterior.names == ["intercept", "slope", "sigma"]
-    assert "no exact answer to compare with" in repr(comparison)
+    assert comparison.verdict == "agree"
+    expected = LINE.exact(sigma=None).posterior
+    assert_allclose(comparison.analytic.posterior.interval(), expected.interval(), rtol=1e-5)
 
 
-def test_a_nearly_quadratic_model_is_not_taken_for_a_gaussian():
+def nearly_quadratic():
     with pm.Model() as model:
-        mu = pm.Normal("mu", 0, 2, shape=3)
-        pm.Normal("y", mu + 1e-3 * pt.sin(mu), 1, observed=[0.3, -1.2, 2.2])
-    assert bw.compare(model, seed=1).verdict is None
+        mu = pm.Normal("mu", 0, 2, shape=4)
+        pm.Normal("y", mu + 1e-3 * pt.sin(mu.sum()), 1, observed=[0.3, -1.2, 2.2, 0.7])
+    return model
+
+
+def test_a_nearly_quadratic_model_gets_answers_and_no_verdict():
+    comparison = bw.compare(nearly_quadratic(), seed=1)
+    assert (comparison.verdict, comparison.analytic) == (None, None)
+    assert len(comparison.pymc.posterior.names) == 4
+    assert "no exact answer to compare with" in repr(comparison)
 
 
 def test_a_moment_that_does_not_exist_is_never_a_samples_value():
@@ -123,7 +130,7 @@ def test_a_check_that_could_not_run_is_named_and_counts_for_nothing():
 
 
 def test_bad_chains_are_inconclusive_even_with_no_reference():
-    assert bw.compare(LINE.model(sigma=None), draws=30, seed=1).verdict == "inconclusive"
+    assert bw.compare(nearly_quadratic(), draws=30, seed=1).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 
 import bothways as bw
 from bothways.comparison import reference
-from bothways.comparison.mass import survey
+from bothways.discovery import ModelDensity
+from bothways.inference import graphs_of
 
 comparing = import_module("bothways.comparison.compare")
 LINE, SAMPLE = bw.examples.get("straight-line"), bw.examples.get("gaussian-sample")
@@ -31,8 +32,7 @@ def test_the_reference_finds_a_wall_and_the_mass_against_it_by_itself():
             observed=[12.0, 14, 16],
         )
     misled = replace(bw.map_estimate(model), value=np.zeros(1))
-    found = reference.find_reference(model, misled, np.random.default_rng(1))
-    assert found.check.verdict == "agree"
+    found = reference.find_reference(graphs_of(model), misled)
     assert_allclose([found.posterior.value, found.posterior.sd], [[35 / 3], [1 / 3]], rtol=1e-5)
     comparison = bw.compare(model, seed=1)
     assert (comparison.verdict, comparison.pymc.mle.value) == ("agree", pytest.approx([12]))
@@ -40,11 +40,11 @@ def test_the_reference_finds_a_wall_and_the_mass_against_it_by_itself():
 
 @pytest.mark.parametrize(("centre", "width"), [(0.3, 0.1), (1.7e9, 0.01), (-4e-19, 1e-21)])
 def test_the_search_for_mass_works_at_any_scale(centre, width):
-    def log_density(points):
-        return -0.5 * (((points - [centre, 3e5]) / [width, 20]) ** 2).sum(axis=1)
-
-    peaks, _ = survey(log_density, np.array([[-np.inf, np.inf], [0, np.inf]]))
-    assert log_density(peaks[:1])[0] > -1
+    with pm.Model() as model:
+        pm.Logistic("x", pm.Flat("mu"), np.float64(width), observed=np.float64(centre))
+    found = bw.exact(model).posterior
+    assert abs(found.value[0] - centre) < 1e-4 * width
+    assert found.sd == pytest.approx([width * np.pi / 3**0.5], rel=1e-4)
 
 
 @pytest.mark.parametrize("example", [LINE, SAMPLE], ids=lambda example: example.name)
@@ -63,12 +63,13 @@ def test_an_optimiser_that_stops_short_cannot_agree(monkeypatch, example, estima
     assert "The optimiser missed the" in " ".join(comparison.check.reasons)
 
 
-def test_a_wrong_curvature_cannot_agree_though_the_draws_share_it(monkeypatch):
+def test_a_wrong_curvature_cannot_agree(monkeypatch):
     mode = bw.map_estimate(LINE.model())
     narrow = replace(mode, factor=0.99 * mode.factor, cov=0.99**2 * mode.cov)
     monkeypatch.setattr(comparing, "map_estimate", lambda model, **options: narrow)
     comparison = bw.compare(LINE.model(), seed=1)
-    assert "reference identity" in {row.statistic for row in comparison.check.failures}
+    assert comparison.verdict == "disagree"
+    assert "posterior error" in {row.statistic for row in comparison.check.failures}
 
 
 @pytest.mark.parametrize(
@@ -77,9 +78,11 @@ def test_a_wrong_curvature_cannot_agree_though_the_draws_share_it(monkeypatch):
     ids=["tempered", "cut off"],
 )
 def test_a_compiled_density_that_is_not_the_models_cannot_agree(monkeypatch, sabotage):
-    honest, model = reference.log_posterior, SAMPLE.model()
+    honest, model = ModelDensity.compiled, SAMPLE.model()
     monkeypatch.setattr(
-        reference, "log_posterior", lambda density, x: sabotage(honest(density, x), x[:, 0])
+        ModelDensity, "compiled", lambda density, x: sabotage(honest(density, x), x[:, 0])
     )
-    found = reference.find_reference(model, bw.map_estimate(model), np.random.default_rng(1))
-    assert found.check.verdict == "disagree"
+    failures = bw.compare(model, sampler=None, seed=1).check.failures
+    assert "reference identity" in {row.statistic for row in failures}
+    with pytest.raises(bw.InputError, match="no exact answer can be vouched for"):
+        bw.exact(model)

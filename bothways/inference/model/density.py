@@ -13,6 +13,7 @@ from bothways.inference.compile.mapping import Mapped, join, split
 from bothways.inference.compile.native import evaluate_all
 from bothways.inference.compile.structure import Variable
 from bothways.inference.model.graphs import Graphs
+from bothways.inference.model.parts import Parts
 from bothways.results import Array, flat_names
 from bothways.results.names import labels_of
 
@@ -196,15 +197,7 @@ class View:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        """Names by coordinate, such as `b[age]`, under the names by position."""
-        parts, labels = self.density.graphs.parts, dict[str, str]()
-        for variable, shape in zip(self.variables, self.shapes, strict=True):
-            if len(dims := parts.dims.get(variable.name, ())) == len(shape) > 0:
-                axes = [parts.coords.get(dim) or () for dim in dims]
-                pairs = zip(axes, shape, strict=True)
-                own = [axis if len(axis) == size else range(size) for axis, size in pairs]
-                labels |= labels_of(variable.name, own)
-        return labels
+        return labels_for(self.density.graphs.parts, self.variables, self.shapes)
 
     @cached_property
     def names(self) -> list[str]:
@@ -241,3 +234,17 @@ class View:
     def _run(self, evaluator: Evaluator, points: Array, more: Values, rows: Rows | None) -> Any:
         given = split(self.mapped.inputs, self.density.shapes, points)
         return self.density.run(evaluator, {**given, **more}, rows)
+
+
+def labels_for(
+    parts: Parts, variables: Sequence[Variable], shapes: Sequence[tuple[int, ...]]
+) -> dict[str, str]:
+    """Names by coordinate, such as `b[age]`, under the names by position."""
+    labels: dict[str, str] = {}
+    for variable, shape in zip(variables, shapes, strict=True):
+        if len(dims := parts.dims.get(variable.name, ())) == len(shape) > 0:
+            axes = [parts.coords.get(dim) or () for dim in dims]
+            pairs = zip(axes, shape, strict=True)
+            own = [axis if len(axis) == size else range(size) for axis, size in pairs]
+            labels |= labels_of(variable.name, own)
+    return labels

@@ -76,6 +76,8 @@ class Dependence:
         else:
             self._sizes = {variable: np.size(values[variable]) for variable in graph.outputs}
             self._links = _traced(graph, values, set(start), observed)
+        # About how many numbers one evaluation computes.
+        self.work = sum(np.size(values[variable]) for variable in self._links) if values else 0
         self.sources: Indices = np.repeat(sources, [self._sizes[v] for v in graph.outputs])
 
     @cached_property
@@ -144,7 +146,7 @@ def dependence_of(
 
     with COMPILING:
         graphs = _known.setdefault(parts, Recent(GRAPHS_KEPT))
-    graph, sources = graphs.get((*expressions, summands), build)
+    graph, sources = graphs.get((*expressions, summands, *(at or ())), build)
     observed = {parts.values[rv] for rv in (*parts.observed, *parts.discrete)}
     return Dependence(graph, sources, at or parts.start(data), data, observed)
 

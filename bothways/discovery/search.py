@@ -1,0 +1,93 @@
+"""The ranges of the outer parameters, and places to look for their mass that the model suggests."""
+
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+import pymc as pm
+from pytensor.graph.traversal import toposort
+
+from bothways.discovery import terms
+from bothways.discovery.density import ModelDensity
+from bothways.inference import Graphs, Rows, Variable
+from bothways.results import Array
+from bothways.solvers.quadrature.space import Space
+
+# A coordinate at which every transform has reached its bound.
+ENDLESS = 1e300
+# A scan of one parameter has so many points, out to 1e20, and as near as 1e-20 to a bound.
+SCAN_POINTS, REACH = 2001, 46.0
+MOST_LANDMARKS, PEAKS_KEPT = 500, 8
+# As the scale of one of these, a parameter cannot make a narrow second mode.
+GAUSSIANS = pm.Normal, pm.LogNormal
+SMOOTH_PRIORS = (
+    *(pm.HalfNormal, pm.HalfCauchy, pm.HalfStudentT, pm.HalfFlat, pm.Exponential),
+    *(pm.Gamma, pm.InverseGamma, pm.LogNormal, pm.Uniform),
+)
+
+
+def ranges_of(density: ModelDensity, outer: Rows) -> Array:
+    """Rows of (low, high) that hold every value of the continuous parameters at these places."""
+    graphs, layout = density.graphs, density.layout
+    ranges = np.tile([-np.inf, np.inf], (len(layout.names), 1))
+    for rv in graphs.free:
+        inside = np.isin(layout.places[rv], outer)
+        name, own = terms.transform_name(graphs, rv), layout.places[rv][inside]
+        if name is None or not len(own) or terms.has_moving_range(graphs, rv):
+            continue
+        corners = np.tile(density.single.start, (2 ** len(own), 1))
+        corners[:, density.axes[rv][inside]] = list(
+            itertools.product(*[[-ENDLESS, ENDLESS]] * len(own))
+        )
+        with np.errstate(all="ignore"):
+            values = density.single.parameters(corners)[:, own]
+        values = np.where(np.abs(values) >= ENDLESS, np.copysign(np.inf, values), values)
+        ranges[own] = np.column_stack([np.nanmin(values, axis=0), np.nanmax(values, axis=0)])
+        if name == "circular":
+            ranges[own] = -np.pi, np.pi
+    return ranges[outer]
+
+
+def other_peaks(density: ModelDensity, outer: Rows, space: Space, top: Array) -> Array:
+    """The peaks of a fine scan along each parameter from the values `top`, as values.
+
+    The scan takes in the model's own numbers, since a narrow mode is as a rule at one of them.
+    """
+    plain = density.layout.of(_plain_scales(density.graphs))
+    found = [np.empty((0, len(outer)))]
+    for j in np.flatnonzero(~np.isin(outer, plain)).tolist():
+        t = np.sinh(np.linspace(-1, 1, SCAN_POINTS) * np.arcsinh(REACH))
+        scan = space.value(j, t if space.is_logarithmic[j] else np.sinh(t))
+        line = np.unique(np.concatenate([scan, _landmarks(density)]))
+        points = np.tile(top, (len(line), 1))
+        points[:, j] = line
+        found.append(_peaks(space.log_density, points[space.holds(j, line)]))
+    return np.vstack(found)
+
+
+def _peaks(log_density: Callable[[Array], Array], points: Array) -> Array:
+    heights = np.fmax(log_density(points), -np.inf)
+    padded = np.pad(heights, 1, constant_values=-np.inf)
+    is_peak = (heights > padded[:-2]) & (heights >= padded[2:])
+    return np.asarray(points[is_peak][np.argsort(-heights[is_peak])[:PEAKS_KEPT]])
+
+
+def _landmarks(density: ModelDensity) -> Array:
+    arrays = sorted(density.single.data_arrays, key=np.size)
+    numbers = np.concatenate([[], *(array.ravel()[:MOST_LANDMARKS] for array in arrays)])
+    return np.asarray(numbers[np.isfinite(numbers)][:MOST_LANDMARKS])
+
+
+@terms.once
+def _plain_scales(graphs: Graphs) -> list[Variable]:
+    """Variables with a smooth prior, that are used as the sd of Gaussians and as nothing else."""
+    parts = graphs.parts
+    plain = {rv for rv in parts.free if isinstance(rv.owner.op, SMOOTH_PRIORS)}
+    owners = {rv: rv for rv in plain}
+    for node in toposort([*parts.values, *parts.priors, *parts.likelihoods]):
+        used = [owners.get(variable) for variable in node.inputs]
+        if getattr(node.op, "is_left_expand_dims", False) and used[0] is not None:
+            owners[node.outputs[0]] = used[0]
+        else:
+            plain -= set(used[:-1] if isinstance(node.op, GAUSSIANS) else used)
+    return [rv for rv in parts.free if rv in plain]

@@ -1,0 +1,202 @@
+"""Which parameters must be integrated numerically, so that the rest have a closed form.
+
+All of it is proved from the model's graph, and nothing is compiled.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bothways.discovery import terms
+from bothways.discovery.density import Layout
+from bothways.errors import InputError
+from bothways.inference import (
+    Dependence,
+    Graphs,
+    Mask,
+    Rows,
+    Values,
+    Variable,
+    conjugate_forms,
+    dependence_of,
+)
+from bothways.results.names import variable_of
+from bothways.results.rounding import listed
+
+MOST_OUTER = 3
+MOST_PARAMETERS = 20_000
+# Each such part runs the whole model at every node, so the time goes as the square of this.
+MOST_INTEGRALS = 200
+
+
+class NoStructureError(InputError):
+    """`cause` is what stood in the way."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"there is no exact answer for this model, since {self.cause}. Use bw.sample"
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """Given the `outer` parameters, the others are `gaussian`, or conjugate with these `forms`.
+
+    Each of `parts` holds places in the `layout`, and is independent of the others.
+    """
+
+    layout: Layout
+    dependence: Dependence
+    outer: Mask
+    gaussian: Mask
+    forms: dict[Variable, str]
+    parts: list[Rows]
+
+    def named(self, mask: Mask) -> str:
+        return _named(self.layout.names, mask)
+
+    @property
+    def method(self) -> str:
+        """In words that follow "posterior by"."""
+        continuous = np.arange(len(self.outer)) < self.layout.continuous
+        steps = {"quadrature over": continuous, "a sum over": ~continuous}
+        outer = [
+            f"{step} {self.named(own)}"
+            for step, mask in steps.items()
+            if (own := self.outer & mask).any()
+        ]
+        kinds = {
+            "a Gaussian": self.gaussian,
+            "Beta distributions": self.with_form("chance"),
+            "Gamma distributions": self.with_form("rate"),
+            "Dirichlet distributions": self.with_form("shares"),
+        }
+        inner = [f"{kind} for {self.named(own)}" for kind, own in kinds.items() if own.any()]
+        if not outer:
+            exactly = ", since the log density is exactly quadratic" * bool(self.gaussian.all())
+            return f"closed form: {', '.join(inner)}{exactly}"
+        several = f", in {len(self.parts)} independent parts" * (len(self.parts) > 1)
+        return " and ".join(outer) + f", with {', '.join(inner)}" * bool(inner) + several
+
+    def with_form(self, form: str) -> Mask:
+        return np.asarray(self.layout.mask([rv for rv, own in self.forms.items() if own == form]))
+
+
+def find_structure(graphs: Graphs, data: Values) -> Structure:
+    layout = Layout(graphs, data)
+    if len(layout.names) > MOST_PARAMETERS:
+        raise NoStructureError(
+            f"it has {len(layout.names):,} parameters, and the limit is {MOST_PARAMETERS:,}"
+        )
+    dependence = dependence_of(graphs.parts, data, terms.density_terms(graphs), at=layout.start)
+    forms = _conjugate(graphs, layout)
+    conjugate, discrete = layout.mask(list(forms)), layout.mask(graphs.parts.discrete)
+    bounded = layout.mask([rv for rv in graphs.free if terms.is_bounded(graphs, rv)])
+    gaussian = _without_lone_faults(dependence, ~(bounded | conjugate | discrete))
+    faulty = gaussian & _touched(dependence, dependence.degrees(gaussian) > 2)
+
+    labels = dependence.blocks(np.ones_like(gaussian))
+    # The discrete parameters are tried in every combination, so they share one part.
+    labels[np.isin(labels, labels[discrete])] = -1
+    integrated = np.unique(labels[faulty | ~(gaussian | conjugate)])
+    if len(integrated) > MOST_INTEGRALS:
+        raise NoStructureError(
+            f"it has {len(integrated):,} independent parts that each need an integral, and the "
+            f"limit is {MOST_INTEGRALS}"
+        )
+    parts = [labels == label for label in integrated]
+    for part in parts:
+        held = part & ~(gaussian | conjugate | discrete)
+        more = _fewest_to_hold(dependence, part & gaussian, MOST_OUTER - int(held.sum()))
+        if more is None:
+            which = _named(layout.names, held | (part & faulty))
+            raise NoStructureError(
+                f"its density is neither Gaussian nor conjugate in {which}, and more than "
+                f"{MOST_OUTER} of those numbers would have to be integrated together"
+            )
+        gaussian[more] = False
+    outer = ~(gaussian | conjugate)
+    _require_untied(graphs, data, layout, outer)
+    parts.append(~np.isin(labels, integrated))
+    places = [np.flatnonzero(part) for part in parts if part.any()]
+    return Structure(layout, dependence, outer, gaussian, forms, places)
+
+
+def _conjugate(graphs: Graphs, layout: Layout) -> dict[Variable, str]:
+    """Of two variables that are each conjugate given the other, the larger is taken."""
+    forms: dict[Variable, str] = {}
+    bounded = [rv for rv in graphs.free if terms.is_bounded(graphs, rv)]
+    for rv in sorted(bounded, key=lambda rv: -len(layout.places[rv])):
+        forms.update(conjugate_forms(graphs, [*forms, rv]) or {})
+    return forms
+
+
+def _require_untied(graphs: Graphs, data: Values, layout: Layout, outer: Mask) -> None:
+    """Quadrature needs parameters that can each move while the others stay."""
+    for rv, coordinates in zip(graphs.free, graphs.initial(data), strict=True):
+        own, name = layout.places[rv], terms.transform_name(graphs, rv)
+        if outer[own].any() and (name in terms.STRAIGHT or np.size(coordinates) < len(own)):
+            raise NoStructureError(
+                f"the elements of {rv.name} are tied together by its transform, and the density "
+                "is neither Gaussian nor conjugate in them"
+            )
+
+
+def _named(names: Sequence[str], mask: Mask) -> str:
+    """A variable that is there whole goes by its own name."""
+    partial = {variable_of(name) for name in np.compress(~mask, names)}
+    chosen = map(str, np.compress(mask, names))
+    shown = (name if variable_of(name) in partial else variable_of(name) for name in chosen)
+    return listed(list(dict.fromkeys(shown)))
+
+
+def _touched(dependence: Dependence, rows: Mask) -> Mask:
+    return np.asarray(rows.astype(float) @ dependence.pattern > 0)
+
+
+def _without_lone_faults(dependence: Dependence, gaussian: Mask) -> Mask:
+    """A parameter that alone keeps some term from being quadratic must be held in any case."""
+    while True:
+        alone = dependence.pattern @ gaussian.astype(float) == 1
+        lost = gaussian & _touched(dependence, alone & (dependence.degrees(gaussian) > 2))
+        if not lost.any():
+            return gaussian
+        gaussian = gaussian & ~lost
+
+
+def _fewest_to_hold(dependence: Dependence, free: Mask, most: int) -> list[int] | None:
+    """So that the density is quadratic in the rest of `free`; None if that takes over `most`."""
+    choices: list[frozenset[int]] = [frozenset()]
+    for _ in range(most + 1):
+        longer: dict[frozenset[int], None] = {}
+        for held in choices:
+            rest = free.copy()
+            rest[list(held)] = False
+            if not (culprits := _culprits(dependence, rest)):
+                return sorted(held)
+            longer |= dict.fromkeys(held | {one} for one in culprits)
+        choices = list(longer)
+    return None
+
+
+def _culprits(dependence: Dependence, free: Mask) -> list[int]:
+    """Up to three parameters that are not jointly quadratic, so that one of them must be held."""
+    rows = np.flatnonzero(dependence.degrees(free) > 2)
+    if not len(rows):
+        return []
+    suspects = [int(i) for i in np.sort(dependence.pattern[[rows[0]]].indices) if free[i]]
+    found: list[int] = []
+
+    def is_faulty_with(first: int) -> bool:
+        mask = np.zeros_like(free)
+        mask[found + suspects[:first]] = True
+        return not dependence.is_quadratic(mask)
+
+    while needed := bisect_left(range(len(suspects)), True, key=is_faulty_with):
+        found.append(suspects[needed - 1])
+        suspects = suspects[: needed - 1]
+    return found

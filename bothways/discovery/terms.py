@@ -1,0 +1,116 @@
+"""The expressions that are traced or evaluated for a model, each made once."""
+
+from collections.abc import Callable, Hashable
+from functools import wraps
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import pytensor.tensor as pt
+from pymc.logprob.utils import CheckParameterValue
+from pytensor.graph.traversal import ancestors
+
+from bothways.inference import (
+    COMPILING,
+    Evaluator,
+    Graphs,
+    Variable,
+    as_tensor,
+    lowered,
+    substituted,
+)
+
+# These map all of a space onto the variable's range by a straight line, so a Gaussian stays one.
+STRAIGHT = ("zerosum", "noncentred")
+# These take one element at a time, and know of no other parameter.
+SIMPLE = ("log", "logodds")
+SUMS_TO_ZERO = "mean(value, axis"
+
+
+def once[T](make: Callable[..., T]) -> Callable[..., T]:
+    """Remember the result for each Graphs, and its other arguments, while that lives."""
+    known: WeakKeyDictionary[Graphs, dict[Hashable, T]] = WeakKeyDictionary()
+
+    @wraps(make)
+    def remembered(graphs: Graphs, *arguments: Hashable) -> T:
+        with COMPILING:
+            own = known.setdefault(graphs, {})
+            if arguments not in own:
+                own[arguments] = make(graphs, *arguments)
+            return own[arguments]
+
+    return remembered
+
+
+def transform_name(graphs: Graphs, rv: Variable) -> str | None:
+    transform = graphs.transforms[rv]
+    return None if transform is None else str(transform.name)
+
+
+def is_bounded(graphs: Graphs, rv: Variable) -> bool:
+    return transform_name(graphs, rv) not in (None, *STRAIGHT)
+
+
+@once
+def density_terms(graphs: Graphs) -> list[Variable]:
+    """The log density's factors, and a term for what each transform ties together.
+
+    A transform may narrow a range, and make it move with other parameters, though the variable's
+    density does not show that.
+    """
+    parts, terms = graphs.parts, []
+    for variable, factor in parts.factors.items():
+        name = transform_name(graphs, variable) if variable in graphs.transforms else None
+        if name == "zerosum":
+            whole = parts.values[variable].sum()
+            terms += [_without_zero_sum_check(factor), pt.sqr(whole)]
+        elif name not in (None, *STRAIGHT, *SIMPLE):
+            terms += [factor, pt.exp(_forward(graphs, variable))]
+        elif variable not in parts.summed:
+            terms.append(factor)
+    return terms
+
+
+@once
+def deterministic_terms(graphs: Graphs) -> list[Variable]:
+    return lowered(graphs.parts.in_values(graphs.parts.deterministics))
+
+
+@once
+def evaluator(graphs: Graphs, expressions: tuple[Variable, ...]) -> Evaluator:
+    return Evaluator(expressions)
+
+
+@once
+def chart(graphs: Graphs, variables: tuple[Variable, ...]) -> Evaluator:
+    """From values to the coordinates of these variables, and last the log of their Jacobian."""
+    jacobian = pt.constant(0.0, dtype="float64")
+    for rv in variables:
+        transform, inputs = graphs.transforms[rv], rv.owner.inputs
+        jacobian += as_tensor(transform.log_jac_det(transform.forward(rv, *inputs), *inputs)).sum()
+    forward = [_forward(graphs, rv) for rv in variables]
+    return Evaluator([*forward, *lowered(graphs.parts.in_values([jacobian]))])
+
+
+def has_moving_range(graphs: Graphs, rv: Variable) -> bool:
+    """Whether the bounds of a transformed variable depend on other parameters."""
+    values = graphs.parts.values
+    others = {values[own] for own in graphs.parts.parameters if own is not rv}
+    return not others.isdisjoint(ancestors([_forward(graphs, rv)]))
+
+
+@once
+def _forward(graphs: Graphs, rv: Variable) -> Variable:
+    forward = graphs.transforms[rv].forward(rv, *rv.owner.inputs)
+    return lowered(graphs.parts.in_values([forward]))[0]
+
+
+def _without_zero_sum_check(factor: Variable) -> Any:
+    """In the variable's coordinates it always holds."""
+    checks = [
+        variable
+        for variable in ancestors([factor])
+        if variable.owner
+        and isinstance(variable.owner.op, CheckParameterValue)
+        and variable.owner.op.msg.startswith(SUMS_TO_ZERO)
+    ]
+    return substituted([factor], {own: own.owner.inputs[0] for own in checks})[0]

@@ -1,5 +1,7 @@
 """The PyMC side: the MLE, MAP and draws of any model. Other packages import from here alone."""
 
+from bothways.inference.batch.fits import BoxFits, fit_in_box, fit_tied_in_box
+from bothways.inference.batch.survey import SAFE_LEAD, Survey, survey
 from bothways.inference.compile.evaluator import NUMPY_MODE, Evaluator, Values
 from bothways.inference.compile.mapping import Mapped, as_tensor, join, like, lowered, split
 from bothways.inference.compile.precision import substituted
@@ -55,7 +57,13 @@ from bothways.inference.model.graphs import (
 )
 from bothways.inference.model.points import log_posterior
 from bothways.inference.optimise.bfgs import quasi_newton_steps
-from bothways.inference.optimise.boundary import Boundary, leaning, settle, values_on_boundary
+from bothways.inference.optimise.boundary import (
+    ALL_THE_WAY,
+    Boundary,
+    leaning,
+    settle,
+    values_on_boundary,
+)
 from bothways.inference.optimise.constraints import find_constraints, is_blocked
 from bothways.inference.optimise.locate import (
     Assignment,
@@ -79,15 +87,18 @@ from bothways.inference.sampling.propriety import OUT_OF_REACH, ImproperPosterio
 from bothways.inference.sampling.samplers import PYMC_SAMPLERS, run_pymc
 
 __all__ = [
+    "ALL_THE_WAY",
     "COMPILING",
     "MIRRORED",
     "NUMPY_MODE",
     "ON_THE_BOUND",
     "OUT_OF_REACH",
     "PYMC_SAMPLERS",
+    "SAFE_LEAD",
     "Assignment",
     "Block",
     "Boundary",
+    "BoxFits",
     "Cholesky",
     "Conditional",
     "Conjugate",
@@ -111,6 +122,7 @@ __all__ = [
     "Setup",
     "Shapes",
     "State",
+    "Survey",
     "Target",
     "TooManyValuesError",
     "Values",
@@ -135,7 +147,9 @@ __all__ = [
     "fingerprint",
     "fit_grid",
     "fit_grids",
+    "fit_in_box",
     "fit_of",
+    "fit_tied_in_box",
     "flatten",
     "flatten_onto",
     "follows_data",
@@ -177,6 +191,7 @@ __all__ = [
     "settle",
     "split",
     "substituted",
+    "survey",
     "values_on_boundary",
     "walk",
 ]

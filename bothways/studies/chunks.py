@@ -1,5 +1,6 @@
 """Cutting a study into chunks, and running them here or on any executor."""
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
@@ -11,75 +12,24 @@ import numpy as np
 
 from bothways.cores import usable_cores
 from bothways.errors import InputError
-from bothways.inference import MIRRORED, Optimum, Rows, begin, estimate_of, minimise
+from bothways.inference import Rows
 from bothways.progress import progress
 from bothways.results import Array
-from bothways.studies.discrete import can_fit_together, estimate_all
-from bothways.studies.fits import fit_all, locate_alone
+from bothways.studies.discrete import estimate_all
+from bothways.studies.fits import fit_all
 from bothways.studies.job import Job
 from bothways.studies.outcomes import Outcomes
 from bothways.studies.posteriors import sample_all
 from bothways.studies.source import simulate
 
 TRUTHS, PILOT, CHUNK = range(3)
-MOST_IN_A_CHUNK, FEW = 250, 10
+MOST_IN_A_CHUNK, FEW = 1000, 10
 NUMBERS_IN_A_CHUNK = 5.1e5
-PILOTS_FROM_THE_PRIOR, MOST_PILOTS = 3, 8
-# A local optimum this far behind, in ln L, could win in about one experiment in 5,000.
-SAFE_LEAD = 25.0
 
 
 class Stoppable(Protocol):
     @property
     def stop(self) -> threading.Event: ...
-
-
-def take_pilot(job: Job, truths: Array) -> None:
-    """Search a few extra experiments thoroughly, to see if the rest may start at their truths."""
-    wanted = 1 if len(truths) == 1 else PILOTS_FROM_THE_PRIOR
-    rng, found = job.generator(PILOT), []
-    if job.is_discrete:
-        job.together = all(
-            can_fit_together(
-                job, simulate(job.source, job.source_part(one), 1, rng), job.fitted_part(one)
-            )
-            for one in truths[:wanted, None]
-        )
-        return
-    for attempt in range(MOST_PILOTS):
-        truth = truths[[attempt % len(truths)]]
-        density = job.on(simulate(job.source, job.source_part(truth), 1, rng))
-        (start,), held = job.starts(density, job.fitted_part(truth))
-        optimum = locate_alone(job, density, 0, start, held, pilot=True)
-        if optimum is None and not attempt:
-            job.require_fittable()
-        if optimum is None or optimum.ridges.escapes or not optimum.state.converged[0]:
-            continue
-        template = optimum.state
-        if optimum.density.graphs is not density.graphs:
-            # The search changed coordinates, perhaps only for a wall that is far from the peak.
-            template = minimise(
-                density, begin(density, start[None], free=~held), density.logarithmic
-            )
-        if not (_is_typical(optimum) and template.regular[0]):
-            return
-        found.append((template, optimum.found.quadratic))
-        if len(found) == wanted:
-            job.template, job.gaussian = found[0][0], all(quadratic for _, quadratic in found)
-            return
-
-
-def why_no_estimate(job: Job, truths: Array) -> str:
-    """What `bw.mle` says of one more experiment. If it refuses that, so does the study."""
-    density = job.on(simulate(job.source, job.source_part(truths[:1]), 1, job.generator(PILOT)))
-    return " ".join(estimate_of("mle", density.single(0), job.start, job.fixed).notes)
-
-
-def _is_typical(optimum: Optimum) -> bool:
-    others = optimum.found.local_optima
-    lead = np.inf if others is None else others.cost - optimum.state.cost
-    contested = np.any((lead > MIRRORED) & (lead < SAFE_LEAD))
-    return not (contested or optimum.ridges.pinned.any() or optimum.nonsmooth)
 
 
 def run_chunks(job: Job, truths: Array, n: int, size: int, executor: Executor | None) -> Outcomes:
@@ -189,9 +139,10 @@ def distinct(arrays: Iterable[Any]) -> tuple[Rows, Rows]:
 
 
 def chunk_size(job: Job) -> int:
-    if (job.template is None and not job.together) or job.target == "posterior":
+    if not (job.template or job.survey or job.together) or job.target == "posterior":
         return FEW
-    each = job.fitted.observations + 8 * job.fitted.size**2
+    nodes = math.prod(map(len, job.survey.grid.values())) if job.survey else 1
+    each = job.fitted.observations + (8 + nodes) * job.fitted.size**2
     each *= len(job.grid.values) if job.together else 1
     return int(np.clip(NUMBERS_IN_A_CHUNK / each, 1, MOST_IN_A_CHUNK))
 

@@ -10,9 +10,11 @@ from bothways.inference import (
     Optimum,
     Rows,
     State,
+    Survey,
     View,
     begin,
     find_constraints,
+    fit_in_box,
     fit_of,
     intervals_of,
     is_blocked,
@@ -39,14 +41,16 @@ INTERVAL_PRECISION = 1e-3
 
 
 def fit_all(job: Job, density: Density, truths: Array) -> Outcomes:
-    """Together from their starts where that is safe; any that is not plain sailing, alone."""
-    starts, held = job.starts(density, truths)
+    """In a box if the pilot allows. What is left goes by the general steps, and at last alone."""
     outcomes = Outcomes.empty(density.count, len(job.view(density).names))
     left = np.arange(density.count)
-    if job.template is not None:
-        left = _fit_together(
-            job, outcomes, density, optimise_all(job.template, density, starts, held), ~held
-        )
+    if job.survey is not None:
+        left = _fit_in_box(job, job.survey, outcomes, density, truths)
+    if not len(left):
+        return outcomes
+    starts, held = job.starts(density, truths)
+    if has_one_optimum(job):
+        left = _fit_together(job, outcomes, density, starts, held, left)
     for row in left.tolist():
         if not job.stop.is_set() and (
             optimum := locate_alone(job, density, row, starts[row], held)
@@ -55,19 +59,34 @@ def fit_all(job: Job, density: Density, truths: Array) -> Outcomes:
     return outcomes
 
 
-def optimise_all(template: State, density: Density, starts: Array, held: Mask) -> State:
-    logarithmic = density.logarithmic
-    state = begin(
-        density,
-        starts,
-        np.arange(density.count),
-        ~held,
-        np.where(logarithmic, 1.0, 1 / template.sharpness),
-    )
-    if template.regular[0] and (template.free[0] == ~held).all():
+def has_one_optimum(job: Job) -> bool:
+    return job.template is not None or (job.survey is not None and not job.survey.grid)
+
+
+def optimise_all(
+    template: State | None, density: Density, starts: Array, held: Mask, rows: Rows | None = None
+) -> State:
+    logarithmic, rows = density.logarithmic, np.arange(density.count) if rows is None else rows
+    scale = np.where(starts[rows] == 0, 1.0, np.abs(starts[rows]))
+    scale = np.where(logarithmic, 1.0, scale if template is None else 1 / template.sharpness)
+    state = begin(density, starts[rows], rows, ~held, scale)
+    if template is not None and template.regular[0] and (template.free[0] == ~held).all():
         state.basis[:], state.inverse[:] = template.basis, template.inverse
         quasi_newton_steps(density, state, logarithmic, LAST_STEP)
     return minimise(density, state, logarithmic, iterations=100, good_enough=LAST_STEP)
+
+
+def settle_all(
+    job: Job, density: Density, starts: Array, held: Mask, rows: Rows
+) -> tuple[State, Boundary]:
+    """Those of `rows` that have a regular optimum, on a bound or not."""
+    state = optimise_all(job.template, density, starts, held, rows)
+    stalled = is_blocked(density, state)
+    boundary = settle(
+        density, state, find_constraints(density, state[stalled]) if stalled.any() else None
+    )
+    plain = state.regular & ~boundary.flat.any(axis=1)
+    return state[plain], boundary[plain]
 
 
 def locate_alone(
@@ -83,28 +102,47 @@ def locate_alone(
         return None
 
 
+def _fit_in_box(
+    job: Job, survey: Survey, outcomes: Outcomes, density: Density, truths: Array
+) -> Rows:
+    """Record the fits that are sound. Returns the rows that are left."""
+    z, view, profiled = normal_quantile(job.level), job.view(density), job.intervals == "profile"
+    starts = job.starts(density, truths, inside=False)[0]
+    fits = fit_in_box(density, survey, starts, profiled * z * z / 2)
+    rows, unfixed = np.flatnonzero(fits.sound), fits.unfixed(view)
+    found = fits.values(view), fits.cost, fits.factor(view), fits.bounded(view)
+    varies = _record(job, outcomes, rows, view, *(array[rows] for array in found))
+    if profiled and len(varies):
+        ends = fits.intervals(view, varies, z)
+        outcomes.intervals[rows[:, None], varies] = ends[rows]
+        rows = np.flatnonzero(~np.isnan(ends).any(axis=(1, 2)))
+    for array in (outcomes.estimates, outcomes.errors, outcomes.intervals):
+        array[unfixed] = np.nan
+    left = np.setdiff1d(np.arange(density.count), rows)
+    outcomes.forget(left)
+    return left
+
+
 def _fit_together(
-    job: Job, outcomes: Outcomes, density: Density, state: State, movable: Mask
+    job: Job, outcomes: Outcomes, density: Density, starts: Array, held: Mask, rows: Rows
 ) -> Rows:
     """Record the regular optima, on a bound or not. Returns the rows that are left."""
-    stalled = is_blocked(density, state)
-    boundary = settle(
-        density, state, find_constraints(density, state[stalled]) if stalled.any() else None
-    )
+    state, boundary = settle_all(job, density, starts, held, rows)
+    if not len(state):
+        return rows
     values, bounded = values_on_boundary(density, state, boundary)
-    plain = state.regular & ~boundary.flat.any(axis=1) & np.isfinite(values).all(axis=1)
-    if plain.any():
-        rows, state, boundary = np.flatnonzero(plain), state[plain], boundary[plain]
-        view = job.view(density)
-        varies = _record(job, outcomes, rows, view, state, boundary, values[plain], bounded[plain])
-        if job.intervals == "profile" and len(varies):
-            peak, z = peak_of(density, state, boundary, movable), normal_quantile(job.level)
-            ends = profile_intervals(
-                peak, view, outcomes.estimates[rows], z, varies, INTERVAL_PRECISION
-            )
-            outcomes.intervals[rows[:, None], varies] = ends
-            plain[rows] = ~np.isnan(ends).any(axis=(1, 2))
-    return np.flatnonzero(~plain)
+    view, done = job.view(density), np.isfinite(values).all(axis=1)
+    varies = _record_state(job, outcomes, state.rows, view, state, boundary, values, bounded)
+    if job.intervals == "profile" and len(varies):
+        peak, z = peak_of(density, state, boundary, ~held), normal_quantile(job.level)
+        ends = profile_intervals(
+            peak, view, outcomes.estimates[state.rows], z, varies, INTERVAL_PRECISION
+        )
+        outcomes.intervals[state.rows[:, None], varies] = ends
+        done &= ~np.isnan(ends).any(axis=(1, 2))
+    left = np.setdiff1d(rows, state.rows[done])
+    outcomes.forget(left)
+    return left
 
 
 def _record_alone(job: Job, outcomes: Outcomes, row: int, optimum: Optimum) -> None:
@@ -113,7 +151,7 @@ def _record_alone(job: Job, outcomes: Outcomes, row: int, optimum: Optimum) -> N
         return
     bounded = np.isnan(fit.sd) & np.isfinite(fit.value)
     state, rows = optimum.state, np.array([row])
-    varies = _record(
+    varies = _record_state(
         job, outcomes, rows, view, state, optimum.boundary, fit.value[None], bounded[None]
     )
     unfixed = optimum.ridges.unfixed(view, state, outcomes.errors[row])
@@ -126,7 +164,7 @@ def _record_alone(job: Job, outcomes: Outcomes, row: int, optimum: Optimum) -> N
         array[row, unfixed] = np.nan
 
 
-def _record(
+def _record_state(
     job: Job,
     outcomes: Outcomes,
     rows: Rows,
@@ -136,23 +174,35 @@ def _record(
     values: Array,
     bounded: Mask,
 ) -> Rows:
-    """Fill in estimates, errors and value ± z·error. Returns the quantities that can vary."""
-    own = slice(values.shape[1])
-    factor = view.factor(state.point, state.basis, state.rows)
-    errors = _with_others_held(factor, own) if job.intervals == "slice" else norm(factor, axis=2)
+    """`values` and `bounded` are of the parameters alone."""
     if job.followed:
-        values = np.hstack([values, view(state.point, state.rows)[:, own.stop :]])
-        bounded = np.hstack([bounded, leaning(view, state, boundary)[:, own.stop :]])
+        followed = slice(values.shape[1], None)
+        values = np.hstack([values, view(state.point, state.rows)[:, followed]])
+        bounded = np.hstack([bounded, leaning(view, state, boundary)[:, followed]])
+    factor = view.factor(state.point, state.basis, state.rows)
+    return _record(job, outcomes, rows, view, values, state.cost, factor, bounded)
+
+
+def _record(
+    job: Job,
+    outcomes: Outcomes,
+    rows: Rows,
+    view: View,
+    values: Array,
+    cost: Array,
+    factor: Array,
+    bounded: Mask,
+) -> Rows:
+    """Fill in estimates, errors and value ± z·error. Returns the quantities that can vary."""
+    own, z = slice(len(view.density.parameters.names)), normal_quantile(job.level)
+    errors = _with_others_held(factor, own) if job.intervals == "slice" else norm(factor, axis=2)
     errors[bounded] = np.nan
-    reach = normal_quantile(job.level) * errors[..., None] * np.array([-1, 1])
     outcomes.estimates[rows], outcomes.errors[rows] = values, errors
-    outcomes.intervals[rows], outcomes.bounded[rows] = (
-        values[..., None] + reach,
-        bounded.any(axis=1),
-    )
+    outcomes.intervals[rows] = values[..., None] + z * errors[..., None] * np.array([-1, 1])
+    outcomes.bounded[rows] = bounded.any(axis=1)
     if job.intervals == "slice":
-        z, found = normal_quantile(job.level), (values[:, own], state.cost, errors[:, own])
-        outcomes.intervals[rows, own] = slice_intervals(view.density, state.rows, *found, z)
+        found = values[:, own], cost, errors[:, own]
+        outcomes.intervals[rows, own] = slice_intervals(view.density, rows, *found, z)
     return np.flatnonzero((np.isfinite(values) & (errors != 0)).any(axis=0))
 
 

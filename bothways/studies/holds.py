@@ -1,6 +1,6 @@
 """Fits of a stack of data sets with some quantities held, each at a value of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,20 +8,23 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.inference import (
+    ALL_THE_WAY,
     ON_THE_BOUND,
     Density,
     Mask,
     Optimum,
     Rows,
     Variable,
-    assign,
+    fit_in_box,
     fit_of,
+    fit_tied_in_box,
     held_deviance,
     norm,
 )
 from bothways.results import Array
-from bothways.studies.fits import locate_alone
+from bothways.studies.fits import has_one_optimum, locate_alone, settle_all
 from bothways.studies.job import Job, followed_by
+from bothways.studies.pilot import plan_fits
 from bothways.validate.arrays import numbers
 
 
@@ -44,16 +47,28 @@ class Hold:
         """The elements that are parameters."""
         return self.elements < len(self.job.fitted.parameters.names)
 
-    def starts(self, density: Density, near: Array, values: Array) -> tuple[Array, Mask, Mask]:
-        """Each data set's start, the coordinates to hold, and where the values are in range."""
-        job, rows = self.job, np.arange(density.count)
-        held = assign(job.fitted, {}, job.fixed or {})[2]
-        near = np.broadcast_to(near, (len(rows), near.shape[1])).copy()
+    def starts(
+        self, density: Density, near: Array, values: Array, inside: bool = True
+    ) -> tuple[Array, Mask]:
+        """Each data set's start, NaN if its values are out of range, and what to hold."""
+        near = np.broadcast_to(near, (density.count, near.shape[1])).copy()
         near[:, self.elements[self.own]] = values[:, self.own]
-        at_values = density.coordinates(near, rows)
+        starts, held = self.job.starts(density, near, inside)
+        at_values = density.coordinates(near, np.arange(density.count))
         at_values = np.where(np.isinf(at_values), np.sign(at_values) * ON_THE_BOUND, at_values)
-        starts = np.where(held, at_values, job.starts(density, near)[0])
-        return starts, held, ~np.isnan(starts).any(axis=1)
+        return np.where(held, at_values, starts), held
+
+    def plan(
+        self, data_of: Callable[[Rows], Mapping[str, Any]], near: Array, values: Array
+    ) -> None:
+        """Take a pilot, with the data sets that `data_of` gives for some of the rows."""
+        near = np.broadcast_to(near, (len(values), near.shape[1]))
+
+        def trials(rows: Rows, inside: bool) -> tuple[Density, Array, Mask]:
+            density = self.job.on(data_of(rows))
+            return density, *self.starts(density, near[rows], values[rows], inside)
+
+        plan_fits(self.job, trials, np.hstack([values, near]))
 
 
 def hold_of(job: Job, given: Mapping[str, Any], n: int) -> tuple[Hold, Array]:
@@ -83,19 +98,40 @@ def hold_of(job: Job, given: Mapping[str, Any], n: int) -> tuple[Hold, Array]:
 
 
 def fit_held(hold: Hold, density: Density, near: Array, values: Array) -> Optima:
-    job = hold.job
-    starts, held, possible = hold.starts(density, near, values)
-    shape = density.count, len(job.view(density).names)
-    found = Optima(
-        np.where(possible, np.nan, np.inf), np.full(shape, np.nan), np.zeros(shape, dtype=bool)
-    )
-    for row in np.flatnonzero(possible).tolist():
+    job, view, targets = hold.job, hold.job.view(density), values[:, ~hold.own]
+    starts, held = hold.starts(density, near, values, inside=False)
+    shape = density.count, len(view.names)
+    cost = np.where(np.isnan(starts).any(axis=1), np.inf, np.nan)
+    found = Optima(cost, np.full(shape, np.nan), np.zeros(shape, dtype=bool))
+    if job.survey is not None:
+        if hold.derived:
+            tied = density.view([*density.graphs.free, *hold.derived]), hold.elements[~hold.own]
+            fits = fit_tied_in_box(density, job.survey, starts, *tied, targets)
+        else:
+            fits = fit_in_box(density, job.survey, starts)
+        cost[fits.sound] = fits.cost[fits.sound]
+        rows = np.flatnonzero(np.isfinite(cost))
+        found.estimates[rows], found.unfixed[rows] = (
+            fits.values(view)[rows],
+            fits.unfixed(view)[rows],
+        )
+    if not np.isnan(cost).any():
+        return found
+    starts, held = hold.starts(density, near, values)
+    if has_one_optimum(job) and not hold.derived:
+        state, boundary = settle_all(job, density, starts, held, np.flatnonzero(np.isnan(cost)))
+        if len(state):
+            cost[state.rows] = state.cost
+            found.estimates[state.rows] = view(
+                state.point + ALL_THE_WAY * boundary.side, state.rows
+            )
+    for row in np.flatnonzero(np.isnan(cost)).tolist():
         if job.stop.is_set():
             break
         if optimum := locate_alone(job, density, row, starts[row], held):
-            _record_alone(hold, found, row, optimum, values[row, ~hold.own])
+            _record_alone(hold, found, row, optimum, targets[row])
         else:
-            found.cost[row] = np.inf
+            cost[row] = np.inf
     return found
 
 

@@ -17,6 +17,7 @@ from bothways.inference import (
     Grid,
     Mask,
     State,
+    Survey,
     Target,
     Variable,
     View,
@@ -39,9 +40,10 @@ type Follow = str | Sequence[str] | Mapping[str, Callable[[Any], Any]]
 
 @dataclass
 class Job:
-    """`template` is a typical optimum, or None if each experiment needs a search of its own.
+    """A pilot gives the `survey` for fits in a box, or else a `template`, a typical optimum.
 
-    A model with discrete parameters has none, and `together` says the same of it.
+    With neither, each experiment needs a search of its own. A model with discrete parameters has
+    neither, and `together` says whether its experiments may start at their truths.
     """
 
     model: Any
@@ -58,6 +60,7 @@ class Job:
     takes_discrete: bool = False
     together: bool = False
     template: State | None = None
+    survey: Survey | None = None
     gaussian: bool = False
     stop: threading.Event = field(default_factory=threading.Event)
 
@@ -117,15 +120,22 @@ class Job:
     def fitted_part(self, truths: Array) -> Array:
         return truths[:, self._source_width :]
 
-    def starts(self, density: Density, truths: Array) -> tuple[Array, Mask]:
-        """Each experiment's start, its truth unless the user chose one, and what to hold."""
+    def starts(self, density: Density, truths: Array, inside: bool = True) -> tuple[Array, Mask]:
+        """Each experiment's start, its truth unless the user chose one, and what to hold.
+
+        A truth on a bound has an infinite coordinate, which is kept unless it must be `inside`.
+        """
         start = continuous_part(self.fitted, "start", self.start)
         point, _, held = assign(
             self.fitted, start, continuous_part(self.fitted, "fixed", self.fixed)
         )
         rows = np.arange(density.count)
         at_truth = density.coordinates(np.broadcast_to(truths, (len(rows), truths.shape[1])), rows)
-        usable = np.isfinite(at_truth) & ~held & (self.start is None)
+        usable = (
+            (np.isfinite(at_truth) if inside else ~np.isnan(at_truth))
+            & ~held
+            & (self.start is None)
+        )
         return np.where(usable, at_truth, point), held
 
     def true_values(self, truths: Array) -> Array:

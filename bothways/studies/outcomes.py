@@ -37,5 +37,9 @@ class Outcomes:
     def joined(cls, parts: Sequence["Outcomes"]) -> Self:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
+    def forget(self, rows: Rows) -> None:
+        self.estimates[rows] = self.errors[rows] = self.intervals[rows] = np.nan
+        self.bounded[rows] = False
+
     def take(self, rows: Rows) -> "Outcomes":
         return Outcomes(*(array[rows] for array in vars(self).values()))

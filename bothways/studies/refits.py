@@ -12,7 +12,15 @@ from numpy.typing import ArrayLike
 from bothways.errors import InputError
 from bothways.inference import Assignment, Mask
 from bothways.results import DEFAULT_LEVEL, Array
-from bothways.studies.chunks import CHUNK, SimulatedData, chunk_size, chunks_of, distinct, run_all
+from bothways.studies.chunks import (
+    CHUNK,
+    PILOT,
+    SimulatedData,
+    chunk_size,
+    chunks_of,
+    distinct,
+    run_all,
+)
 from bothways.studies.consistency import require_consistent
 from bothways.studies.holds import Hold, Optima, fit_held, hold_of
 from bothways.studies.job import Follow, Job, followed_by
@@ -71,6 +79,13 @@ def simulated_fits(
     truths = _table(job, truths, whole("n", n, least=1))
     require_consistent(job.source, truths[len(truths) // 2])
     each, values = zip(*(hold_of(job, given, n) for given in holds), strict=True)
+    rng = job.generator(PILOT)
+    for hold, own in zip(each, values, strict=True):
+        hold.plan(
+            lambda rows: simulate(job.source, truths[rows % len(truths)], len(rows), rng),
+            truths,
+            own,
+        )
     size = min(chunk_size(hold.job) for hold in each)
     pieces = list(chunks_of(size, n, truths, *values))
     parts = run_all(task, _Holds(list(each)), _fit_chunk, pieces, executor)
@@ -97,8 +112,10 @@ def observed_fits(
         rv.name: np.repeat(np.asarray(fitted.data[value])[None], n, axis=0)
         for rv, value in fitted.graphs.observed.items()
     }
+    near = _table(job, near, n)
+    own.plan(lambda rows: {name: stack[rows] for name, stack in data.items()}, near, values)
     with np.errstate(all="ignore"):
-        found = fit_held(own, own.job.on(data), _table(job, near, n), values)
+        found = fit_held(own, own.job.on(data), near, values)
     return _joined(job.view(fitted).names, [found], data)
 
 

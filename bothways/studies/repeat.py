@@ -16,13 +16,12 @@ from bothways.studies.chunks import (
     SimulatedData,
     chunk_size,
     run_chunks,
-    take_pilot,
-    why_no_estimate,
 )
 from bothways.studies.consistency import ignores_seed, require_consistent
 from bothways.studies.functions import Function, OwnEstimator
 from bothways.studies.job import Follow, Job, followed_by
 from bothways.studies.outcomes import Outcomes
+from bothways.studies.pilot import take_pilot, why_no_estimate
 from bothways.studies.source import fixed_truth, prior_truths, require_repeatable
 from bothways.validate.arrays import random_generator, whole
 

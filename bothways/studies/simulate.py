@@ -1,7 +1,8 @@
-"""Drawing variables from a model, one experiment at a time, as PyMC's own forward sampling does."""
+"""Drawing variables from a model, for each experiment, as PyMC's own forward sampling does."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from bothways.inference import (
     like,
     lowered,
 )
+from bothways.studies.stacked import StackedDraws
 
 COUNTED = BinomialRV, MultinomialRV
 
@@ -38,6 +40,9 @@ class Simulator:
         known = {rv: like(own, rv) for rv, own in zip(given, self.inputs, strict=True)}
         outputs = graph_replace([as_tensor(v).copy() for v in variables], known, strict=False)
         outputs = _with_whole_trials(lowered(outputs))
+        self._stacked = StackedDraws.of(outputs)
+        if self._stacked:
+            return
         generators = [v for v in graph_inputs(outputs) if isinstance(v.type, RandomType)]
         # All that is not random is worked out for the whole batch at once.
         self.terms = Evaluator(data_terms(generators, outputs))
@@ -51,7 +56,11 @@ class Simulator:
         self, data: Values, given: Sequence[Any], count: int, rng: np.random.Generator
     ) -> list[Any]:
         """Each of `given` has a leading axis, of length `count` or 1. So has each result."""
-        values = self.terms(data, dict(zip(self.inputs, given, strict=True)))
+        known = dict(zip(self.inputs, given, strict=True))
+        if self._stacked:
+            with _refusing():
+                return self._stacked(data, known, count, rng)
+        values = self.terms(data, known)
         terms = []
         for term, value in zip(self.terms.outputs, values, strict=True):
             shape = np.shape(value)[np.ndim(value) - term.ndim :]
@@ -63,15 +72,21 @@ class Simulator:
             for generator, stream in zip(self._generators, streams, strict=True):
                 generator.set_value(stream, borrow=True)
             for i in range(count):
-                try:
+                with _refusing():
                     drawn = self._draw(*(term[i, ...] for term in terms))
-                except (NotImplementedError, TypeError, ValueError) as error:
-                    cause = str(error).partition("\n")[0]
-                    raise InputError(f"the model cannot be simulated: {cause}") from None
                 stacks = stacks or [np.empty((count, *one.shape), one.dtype) for one in drawn]
                 for stack, one in zip(stacks, drawn, strict=True):
                     stack[i] = one
         return stacks
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except (NotImplementedError, TypeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"the model cannot be simulated: {cause}") from None
 
 
 def _with_whole_trials(outputs: list[Variable]) -> list[Variable]:

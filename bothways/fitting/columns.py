@@ -178,10 +178,6 @@ def choose_columns(table: DataTable, options: Options) -> Choice:
     )
 
 
-def right_side(formula: str) -> str:
-    return _sides(formula)[1]
-
-
 def _sides(text: Any) -> tuple[str | None, str]:
     """The texts to the left and to the right of any `=`."""
     if text is None:

@@ -176,7 +176,8 @@ class Sheet:
             selection = self.whole
         else:
             selection = self.whole.at(used)
-            omitted = self.whole.at(places[~self.wanted[places] & (self.group[places] >= 0)])
+            if len(used) < len(places):
+                omitted = self.whole.at(places[~self.wanted[places] & (self.group[places] >= 0)])
         if not selection.n:
             raise InputError(f"no row that is left has a value in each of the {selection.subject}")
         mine = rows[self.wanted[places]]

@@ -20,6 +20,7 @@ from bothways.formula.numeric import linearise
 from bothways.formula.parse import parse
 from bothways.formula.posing import first_undefined_row, pose
 from bothways.formula.priors import FLAT
+from bothways.formula.search import Start
 from bothways.formula.tree import Call, Tree, degree, names_in
 from bothways.results import Array, LeastSquares, Prediction, Solution, flat_names
 from bothways.results.rounding import listed, plain
@@ -84,14 +85,13 @@ class Problem:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Solved:
-    """`start` is the rough guess, which is no answer. It was `borrowed` if it needed no search."""
+    """`start` is the rough guess, which is no answer."""
 
     exact: Solution | None
     least_squares: LeastSquares
     predict: Callable[[Data], Prediction]
     start: dict[str, float] = field(default_factory=dict)
     kept_to_start: bool = False
-    borrowed: bool = False
     notes: tuple[str, ...] = ()
 
 
@@ -136,8 +136,8 @@ def errors_by_input(columns: Columns, errors: Errors, inputs: dict[str, str]) ->
     return {name: errors.x_sigma[axis] for name, axis in inputs.items() if axis in errors.x_sigma}
 
 
-def solve(problem: Problem, *, search: bool, like: Sequence[dict[str, float]] = ()) -> Solved:
-    """`like` are the fits of similar data, which may save a search."""
+def solve(problem: Problem, *, search: bool, start: Start | None = None) -> Solved:
+    """A `start` saves the search for one."""
     curve, exact = problem.curve, None
     if (textbook := problem.textbook) is not None:
         exact = getattr(bw.analytic, textbook.function)(**textbook.arguments)
@@ -155,7 +155,7 @@ def solve(problem: Problem, *, search: bool, like: Sequence[dict[str, float]] = 
             return Solved(exact=exact, least_squares=exact.least_squares, predict=exact.predict)
     from bothways.solvers.nonlinear import least_squares
 
-    start = first_guess(curve, search=search, like=like)
+    start = start or first_guess(curve, search=search)
     fit = least_squares(curve, start.values)
     return Solved(
         exact=exact,
@@ -163,7 +163,6 @@ def solve(problem: Problem, *, search: bool, like: Sequence[dict[str, float]] = 
         predict=lambda new: _propagate(curve.at(new), fit),
         start=start.values,
         kept_to_start=start.kept,
-        borrowed=start.borrowed,
         notes=start.notes,
     )
 

@@ -1,6 +1,6 @@
 """From a table to a result, step by step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from inspect import Parameter
 from typing import Any
@@ -22,12 +22,12 @@ from bothways.fitting.problem import Problem, Solved, problem_of, solve
 from bothways.fitting.pymc_side import with_pymc
 from bothways.fitting.quantities import Quantities
 from bothways.fitting.result import FitResult
+from bothways.formula.guess import first_guess
+from bothways.formula.peers import starts_among
+from bothways.formula.search import Start
 from bothways.progress import progress
 from bothways.results import Array
 
-type Fits = Sequence[dict[str, float]]
-
-LIKE = 3  # how many earlier fits are tried as a start, before a search
 # Percentages are taken of the curve again until they change by less than this share.
 REWEIGHTINGS, SAME_ERRORS = 60, 1e-7
 
@@ -58,7 +58,7 @@ def fit(model: str, source: Any, *, name: str | None = None, **keywords: Any) ->
             dataset = shared_dataset(sources, options)
         else:
             dataset = next(each_dataset(sources, options))[1]()
-        result = _exact_side(options, dataset)
+        result = _exact_side(options, dataset, problem_of(options, dataset.columns, dataset.errors))
     return _finished(result)
 
 
@@ -71,15 +71,19 @@ def _each(options: Options, sources: list[Source]) -> FitResults:
     datasets = dict(each_dataset(sources, options))
     own = dict(zip(datasets, for_group(options, list(datasets)), strict=True))
     check_outputs(list(own.values()), sources)
-    outcomes: dict[str, FitResult | str] = {}
-    searched: list[dict[str, float]] = []
-    with progress("Fitting", len(datasets)) as advance:
-        for label, dataset in datasets.items():
+    outcomes: dict[str, FitResult | str] = dict.fromkeys(datasets, "")
+    posed: dict[str, tuple[Dataset, Problem]] = {}
+    for label, read in datasets.items():
+        try:
+            posed[label] = (dataset := read()), problem_of(options, dataset.columns, dataset.errors)
+        except InputError as error:
+            outcomes[label] = str(error)
+    with progress("Fitting", len(posed)) as advance:
+        starts = _lent_starts({label: both[1] for label, both in posed.items()}, options)
+        for label, both in posed.items():
             try:
-                result = _exact_side(own[label], dataset(), searched[: -LIKE - 1 : -1])
+                result = _exact_side(own[label], *both, starts.get(label))
                 outcomes[label] = _finished(replace(result, label=label))
-                if result.succeeded and result.solved.start and not result.solved.borrowed:
-                    searched.append(result.solved.start)
             except InputError as error:
                 outcomes[label] = str(error)
             advance(1)
@@ -92,11 +96,21 @@ def _each(options: Options, sources: list[Source]) -> FitResults:
     return results
 
 
-def _exact_side(options: Options, dataset: Dataset, like: Fits = ()) -> FitResult:
+def _lent_starts(problems: dict[str, Problem], options: Options) -> dict[str, Start]:
+    if not options.search or options.model != "curve":
+        return {}
+    near = [k for k, own in problems.items() if not far_origin(own.arguments["formula"], own.curve)]
+    found = starts_among([problems[label].curve for label in near], first_guess)
+    return {near[place]: start for place, start in found.items()}
+
+
+def _exact_side(
+    options: Options, dataset: Dataset, problem: Problem, start: Start | None = None
+) -> FitResult:
     columns, errors = dataset.columns, dataset.errors
     places = read_places(options.at, columns) if options.at else None
     readings = read_readings(options.inverse, columns)
-    problem, solved = _from_a_near_origin(problem_of(options, columns, errors), options, like)
+    problem, solved = _from_a_near_origin(problem, options, start)
     if errors.relative:
         errors, problem, solved = _reweighted(dataset, problem, solved)
     if errors.offset or errors.scale:
@@ -139,15 +153,17 @@ def _finished(result: FitResult) -> FitResult:
         return replace(result, written=tuple(write_outputs(result)))
 
 
-def _from_a_near_origin(problem: Problem, options: Options, like: Fits) -> tuple[Problem, Solved]:
+def _from_a_near_origin(
+    problem: Problem, options: Options, start: Start | None
+) -> tuple[Problem, Solved]:
     """The problem as written, unless its amplitudes or phases refer to too far an origin."""
     formula = problem.arguments["formula"]
-    if problem.model == "curve" and (origin := far_origin(formula, problem.curve)):
+    if problem.model == "curve" and not start and (origin := far_origin(formula, problem.curve)):
         moved = problem.but(formula=origin.formula)
-        solved = solve(moved, search=options.search, like=like)
+        solved = solve(moved, search=options.search)
         if why := why_moved(origin, moved.curve, solved.least_squares):
             return replace(moved, notes=(*moved.notes, why)), solved
-    return problem, solve(problem, search=options.search, like=like)
+    return problem, solve(problem, search=options.search, start=start)
 
 
 def _reweighted(

@@ -69,9 +69,9 @@ class Curve:
         """Whether the rows' residuals in y are all there is to fit, for one set of parameters."""
         return not (self.robust or self.x_sigma or self.measured or self.groups)
 
-    @property
+    @cached_property
     def bounds(self) -> Array:
-        return np.array([self.priors[name].support for name in self.names])
+        return np.array([self.priors[name].support for name in self.names]).reshape(-1, 2)
 
     @property
     def rough_sd(self) -> Array:

@@ -1,6 +1,6 @@
 """A rough start for any Curve, from searches of the ordinary curves that it is made of."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Protocol
@@ -11,8 +11,9 @@ from bothways.formula import roles
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
 from bothways.formula.curve import STUDENT_DOF, Curve
 from bothways.formula.numeric import value_of
+from bothways.formula.peers import starts_among
 from bothways.formula.search import Start, find_start
-from bothways.formula.tree import degree, terms
+from bothways.formula.tree import substitute
 from bothways.results import Array
 
 type Values = dict[str, float]
@@ -21,8 +22,6 @@ GROUPS_TRIED = 4  # as the source of the shared parameters
 SUBSETS, ROWS_IN_SUBSET, REWEIGHTINGS = 12, 300, 8
 SPIKES = 0.15  # the share of the rows that a second search leaves out
 MAD = 0.6745  # a Gaussian's median distance from its centre, in sd
-SUSPECT = 3.5  # in sd, of a statistic that tests another data set's fit on this one
-FEWEST_TO_TEST = 15  # degrees of freedom
 
 
 class Finder(Protocol):
@@ -30,13 +29,7 @@ class Finder(Protocol):
 
 
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
-def first_guess(
-    curve: Curve, *, search: bool = True, seed: int = 0, like: Sequence[Values] = ()
-) -> Start:
-    """`like` are the fits of similar data. One that leads to a plainly good fit saves a search."""
-    for values in like if curve.is_ordinary and not curve.start else ():
-        if values.keys() == set(curve.names) and (near := _if_plainly_good(curve, values)):
-            return Start(near, borrowed=True)
+def first_guess(curve: Curve, *, search: bool = True, seed: int = 0) -> Start:
     find: Finder = partial(find_start, seed=seed)
     if curve.robust:
         find = partial(_despite_outliers, find, seed)
@@ -82,22 +75,6 @@ def _refit(curve: Curve, values: Values) -> Values:
     return as_written(found, phases, values | near)
 
 
-def _if_plainly_good(curve: Curve, values: Values) -> Values | None:
-    """Only noise is left, and less of it than any one term explains: no search would gain."""
-    n, dof = len(curve.y), len(curve.y) - len(curve.names)
-    if dof < FEWEST_TO_TEST or curve.poisson or curve.noise_cov is not None:
-        return None
-    found = _refit(curve, values)
-    misses = _misses(curve, found)[np.lexsort([*curve.columns.values(), np.zeros(n)])]
-    left = misses @ misses
-    smooth = misses[1:] @ misses[:-1] > SUSPECT / np.sqrt(n) * left
-    if smooth or (curve.noise is None and left > dof + SUSPECT * np.sqrt(2 * dof)):
-        return None
-    shaped = (term for term in terms(curve.tree) if degree(term, curve.names) > 1)
-    sizes = (value_of(term, curve.columns | found) / curve.rough_sd for term in shaped)
-    return found if all(n * np.var(size) > 2 * left for size in sizes) else None
-
-
 def _with_constants(find: Finder, curve: Curve, *, search: bool = True) -> Start:
     """First as they were measured. The data may know better, so then they are let go."""
     stated = {name: own.value for name, own in curve.measured.items()}
@@ -123,14 +100,12 @@ def _by_group(find: Finder, curve: Curve, *, search: bool = True) -> Start:
     few = parts[:GROUPS_TRIED]
 
     def given(common: Values, some: list[Curve]) -> Values:
-        values, latest = dict(common), None
-        for part in (own.holding(common) for own in some):
-            if not part.names:
-                continue
-            like = latest and len(latest) == len(part.names) and not (part.start or part.robust)
-            near = like and _if_plainly_good(part, dict(zip(part.names, latest or (), strict=True)))
-            values |= near or find(part, search=search).values
-            latest = [values[name] for name in part.names]
+        values, free = dict(common), [part for own in some if (part := own.holding(common)).names]
+        alike = list(map(_numbered, free))
+        lent = starts_among(alike, find) if search else {}
+        for place, (part, own) in enumerate(zip(free, alike, strict=True)):
+            start = lent.get(place) or find(own, search=search)
+            values |= zip(part.names, (start.values[name] for name in own.names), strict=True)
         return values
 
     alone = [find(part, search=search) for part in few if part.names]
@@ -138,6 +113,18 @@ def _by_group(find: Finder, curve: Curve, *, search: bool = True) -> Start:
     best = min(tried, key=lambda values: sum(_cost(part, values) for part in few), default={})
     best |= given({name: best[name] for name in shared}, parts[GROUPS_TRIED:])
     return Start({name: best[name] for name in curve.names}, kept=any(own.kept for own in alone))
+
+
+def _numbered(curve: Curve) -> Curve:
+    """With its parameters called by their places, so that all groups have one formula."""
+    new = {name: f"`{i}" for i, name in enumerate(curve.names)}
+    return replace(
+        curve,
+        tree=substitute(curve.tree, new),
+        names=list(new.values()),
+        priors={own: curve.priors[name] for name, own in new.items()},
+        start={new[name]: value for name, value in curve.start.items()},
+    )
 
 
 def _despite_outliers(find: Finder, seed: int, curve: Curve, *, search: bool = True) -> Start:

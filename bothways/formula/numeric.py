@@ -103,22 +103,25 @@ def linearise(
     tree: Tree, values: Mapping[str, Any], names: Sequence[str], shape: tuple[int, ...]
 ) -> tuple[Array, Array]:
     """The value, of `shape`, and its derivatives by `names` along a further last axis."""
-    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-        value, partials = _forward(tree, values, names)
     jacobian = np.zeros((*shape, len(names)))
-    for i, name in enumerate(names):
-        jacobian[..., i] = partials.get(name, 0.0)
-    return np.broadcast_to(value, shape), jacobian
+    for mending in False, True:  # few formulas need it, and looking for them is a third of the work
+        with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+            value, partials = _forward(tree, values, names, mending)
+        for i, name in enumerate(names):
+            jacobian[..., i] = partials.get(name, 0.0)
+        if not np.isnan(jacobian).any():
+            break
+    return value if np.shape(value) == shape != () else np.broadcast_to(value, shape), jacobian
 
 
 def _forward(
-    tree: Tree, values: Mapping[str, Any], names: Collection[str]
+    tree: Tree, values: Mapping[str, Any], names: Collection[str], mending: bool
 ) -> tuple[Any, dict[str, Any]]:
     if not isinstance(tree, Call):
         if isinstance(tree, str):
             return values[tree], {tree: 1.0} if tree in names else {}
         return tree, {}
-    args, inner = zip(*(_forward(arg, values, names) for arg in tree.args), strict=True)
+    args, inner = zip(*[_forward(arg, values, names, mending) for arg in tree.args], strict=True)
     result = OPERATIONS[tree.op](*args)
     partials: dict[str, Any] = {}
     for place, own in enumerate(inner):
@@ -130,7 +133,7 @@ def _forward(
             slope = SLOPES[tree.op][place](result, *args)
         for name, inner_slope in own.items():
             product = slope * inner_slope
-            if np.isnan(product).any():
+            if mending:
                 # 0·∞ where the value is finite, as for x**b at x = 0: the curve is flat there.
                 product = np.where(np.isnan(product) & np.isfinite(result), 0.0, product)
             partials[name] = partials[name] + product if name in partials else product

@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Literal
 
 from bothways.errors import InputError
@@ -65,12 +65,17 @@ def parse(text: str, what: str = "formula", use: Use = "formula") -> Tree:
     if not text.strip():
         raise InputError(f"{what} is empty")
     try:
-        tokens = _tokens(text, use)
-        tree, _ = _expression(tokens, WEAKEST, 0)
-        if tokens[-1].kind != "end":
-            raise _unexpected(tokens[-1], "an operator such as * or +")
+        return _whole(text, use)
     except InputError as error:
         raise InputError(f"{what} cannot be read: {error}") from None
+
+
+@lru_cache(maxsize=64)  # each of many groups asks for the same few
+def _whole(text: str, use: Use) -> Tree:
+    tokens = _tokens(text, use)
+    tree, _ = _expression(tokens, WEAKEST, 0)
+    if tokens[-1].kind != "end":
+        raise _unexpected(tokens[-1], "an operator such as * or +")
     return tree
 
 

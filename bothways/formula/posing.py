@@ -64,9 +64,11 @@ def pose(
 
     held = scope.numbers("fixed value", fixed)
     picks = {name: Call("pick", (GROUP, *own)) for name, own in copies.items()}
-    tree = folded(substitute(substitute(tree, picks), held))
-    if not all(np.isfinite(node) for node in walk(tree) if isinstance(node, float)):
-        raise InputError("with those fixed values, the formula is not a finite number")
+    tree = substitute(tree, picks)
+    if held:
+        tree = folded(substitute(tree, held))
+        if not all(np.isfinite(node) for node in walk(tree) if isinstance(node, float)):
+            raise InputError("with those fixed values, the formula is not a finite number")
     names = [name for name in scope.names if name not in held]
     if set(names).isdisjoint(every):
         reasons = [f"{name} is fixed" for name in held] + [f"{c} is a column" for c in columns]

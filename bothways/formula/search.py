@@ -36,15 +36,11 @@ TIE, DECISIVE = 0.01, 9.0
 
 @dataclass(frozen=True)
 class Start:
-    """`kept` is true if the user's start was kept to, though a better optimum may lie elsewhere.
-
-    `borrowed` is true if the fit of other data led here, with no search.
-    """
+    """`kept` is true if the user's start was kept to, though a better optimum may lie elsewhere."""
 
     values: dict[str, float]
     notes: tuple[str, ...] = ()
     kept: bool = False
-    borrowed: bool = False
 
 
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
@@ -72,7 +68,7 @@ def find_start(curve: Curve, *, search: bool = True, seed: int = 0) -> Start:
     near = _times_near_the_data(curve, roles, phases) | guesses
 
     def finished(point: Array) -> dict[str, float]:
-        point = natural(surface, roles, point, guesses)
+        point = natural(surface, phases, point, guesses)
         point = _positive_mean(surface, point) if curve.poisson else point
         return as_written(dict(zip(curve.names, map(float, point), strict=True)), phases, near)
 

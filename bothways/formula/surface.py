@@ -21,7 +21,10 @@ NUMBERS_AT_ONCE = 200_000
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ProjectedSurface:
-    """Points list every one of `names`; `linear` marks the entries that are solved for."""
+    """Points list every one of `names`; `linear` marks the entries that are solved for.
+
+    For `residuals` and `completed`, the data may be stacked, with a line for each point.
+    """
 
     tree: Tree
     columns: dict[str, Array]
@@ -38,17 +41,18 @@ class ProjectedSurface:
         columns = {name: values[keep] for name, values in self.columns.items()}
         return replace(self, columns=columns, y=self.y[keep], weight=self.weight[keep])
 
-    def residuals(self, point: Array) -> tuple[Array, Array]:
+    def residuals(self, point: Array, by: list[str] | None = None) -> tuple[Array, Array]:
         values = self.columns | dict(zip(self.names, point, strict=True))
-        curve, jacobian = linearise(self.tree, values, self.names, self.y.shape)
-        return (curve - self.y) * self.weight, jacobian * self.weight[:, None]
+        curve, jacobian = linearise(
+            self.tree, values, self.names if by is None else by, self.y.shape
+        )
+        return (curve - self.y) * self.weight, jacobian * self.weight[..., None]
 
     def complete(self, nonlinear: Array) -> tuple[Array, Array]:
         """The point with the best linear parameters, and a basis of what they can absorb."""
         point = np.zeros(len(self.names))
         point[~self.linear] = nonlinear
-        residual, jacobian = self.residuals(point)
-        design = jacobian[:, self.linear]
+        residual, design = self.residuals(point, self.named(self.linear))
         if not (np.isfinite(residual).all() and np.isfinite(design).all()):
             return point, design[:, :0]
         scale = np.maximum(column_norms(design), 1e-300)
@@ -73,23 +77,25 @@ class ProjectedSurface:
     def costs(self, points: Array) -> Array:
         """The misfit of many points, well enough to rank them."""
         size = max(NUMBERS_AT_ONCE // (len(self.y) * (1 + int(self.linear.sum()))), 1)
-        return np.concatenate(
-            [self._costs(points[first : first + size]) for first in range(0, len(points), size)]
-        )
+        some = (points[first : first + size] for first in range(0, len(points), size))
+        return np.concatenate([self.completed(own)[1] for own in some])
 
-    def _costs(self, points: Array) -> Array:
-        solved = self.named(self.linear)
+    def completed(self, points: Array) -> tuple[Array, Array]:
+        """Many points with roughly their best linear parameters, and their misfits."""
+        solved, n = self.named(self.linear), self.y.shape[-1]
         values = dict(zip(self.names, points.T[:, :, None], strict=True))
         values |= self.columns | dict.fromkeys(solved, np.float64(0))
-        curve, design = linearise(self.tree, values, solved, (len(points), len(self.y)))
+        curve, design = linearise(self.tree, values, solved, (len(points), n))
         target = (self.y - curve) * self.weight
-        design = np.ascontiguousarray(design.transpose(0, 2, 1)) * self.weight
+        design = np.ascontiguousarray(design.transpose(0, 2, 1)) * self.weight[..., None, :]
         scale = np.maximum(np.abs(design).max(axis=2), 1e-300)
         design /= scale[:, :, None]
         design[~np.isfinite(scale)] = 0
-        normal = design @ design.transpose(0, 2, 1) + 1e-13 * len(self.y) * np.eye(len(solved))
+        normal = design @ design.transpose(0, 2, 1) + 1e-13 * n * np.eye(len(solved))
         fitted = np.linalg.solve(normal, design @ target[:, :, None])[:, :, 0]
         low, high = self.bounds[self.linear].T
         fitted = np.clip(fitted, low * scale, high * scale)
         costs = np.sum((target - (fitted[:, None, :] @ design)[:, 0]) ** 2, axis=1)
-        return np.where(np.isfinite(costs) & np.isfinite(scale).all(axis=1), costs, np.inf)
+        points = points.copy()
+        points[:, self.linear] = fitted / scale
+        return points, np.where(np.isfinite(costs) & np.isfinite(scale).all(axis=1), costs, np.inf)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 FUNCTIONS = (
@@ -34,6 +35,10 @@ class Call:
     op: str
     args: tuple["Tree", ...]
 
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(node for node in walk(self) if isinstance(node, str)))
+
 
 # A number, a name, or an operation on trees.
 type Tree = float | str | Call
@@ -50,7 +55,7 @@ def walk(tree: Tree) -> Iterator[Tree]:
 
 def names_in(tree: Tree) -> list[str]:
     """In the order of their first appearance."""
-    return list(dict.fromkeys(node for node in walk(tree) if isinstance(node, str)))
+    return list(tree.names) if isinstance(tree, Call) else [tree] if isinstance(tree, str) else []
 
 
 def substitute(tree: Tree, replacements: Mapping[Any, Tree]) -> Tree:

@@ -52,12 +52,14 @@ class Misfit:
         own, slopes = self.constants(point)
         return np.concatenate([residual, own]), np.vstack([jacobian, slopes])
 
-    def rows(self, point: Array) -> tuple[Array, Array]:
+    def rows(
+        self, point: Array, linearised: tuple[Array, Array] | None = None
+    ) -> tuple[Array, Array]:
         """Curve minus data in units of the noise, and the Jacobian. For counts, Pearson's."""
         curve = self.curve
         if curve.x_sigma:
             return _distances(curve, point)
-        mean, jacobian = curve.linearise(point)
+        mean, jacobian = linearised or curve.linearise(point)
         if curve.poisson:
             weight = np.where(mean > 0, mean**-0.5, 0.0)
             return (mean - curve.y) * weight, jacobian * weight[:, None]
@@ -65,6 +67,8 @@ class Misfit:
 
     def constants(self, point: Array) -> tuple[Array, Array]:
         """The same for the measured constants."""
+        if not self.curve.measured:
+            return np.zeros(0), np.zeros((0, len(point)))
         places = [self.curve.names.index(name) for name in self.curve.measured]
         value, error = np.reshape(list(self.curve.measured.values()), (-1, 2)).T
         slopes = np.equal.outer(places, np.arange(len(point))) / error[:, None]

@@ -16,6 +16,7 @@ from scipy import special
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
 from bothways.formula.curve import STUDENT_DOF, Curve
 from bothways.formula.descent import (
+    Descent,
     Mask,
     ResidualFunction,
     column_norms,
@@ -33,7 +34,7 @@ from bothways.validate.arrays import EPSILON, LARGEST_SCALE
 
 FEWEST_STEPS, MOST_STEPS = 30, 2000
 WORK = 1e8  # rows × parameters × steps: steps are few where each is dear, as the start is close
-FULL_STEPS = 100
+FULL_STEPS, LAST_STEP = 100, 1e-12  # the last, as a share of the residuals, is near their rounding
 # Shares of the cost: the gain at which a descent stops, with and without a barrier, and the rise
 # that rounding may cause.
 EASED_GAIN, LEAST_GAIN, ROUNDING_RISE = 1e-14, 1e-18, 1e-6
@@ -49,9 +50,13 @@ PEARSON = "χ² is Pearson's"
 
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
 def least_squares(curve: Curve, start: Mapping[str, float]) -> LeastSquares:
-    point = first = _projected_polish(curve, dict(start))
-    steps = int(np.clip(WORK / len(curve.y) / len(first), FEWEST_STEPS, MOST_STEPS))
     residuals = Misfit.of(curve)
+    point = first = np.array([start[name] for name in curve.names])
+    if curve.is_ordinary and not curve.poisson and curve.noise_cov is None:
+        if (end := _polish(residuals, point, curve.bounds)).settled:
+            return _summary(curve, end.point, residuals, settled=True)
+        point = _projected_polish(curve, dict(start))
+    steps = int(np.clip(WORK / len(curve.y) / len(first), FEWEST_STEPS, MOST_STEPS))
     # Only here does the best fit depend on how large an unknown noise is.
     alternates = curve.noise is not None and (curve.robust or bool(curve.measured))
     for _ in range(NOISE_ROUNDS):
@@ -60,7 +65,7 @@ def least_squares(curve: Curve, start: Mapping[str, float]) -> LeastSquares:
         if not np.isfinite(end.cost):
             why = "The curve overflows near the best fit."
             return LeastSquares.missing("least_squares", curve.names, "not_converged", why)
-        point = _polish(residuals, end.point, curve.bounds)
+        point = _polish(residuals, end.point, curve.bounds).point
         if (
             not alternates
             or abs(residuals.rescaled(point).scale / residuals.scale - 1) < SAME_NOISE
@@ -73,26 +78,25 @@ def least_squares(curve: Curve, start: Mapping[str, float]) -> LeastSquares:
     # rows keeps it off that wall, as a logarithmic barrier would, and is then taken away.
     for fewest in BARRIERS:
         eased = partial(residuals, fewest=fewest)
-        point = _polish(
-            eased, descend(eased, point, curve.bounds, EASED_GAIN, steps).point, curve.bounds
-        )
+        point = descend(eased, point, curve.bounds, EASED_GAIN, steps).point
+        point = _polish(eased, point, curve.bounds).point
     return _summary(curve, np.where(abs(point) > VANISHED * abs(first), point, 0), residuals)
 
 
 def _projected_polish(curve: Curve, start: dict[str, float]) -> Array:
     """Far from x = 0, a wave's frequency can move only if its amplitudes and phase follow."""
-    if curve.is_ordinary and not curve.poisson and curve.noise_cov is None:
-        surface, phases = centred_surface(curve)
-        middle, nonlinear = at_the_middle(start, phases), ~surface.linear
-        part = np.array([middle[name] for name in surface.named(nonlinear)])
-        point = surface.complete(_polish(surface.projected, part, surface.bounds[nonlinear]))[0]
-        start = as_written(dict(zip(curve.names, point, strict=True)), phases, start)
+    surface, phases = centred_surface(curve)
+    middle, nonlinear = at_the_middle(start, phases), ~surface.linear
+    part = np.array([middle[name] for name in surface.named(nonlinear)])
+    point = surface.complete(_polish(surface.projected, part, surface.bounds[nonlinear]).point)[0]
+    start = as_written(dict(zip(curve.names, point, strict=True)), phases, start)
     return np.array([start[name] for name in curve.names])
 
 
-def _full_step(residuals: ResidualFunction, point: Array, bounds: Array) -> tuple[Array, float]:
+def _full_step(
+    residual: Array, jacobian: Array, point: Array, bounds: Array
+) -> tuple[Array, float]:
     """The Gauss–Newton step, and how far it moves the residuals."""
-    residual, jacobian = residuals(point)
     step = np.zeros(len(point))
     if not (np.isfinite(residual).all() and np.isfinite(jacobian).all()):
         return step, np.inf
@@ -104,22 +108,27 @@ def _full_step(residuals: ResidualFunction, point: Array, bounds: Array) -> tupl
     return step, float(np.linalg.norm(pull))
 
 
-def _polish(residuals: ResidualFunction, point: Array, bounds: Array) -> Array:
+def _polish(residuals: ResidualFunction, point: Array, bounds: Array) -> Descent:
     """Full steps while they shrink: the gradient holds digits that the cost has rounded away."""
-    step, reach = _full_step(residuals, point, bounds)
-    ceiling = np.linalg.norm(residuals(point)[0]) * (1 + ROUNDING_RISE) + 1e3 * EPSILON
+    residual, jacobian = residuals(point)
+    step, reach = _full_step(residual, jacobian, point, bounds)
+    size = float(np.linalg.norm(residual))
     for _ in range(FULL_STEPS):
+        if reach < LAST_STEP * size:
+            break
         trial = np.clip(point + step, *bounds.T)
-        next_step, next_reach = _full_step(residuals, trial, bounds)
-        if not (next_reach < reach and np.linalg.norm(residuals(trial)[0]) <= ceiling):
+        residual, jacobian = residuals(trial)
+        next_step, next_reach = _full_step(residual, jacobian, trial, bounds)
+        ceiling = size * (1 + ROUNDING_RISE) + 1e3 * EPSILON
+        if not (next_reach < reach and np.linalg.norm(residual) <= ceiling):
             break
         point, step, reach = trial, next_step, next_reach
-    return point
+    return Descent(point, size**2, reach**2 < LEAST_GAIN * size**2)
 
 
-def _summary(curve: Curve, point: Array, residuals: Misfit) -> LeastSquares:
+def _summary(curve: Curve, point: Array, residuals: Misfit, settled: bool = False) -> LeastSquares:
     mean, jacobian = curve.linearise(point)
-    rows, constants = residuals.rows(point), residuals.constants(point)
+    rows, constants = residuals.rows(point, (mean, jacobian)), residuals.constants(point)
     misfit, weighted = np.concatenate([rows[0], constants[0]]), np.vstack([rows[1], constants[1]])
     sizes = np.abs(curve.y) + np.abs(jacobian) @ np.abs(point)
     rounding = residuals.noise.whiten(sizes[:, None])
@@ -138,7 +147,7 @@ def _summary(curve: Curve, point: Array, residuals: Misfit) -> LeastSquares:
         if curve.noise is not None and residuals.scale < 2 * LEAST_SCALE * Misfit.of(curve).scale:
             noise = 0.0
             notes.append(PERFECT)
-    reach = _full_step(residuals, point, curve.bounds)[1]
+    reach = 0.0 if settled else _full_step(*residuals(point), point, curve.bounds)[1]
     if curve.poisson and (_mean_held_at_zero(mean, rows[1] @ factor, curve.y) or not mean.any()):
         unfixed &= ~jacobian.any(axis=0)
         on_bound[:] = True

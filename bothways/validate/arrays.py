@@ -99,7 +99,7 @@ def squarable[T: (float, Array)](name: str, array: T, *, noise_known: bool = Fal
 
 def per_point(name: str, given: Any, n: int) -> Array:
     """Positive values, given as one number or one for each of `n` points."""
-    if numbers(name, given).ndim == 0:
+    if isinstance(given, float) or numbers(name, given).ndim == 0:
         return np.full(n, squarable(name, positive(name, given)))
     array = vector(name, given)
     if len(array) != n:

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import bothways as bw
+from bothways.formula.numeric import value_of
+from bothways.formula.parse import parse
 
 D = pd.DataFrame({"t": [0, 1, 2, 3, 5, 8], "U": [4.02, 2.79, 2.15, 1.63, 1.27, 1.03], "dU": 0.05})
 DECAY = {"formula": "A*exp(-t/tau)+c", "y": "U", "sigma": "dU"}
@@ -84,3 +86,24 @@ def test_a_shared_fit_names_each_groups_own_parameters():
     assert by_file.frequentist.value == pytest.approx(by_column.frequentist.value)
     curve = by_column.predict([0], group=2).value
     assert curve == pytest.approx(by_column.frequentist.value[[1, 4]].sum())
+
+
+@pytest.mark.parametrize(
+    ("formula", "ranges"),
+    [
+        ("A*exp(-(t-m)^2/(2*s^2))+c", {"A": (-4, 4), "m": (1, 9), "s": (0.2, 1), "c": (-1, 1)}),
+        ("A*sin(w*t+p)", {"A": (0.5, 3), "w": (2.8, 3.3), "p": (-3, 3)}),
+    ],
+)
+def test_groups_that_borrow_a_start_get_the_fit_that_they_would_get_alone(formula, ranges):
+    rng, parts = np.random.default_rng(2), []
+    for run in range(12):
+        t = rng.uniform(0, 10, rng.integers(40, 60))
+        truth = {name: rng.uniform(*own) for name, own in ranges.items()}
+        y = value_of(parse(formula), truth | {"t": t}) + rng.normal(0, 0.05, len(t))
+        parts.append(pd.DataFrame({"run": run, "t": t, "U": y}))
+    options = {"formula": formula, "y": "U", "sigma": 0.05, "exact_only": True}
+    fits = bw.fit("curve", pd.concat(parts), by="run", **options)
+    for run, part in enumerate(parts):
+        alone = bw.fit("curve", part, **options).least_squares
+        assert fits[run].least_squares.value == pytest.approx(alone.value, rel=1e-8)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bothways.results import Array, Block, Heading, Table
+from bothways.results.long import ROWS_SHOWN
 from bothways.results.rounding import plain, with_error
 from bothways.solvers.linear.solution import LinearSolution
-from bothways.solvers.long import ROWS_SHOWN
 from bothways.validate.linear import Regression
 from bothways.validate.readings import combine_input
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,33 +10,28 @@ from bothways.results import (
     Array,
     Block,
     Estimate,
-    Fact,
     Heading,
+    MarginalEstimate,
     PointEstimate,
     Solution,
     Table,
-    Theory,
     flat_names,
 )
-from bothways.results.quoting import quotes
+from bothways.results.long import ROWS_SHOWN, Long
 from bothways.results.rounding import with_error
 from bothways.results.truth import NOT_NEGATIVE
 from bothways.solvers.distributions import log_normal
 from bothways.solvers.laws import Gaussians
-from bothways.solvers.long import ROWS_SHOWN, Long, LongOptimum
+from bothways.solvers.long import LongOptimum, independent
 from bothways.solvers.mixture import Mixture, along
 from bothways.solvers.profiles import curvature_cov
 from bothways.solvers.quadrature.nodes import Held, Nodes
 from bothways.solvers.scalar import Indices, in_chunks, local_maxima
 from bothways.solvers.separable import FewPeaks, Fits
-from bothways.solvers.theory import GaussianCoverage, theory_from
 from bothways.validate.arrays import number, require
 from bothways.validate.readings import random_effects_input
 
-NO_MLE = (
-    "mu and tau appear only in the prior of theta, so the likelihood alone says nothing of them. "
-    "The frequentist estimate of them is the marginal MLE."
-)
+EXACTLY = "exactly, as a Gaussian integral"
 NO_MAP = "The joint density grows without limit as tau → 0 with every theta at mu: it has no mode."
 
 
@@ -52,8 +46,10 @@ def random_effects(
     μ given τ       N(V·Σwy, V), where 1/V = Σw + 1/mu_sd²
     τ               by quadrature, with μ and θ integrated out exactly
 
-    Returns a Solution for `mu`, `tau` and `theta`. It also has `marginal_mle`, `shrinkage` and
-    `given_tau`.
+    The MLE of μ and τ is that of yᵢ ~ N(μ, σᵢ² + τ²), and predicts each θᵢ by its mean given them.
+
+    Returns a Solution for `mu`, `tau` and `theta`. It also has `shrinkage`, `given_tau`, and
+    `marginal_mle`, which is the MLE of `mu` and `tau` alone.
 
     >>> print(bw.analytic.random_effects([28, 8, -3, 7], sigma=[15, 10, 16, 11]).shrinkage())
     """
@@ -74,12 +70,10 @@ def random_effects(
     posterior = along(
         "tau", NOT_NEGATIVE, starts, groups.log_marginal, groups.given, names, log_density
     )
-    unread = [np.nan, np.nan]
-    mle = LongOptimum.of_readings(names, np.append(unread, y), np.append(unread, sigma))
-    unknown = LongOptimum.of_readings(names, mle.value * np.nan, mle.value * np.nan)
+    unknown = LongOptimum.of_readings(names, *np.full((2, len(names)), np.nan))
     no_mode = replace(unknown, kind="map", log_density=math.nan, notes=(NO_MAP,))
     return RandomEffects(
-        mle=replace(mle, raised=frozenset({"not_identifiable"}), notes=(NO_MLE,)),
+        mle=groups.predicted(names),
         map=replace(no_mode, raised=frozenset({"not_converged"})),
         posterior=posterior,
         n=len(y),
@@ -145,6 +139,28 @@ class Groups:
         height = log_normal(self.y, mu, w**-0.5).sum()
         return along_tau.optimum("mle", ["mu", "tau"], np.array([mu, tau]), height, cov=cov)
 
+    def predicted(self, names: list[str]) -> MarginalEstimate:
+        """The marginal MLE, and each θ's mean there, with the errors that μ and τ pass on to it."""
+        best = self.marginal_mle()
+        mu, tau = best.value
+        weight = 1 / (self.sigma**2 + tau**2)
+        shrunk, kept, away = self.sigma**2 * weight, tau**2 * weight, self.y - mu
+        slopes = np.vstack([np.eye(2), np.column_stack([shrunk, 2 * tau * shrunk * weight * away])])
+        passed = slopes @ np.nan_to_num(best.cov)
+        own = np.append(0 * best.sd, kept * self.sigma**2)
+        return MarginalEstimate(
+            kind="mle",
+            names=names,
+            value=np.append(best.value, shrunk * mu + kept * self.y),
+            variance=np.vecdot(passed, slopes) + own,
+            block=lambda keep: passed[keep] @ slopes[keep].T + independent(own)(keep),
+            raised=best.raised,
+            notes=(*best.notes, f"Integrated out {EXACTLY}: theta."),
+            log_density=best.log_density,
+            outer=best,
+            method=EXACTLY,
+        )
+
     def _pool(self, tau: Array) -> Array:
         """Columns: the weighted mean, Σw, −2 ln L there, and the sign of ln L's slope in τ."""
         ratio = 1 + (tau[:, None] / self.sigma) ** 2
@@ -187,10 +203,10 @@ class RandomEffects(Solution):
     groups: Groups
     mixture: Mixture
 
-    @cached_property
-    def marginal_mle(self) -> PointEstimate:
-        """Of `mu` and `tau`, with θ integrated out and no prior on them."""
-        return self.groups.marginal_mle()
+    @property
+    def marginal_mle(self) -> Estimate:
+        """The MLE of `mu` and `tau` alone."""
+        return self.mle.subset(["mu", "tau"])
 
     def shrinkage(self, tau: float | None = None) -> Array:
         """The share of the way that each yᵢ is pulled to μ, at `tau` or on posterior average."""
@@ -213,9 +229,6 @@ class RandomEffects(Solution):
             block=known.cov,
         )
 
-    def own_facts(self, level: float) -> list[Fact]:
-        return [Fact("Marginal MLE", f"{'; '.join(quotes(self.marginal_mle, level))}.")]
-
     def extras(self) -> list[Block]:
         shrinkage, sd = self.shrinkage(), self.posterior.sd
         rows = [
@@ -228,8 +241,6 @@ class RandomEffects(Solution):
             for i in range(min(self.n, ROWS_SHOWN))
         ]
         return [
-            Heading("Marginal maximum likelihood, with theta integrated out (frequentist)"),
-            *self.marginal_mle.blocks()[1:],
             Heading("Shrinkage" if self.n <= ROWS_SHOWN else "Shrinkage of the first groups"),
             Table(("parameter", "alone", "pulled towards mu by", "pooled"), rows),
         ]
@@ -238,17 +249,3 @@ class RandomEffects(Solution):
         value = np.array(number("tau", tau))
         require("tau", value, value >= 0, "must not be negative")
         return Nodes(value.reshape(1, 1), np.ones(1))
-
-    @property
-    def _stated(self) -> list[str]:
-        return self.mle.names[2:]
-
-    def _at_truth(self, values: Array, estimator: str) -> Theory | None:
-        """Only the unshrunk estimates, y itself, have moments in closed form."""
-        if estimator != "mle":
-            return None
-        sd = self.groups.sigma
-        coverage = GaussianCoverage(sd, 0, sd)
-        return theory_from(
-            self._stated, values, bias=0, variance=sd**2, bound=sd**2, coverage=coverage
-        )

@@ -8,6 +8,7 @@ from bothways.results.estimate import Estimate, Kind
 from bothways.results.fitted import FittedData
 from bothways.results.least_squares import LeastSquares
 from bothways.results.levels import DEFAULT_LEVEL, Array
+from bothways.results.marginal import MarginalEstimate
 from bothways.results.names import flat_names
 from bothways.results.optimum import PointEstimate, Profiler
 from bothways.results.posterior import Distribution, Posterior
@@ -38,6 +39,7 @@ __all__ = [
     "Kind",
     "LeastSquares",
     "Marginal",
+    "MarginalEstimate",
     "PointEstimate",
     "Posterior",
     "Prediction",

@@ -16,7 +16,7 @@ from bothways.inference.model.dependence import Dependence, dependence_of
 from bothways.inference.model.graphs import Graphs
 from bothways.inference.model.parts import Parts, is_outside, total
 
-JOINTS_KEPT = 8
+JOINTS_KEPT = STRUCTURES_KEPT = 8
 
 
 class Joint(Graphs):
@@ -34,6 +34,7 @@ class Joint(Graphs):
             own = {rv.name: standardised(rv, parts.transforms[rv]) for rv in self.effects}
         own = {name: transform for name, transform in own.items() if transform is not None}
         super().__init__(parts, own | dict(transforms or {}))
+        self.known: Recent[Any] = Recent(STRUCTURES_KEPT)
 
     @cached_property
     def likelihoods(self) -> list[Variable]:
@@ -77,6 +78,15 @@ class Joint(Graphs):
             held = [self.parts.values[rv] for rv in self.parts.discrete]
             return Kernel(self.coordinates, formula, held)
 
+    def as_written(self) -> Variable:
+        """The total of `likelihoods`, from PyMC's own densities of the effects."""
+        parts = self.parts
+        terms = [*parts.observed, *parts.likelihoods, *self._tied, *self.effects]
+        with COMPILING:
+            jacobians = [term for rv in self.effects for term in self._jacobian(rv)]
+            whole = total([*map(parts.factors.get, terms), *jacobians])
+            return lowered(self._in_coordinates([whole]))[0]
+
     def dependence(self, density: Density) -> Dependence:
         """Of the summands of the density's target, on its coordinates."""
         terms = self.likelihoods + (self.priors if density.target != "mle" else [])
@@ -101,13 +111,17 @@ class Joint(Graphs):
 
     def _log_density(self, rv: Variable) -> list[Variable]:
         """Terms that add up to that of a variable's coordinates."""
+        if isinstance(transform := self.transforms.get(rv), Standardised):
+            return self.parts.in_values([transform.logp(self._own(rv), *rv.owner.inputs)])
+        return [self.parts.factors[rv], *self._jacobian(rv)]
+
+    def _jacobian(self, rv: Variable) -> list[Variable]:
         if (transform := self.transforms.get(rv)) is None:
-            return [self.parts.factors[rv]]
-        own = like(self.coordinates[self.free.index(rv)], rv)
-        if isinstance(transform, Standardised):
-            return self.parts.in_values([transform.logp(own, *rv.owner.inputs)])
-        jacobian = transform.log_jac_det(own, *rv.owner.inputs)
-        return [self.parts.factors[rv], *self.parts.in_values([jacobian])]
+            return []
+        return self.parts.in_values([transform.log_jac_det(self._own(rv), *rv.owner.inputs)])
+
+    def _own(self, rv: Variable) -> Variable:
+        return like(self.coordinates[self.free.index(rv)], rv)
 
 
 def joint_of(parts: Parts, names: Collection[str]) -> Joint:

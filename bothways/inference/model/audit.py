@@ -44,6 +44,8 @@ def audit(density: Density, points: Array) -> None:
 
     Of a stack of data sets, pass `density.single(row)`.
     """
+    if density.is_marginal:
+        return  # its joint density was audited when it was made
     if density.target not in ("mle", "map"):
         # The same kernel, weighted so as to leave out the transforms' Jacobian.
         density = density.of("map")

@@ -33,6 +33,9 @@ class Density:
     `rows` says which of them each point belongs to.
     """
 
+    # Of one with variables integrated out, whose graphs have no kernel and no reference.
+    is_marginal = False
+
     def __init__(self, graphs: Graphs, target: Target, data: Values | None = None) -> None:
         self.graphs, self.target = graphs, target
         weights = {graphs.weights: np.array(WEIGHTS[target], dtype=float)}
@@ -87,6 +90,10 @@ class Density:
         rows = np.ascontiguousarray(rows, dtype=np.intp)
         evaluate_all(self.graphs.kernel.address, points, rows, self.tables, cost, slope)
         return cost, slope
+
+    def has_one_peak(self, point: Array, sd: Array) -> bool:
+        """Whether a quick look shows that no other start could find a better optimum."""
+        return False
 
     def of(self, target: Target) -> "Density":
         return Density(self.graphs, target, self.data)

@@ -47,7 +47,8 @@ class _Reference:
 def recentring_transforms(density: Density, fixed: set[str]) -> dict[str, Any]:
     """For the phases and amplitudes that refer to a far origin, and that no prior ties down."""
     transforms: dict[str, Any] = {}
-    for own in _references(density.graphs.parts) if density.target != "posterior" else ():
+    is_plain = density.target != "posterior" and not density.is_marginal
+    for own in _references(density.graphs.parts) if is_plain else ():
         rv, inner = own.rv, density.graphs.transforms[own.rv]
         is_flat = isinstance(rv.owner.op, FlatRV | HalfFlatRV | UniformRV)
         if rv.name in fixed or not (density.target == "mle" or is_flat):

@@ -74,6 +74,8 @@ def search(
     affordable = int(BUDGET / ((density.observations + 20 * density.size) * 2 * density.size))
     if not searched.any() or (affordable < 2 and first.regular[0]):
         return Found(first, thin)
+    if first.regular[0] and density.has_one_peak(first.point[0], first.sd[0]):
+        return Found(first, thin)
     starts = candidates(density, start, first, searched)
     if (
         trusted

@@ -1,0 +1,174 @@
+"""The marginal likelihood as a Density of the other parameters, to be fitted like any other."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bothways.inference.compile.evaluator import Values
+from bothways.inference.marginal.block import Conditional
+from bothways.inference.marginal.integrals import Gaussian, Laplace
+from bothways.inference.marginal.joint import Joint
+from bothways.inference.marginal.limits import NEARLY_THERE, Tails, tails_along
+from bothways.inference.marginal.standardised import Standardised
+from bothways.inference.marginal.structure import structure_of
+from bothways.inference.model.density import Density, Mask, Rows, Target
+from bothways.inference.model.graphs import Graphs
+from bothways.results import Array
+
+# Numbers held at once, over all the probes of a batch of points.
+NUMBERS_IN_A_BATCH = 2e5
+# At this blur, not even the size of a slope can be trusted.
+HOPELESS = 1e5
+# Where a second peak is looked for, in the logarithm of each scale, and the largest error in that
+# at which the look is trusted.
+BELOW, ABOVE, WELL_FIXED = (-1.0, -2.0, -4.0, -8.0), (1.5, 3.5), 0.3
+
+
+class Marginal(Density):
+    """`graphs` know only the outer parameters. The `integral` holds the whole model's density."""
+
+    is_marginal = True
+
+    def __init__(self, graphs: Graphs, integral: Laplace) -> None:
+        joint = integral.joint
+        self.graphs, self.integral, self.target = graphs, integral, joint.target
+        self.data, self.experiments, self.count = joint.data, joint.experiments, joint.count
+        self.view_shapes = {}
+        self.outer: Mask = ~integral.block.mask
+        self.shapes = [joint.shapes[joint.graphs.free.index(rv)] for rv in graphs.free]
+        self.start = joint.start[self.outer]
+        self.size = len(self.start)
+
+    @classmethod
+    def over(cls, joint: Density, names: Collection[str]) -> "Marginal":
+        """With the variables `names` integrated out of a density of a `Joint`."""
+        return cls(*structure_of(joint, names))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, view_shapes={})
+
+    @property
+    def joint(self) -> Density:
+        return self.integral.joint
+
+    @property
+    def integrated(self) -> list[Any]:
+        return [rv for rv in self.joint.graphs.free if rv not in self.graphs.free]
+
+    def __call__(self, points: Array, rows: Rows | None = None) -> tuple[Array, Array]:
+        rows = np.zeros(len(points), dtype=np.intp) if rows is None else np.asarray(rows)
+        with np.errstate(all="ignore"):
+            if self.target == "prior":
+                cost, slope = self.joint(self.whole(points), rows)
+                return cost, slope[:, self.outer]
+            cost, slope, blur = self._integrand(points, rows)
+            for which, tails in self._tails(points, rows, slope, blur):
+                cost[which], slope[which] = tails.cost, tails.slope
+        return cost, slope
+
+    def conditional(self, points: Array) -> Conditional:
+        """The integrated variables at their mode, given each point or the last one on its way."""
+        points, rows = points.copy(), np.zeros(len(points), dtype=np.intp)
+        with np.errstate(all="ignore"):
+            for which, tails in self._tails(points, rows, *self._integrand(points, rows)[1:]):
+                points[which] = tails.last
+            return self.integral.conditional(self.whole(points), rows)
+
+    def has_one_peak(self, point: Array, sd: Array) -> bool:
+        """Of a linear model: the scales are well fixed, and the fit only worsens along each."""
+        scales, is_linear = self.logarithmic, getattr(self.integral, "is_linear", False)
+        transformed = np.array([own is not None for own in self.graphs.transforms.values()])
+        if (
+            not is_linear
+            or (transformed[self.owners] != scales).any()
+            or (sd[scales] > WELL_FIXED).any()
+        ):
+            return False
+        shifts = np.multiply.outer([*BELOW[::-1], 0, *ABOVE], np.eye(self.size)[scales])
+        probes = np.vstack([0 * sd, np.diag(sd)[~scales & (sd > 0)]])
+        points = point + shifts[:, :, None] + probes
+        cost, slope = self(points.reshape(-1, self.size))
+        # The cost is a parabola in the coefficients, so one step takes them to their best.
+        along = slope.reshape(points.shape) @ probes[1:].T
+        steps = (
+            np.linalg.pinv(np.nan_to_num(along[:, :, 1:] - along[:, :, :1]))
+            @ along[:, :, 0, :, None]
+        )
+        best = cost.reshape(points.shape[:3])[..., 0] - np.vecdot(steps[..., 0], along[:, :, 0]) / 2
+        rises = np.diff(best, axis=0)
+        return bool((rises[: len(BELOW)] < 0).all() and (rises[len(BELOW) :] > 0).all())
+
+    def whole(self, points: Array) -> Array:
+        """In the joint's coordinates, with the block at its start."""
+        whole = np.tile(self.joint.start, (len(points), 1))
+        whole[:, self.outer] = points
+        return whole
+
+    def on(self, experiments: Values) -> "Marginal":
+        other = self._with(self.joint.on(experiments))
+        other.logarithmic, other.resolution = self.logarithmic, self.resolution
+        return other
+
+    def of(self, target: Target) -> "Marginal":
+        return self._with(self.joint.of(target))
+
+    def single(self, row: int) -> "Marginal":
+        return self._with(self.joint.single(row))
+
+    def with_transforms(self, transforms: Mapping[str, Any]) -> "Marginal":
+        old = self.joint.graphs
+        assert isinstance(old, Joint)
+        own = {rv.name: transform for rv, transform in old.transforms.items()} | dict(transforms)
+        joint = Density(Joint(old.parts, [rv.name for rv in old.effects], own), "mle", self.data)
+        return self.over(joint, [rv.name for rv in self.integrated])
+
+    @property
+    def data_arrays(self) -> list[Array]:  # type: ignore[override]
+        return self.joint.data_arrays
+
+    @property
+    def observations(self) -> int:
+        """As many as would make a plain density as dear."""
+        return self.joint.observations * self.integral.calls + int(
+            self.integral.block.sparsity.work
+        )
+
+    def _with(self, joint: Density) -> "Marginal":
+        return Marginal(self.graphs, replace(self.integral, joint=joint))
+
+    def _integrand(self, points: Array, rows: Rows) -> tuple[Array, Array, Array]:
+        each = self.integral.calls * self.joint.size + len(self.integral.block.sparsity.below)
+        size = max(int(NUMBERS_IN_A_BATCH / each), 1)
+        (cost, blur), slope = np.empty((2, len(points))), np.empty(points.shape)
+        for first in range(0, len(points), size):
+            own = slice(first, first + size)
+            cost[own], whole, blur[own] = self.integral(self.whole(points[own]), rows[own])
+            slope[own] = whole[:, self.outer]
+        return cost, slope, blur
+
+    def _tails(
+        self, points: Array, rows: Rows, slope: Array, blur: Array
+    ) -> Iterator[tuple[Rows, Tails]]:
+        """For the points that are blurred because they are near a limit."""
+        left = ~(blur < 1)
+        for axis in np.flatnonzero(self.logarithmic) if left.any() and self._has_tails else ():
+            is_steep = (np.abs(slope[:, axis]) > NEARLY_THERE) & (blur < HOPELESS)
+            if len(which := np.flatnonzero(left & ~is_steep)):
+                tails = tails_along(self._integrand, points[which], rows[which], axis)
+                left[which[tails.which]] = False
+                yield which[tails.which], tails
+
+    @cached_property
+    def _has_tails(self) -> bool:
+        """Standardised effects have none, unless they are so many that the noise can vanish."""
+        joint = self.joint.graphs
+        assert isinstance(joint, Joint)
+        if not all(isinstance(joint.transforms[rv], Standardised) for rv in joint.effects):
+            return True
+        readings = (np.size(self.data[value]) for value in joint.observed.values())
+        return isinstance(self.integral, Gaussian) and (~self.outer).sum() >= min(
+            readings, default=0
+        )

@@ -1,0 +1,169 @@
+"""What was integrated out, predicted from the fit: the conditional mode, and its errors.
+
+To first order a quantity's error has two independent parts: that of the effects given the
+parameters, and that which the parameters' own errors pass on.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pytensor.scalar as ps
+from pymc.logprob.transforms import LogOddsTransform, LogTransform, SimplexTransform
+from pytensor.compile.ops import ViewOp
+from scipy import sparse
+
+from bothways.inference.compile.structure import Variable
+from bothways.inference.fit import Fit
+from bothways.inference.marginal.block import Conditional
+from bothways.inference.marginal.cholesky import Cholesky
+from bothways.inference.marginal.density import Marginal
+from bothways.inference.marginal.joint import Joint
+from bothways.inference.marginal.sparsity import Sparsity
+from bothways.inference.model.density import View
+from bothways.inference.model.dependence import Indices
+from bothways.inference.model.support import op_of
+from bothways.results import Array, Estimate, MarginalEstimate
+from bothways.results.rounding import listed
+
+# In sd, for the differences that give each part.
+STEP = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """The covariance is passed·passedᵀ + slopes·H⁻¹·slopesᵀ, where H is the first of `factor`."""
+
+    passed: Array
+    slopes: sparse.csr_array
+    factor: Cholesky
+
+    @property
+    def variance(self) -> Array:
+        return np.asarray(
+            np.square(self.passed).sum(axis=1) + self.factor.variances_of(self.slopes)
+        )
+
+    def __call__(self, keep: Indices) -> Array:
+        own, first = self.slopes[keep], np.zeros(len(keep), dtype=np.intp)
+        given = own @ self.factor.solve(own.toarray(), first).T
+        return np.asarray(self.passed[keep] @ self.passed[keep].T + given)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    fit: Fit
+    density: Marginal
+
+    @cached_property
+    def _centre(self) -> Conditional:
+        return self.density.conditional(self.fit.optimum.state.point)
+
+    def estimate(self, variables: Sequence[Variable], outer: Estimate | None) -> MarginalEstimate:
+        """`outer` has those of the variables' elements that do not depend on the block."""
+        optimum, view = self.fit.optimum, self.density.joint.view(variables)
+        state = optimum.state
+        steps = STEP * state.basis[0].T
+        # On a bound, the coordinate is taken to its limit, and has no error to pass on.
+        centre = state.point + optimum.ridges.push
+        with np.errstate(all="ignore"):
+            values = self._predicted(view, centre + np.vstack([0 * steps[:1], steps, -steps]))
+            value, (ahead, behind) = values[0], np.split(values[1:], 2)
+            passed = (ahead - behind).T / (2 * STEP)
+            errors = Errors(passed, self._slopes(view, centre), self._centre.factor)
+            variance = errors.variance
+            lost = optimum.ridges.unfixed(
+                lambda points: self._predicted(view, points), state, np.sqrt(variance)
+            )
+        lost |= "not_converged" in self.fit.raised
+        place = {name: i for i, name in enumerate(view.names)}
+        own = np.array([place[name] for name in (outer.names if outer else ())], dtype=np.intp)
+        value[lost] = variance[lost] = passed[lost] = np.nan
+        if outer is not None:
+            value[own], variance[own], passed[own] = outer.value, outer.sd**2, outer.factor
+        sizes = [int(np.prod(shape)) for shape in view.shapes]
+        return MarginalEstimate(
+            kind="mle",
+            names=view.names,
+            value=value,
+            variance=variance,
+            block=errors,
+            labels=view.labels,
+            raised=frozenset() if outer is None else outer.raised,
+            notes=() if outer is None else outer.notes,
+            log_density=self.fit.log_density,
+            outer=outer,
+            ceilings=np.repeat([self._ceiling(v) for v in variables], sizes),
+            method=self.density.integral.method,
+        )
+
+    def derived(self) -> MarginalEstimate | None:
+        variables = self.density.joint.graphs.parts.deterministics
+        return self.estimate(variables, self.fit.derived) if variables else None
+
+    def _predicted(self, view: View, points: Array) -> Array:
+        whole = self.density.conditional(points - self.fit.optimum.ridges.push).points
+        whole[:, self.density.outer] = points
+        return view(whole)
+
+    def _slopes(self, view: View, centre: Array) -> sparse.csr_array:
+        """Of the view's elements, along the block's coordinates."""
+        whole = self._centre.points.copy()
+        whole[:, self.density.outer] = centre
+        pieces = [self._slopes_of(view.density.view([v]), whole) for v in view.variables]
+        return sparse.csr_array(sparse.vstack(pieces))
+
+    def _slopes_of(self, view: View, whole: Array) -> sparse.csr_array:
+        joint, block = view.density.graphs, self.density.integral.block
+        assert isinstance(joint, Joint)
+        dependence = joint.dependence_of(view.density, view.mapped.outputs, summands=False)
+        pattern = sparse.csr_array(dependence.pattern[:, block.places])
+        count, widest = pattern.shape[0], np.diff(pattern.indptr).max(initial=0)
+        if not widest or not view.mapped.outputs[0].dtype.startswith("float"):
+            return sparse.csr_array(pattern.shape)
+        if count <= widest:
+            slopes = view.gradient(np.repeat(whole, count, axis=0), np.eye(count))
+            return sparse.csr_array(slopes[:, block.places])
+        # Coordinates of one colour meet in no element, and so can be moved together.
+        colour = Sparsity(sparse.csr_array(pattern.T @ pattern)).colour
+        steps = STEP * np.sqrt(self._centre.factor.variances[0])
+        rows, columns = pattern.nonzero()
+        slopes = np.empty(len(rows))
+        for own in range(colour.max() + 1):
+            moves = np.outer([1, -1], steps * (colour == own))
+            ahead, behind = view(block.shifted(np.repeat(whole, 2, axis=0), moves))
+            read = colour[columns] == own
+            slopes[read] = (ahead - behind)[rows[read]] / (2 * steps[columns[read]])
+        return sparse.csr_array((slopes, (rows, columns)), shape=pattern.shape)
+
+    def _ceiling(self, variable: Variable) -> float:
+        """1 for a chance, infinite for what is positive, and NaN for anything else."""
+        transform = self.density.joint.graphs.parts.transforms.get(variable)
+        while isinstance(op := op_of(variable), ps.Identity | ViewOp):
+            (variable,) = variable.owner.inputs
+        if isinstance(transform, LogOddsTransform | SimplexTransform) or isinstance(op, ps.Sigmoid):
+            return 1.0
+        return np.inf if isinstance(transform, LogTransform) or isinstance(op, ps.Exp) else np.nan
+
+
+def with_predictions(fit: Fit) -> MarginalEstimate:
+    """The fit of a marginal likelihood, with what was integrated out back among its names."""
+    density = fit.optimum.density
+    assert isinstance(density, Marginal)
+    predictor, joint = Predictor(fit, density), density.joint.graphs
+    estimate = predictor.estimate(joint.free, fit)
+    notes = (*fit.notes, *how_integrated(density))
+    return replace(estimate, notes=notes, derive=predictor.derived)
+
+
+def how_integrated(density: Marginal) -> list[str]:
+    joint = density.joint.graphs
+    assert isinstance(joint, Joint)
+    effects = [rv.name for rv in joint.effects]
+    flat = [rv.name for rv in density.integrated if rv.name not in effects]
+    sentences = {
+        f"Integrated out {density.integral.method}: {listed(effects)}.": effects,
+        f"REML: the coefficients ({listed(flat)}) are integrated out, with flat priors.": flat,
+    }
+    return [sentence for sentence, names in sentences.items() if names]

@@ -208,6 +208,11 @@ class RandomEffects(Solution):
         """The MLE of `mu` and `tau` alone."""
         return self.mle.subset(["mu", "tau"])
 
+    @property
+    def _stated(self) -> list[str]:
+        """A study draws θ anew."""
+        return ["mu", "tau"]
+
     def shrinkage(self, tau: float | None = None) -> Array:
         """The share of the way that each yᵢ is pulled to μ, at `tau` or on posterior average."""
         nodes = self.mixture.outer.nodes if tau is None else self._known(tau)

@@ -181,9 +181,9 @@ def _():
 
     The green button runs this model. When $\tau$ is small all the $\theta_i$ must crowd together,
     in a funnel too narrow for a sampler to step into. So the model is written in
-    $z_i = (\theta_i - \mu)/\tau$, which has the same width whatever $\tau$ is. The button's figure
-    says "no MLE" for $\mu$ and $\tau$, because they enter the likelihood only once the $\theta_i$
-    are integrated out, as in the marginal MLE above.
+    $z_i = (\theta_i - \mu)/\tau$, which has the same width whatever $\tau$ is. PyMC's side
+    finds the marginal MLE by itself: $\mu$ and $\tau$ enter the likelihood only once the
+    $\theta_i$ are integrated out, so `bw.mle` does that.
     """)
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from bothways.checking import compare_densities, rounding_allowance
 from bothways.checking.densities import IDENTITY, LogDensity, spread_out
-from bothways.inference import Fit, log_posterior
-from bothways.results import Array, Check, Estimate, Solution
+from bothways.inference import Density, Fit, Marginal, log_posterior
+from bothways.results import Array, Check, Estimate, MarginalEstimate, Solution
 from bothways.results.rounding import listed
 
 POINTS = 48
@@ -40,20 +40,29 @@ def _identity(
     statistic: str, fit: Estimate, expected: LogDensity, exact: Solution, rng: np.random.Generator
 ) -> tuple[Check, float]:
     names = exact.posterior.names
-    if not isinstance(fit, Fit):
+    if (density := _density_of(fit)) is None:
         return Check.skipped(statistic, "PyMC's side has no such density"), 0.0
     if extra := sorted(set(names) ^ set(fit.names)):
         return Check.skipped(statistic, f"only one side has {listed(extra)}"), 0.0
     order = [exact.posterior.index(name) for name in fit.names]
 
     def found(points: Array) -> Array:
-        return log_posterior(fit.optimum.density, points[:, order])
+        return log_posterior(density, points[:, order])
 
     # The likelihood is tried at the posterior's points too, so the MAP sets the rounding of both.
     resolution = rounding_allowance(exact.map)
     return compare_densities(
         found, expected, spread_out(_points(exact, rng)), resolution, statistic
     )
+
+
+def _density_of(estimate: Estimate) -> Density | None:
+    """As a function of all its names, with nothing integrated out."""
+    fit = estimate.outer if isinstance(estimate, MarginalEstimate) else estimate
+    if not isinstance(fit, Fit):
+        return None
+    density = fit.optimum.density
+    return density.given_effects() if isinstance(density, Marginal) else density
 
 
 def _points(exact: Solution, rng: np.random.Generator) -> Array:

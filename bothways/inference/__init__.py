@@ -34,9 +34,12 @@ from bothways.inference.discrete.search import (
 from bothways.inference.estimators import NoLikelihoodError, estimate_of, map_estimate, mle
 from bothways.inference.fit import Fit, fit_of
 from bothways.inference.marginal.block import Block, Conditional
+from bothways.inference.marginal.choice import Names, likelihood_from, start_among
 from bothways.inference.marginal.cholesky import Cholesky
 from bothways.inference.marginal.conjugacy import conjugate_forms
 from bothways.inference.marginal.conjugate import Conjugate, Shapes, conjugate_block
+from bothways.inference.marginal.density import Marginal
+from bothways.inference.marginal.effects import effects_of
 from bothways.inference.marginal.joint import Joint, joint_of
 from bothways.inference.model.assignments import (
     ON_THE_BOUND,
@@ -112,7 +115,9 @@ __all__ = [
     "ImproperPosteriorError",
     "Joint",
     "Mapped",
+    "Marginal",
     "Mask",
+    "Names",
     "NoLikelihoodError",
     "Optimum",
     "Quantities",
@@ -142,6 +147,7 @@ __all__ = [
     "dependence_of",
     "detach",
     "digest",
+    "effects_of",
     "estimate_of",
     "find_constraints",
     "fingerprint",
@@ -165,6 +171,7 @@ __all__ = [
     "labels_for",
     "leaning",
     "like",
+    "likelihood_from",
     "likelihood_ratio",
     "locate",
     "locate_from",
@@ -190,6 +197,7 @@ __all__ = [
     "set_up_at",
     "settle",
     "split",
+    "start_among",
     "substituted",
     "survey",
     "values_on_boundary",

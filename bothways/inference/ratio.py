@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,14 @@ from bothways.inference.discrete.fit import DiscreteFit
 from bothways.inference.discrete.held import hold_derived
 from bothways.inference.estimators import mle
 from bothways.inference.fit import Fit
+from bothways.inference.marginal.choice import Names
+from bothways.inference.marginal.density import Marginal
 from bothways.inference.model.assignments import ON_THE_BOUND
 from bothways.inference.model.graphs import model_and
 from bothways.inference.optimise.locate import Assignment
 from bothways.inference.profile.curves import ASIDE, held_deviance
-from bothways.results import Block, Estimate, Heading, PointEstimate, Result
+from bothways.results import Block, Estimate, Heading, MarginalEstimate, PointEstimate, Result
+from bothways.results.names import variable_of
 from bothways.results.rounding import listed, plain
 from bothways.validate.arrays import numbers
 
@@ -49,8 +53,11 @@ def likelihood_ratio(
     *,
     start: Assignment = None,
     potentials: Mapping[str, str] | None = None,
+    integrate: Names = None,
 ) -> LikelihoodRatio:
     """Test the hypothesis that the parameters or Deterministics in `fixed` have those values.
+
+    Group effects are integrated out, as by `bw.mle`.
 
     Returns the `statistic`, its `dof` and Wilks's large-sample `p_value`.
 
@@ -60,27 +67,37 @@ def likelihood_ratio(
     model, fixed = model_and(model, fixed)
     if not fixed:
         raise InputError("fixed must give the value of at least one parameter to test")
-    full = mle(model, start=start, potentials=potentials)
+    fit = partial(mle, model, start=start, potentials=potentials, integrate=integrate)
+    full = fit()
     derived = {name: value for name, value in fixed.items() if full.owner_of(name) is not full}
     own = {name: value for name, value in fixed.items() if name not in derived}
-    held = mle(model, start=start, potentials=potentials, fixed=own) if own else full
+    held = fit(fixed=own) if own else full
     if "not_converged" in full.raised | held.raised:
         raise InputError("there is no likelihood ratio, since a fit found no finite optimum")
     statistic = max(2 * (full.log_density - held.log_density), 0.0)
     if isinstance(full, DiscreteFit) and isinstance(held, DiscreteFit):
         return _with_discrete(full, held, statistic, derived)
-    assert isinstance(full, Fit)
-    assert isinstance(held, Fit)
-    optimum = held.optimum
-    dof = int(full.optimum.movable.sum() - optimum.movable.sum())
+    before, after = _maximised(full), _maximised(held)
+    optimum = after.optimum
+    dof = int(before.optimum.movable.sum() - optimum.movable.sum())
     at_limit = optimum.density.logarithmic & (abs(optimum.state.point[0]) >= ON_THE_BOUND)
     on_bound = bool((optimum.fixed & at_limit).any())
     restricted: Estimate = held
     if derived:
-        restricted, rise, count, at_an_end = _hold_derived(held, derived)
+        if isinstance(density := optimum.density, Marginal):
+            tested = set(map(variable_of, derived))
+            density.require_outer([v for v in model.deterministics if v.name in tested], "tested")
+        restricted, rise, count, at_an_end = _hold_derived(after, derived)
         statistic, dof, on_bound = statistic + rise, dof + count, on_bound or at_an_end
-    is_lost = optimum.ridges.pinned.sum() > full.optimum.ridges.pinned.sum()
+    is_lost = optimum.ridges.pinned.sum() > before.optimum.ridges.pinned.sum()
     return _referred(statistic, dof, full, restricted, _unfixed(held) * bool(is_lost), on_bound)
+
+
+def _maximised(estimate: PointEstimate) -> Fit:
+    """Without the predictions of what was integrated out."""
+    fit = estimate.outer if isinstance(estimate, MarginalEstimate) else estimate
+    assert isinstance(fit, Fit)
+    return fit
 
 
 def _unfixed(fit: Estimate) -> str:

@@ -15,7 +15,9 @@ from bothways.inference import (
     Density,
     Evaluator,
     Grid,
+    Marginal,
     Mask,
+    Names,
     State,
     Survey,
     Target,
@@ -24,13 +26,16 @@ from bothways.inference import (
     as_tensor,
     assign,
     continuous_part,
+    effects_of,
     fit_grid,
     for_optimising,
     graphs_of,
     grid_of,
     join,
+    likelihood_from,
     locate,
     split,
+    start_among,
 )
 from bothways.results import Array
 from bothways.results.rounding import listed
@@ -56,6 +61,8 @@ class Job:
     potentials: Mapping[str, str] | None
     followed: list[Variable]
     entropy: int
+    integrate: Names = None
+    reml: bool = False
     rank_among: int = 0
     takes_discrete: bool = False
     together: bool = False
@@ -73,7 +80,12 @@ class Job:
     @cached_property
     def fitted(self) -> Density:
         graphs = graphs_of(self.model, self.potentials, declared=True, discrete=self.takes_discrete)
-        return for_optimising(Density(graphs, self.target), self.fixed)
+        if self.target != "mle":
+            return for_optimising(Density(graphs, self.target), self.fixed)
+        likelihood = likelihood_from(graphs, self.integrate, self.reml, self.fixed)
+        if isinstance(likelihood, Marginal):
+            likelihood.require_outer(self.followed, "followed")
+        return for_optimising(likelihood, self.fixed)
 
     @cached_property
     def source(self) -> Density:
@@ -81,6 +93,15 @@ class Job:
         roles = {name: role for name, role in (self.potentials or {}).items() if name in own}
         graphs = graphs_of(self.source_model, roles, declared=True, discrete=self.takes_discrete)
         return Density(graphs, "prior")
+
+    @cached_property
+    def effects(self) -> list[str]:
+        """The source's variables that need no truth, since each experiment can draw its own."""
+        parts = self.source.graphs.parts
+        if parts.discrete:
+            return []
+        named = self.fitted.effects if isinstance(self.fitted, Marginal) else []
+        return list(dict.fromkeys([*effects_of(parts), *named]))
 
     @property
     def is_discrete(self) -> bool:
@@ -104,7 +125,8 @@ class Job:
 
     def require_fittable(self) -> None:
         """Refuse the model if the search does, on the model's own data."""
-        (fit_grid if self.is_discrete else locate)(self.fitted, self.start, self.fixed)
+        start = start_among(self.fitted, self.start)
+        (fit_grid if self.is_discrete else locate)(self.fitted, start, self.fixed)
 
     def view(self, density: Density) -> View:
         return density.view([*density.graphs.parts.parameters, *self.followed])
@@ -125,7 +147,7 @@ class Job:
 
         A truth on a bound has an infinite coordinate, which is kept unless it must be `inside`.
         """
-        start = continuous_part(self.fitted, "start", self.start)
+        start = continuous_part(self.fitted, "start", start_among(self.fitted, self.start))
         point, _, held = assign(
             self.fitted, start, continuous_part(self.fitted, "fixed", self.fixed)
         )

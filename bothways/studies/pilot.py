@@ -46,7 +46,7 @@ def take_pilot(job: Job, truths: Array) -> None:
         density = job.on(simulate(job.source, job.source_part(truths[rows]), len(rows), rng))
         return density, *job.starts(density, job.fitted_part(truths[rows]), inside)
 
-    plan_fits(job, trials, truths)
+    plan_fits(job, trials, job.fitted_part(truths) if job.fitted.is_marginal else truths)
     if job.survey is not None and job.survey.template is not None:
         # With no limit in reach the general steps are quicker, above all for derived quantities.
         job.survey, job.template = None, job.survey.template

@@ -15,6 +15,7 @@ from bothways.results import DEFAULT_LEVEL, Array
 from bothways.studies.chunks import (
     CHUNK,
     PILOT,
+    TRUTHS,
     SimulatedData,
     chunk_size,
     chunks_of,
@@ -25,7 +26,7 @@ from bothways.studies.consistency import require_consistent
 from bothways.studies.holds import Hold, Optima, fit_held, hold_of
 from bothways.studies.job import Follow, Job, followed_by
 from bothways.studies.repeat import make_job
-from bothways.studies.source import simulate
+from bothways.studies.source import simulate, with_new_effects
 from bothways.validate.arrays import numbers, whole
 
 
@@ -73,17 +74,19 @@ def simulated_fits(
     """Draw `n` data sets at `truths`, one row of parameters or `n`, and fit them once a hold.
 
     A hold maps parameters or Deterministics to values, the same for all data sets or one for each.
-    An empty one gives the free fits.
+    An empty one gives the free fits. Group effects are drawn anew for each data set and integrated
+    out of its fits, so `truths` needs no columns for them, and the fits have none.
     """
     job = make_job(model, None, "mle", "wald", DEFAULT_LEVEL, start, None, potentials, follow, seed)
-    truths = _table(job, truths, whole("n", n, least=1))
-    require_consistent(job.source, truths[len(truths) // 2])
+    near = _table(job, truths, whole("n", n, least=1))
+    truths = _with_source(job, near, n)
+    require_consistent(job.source, job.source_part(truths)[len(truths) // 2])
     each, values = zip(*(hold_of(job, given, n) for given in holds), strict=True)
-    rng = job.generator(PILOT)
+    rng, made = job.generator(PILOT), job.source_part(truths)
     for hold, own in zip(each, values, strict=True):
         hold.plan(
-            lambda rows: simulate(job.source, truths[rows % len(truths)], len(rows), rng),
-            truths,
+            lambda rows: simulate(job.source, made[rows % len(made)], len(rows), rng),
+            near,
             own,
         )
     size = min(chunk_size(hold.job) for hold in each)
@@ -121,21 +124,37 @@ def observed_fits(
 
 def _table(job: Job, values: ArrayLike, n: int) -> Array:
     table, width = np.atleast_2d(numbers("truths", values)), len(job.fitted.parameters.names)
+    if job.fitted.is_marginal and table.shape[1] == len(job.source.parameters.names):
+        table = table[:, _places(job)]
     if table.shape not in ((1, width), (n, width)):
         raise InputError(f"truths must have 1 or {n} rows of {width}, not the shape {table.shape}")
     return table
+
+
+def _places(job: Job) -> Mask:
+    """Of the model's variables, the elements that are fitted and not integrated out."""
+    return np.isin(job.source.parameters.names, job.fitted.parameters.names)
+
+
+def _with_source(job: Job, near: Array, n: int) -> Array:
+    """Rows of truths as a study has them: for the source, and then for the fit."""
+    made = np.full((len(near), len(places := _places(job))), np.nan)
+    made[:, places] = near
+    made = with_new_effects(job.source, made, n, job.generator(TRUTHS))
+    return np.hstack([made, np.broadcast_to(near, (len(made), near.shape[1]))])
 
 
 def _fit_chunk(
     holds: _Holds, number: int, count: int, truths: Array, *values: Array
 ) -> list[Optima]:
     job, found = holds.each[0].job, []
-    observed = simulate(job.source, truths, count, job.generator(CHUNK, number))
+    observed = simulate(job.source, job.source_part(truths), count, job.generator(CHUNK, number))
+    near = job.fitted_part(truths)
     for hold, own in zip(holds.each, values, strict=True):
         first, copies = distinct([*observed.values(), own.view(np.int64)])
         density = hold.job.on({name: stack[first] for name, stack in observed.items()})
         with np.errstate(all="ignore"):
-            optima = fit_held(hold, density, truths[first % len(truths)], own[first])
+            optima = fit_held(hold, density, near[first % len(near)], own[first])
         found.append(Optima(*(array[copies] for array in optima)))
     return found
 

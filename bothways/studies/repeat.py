@@ -7,7 +7,15 @@ from typing import Any, Literal, cast
 import numpy as np
 
 from bothways.errors import InputError
-from bothways.inference import Assignment, Mask, Target, flatten_onto, model_and, require_model
+from bothways.inference import (
+    Assignment,
+    Mask,
+    Names,
+    Target,
+    flatten_onto,
+    model_and,
+    require_model,
+)
 from bothways.results import DEFAULT_LEVEL, Array, Kind, Studies, Study
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
@@ -22,7 +30,7 @@ from bothways.studies.functions import Function, OwnEstimator
 from bothways.studies.job import Follow, Job, followed_by
 from bothways.studies.outcomes import Outcomes
 from bothways.studies.pilot import take_pilot, why_no_estimate
-from bothways.studies.source import fixed_truth, prior_truths, require_repeatable
+from bothways.studies.source import fixed_truth, prior_truths, require_repeatable, with_new_effects
 from bothways.validate.arrays import random_generator, whole
 
 type Truth = Mapping[str, Any] | Literal["prior"]
@@ -51,6 +59,8 @@ def repeat(
     fixed: Assignment = None,
     source: Any = None,
     follow: Follow = (),
+    integrate: Names = None,
+    reml: bool = False,
 ) -> Any:
     """Make `n` data sets at `truth`, or at truths drawn from the prior, and estimate from each.
 
@@ -61,6 +71,9 @@ def repeat(
     `source` is another model to make the truths and data. `follow` names Deterministics to study
     too, or maps labels to functions of the model's variables. The posterior's intervals are
     credible ones unless "wald" is asked for. "slice" holds the other parameters at their estimates.
+
+    Group effects that `truth` leaves out are drawn anew for each experiment. The MLE takes
+    `integrate` and `reml` as `bw.mle` does, and its study leaves out what is integrated out.
 
     Returns a Study, with every experiment's `estimates` and `intervals`, and for each of `names`
     their `mean`, `spread`, `bias`, `mse` and `coverage`. `failed` counts the experiments that gave
@@ -78,9 +91,11 @@ def repeat(
     kinds = {label: _kinds(own, intervals, fixed) for label, own in chosen.items()}
     # One seed for all, so that they see the same data.
     seed = int(random_generator(seed).integers(2**63)) if seed is None else seed
+    if (reml or integrate) and all(target != "mle" for target, _ in kinds.values()):
+        raise InputError("integrate and reml are for the mle")
+    shared = level, start, fixed, potentials, follow, seed, True, integrate, reml
     jobs = {
-        label: make_job(model, source, *kind, level, start, fixed, potentials, follow, seed, True)
-        for label, kind in kinds.items()
+        label: make_job(model, source, aim, kind, *shared) for label, (aim, kind) in kinds.items()
     }
     functions = {
         label: OwnEstimator(jobs[label], own, str(label) or getattr(own, "__name__", "function"))
@@ -158,13 +173,15 @@ def make_job(
     follow: Follow,
     seed: int | None,
     discrete: bool = False,
+    integrate: Names = None,
+    reml: bool = False,
 ) -> Job:
     require_model(model)
     entropy = int(random_generator(seed).integers(2**63))
     source = model if source is None else source
     followed = followed_by(model, follow)
     job = Job(model, source, target, intervals, level, start, fixed, potentials, followed, entropy)
-    job.takes_discrete = discrete
+    job.takes_discrete, job.integrate, job.reml = discrete, integrate, reml
     require_repeatable(job.fitted, job.source)
     return job
 
@@ -207,6 +224,11 @@ def _notes(job: Job, truths: Array, outcomes: Outcomes) -> Iterator[str]:
             "A random function ignores the rng that it is given, so the seed does not repeat this "
             "study, and `data` are not the data sets that were fitted."
         )
+    if len(truths) == 1 < len(outcomes.estimates) and job.effects and job.fitted.is_marginal:
+        yield (
+            f"Every experiment has the same {listed(job.effects)}. Leave that "
+            "out of truth to draw new effects each time, as the intervals assume."
+        )
     if doubtful := outcomes.doubtful.sum():
         yield f"In {doubtful:,} experiments the chains diverged or mixed badly."
     if refusals := list(filter(None, outcomes.refusals)):
@@ -231,7 +253,9 @@ def _truths(job: Job, truth: Truth, n: int) -> Array:
             name: value for name, value in truth.items() if str(name).partition("[")[0] in own
         }
         extra = flatten_onto(job.fitted.all_parameters, "truth", others)
-        values = fixed_truth(job.source, {k: v for k, v in truth.items() if k not in others})[None]
+        given = {k: v for k, v in truth.items() if k not in others}
+        values = fixed_truth(job.source, given, job.effects)[None]
+        values = with_new_effects(job.source, values, n, job.generator(TRUTHS))
     else:
         raise InputError(f'truth must map names to values, or be "prior", but it is {truth!r}')
     place = {name: i for i, name in enumerate(made)}

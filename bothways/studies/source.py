@@ -1,11 +1,12 @@
 """The model that makes the truths and the data of a study."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
+from pytensor.graph.traversal import ancestors
 
 from bothways.errors import InputError
 from bothways.inference import (
@@ -19,6 +20,7 @@ from bothways.inference import (
     split,
 )
 from bothways.results import Array
+from bothways.results.names import variable_of
 from bothways.results.rounding import listed
 from bothways.studies.feedback import require_no_feedback
 from bothways.studies.simulate import Simulator
@@ -29,14 +31,18 @@ LEAST_ACCEPTANCE = 0.005
 _simulators: WeakKeyDictionary[Graphs, Simulator] = WeakKeyDictionary()
 
 
-def fixed_truth(source: Density, truth: Mapping[str, Any]) -> Array:
-    names = source.all_parameters.names
-    values = flatten_onto(source.all_parameters, "truth", truth)
-    if missing := [name for name, value in zip(names, values, strict=True) if np.isnan(value)]:
+def fixed_truth(source: Density, truth: Mapping[str, Any], effects: Collection[str] = ()) -> Array:
+    """NaN for the `effects` that it leaves out."""
+    view, graphs = source.all_parameters, source.graphs
+    values = flatten_onto(view, "truth", truth)
+    pieces = split(view.variables, view.shapes, values).items()
+    drawn = {rv.name for rv, own in pieces if rv.name in effects and np.isnan(own).all()}
+    lacking = [view.names[i] for i in np.flatnonzero(np.isnan(values))]
+    if missing := [name for name in lacking if variable_of(name) not in drawn]:
         raise InputError(
             f"truth needs a value for every free parameter, and lacks {listed(missing)}"
         )
-    graphs, continuous = source.graphs, values
+    continuous = np.where(np.isnan(values), view(source.start[None])[0], values)
     if graphs.parts.discrete:
         require_possible(source, "truth", truth)
         each, (continuous,) = at_values(source, values[None])
@@ -45,6 +51,24 @@ def fixed_truth(source: Density, truth: Mapping[str, Any]) -> Array:
     if set(graphs.observed.values()).isdisjoint(source.parameters.mapped.values.inputs):
         require_allowed(source, "truth", continuous)
     return values
+
+
+def with_new_effects(source: Density, truths: Array, count: int, rng: np.random.Generator) -> Array:
+    """`count` rows in which what is NaN in `truths` is drawn, given the rest; else `truths`."""
+    view, parts = source.all_parameters, source.graphs.parts
+    each = split(view.variables, view.shapes, truths)
+    if not (effects := [rv for rv, own in each.items() if np.isnan(own).any()]):
+        return truths
+    is_ordered = any("ordered" in getattr(parts.transforms[rv], "name", "") for rv in effects)
+    if is_ordered or not set(effects).isdisjoint(ancestors(parts.priors, parts.parameters)):
+        raise InputError(
+            f"{listed([rv.name for rv in effects])} cannot be drawn anew under a Potential or an "
+            "order: give it a truth"
+        )
+    given = {rv: own.astype(rv.dtype) for rv, own in each.items() if rv not in effects}
+    drawn = Simulator(effects, list(given))(source.data, list(given.values()), count, rng)
+    each.update(zip(effects, drawn, strict=True))
+    return join(list(each.values()), view.shapes, count)
 
 
 def prior_truths(source: Density, count: int, rng: np.random.Generator) -> Array:

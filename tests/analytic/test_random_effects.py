@@ -30,8 +30,9 @@ def test_eight_schools(unit):
 
 def test_what_does_not_exist_says_why():
     exact = random_effects(Y, SIGMA)
-    assert (exact.mle.flags, exact.map.flags) == ({"not_identifiable"}, {"not_converged"})
-    assert_allclose([exact.mle.value, exact.mle.sd], [[np.nan, np.nan, *x] for x in (Y, SIGMA)])
+    assert (exact.mle.flags, exact.map.flags) == ({"at_bound"}, {"not_converged"})
+    # With tau at 0, every school is predicted to be the mean.
+    assert_allclose(exact.mle["theta"].value, exact.mle["mu"].value)
     assert "tau → 0" in exact.map.notes[0]
     assert "Shrinkage" in repr(exact.details())
 

@@ -40,7 +40,7 @@ CASES = [
     ("lighthouse", ([-5, -4.9, 5, 5.2], (-9, 9), (0.01, 0.5)), {}, "prior"),
     ("logistic", (X[:4], [0, 1, 3, 5], 5), {}, {"intercept": -2.8, "slope": 1.7}),
     ("local_level", (Y, 0.5, 0.9, 1.2, 2.3), {}, "prior"),
-    ("random_effects", ([0, 0.01, 40, -40], [0.1, 0.1, 5, 5]), {}, {"theta": 0.4}),
+    ("random_effects", ([0, 0.01, 40, -40], [0.1, 0.1, 5, 5]), {}, "prior"),
     ("sinusoid", (X, np.cos(2.6 * X) + NOISE, 0.9, (0.05, 2)), {}, "prior"),
 ]
 EXTRAS = (

@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from bothways.errors import InputError
 from bothways.inference.compile.evaluator import Values
+from bothways.inference.compile.structure import Variable
 from bothways.inference.marginal.block import Conditional
 from bothways.inference.marginal.integrals import Gaussian, Laplace
 from bothways.inference.marginal.joint import Joint
 from bothways.inference.marginal.limits import NEARLY_THERE, Tails, tails_along
 from bothways.inference.marginal.standardised import Standardised
-from bothways.inference.marginal.structure import structure_of
+from bothways.inference.marginal.structure import depends_on, structure_of
 from bothways.inference.model.density import Density, Mask, Rows, Target
 from bothways.inference.model.graphs import Graphs
 from bothways.results import Array
+from bothways.results.rounding import listed
 
 # Numbers held at once, over all the probes of a batch of points.
 NUMBERS_IN_A_BATCH = 2e5
@@ -57,6 +60,26 @@ class Marginal(Density):
     @property
     def integrated(self) -> list[Any]:
         return [rv for rv in self.joint.graphs.free if rv not in self.graphs.free]
+
+    @property
+    def effects(self) -> list[str]:
+        """Those integrated over their own distribution, and not over REML's flat one."""
+        joint = self.joint.graphs
+        assert isinstance(joint, Joint)
+        return [rv.name for rv in joint.effects]
+
+    def require_outer(self, variables: Collection[Variable], use: str) -> None:
+        """Refuse what is only predicted, and so has no likelihood of its own."""
+        parts, inner = self.joint.graphs.parts, self.integrated
+        if names := [v.name for v in variables if depends_on(v, inner, parts)]:
+            raise InputError(
+                f"{listed(names)} depends on what is integrated out, and cannot be {use}: pass "
+                "integrate=[] to keep the effects as parameters"
+            )
+
+    def given_effects(self) -> Density:
+        """The plain likelihood, of all the model's variables."""
+        return Density(Graphs(self.joint.graphs.parts, {}), "mle", self.data)
 
     def __call__(self, points: Array, rows: Rows | None = None) -> tuple[Array, Array]:
         rows = np.zeros(len(points), dtype=np.intp) if rows is None else np.asarray(rows)

@@ -158,9 +158,7 @@ def with_predictions(fit: Fit) -> MarginalEstimate:
 
 
 def how_integrated(density: Marginal) -> list[str]:
-    joint = density.joint.graphs
-    assert isinstance(joint, Joint)
-    effects = [rv.name for rv in joint.effects]
+    effects = density.effects
     flat = [rv.name for rv in density.integrated if rv.name not in effects]
     sentences = {
         f"Integrated out {density.integral.method}: {listed(effects)}.": effects,

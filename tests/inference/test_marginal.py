@@ -1,0 +1,257 @@
+"""Group effects integrated out: against lme4's published answers, and against dense algebra."""
+
+import pickle
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytensor.tensor as pt
+import pytest
+from numpy.testing import assert_allclose
+from scipy import optimize, stats
+
+import bothways as bw
+from bothways.inference import effects_of, graphs_of
+from bothways.studies.refits import simulated_fits
+
+FORMS = pytest.mark.parametrize("centred", [True, False], ids=["centred", "non-centred"])
+GROUP = np.repeat(np.arange(7), [3, 5, 2, 6, 4, 3, 5])
+READINGS = np.random.default_rng(4).normal(np.array([9.1, 12, 7.4, 11, 14, 8.3, 10])[GROUP], 1.3)
+TRUTH = {"mu": 9.7, "tau": 2.1, "sigma": 1.3}
+
+
+@pytest.fixture
+def table(shared):
+    return lambda name: pd.read_csv(shared / "reference" / "groups" / f"{name}.csv")
+
+
+def effects(tau, count, centred):
+    if centred:
+        return pm.Normal("a", 0, tau, shape=count)
+    return pm.Deterministic("a", tau * pm.Normal("z", 0, 1, shape=count))
+
+
+def one_way(group, y, centred=True):
+    with pm.Model() as model:
+        mu = pm.Normal("mu", 0, 2000)
+        tau, sigma = pm.HalfNormal("tau", 100), pm.HalfNormal("sigma", 100)
+        a = effects(tau, len(set(group)), centred)
+        pm.Deterministic("share", tau**2 / (tau**2 + sigma**2))
+        pm.Normal("y", mu + a[group], sigma, observed=y)
+    return model
+
+
+@cache
+def unbalanced():
+    return one_way(GROUP, READINGS)
+
+
+def dense_cost(y, mu, tau, sigma):
+    cov = tau**2 * (GROUP[:, None] == GROUP) + sigma**2 * np.eye(len(GROUP))
+    return -stats.multivariate_normal.logpdf(y, np.full(len(y), mu), cov)
+
+
+def least(cost, start):
+    return optimize.minimize(cost, start, method="Nelder-Mead", tol=1e-9)
+
+
+def values(fit, *names):
+    return np.hstack([fit[name].value for name in names])
+
+
+@FORMS
+def test_dyestuff(table, centred):
+    data = table("dyestuff")
+    model = one_way(pd.factorize(data.Batch)[0], data.Yield, centred)
+    fit, restricted = bw.mle(model), bw.mle(model, reml=True)
+    assert_allclose(values(fit, "mu", "tau", "sigma"), [1527.5, 37.26035, 49.51010], rtol=1e-6)
+    assert_allclose([fit["mu"].sd, fit["a[0]"].value], [17.6946, -16.6282], rtol=1e-5)
+    assert fit.log_density == pytest.approx(-163.66353, abs=1e-5)
+    # lme4 reads these from a spline through the profile.
+    assert_allclose(fit["tau"].interval(0.95), [12.1985, 84.0630], atol=3e-3)
+    assert_allclose(fit["sigma"].interval(0.95), [38.2300, 67.6577], atol=3e-3)
+    assert_allclose(values(restricted, "mu", "tau", "sigma"), [1527.5, 42.00059, 49.51010], 1e-6)
+    assert restricted["mu"].sd == pytest.approx(19.3834, rel=1e-5)
+    inner = [f"{'a' if centred else 'z'}[{i}]" for i in range(6)]
+    assert fit.names == restricted.names == ["mu", "tau", "sigma", *inner]
+    assert not fit.flags
+    assert "Integrated out exactly" in repr(fit)
+
+
+@FORMS
+@pytest.mark.parametrize(("reml", "sigma"), [(False, 3.653231), (True, 3.715684)])
+def test_a_variance_on_its_bound(table, centred, reml, sigma):
+    data = table("dyestuff2")
+    fit = bw.mle(one_way(pd.factorize(data.Batch)[0], data.Yield, centred), reml=reml)
+    assert fit.flags == {"at_bound"}
+    assert_allclose(values(fit, "tau", "sigma", "a[2]"), [0, sigma, 0], rtol=1e-6)
+    low, high = fit["tau"].interval()
+    assert np.isnan(fit["tau"].sd)
+    assert low == 0 < high
+
+
+def test_sleepstudy_with_an_intercept_for_each_subject(table):
+    data = table("sleepstudy")
+    with pm.Model():
+        mu, slope = pm.Normal("mu", 250, 100), pm.Normal("b", 0, 100)
+        tau, sigma = pm.HalfNormal("tau", 100), pm.HalfNormal("sigma", 100)
+        own = pm.Normal("a", mu, tau, shape=18)[pd.factorize(data.Subject)[0]]
+        pm.Normal("y", own + slope * data.Days.values, sigma, observed=data.Reaction)
+        fit, restricted = bw.mle(), bw.mle(reml=True)
+    assert_allclose(fit.value[:4], [251.4051, 10.46729, 36.01208, 30.89543], rtol=1e-6)
+    assert_allclose(fit.sd[:2], [9.5062, 0.80174], rtol=1e-5)
+    assert_allclose(restricted.value[2:4], [37.12383, 30.99123], rtol=1e-6)
+
+
+@FORMS
+def test_sleepstudy_with_a_correlated_slope(table, centred):
+    data = table("sleepstudy")
+    subject = pd.factorize(data.Subject)[0]
+    with pm.Model():
+        b, sigma = pm.Normal("b", 0, 300, shape=2), pm.HalfNormal("sigma", 100)
+        root, *_ = pm.LKJCholeskyCov("L", n=2, eta=2, sd_dist=pm.Exponential.dist(0.05))
+        if centred:
+            u = pm.MvNormal("u", b, chol=root, shape=(18, 2))
+        else:
+            u = b + pt.dot(root, pm.Normal("z", 0, 1, shape=(2, 18))).T
+        mean = u[subject, 0] + u[subject, 1] * data.Days.values
+        pm.Normal("y", mean, sigma, observed=data.Reaction)
+        fit, restricted = bw.mle(), bw.mle(reml=True)
+    assert fit.log_density == pytest.approx(-875.96967, abs=1e-5)
+    for own, sds, correlation in (
+        (fit, [23.78056, 5.716835, 25.59182], 0.08132),
+        (restricted, [24.74045, 5.922133, 25.59182], 0.06555),
+    ):
+        assert_allclose(values(own, "L_stds", "sigma"), sds, rtol=1e-6)
+        assert own["L_corr[0, 1]"].value == pytest.approx(correlation, abs=1e-5)
+
+
+@FORMS
+def test_cbpp_by_quadrature(table, centred):
+    data = table("cbpp")
+    design = np.column_stack([np.ones(len(data)), pd.get_dummies(data.period).values[:, 1:]])
+    with pm.Model():
+        b, tau = pm.Normal("b", 0, 5, shape=4), pm.HalfNormal("tau", 1)
+        logit = design @ b + effects(tau, 15, centred)[data.herd.values - 1]
+        pm.Binomial("y", n=data["size"].values, logit_p=logit, observed=data.incidence)
+        fit = bw.mle()
+        with pytest.raises(bw.InputError, match="REML is for Gaussian noise"):
+            bw.mle(reml=True)
+    assert_allclose(fit.value[:5], [-1.39923, -0.99140, -1.12782, -1.57947, 0.64752], atol=2e-5)
+    assert fit.method == "by adaptive quadrature"
+
+
+def test_rats_by_conjugacy(table):
+    data = table("rats")
+    with pm.Model():
+        a, b = pm.HalfFlat("a"), pm.HalfFlat("b")
+        pm.Potential("prior_ab", -2.5 * pt.log(a + b))
+        pm.Binomial("y", n=data.rats.values, p=pm.Beta("p", a, b, shape=71), observed=data.tumours)
+        fit = bw.mle()
+    assert_allclose(fit.value[:2], [2.34162, 14.1148], rtol=1e-5)
+    height = stats.betabinom.logpmf(data.tumours, data.rats, *fit.value[:2]).sum()
+    assert fit.log_density == pytest.approx(height, abs=1e-9)
+    assert fit.method == "exactly, by conjugacy"
+
+
+def test_an_intervals_ends_are_where_the_dense_profile_has_fallen():
+    fit = bw.mle(unbalanced())
+    best = least(lambda x: dense_cost(READINGS, *x), [10, 2, 1])
+    assert_allclose(fit.value[:3], best.x, rtol=1e-6)
+    for tau in fit["tau"].interval(0.95):
+        held = least(lambda x, tau=tau: dense_cost(READINGS, x[0], tau, x[1]), [10, 1])
+        assert 2 * (held.fun - best.fun) == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-4)
+
+
+def test_the_estimate_survives_pickle():
+    fit = bw.mle(unbalanced())
+    copy = pickle.loads(pickle.dumps(fit))
+    assert_allclose(copy.interval(0.9), fit.interval(0.9))
+    assert_allclose(copy["share"].interval(), fit["share"].interval())
+    assert_allclose(copy.cov, fit.cov)
+    assert_allclose(copy.profile("tau").deviance, fit.profile("tau").deviance)
+
+
+def test_nothing_is_integrated_on_request():
+    fit = bw.mle(unbalanced(), integrate=[])
+    assert "not_identifiable" in fit.flags
+    assert np.isnan(fit["tau"].value)
+
+
+def test_the_likelihood_ratio_for_no_spread_between_groups():
+    test = bw.likelihood_ratio(unbalanced(), {"tau": 0})
+    pooled = stats.norm.logpdf(READINGS, READINGS.mean(), READINGS.std()).sum()
+    assert test.statistic == pytest.approx(2 * (test.full.log_density - pooled), abs=1e-7)
+    assert test.p_value == pytest.approx(stats.chi2.sf(test.statistic, 1) / 2)
+    end = test.full["share"].interval(0.95)[0]
+    assert bw.likelihood_ratio(unbalanced(), {"share": end}).p_value == pytest.approx(0.05, 1e-3)
+
+
+def test_a_study_draws_new_effects_and_reml_is_unbiased():
+    model, n = one_way(np.repeat(np.arange(5), 6), np.arange(30.0) % 7), 400
+    plain, restricted = (
+        bw.repeat(model, TRUTH, n=n, seed=1, intervals="wald", reml=reml) for reml in (False, True)
+    )
+    assert (plain.names, plain.failed) == (["mu", "tau", "sigma"], 0)
+    # A group's mean has this variance, and only new effects give its first part.
+    variance = 2.1**2 + 1.3**2 / 6
+    assert plain.spread[0] == pytest.approx(np.sqrt(variance / 5), rel=4 / np.sqrt(2 * n))
+    for study, share in (plain, 4 / 5), (restricted, 1):
+        tau, sigma = study.estimates[:, -2:].T
+        assert np.mean(tau**2 + sigma**2 / 6) == pytest.approx(share * variance, rel=3 / np.sqrt(n))
+
+
+def test_simulated_fits_with_no_spread_between_groups():
+    free, held = simulated_fits(unbalanced(), [9.7, 0, 1.3], [{}, {"tau": 0}], n=12, seed=1)
+    data = free.data["y"]
+    pooled = stats.norm.logpdf(data.T, data.mean(axis=1), data.std(axis=1)).sum(axis=0)
+    assert_allclose(held.cost, -pooled, atol=1e-6)
+    assert_allclose(free.cost, list(map(dense_cost, data, *free.estimates.T)), atol=1e-6)
+    assert (free.cost <= held.cost + 1e-6).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"integrate": ["b"]}, "integrate names 'b'"),
+        ({"integrate": 3}, "must be a list"),
+        ({"reml": "yes"}, "True or False"),
+        ({"fixed": {"a[0]": 1}}, r"integrate=\[\]"),
+    ],
+)
+def test_refusals(options, cause):
+    with pytest.raises(bw.InputError, match=cause):
+        bw.mle(unbalanced(), **options)
+
+
+X = np.linspace(0.3, 2.9, len(GROUP))
+
+
+def scale():
+    return pm.HalfNormal("tau", 1)
+
+
+MEANS = {
+    "regression": ([], lambda: np.vander(X, 3) @ pm.Normal("b", 0, 1, shape=3)),
+    "fixed effects": ([], lambda: pm.Normal("b", 0, 1, shape=7)[GROUP] + pm.Normal("mu", 0, 1)),
+    "decay": ([], lambda: pm.Normal("b", 0, 1, shape=7)[GROUP] * pt.exp(-scale() * X)),
+    "ridge": (["b"], lambda: np.vander(X, 3) @ pm.Normal("b", 0, scale(), shape=3)),
+    "slopes": (["z"], lambda: X * (pm.Normal("z", 0, 1, shape=7) * scale())[GROUP]),
+    "zero sum": (["a"], lambda: pm.ZeroSumNormal("a", scale(), shape=7)[GROUP]),
+    "steps": (["z"], lambda: scale() * pm.Normal("z", 0, 1, shape=len(X)).cumsum()),
+    "nested": (
+        ["top", "a"],
+        lambda: pm.Normal(
+            "a", pm.Normal("top", 0, scale(), shape=3)[np.arange(7) % 3], pm.Exponential("s", 1)
+        )[GROUP],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MEANS)
+def test_which_variables_are_effects(name):
+    expected, mean = MEANS[name]
+    with pm.Model() as model:
+        pm.Normal("y", mean(), pm.HalfNormal("sigma", 1), observed=READINGS)
+    assert effects_of(graphs_of(model).parts) == expected

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
+from bothways.diagnostics.divergences import describe_divergences
 from bothways.diagnostics.draws import Draws, read_draws
 from bothways.diagnostics.mixing import SHORTEST_CHAIN, autocorrelation_time, batches, halves, r_hat
 from bothways.results import Array, Block, Heading, Result, Table
@@ -90,14 +92,9 @@ def diagnose(draws: Any, names: Sequence[str] | None = None) -> Diagnostics:
             f"{int(np.nanmin(bulk))} in the bulk and {int(np.nanmin(tail))} in the tails, where "
             f"{LEAST_EFFECTIVE_SIZE} are needed. Take more draws."
         )
-    diverged = f"{read.divergences:,} of {read.count:,} draws diverged"
-    if read.divergences > MOST_DIVERGENT_SHARE * read.count:
-        problems.append(
-            f"{diverged}, more than {MOST_DIVERGENT_SHARE:.1%}: the sampler may have missed part "
-            "of the posterior."
-        )
-    elif read.divergences:
-        remarks.append(f"{diverged}, which is within the {MOST_DIVERGENT_SHARE:.1%} allowed.")
+    if read.divergences:
+        are_many = read.divergences > MOST_DIVERGENT_SHARE * read.count
+        (problems if are_many else remarks).append(describe_divergences(read))
     if chains == 1:
         remarks.append("There is only one chain, so R-hat compares its two halves.")
     return Diagnostics(
@@ -113,7 +110,7 @@ def diagnose(draws: Any, names: Sequence[str] | None = None) -> Diagnostics:
 
 def _measure(values: Array) -> Array:
     split = halves(values)
-    low, median, high = np.quantile(values, [0.05, 0.5, 0.95], axis=(1, 2), keepdims=True)
+    low, median, high = _quantiles(values, np.array([0.05, 0.5, 0.95]))
     scores = _rank_scores(split)
     ratio = np.fmax(r_hat(scores), r_hat(_rank_scores(np.abs(split - median))))
     times, _ = autocorrelation_time(np.stack([scores, split <= low, split <= high]))
@@ -121,14 +118,28 @@ def _measure(values: Array) -> Array:
     return np.array([ratio, bulk, np.minimum(*tails)])
 
 
+def _quantiles(values: Array, levels: Array) -> Array:
+    """NumPy's own take five times as long as a whole sort."""
+    ordered = np.sort(values.reshape(len(values), -1))
+    share, place = np.modf(levels * (ordered.shape[1] - 1))
+    below, above = ordered[:, place.astype(int)], ordered[:, place.astype(int) + 1]
+    return np.asarray((below + share * (above - below)).T[..., None, None])
+
+
 def _rank_scores(series: Array) -> Array:
     """Normal scores of the ranks over all chains; ties share their average rank."""
-    flat = series.reshape(len(series), -1)
-    count = flat.shape[1]
-    order = np.argsort(flat, axis=1)
-    by_half_rank = ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
-    scores = np.empty_like(flat)
-    for own, row, places in zip(scores, flat, order, strict=True):
-        edges = np.flatnonzero(np.diff(row[places], prepend=np.nan, append=np.nan))
-        own[places] = np.repeat(by_half_rank[edges[:-1] + edges[1:] - 1], np.diff(edges))
-    return scores.reshape(series.shape)
+    count = series[0].size
+    firsts = count * np.arange(len(series))[:, None]
+    order = (np.argsort(series.reshape(len(series), -1)) + firsts).ravel()
+    ordered = series.take(order)
+    is_edge = np.ones(len(order) + 1, dtype=bool)
+    is_edge[1:-1], is_edge[::count] = ordered[1:] != ordered[:-1], True
+    edges = np.flatnonzero(is_edge)
+    half_ranks = np.repeat(edges[:-1] + edges[1:], np.diff(edges)).reshape(-1, count)
+    ordered[order] = _scores_by_half_rank(count).take(half_ranks - (2 * firsts + 1)).ravel()
+    return ordered.reshape(series.shape)
+
+
+@lru_cache(maxsize=1)
+def _scores_by_half_rank(count: int) -> Array:
+    return np.asarray(ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4)))

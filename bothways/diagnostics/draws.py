@@ -16,13 +16,18 @@ from bothways.results.names import labels_of
 class Draws:
     """`values` has shape (parameter, chain, draw), and follows the flat `names`.
 
+    `diverging` marks the divergent draws, if the sampler says which they are.
     The sampler could reach any value of the `enumerated` variables in one step.
     """
 
     names: list[str]
     values: Array
-    divergences: int
+    diverging: Any = False
     enumerated: Sequence[str] = ()
+
+    @property
+    def divergences(self) -> int:
+        return int(np.count_nonzero(self.diverging))
 
     @property
     def count(self) -> int:
@@ -72,9 +77,9 @@ def read_draws(draws: Any, names: Sequence[str] | None = None, *, strict: bool =
         sizes = " and ".join(f"{name} has {shape}" for shape, name in shapes.items())
         raise InputError(f"draws must all have the same (chain, draw) shape, but {sizes}")
     statistics = _group(draws, "sample_stats") or {}
-    divergences = int(np.sum(statistics["diverging"])) if "diverging" in statistics else 0
+    diverging = _by_chain(statistics["diverging"]) if "diverging" in statistics else False
     enumerated = json.loads(attributes.get("enumerated", "[]"))
-    return Draws(list(columns), np.stack(list(columns.values())), divergences, enumerated)
+    return Draws(list(columns), np.stack(list(columns.values())), diverging, enumerated)
 
 
 def names_in(draws: Any) -> dict[str, str]:
@@ -109,15 +114,18 @@ def _group(draws: Any, name: str) -> Any:
     return group if isinstance(group, Mapping) else None
 
 
+def _by_chain(given: Any) -> Array:
+    if {"chain", "draw"} <= set(getattr(given, "dims", ())):
+        given = given.transpose("chain", "draw", ...)
+    return np.asarray(given)
+
+
 def _array(variables: Mapping[Any, Any], name: str) -> Array:
     if name not in variables:
         others = ", ".join(map(str, variables)) or "none"
         raise InputError(f"draws has no variable {name!r}; it has {others}")
-    given = variables[name]
-    if {"chain", "draw"} <= set(getattr(given, "dims", ())):
-        given = given.transpose("chain", "draw", ...)
     try:
-        array = np.asarray(given).astype(float, casting="same_kind", copy=False)
+        array = _by_chain(variables[name]).astype(float, casting="same_kind", copy=False)
     except (TypeError, ValueError):
         raise InputError(f"draws of {name} must be a rectangular array of real numbers") from None
     if array.ndim < 2 or array.size == 0:

@@ -82,12 +82,13 @@ from bothways.inference.profile.curves import held_deviance
 from bothways.inference.profile.intervals import profile_intervals
 from bothways.inference.profile.peaks import intervals_of, peak_at, peak_of
 from bothways.inference.ratio import likelihood_ratio
-from bothways.inference.sampling.chains import Setup, run_chains, set_up_at
+from bothways.inference.sampling.chains import Run, run_chains
+from bothways.inference.sampling.coordinates import Whitening
 from bothways.inference.sampling.draws import SamplingWarning, sample
 from bothways.inference.sampling.enumerated import walk
-from bothways.inference.sampling.nuts import Run, Whitening
 from bothways.inference.sampling.propriety import OUT_OF_REACH, ImproperPosteriorError
 from bothways.inference.sampling.samplers import PYMC_SAMPLERS, run_pymc
+from bothways.inference.sampling.setup import Setup, set_up_at
 
 __all__ = [
     "ALL_THE_WAY",

@@ -26,9 +26,9 @@ def sample_all(job: Job, density: Density, truths: Array, rng: np.random.Generat
         try:
             if modes is not None and modes.regular[row]:
                 whitening = Whitening(modes.point[row], modes.basis[row])
-                setup = Setup(density.single(row), whitening, job.gaussian)
+                setup = Setup(density.single(row), (whitening,), job.gaussian)
             elif optimum := locate_alone(job, density, row, starts[row], held):
-                setup = set_up_at(optimum, job.start, rng)
+                setup = set_up_at(optimum, job.start)
             else:
                 continue
             run = run_chains(setup, rng, DRAWS, CHAINS)

@@ -1,6 +1,9 @@
 import json
+import signal
 import subprocess
 import sys
+import threading
+import time
 
 import arviz as az
 import numpy as np
@@ -8,11 +11,17 @@ import pymc as pm
 import pytensor.tensor as pt
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+from scipy.special import expit
 
 import bothways as bw
+from bothways.diagnostics import diagnose
 from bothways.inference.model.density import Density
 from bothways.inference.model.graphs import graphs_of
+from bothways.inference.sampling import transitions
+from bothways.inference.sampling.coordinates import Written
 from bothways.inference.sampling.draws import SamplingWarning
+from bothways.inference.sampling.setup import set_up
 
 X, Y = np.arange(4.0), np.array([1.1, 2.9, 4.9, 7.1])
 SCHOOLS = np.array([28.0, 8, -3, 7, -1, 1, 18, 12])
@@ -81,21 +90,96 @@ def test_the_compiled_density_is_pymcs():
         )
 
 
-def test_a_funnel_is_sampled_and_its_trouble_reported():
-    model = eight_schools(centred=True)
-    assert bw.map_estimate(model).flags == {"not_converged"}
-    with pytest.warns(SamplingWarning, match="diverged|effective|mixed"):
-        tree = bw.sample(model, seed=1)
-    assert json.loads(tree.posterior.attrs["warnings"])
-    assert float(tree.posterior["mu"].mean()) == pytest.approx(4.4, abs=2)
+@pytest.mark.filterwarnings("ignore::bothways.inference.sampling.draws.SamplingWarning")
+@pytest.mark.parametrize("centred", [True, False])
+@pytest.mark.parametrize("precision", [1, 30], ids=["weak data", "strong data"])
+def test_a_funnel_needs_no_rewriting(centred, precision):
+    model = eight_schools(centred)
+    model.set_data("error", SCHOOL_ERRORS / precision)
+    exact = bw.analytic.random_effects(SCHOOLS, SCHOOL_ERRORS / precision).posterior
+    trees = [bw.sample(model, seed=seed) for seed in range(20)]
+    assert min(float(az.ess(tree, var_names="tau")["tau"]) for tree in trees) > 1000
+    assert max(tree.sample_stats["diverging"].mean() for tree in trees) <= 0.001
+    levels = np.array([0.005, 0.1, 0.5, 0.9, 0.995])
+    drawn = np.concatenate([tree.posterior["tau"].values for tree in trees])
+    shares = (drawn[..., None] < exact.quantile("tau", levels)).mean(axis=1)
+    assert (np.abs(shares.mean(axis=0) - levels) < 4.5 * stats.sem(shares)).all()
 
 
-def test_separate_modes_are_not_hidden():
+@pytest.mark.parametrize("centred", [True, False])
+def test_a_funnels_coordinates_count_their_jacobian(centred):
+    density = Density(graphs_of(eight_schools(centred)), "posterior")
+    funnel = set_up(density, None).funnel
+    u, steps = np.random.default_rng(0).normal(size=10), 1e-5 * np.eye(10)
+    (point,), (log_jacobian,) = funnel.points(u[None])
+    jacobian = (funnel.points(u + steps)[0] - funnel.points(u - steps)[0]) / 2e-5
+    assert log_jacobian == pytest.approx(np.linalg.slogdet(jacobian)[1], abs=1e-7)
+    assert_allclose(funnel.coordinates(point), u)
+    (cost,), (slope,) = funnel.kernel(u[None])
+    assert cost == pytest.approx(density(point[None])[0][0] - log_jacobian)
+    differences = (funnel.kernel(u + steps)[0] - funnel.kernel(u - steps)[0]) / 2e-5
+    assert_allclose(slope, differences, atol=1e-6)
+
+
+@pytest.mark.parametrize("error", [0.1, 1e-4], ids=["near", "40,000 sd apart"])
+def test_separate_modes_get_their_weights(error):
     with pm.Model() as model:
-        pm.Normal("y", pm.Normal("root", 0.5, 3) ** 2, 0.1, observed=4.0)
-    with pytest.warns(SamplingWarning, match="separate modes"):
+        root = pm.Normal("root", 2.7, 3)
+        pm.Normal("y", root**2, pm.Data("error", error), observed=4.0)
+    with pytest.warns(SamplingWarning, match="2 separate modes.* hold 7.% and 2.%"):
+        tree = bw.sample(model, seed=1)
+    assert len(json.loads(tree.posterior.attrs["warnings"])) == 1
+    assert float((tree.posterior["root"] > 0).mean()) == pytest.approx(expit(1.2), abs=0.03)
+
+
+def test_a_gaussian_peak_does_not_hide_a_distant_one():
+    with pm.Model() as model:
+        pm.Normal("y", abs(pm.Normal("root", 2.7, 3)), 1e-3, observed=2.0)
+    with pytest.warns(SamplingWarning, match="2 separate modes"):
         roots = bw.sample(model, seed=1).posterior["root"]
-    assert (roots.min(), roots.max()) == pytest.approx((-2, 2), abs=0.2)
+    assert float((roots > 0).mean()) == pytest.approx(expit(1.2), abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("where", "place"),
+    [
+        (lambda tau: tau < -2.9, "gather at low values of tau"),
+        (lambda tau: tau > 2, "gather at high values of tau"),
+        (lambda tau: abs(tau) > 2.5, "gather at both ends of tau"),
+        (lambda tau: np.arange(4000).reshape(4, -1) % 200 == 0, "No one place is sure"),
+    ],
+)
+def test_divergences_are_placed_and_never_excused(where, place):
+    mu, tau = np.random.default_rng(0).normal(size=(2, 4, 1000))
+    tree = az.from_dict(
+        {"posterior": {"mu": mu, "tau": tau}, "sample_stats": {"diverging": where(tau)}}
+    )
+    (note,) = diagnose(tree).notes
+    assert place in note
+    assert "may have missed part of the posterior" in note
+
+
+def test_the_draws_do_not_depend_on_the_number_of_threads(monkeypatch):
+    def drawn(threads):
+        monkeypatch.setattr(transitions, "usable_cores", lambda: threads)
+        return bw.sample(eight_schools(centred=True), seed=3).posterior["theta"]
+
+    assert_array_equal(drawn(1), drawn(4))
+
+
+def test_ctrl_c_stops_the_chains():
+    kernel = Written(Density(graphs_of(eight_schools(centred=True)), "posterior"))
+    hours = transitions.Settings(1e-3, steps=10_000), 100_000
+    with transitions.Chains(2, np.random.default_rng(0)) as chains:
+        chains.run(kernel, np.zeros((2, 10)), hours[0], 1)
+    threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
+    began = time.monotonic()
+    with (
+        pytest.raises(KeyboardInterrupt),
+        transitions.Chains(2, np.random.default_rng(0)) as chains,
+    ):
+        chains.run(kernel, np.zeros((2, 10)), *hours)
+    assert time.monotonic() - began < 20
 
 
 def test_one_seed_gives_the_same_draws_even_in_another_process():

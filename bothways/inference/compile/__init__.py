@@ -1,1 +1,1 @@
-"""Graphs turned into code. Only here are private parts of PyTensor, Numba and nutpie touched."""
+"""Graphs turned into code. Only here are private parts of PyTensor and Numba touched."""

@@ -4,6 +4,7 @@ A kernel is `int kernel(double *point, double *gradient, double *log_density, in
 returns 0 on success. The table holds the addresses and shapes of one data set.
 """
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -15,6 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from bothways.inference.compile.disk_cache import survive_damaged_files
+from bothways.inference.compile.structure import COMPILING
 
 survive_damaged_files()
 
@@ -63,53 +65,52 @@ def _evaluate_all(kernel: int, points: Any, rows: Any, tables: Any, cost: Any, s
 evaluate_all = numba.njit(cache=True, nogil=True)(_evaluate_all)
 
 
-def _whitened(size: Any, z_: Any, gradient_: Any, out: Any, context: Any) -> int:
-    """The density at centre + basis·z. The context holds addresses, then whether it is dense."""
-    k = np.int64(size)
-    kernel, table, centre_, basis_, dense = numba.carray(context, 5, np.int64)
-    z, gradient = numba.carray(z_, k), numba.carray(gradient_, k)
-    centre = numba.carray(pointer(centre_), k, np.float64)
-    basis = numba.carray(pointer(basis_), (k, k if dense else 1), np.float64)
+# Sums may be reordered, but infinities and NaN keep their meaning.
+ARITHMETIC = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
+
+def loop(function: Callable[..., Any]) -> Any:
+    """Compiled to be called from Python. It allocates nothing, and so counts no references."""
+    return numba.njit(cache=True, nogil=True, _nrt=False, **ARITHMETIC)(function)
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """Compiled to be called from a `loop` alone, which halves the time to compile it."""
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(_nrt=False, **wrappers, **ARITHMETIC)(function)
+
+
+@cache
+def as_kernel(function: Callable[..., Any]) -> Any:
+    with COMPILING:
+        return numba.cfunc(KERNEL, cache=True, **ARITHMETIC)(function)
+
+
+def whitened(z: Any, gradient: Any, out: Any, table: Any) -> int:
+    """Another kernel at centre + basis·z. The basis is dense for m coordinates, then diagonal."""
+    k, m = table[2], table[3]
+    centre = numba.carray(pointer(table[4]), k, np.float64)
+    basis = numba.carray(pointer(table[5]), (m, m), np.float64)
+    scale = numba.carray(pointer(table[6]), k - m, np.float64)
     work = np.empty(2 * k + 1)
-    for i in range(k):
+    for i in range(m):
         shift = 0.0
-        if dense:
-            for j in range(k):
-                shift += basis[i, j] * z[j]
-        else:
-            shift = basis[i, 0] * z[i]
+        for j in range(m):
+            shift += basis[i, j] * z[j]
         work[i] = shift
+    for i in range(k - m):
+        work[m + i] = scale[i] * z[m + i]
     for i in range(k):
         work[i] += centre[i]
         gradient[i] = 0.0
     address = work.ctypes.data
-    if call_kernel(kernel, address, address + 8 * k, address + 16 * k, table):
+    if call_kernel(table[0], address, address + 8 * k, address + 16 * k, table[1]):
         return 1
-    for i in range(k):
-        if dense:
-            for j in range(k):
-                gradient[j] += basis[i, j] * work[k + i]
-        else:
-            gradient[i] = basis[i, 0] * work[k + i]
+    for i in range(m):
+        slope = work[k + i]
+        for j in range(m):
+            gradient[j] += basis[i, j] * slope
+    for i in range(k - m):
+        gradient[m + i] = scale[i] * work[k + m + i]
     out[0] = work[2 * k]
-    for i in range(k, 2 * k + 1):
-        if not np.isfinite(work[i]):
-            return 3  # nutpie takes a positive code as a divergence
     return 0
-
-
-def _keep_draw(size: Any, kept: Any, z: Any, out: Any, context: Any) -> int:
-    for i in range(size):
-        out[i] = z[i]
-    return 0
-
-
-@cache
-def sampler_callbacks() -> tuple[Any, Any]:
-    """The two C functions that nutpie calls: the density, and what to store of a draw."""
-    density = types.int64(types.uint64, DOUBLES, DOUBLES, DOUBLES, types.voidptr)
-    keep = types.int64(types.uint64, types.uint64, DOUBLES, DOUBLES, types.voidptr)
-    return (
-        numba.cfunc(density, cache=True, fastmath={"reassoc", "contract"})(_whitened),
-        numba.cfunc(keep, cache=True)(_keep_draw),
-    )

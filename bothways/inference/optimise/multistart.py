@@ -201,10 +201,12 @@ def _stack(first: State, second: State) -> State:
     return both
 
 
-def candidates(density: Density, start: Array, first: State, searched: Mask) -> Array:
+def candidates(
+    density: Density, start: Array, first: State, searched: Mask, most: int = MOST_CANDIDATES
+) -> Array:
     """Starts spread over each bounded range, and over the scales of the prior and the data."""
     rng = np.random.default_rng(0)
-    count = int(np.clip(BUDGET / density.size**2, RESTARTS + 1, MOST_CANDIDATES))
+    count = int(np.clip(BUDGET / density.size**2, RESTARTS + 1, most))
     shape = count, density.size
     # Each column is stratified, so that no stretch of a bounded range is missed.
     share = (rng.permuted(np.indices(shape)[0], axis=0) + 0.5) / count

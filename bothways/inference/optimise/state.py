@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from typing import Protocol
 
 import numpy as np
 
-from bothways.inference.model.density import Density, Mask, Rows
+from bothways.inference.model.density import Mask, Rows
 from bothways.results import Array
 from bothways.validate.arrays import EPSILON
 
@@ -13,6 +14,18 @@ type Objective = Callable[[Array, Rows], tuple[Array, Array]]
 
 SMOOTH = 0.1
 STEP = 1e-2
+
+
+class Landscape(Protocol):
+    """An objective that describes its coordinates, as a Density does."""
+
+    @property
+    def logarithmic(self) -> Mask: ...
+
+    @property
+    def resolution(self) -> Array: ...
+
+    def __call__(self, points: Array, rows: Rows) -> tuple[Array, Array]: ...
 
 
 @dataclass
@@ -120,7 +133,7 @@ class State:
 
 
 def begin(
-    objective: Density,
+    objective: Landscape,
     points: Array,
     rows: Rows | None = None,
     free: Mask | None = None,

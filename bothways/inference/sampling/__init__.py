@@ -1,1 +1,1 @@
-"""Posterior draws: NUTS in whitened coordinates, and PyMC's own samplers for the bench."""
+"""Posterior draws: Hamiltonian Monte Carlo in suitable coordinates, and PyMC's own samplers."""

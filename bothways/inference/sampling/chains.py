@@ -1,140 +1,167 @@
-"""Choosing coordinates for NUTS from the model's own mode, and running it with due care."""
+"""Warming up and sampling, and doing so again with more care if the draws show the need."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from bothways.inference.model.assignments import assign
-from bothways.inference.model.density import Density
-from bothways.inference.optimise.locate import Assignment, Optimum, locate
-from bothways.inference.optimise.state import State, norm
-from bothways.inference.sampling.nuts import Run, Whitening, run_nuts
-from bothways.inference.sampling.propriety import ImproperPosteriorError, find_plateau
-from bothways.results.rounding import listed
+from bothways.diagnostics import Diagnostics, diagnose
+from bothways.diagnostics.chains import LEAST_EFFECTIVE_SIZE
+from bothways.diagnostics.draws import Draws
+from bothways.inference.compile import hamiltonian
+from bothways.inference.model.density import Mask, Rows
+from bothways.inference.sampling.coordinates import Compiled
+from bothways.inference.sampling.jumps import jumping
+from bothways.inference.sampling.setup import Setup
+from bothways.inference.sampling.transitions import Chains, Stretch
+from bothways.inference.sampling.warmup import Care, Tuned, for_gaussian, warm_up
+from bothways.results import Array
 
-# Past this, a Hessian costs more than the sampling that it would save.
-MOST_WHITENED = 500
-GAUSSIAN_TUNING, FULL_TUNING = 100, 400
-ACCEPTANCES = (0.85, 0.95, 0.99)
-NEGLIGIBLE_MASS = 1e-4
+ATTEMPTS = (
+    Care(acceptance=0.88, windows=(2, 4), nuts=False),
+    Care(acceptance=0.9, windows=(4, 6), nuts=True),
+    Care(acceptance=0.98, windows=(4, 6), nuts=True),
+)
 FEW_DIVERGENCES = 1e-3
-FEWEST_STEPS, MOST_STEPS = 5, 100
+# Gradients for each draw kept, beyond which a run is the last.
+MOST_STEPS = 100
 # Effective draws for each draw kept. Below it, R-hat passes 1.01 by chance too often.
 WELL_MIXED = 0.3
-MOST_THINNING = 6
+# Fixed trajectories that would need more thinning than the first number give way to NUTS.
+MOST_FIXED_THINNING, MOST_THINNING = 3, 6
+# The parameters that are diagnosed first, and the draws in each batch that picks them out.
+SLOWEST, BATCH = 4, 100
+# Under the names that ArviZ reads, and those of nutpie.
+STATISTICS = {
+    "depth": (hamiltonian.DEPTH, int),
+    "diverging": (hamiltonian.DIVERGING, bool),
+    "energy": (hamiltonian.ENERGY, float),
+    "energy_error": (hamiltonian.ERROR, float),
+    "logp": (hamiltonian.LOGP, float),
+    "lp": (hamiltonian.LOGP, float),
+    "maxdepth_reached": (hamiltonian.CUT_SHORT, bool),
+    "mean_tree_accept": (hamiltonian.ACCEPTANCE, float),
+    "n_steps": (hamiltonian.STEPS, int),
+    "step_size": (hamiltonian.STEP, float),
+}
 
 
 @dataclass(frozen=True)
-class Setup:
-    density: Density
-    whitening: Whitening
-    gaussian: bool = False
-    notes: tuple[str, ...] = ()
+class Run:
+    """`points` is (chain, draw, coordinate), and each statistic (chain, draw).
 
+    `mixing` is of the model's own parameters, or of the slowest if those are sound. `tune` is the
+    length of a chain's warm-up.
+    """
 
-def set_up(density: Density, start: Assignment, rng: np.random.Generator) -> Setup:
-    """Whiten at the mode if there is one. Otherwise start as `pm.sample` does."""
-    if density.size > MOST_WHITENED:
-        return _unwhitened(density, start)
-    return set_up_at(locate(density, start), start, rng)
-
-
-def set_up_at(optimum: Optimum, start: Assignment, rng: np.random.Generator) -> Setup:
-    notes: tuple[str, ...] = ()
-    if plateau := find_plateau(optimum):
-        if plateau.reachable:
-            raise ImproperPosteriorError(str(plateau), plateau.names)
-        notes = (
-            "These draws describe the peak alone. Far from it, at a negligible density, the "
-            f"posterior of {listed(plateau.names)} levels off, so strictly it is improper.",
-        )
-    state = optimum.state
-    if optimum.boundary.constrained[0] and not optimum.boundary.reached.any():
-        whitening = Whitening(optimum.boundary.inside[0], optimum.boundary.scale[0])
-        return Setup(optimum.density, whitening, notes=notes)
-    if not state.converged[0] or not state.free.all():
-        return replace(_unwhitened(optimum.density, start), notes=notes)
-    whitening = Whitening(state.point[0], state.basis[0])
-    if optimum.found.quadratic:
-        return Setup(optimum.density, whitening, gaussian=True)
-    if (others := _weighty_modes(optimum)) is not None:
-        starts = (np.vstack([state.point, others.point]) - state.point) @ state.inverse[0].T
-        several = (
-            f"The posterior has at least {len(starts)} separate modes. Chains start in different "
-            "ones, and unless they cross between them the draws do not weigh the modes rightly."
-        )
-        return Setup(optimum.density, replace(whitening, starts=starts), notes=(*notes, several))
-    return Setup(optimum.density, _better_of(optimum.density, state, rng), notes=notes)
+    points: Array
+    statistics: dict[str, Any]
+    mixing: Diagnostics
+    tune: int
+    notes: tuple[str, ...]
 
 
 def run_chains(setup: Setup, rng: np.random.Generator, draws: int, chains: int) -> Run:
-    """Sample; again with shorter steps if draws diverge, and for longer if they mix slowly."""
-    run_with = partial(run_nuts, setup.density, setup.whitening, rng, chains=chains)
-    if setup.gaussian:
-        return run_with(draws=draws, tune=GAUSSIAN_TUNING)
-    thin = 1
-    for acceptance in ACCEPTANCES:
-        run = run_with(draws=draws * thin, tune=FULL_TUNING, target_accept=acceptance).thinned(thin)
-        # Both cures cost more steps, so a run that is already long is the last.
-        if thin * run.statistics["n_steps"].mean() > MOST_STEPS:
-            break
-        needed = thin if thin > 1 or setup.whitening.starts is not None else _thinning(run)
-        if needed == thin and run.statistics["diverging"].mean() <= FEW_DIVERGENCES:
-            break
-        thin = needed
+    """Sample; for longer if the draws mix slowly, and again with shorter steps if they diverge."""
+    with Chains(chains, rng) as running:
+        for care in ATTEMPTS:
+            run, is_final = _attempt(setup, running, care, draws)
+            if is_final:
+                break
     return run
 
 
+def _attempt(setup: Setup, chains: Chains, care: Care, draws: int) -> tuple[Run, bool]:
+    """The run, and whether it is the one to keep."""
+    kernel = setup.kernel
+    tuned = [
+        for_gaussian(mode, chains) if setup.gaussian else warm_up(kernel, mode, chains, care)
+        for mode in setup.modes
+    ]
+    more = (jumping if len(tuned) > 1 else _staying)(kernel, tuned, chains, draws)
+    stretches, tune = [next(more)], sum(own.length for own in tuned)
+    run = _thinned(setup, stretches, tune)
+    is_nuts = not any(own.settings.steps for own in tuned)
+    # Both cures cost more steps, so a run that is already long is the last.
+    steps = run.statistics["n_steps"].mean()
+    if setup.gaussian or (is_nuts and steps > MOST_STEPS):
+        return run, True
+    if _diverges(run) and care is not ATTEMPTS[-1]:
+        return run, False
+    if (thin := _thinning(run)) == 1:
+        return run, True
+    if not is_nuts and thin > MOST_FIXED_THINNING:
+        return run, False
+    # The first draws are kept: they may have mixed slowly just because they visited a tail.
+    run = _thinned(setup, [*stretches, *islice(more, thin - 1)], tune)
+    is_sound = not _diverges(run) and (is_nuts or _thinning(run) == 1)
+    return run, is_sound or (is_nuts and thin * steps > MOST_STEPS)
+
+
+def _staying(
+    kernel: Compiled, tuned: list[Tuned], chains: Chains, length: int
+) -> Iterator[Stretch]:
+    (own,) = tuned
+    whitened, starts = own.whitening.of(kernel), own.starts
+    while True:
+        z, recorded = chains.run(whitened, starts, own.settings, length)
+        yield Stretch(own.whitening.points(z), recorded)
+        starts = z[:, -1]
+
+
+def _diverges(run: Run) -> bool:
+    return bool(run.statistics["diverging"].mean() > FEW_DIVERGENCES)
+
+
+def _thinned(setup: Setup, stretches: list[Stretch], tune: int) -> Run:
+    """As many draws as one of the stretches has, evenly spaced over all of them."""
+    thin, (chains, draws, size) = len(stretches), stretches[0].points.shape
+    kept = [slice(-i * draws % thin, None, thin) for i in range(thin)]
+    pairs = list(zip(stretches, kept, strict=True))
+    flat = np.hstack([own.points[:, which] for own, which in pairs]).reshape(-1, size)
+    recorded = np.hstack([own.statistics[:, which] for own, which in pairs])
+    if setup.funnel is not None:
+        flat, log_jacobian = setup.funnel.points(flat)
+        recorded[..., hamiltonian.LOGP] -= log_jacobian.reshape(chains, draws)
+    statistics: dict[str, Any] = {
+        name: recorded[..., i].astype(kind) for name, (i, kind) in STATISTICS.items()
+    }
+    view = setup.density.parameters
+    mixing = _mixing(view.names, view(flat).reshape(chains, draws, -1), statistics["diverging"])
+    notes = setup.notes + stretches[-1].notes
+    return Run(flat.reshape(chains, draws, size), statistics, mixing, tune, notes)
+
+
+def _mixing(names: list[str], values: Array, diverging: Mask) -> Diagnostics:
+    """Diagnosing takes as long as sampling, so the rest is spared if the slowest few are sound."""
+
+    def of(chosen: Rows) -> Diagnostics:
+        series = np.ascontiguousarray(np.moveaxis(values[..., chosen], 2, 0))
+        return diagnose(Draws([names[i] for i in chosen], series, diverging))
+
+    if len(names) > SLOWEST and values.shape[1] >= 2 * BATCH and np.isfinite(values).all():
+        few = of(np.sort(np.argsort(-_slowness(values))[:SLOWEST]))
+        if not few.notes and np.min([few.ess_bulk, few.ess_tail]) > 2 * LEAST_EFFECTIVE_SIZE:
+            return few
+    return of(np.arange(len(names)))
+
+
+def _slowness(values: Array) -> Array:
+    """How much more batches of draws differ than independent ones would, in the bulk or a tail."""
+    chains, length, size = values.shape
+    batches = values[:, : length - length % BATCH].reshape(-1, BATCH, size)
+    some = np.sort(values[:, :: chains * length // (4 * BATCH) or 1].reshape(-1, size), axis=0)
+    limits = some[(np.array([0.05, 0.5, 0.95]) * len(some)).astype(int)]
+    shares = (batches <= limits[:, None, None]).sum(axis=2, dtype=np.int16) / BATCH
+    independent = shares.mean(axis=1) * (1 - shares.mean(axis=1))
+    stuck = np.full((3, size), np.inf)
+    ratios = np.divide(shares.var(axis=1), independent, stuck, where=independent > 0)
+    return np.asarray(ratios.max(axis=0))
+
+
 def _thinning(run: Run) -> int:
-    mixing = run.mixing
-    worst = np.minimum(mixing.ess_bulk, mixing.ess_tail).min() / run.statistics["diverging"].size
+    sizes = np.fmin(run.mixing.ess_bulk, run.mixing.ess_tail) / run.statistics["diverging"].size
+    worst = np.fmin.reduce(sizes)
     return int(min(np.ceil(1.5 * WELL_MIXED / worst), MOST_THINNING)) if worst < WELL_MIXED else 1
-
-
-def _unwhitened(density: Density, start: Assignment) -> Setup:
-    return Setup(density, Whitening(assign(density, start or {}, {})[0], np.ones(density.size)))
-
-
-def _weighty_modes(optimum: Optimum) -> State | None:
-    if (local_optima := optimum.found.local_optima) is None:
-        return None
-    own, others = (np.linalg.slogdet(s.basis)[1] - s.cost for s in (optimum.state, local_optima))
-    weighty = local_optima.regular & (others - own > np.log(NEGLIGIBLE_MASS))
-    # An angle's coordinate meets the same mode once in every turn.
-    view, state = optimum.density.parameters, optimum.state
-    sd = norm(view.factor(state.point, state.basis), axis=2)
-    weighty &= (np.abs(view(local_optima.point) - view(state.point)) > 0.1 * sd).any(axis=1)
-    return local_optima[weighty] if weighty.any() else None
-
-
-def _better_of(density: Density, state: State, rng: np.random.Generator) -> Whitening:
-    """Turn the axes to the mode's correlations, unless a short trial does better without.
-
-    Where the density is far from Gaussian, as in a hierarchical model, the correlations at the
-    mode need not hold in the bulk.
-    """
-    centre, basis, sd = state.point[0], state.basis[0], state.sd[0]
-    turned, straight = Whitening(centre, basis), Whitening(centre, sd)
-    z = rng.standard_normal((64, density.size))
-    with np.errstate(all="ignore"):
-        surprise = density(turned.points(z))[0] - np.square(z).sum(axis=1) / 2
-        low, high = np.quantile(surprise, [0.16, 0.84])
-        if high - low < 1:
-            return turned
-
-    def effort(whitening: Whitening) -> float:
-        trial = run_nuts(density, whitening, rng, draws=50, chains=2, tune=100, maxdepth=7)
-        steps, diverging = (trial.statistics[name].mean() for name in ("n_steps", "diverging"))
-        # A trial that meets its limit on steps might have needed any number.
-        cut_short = trial.statistics["maxdepth_reached"].mean()
-        return float(steps * (1 + 20 * diverging) * (1 + 100 * cut_short))
-
-    # A turned step also multiplies by the basis, which counts when there are many parameters.
-    overhead = 1 + density.size**2 / (20 * density.observations + 5000)
-    plain = effort(straight)
-    return (
-        turned
-        if plain > FEWEST_STEPS * overhead and overhead * effort(turned) < plain
-        else straight
-    )

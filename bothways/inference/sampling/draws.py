@@ -24,8 +24,9 @@ from bothways.inference.model.graphs import (
     require_model,
 )
 from bothways.inference.optimise.locate import Assignment
-from bothways.inference.sampling.chains import run_chains, set_up
+from bothways.inference.sampling.chains import run_chains
 from bothways.inference.sampling.enumerated import NoProposalError, walk
+from bothways.inference.sampling.setup import set_up
 from bothways.results import Array
 from bothways.results.rounding import listed
 from bothways.validate.arrays import random_generator, whole
@@ -55,7 +56,9 @@ def sample(
     seed: int | None = None,
     start: Assignment = None,
 ) -> xr.DataTree:
-    """Sample with NUTS, in coordinates whitened by the model's own curvature.
+    """Sample by Hamiltonian Monte Carlo, in coordinates chosen to suit the model.
+
+    A hierarchical model may be written centred or not, and chains jump between separate modes.
 
     Divergences, poor mixing and runaway chains raise a `SamplingWarning`, and are kept in
     `posterior.attrs["warnings"]`. A posterior found to be improper raises an InputError.
@@ -68,8 +71,9 @@ def sample(
     require_model(model)
     draws, chains = whole("draws", draws, least=1), whole("chains", chains, least=1)
     rng = random_generator(seed)
+    free = [rv.name for rv in model.free_RVs]
     try:
-        method = _enumerating if graphs_of(model, discrete=True).parts.discrete else _with_nuts
+        method = _enumerating if graphs_of(model, discrete=True).parts.discrete else _with_gradients
         tree, notes = method(model, draws, chains, rng, start)
     except (NoGradientError, NoProposalError, TooManyValuesError):
         with quiet_pymc():
@@ -82,9 +86,8 @@ def sample(
                 progressbar=False,
                 compute_convergence_checks=False,
             )
-        notes = []
-    free = [rv.name for rv in model.free_RVs]
-    notes += [*_runaways(tree, free), *diagnose(tree, free).notes]
+        notes = _diagnosed(tree, model)
+    notes = [*_runaways(tree, free), *notes]
     tree["posterior"].attrs.update(free_variables=json.dumps(free), warnings=json.dumps(notes))
     if notes:
         warnings.warn(" ".join(notes), SamplingWarning, stacklevel=2)
@@ -103,16 +106,20 @@ def quiet_pymc() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _with_nuts(
+def _diagnosed(tree: xr.DataTree, model: Any) -> list[str]:
+    return list(diagnose(tree, [rv.name for rv in model.free_RVs]).notes)
+
+
+def _with_gradients(
     model: Any, draws: int, chains: int, rng: np.random.Generator, start: Assignment
 ) -> tuple[xr.DataTree, list[str]]:
-    setup = set_up(Density(graphs_of(model), "posterior"), start, rng)
+    setup = set_up(Density(graphs_of(model), "posterior"), start)
     run = run_chains(setup, rng, draws, chains)
     density = setup.density
-    audit(density, np.vstack([density.start, run.points[:DRAWS_AUDITED, -1]]))
+    audit(density, run.points[:DRAWS_AUDITED, -1])
     tree = _tree(model, density, run.points, None, run.statistics, rng)
-    tree["posterior"].attrs.update(inference_library="nutpie", tuning_steps=run.tune)
-    return tree, list(setup.notes)
+    tree["posterior"].attrs.update(inference_library="bothways", tuning_steps=run.tune)
+    return tree, [*run.notes, *run.mixing.notes]
 
 
 def _enumerating(
@@ -125,7 +132,7 @@ def _enumerating(
     tree = _tree(model, found.density, drawn.points, drawn.rows.ravel(), {"logp": drawn.logp}, rng)
     names = [rv.name for rv in graphs.parts.discrete]
     tree["posterior"].attrs.update(inference_library="bothways", enumerated=json.dumps(names))
-    return tree, []
+    return tree, _diagnosed(tree, model)
 
 
 def _tree(

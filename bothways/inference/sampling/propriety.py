@@ -7,10 +7,11 @@ import numpy as np
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
 
 from bothways.errors import InputError
-from bothways.inference.model.density import Density, Mask
+from bothways.inference.model.density import Mask
 from bothways.inference.optimise.locate import Optimum
 from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.state import State, begin
+from bothways.inference.sampling.peaks import Section
 from bothways.results import Array
 from bothways.results.rounding import listed
 
@@ -41,18 +42,19 @@ class Plateau:
         )
 
 
-def find_plateau(optimum: Optimum) -> Plateau | None:
-    density, state = optimum.density, optimum.state
-    variables = density.graphs.free
+def find_plateau(section: Section, state: State, optimum: Optimum | None = None) -> Plateau | None:
+    """Far from the best point, `state`. The `optimum` that it came from may know of ridges."""
+    variables, owners = section.density.graphs.free, section.density.owners[section.outer]
+    free = np.ones(section.size, dtype=bool) if optimum is None else ~optimum.fixed
     flat = np.array([isinstance(rv.owner.op, FlatRV | HalfFlatRV) for rv in variables])
-    flat = flat[density.owners] & ~optimum.fixed
-    if optimum.found.quadratic or not flat.any():
+    flat = flat[owners] & free
+    if not flat.any():
         return None
 
     def named(axes: Mask | np.ndarray) -> list[str]:
-        return [variables[owner].name for owner in np.unique(density.owners[axes])]
+        return [variables[owner].name for owner in np.unique(owners[axes])]
 
-    if optimum.ridges.equals:
+    if optimum is not None and optimum.ridges.equals:
         moved = (
             np.abs(np.array(optimum.ridges.equals) - optimum.ridges.push - state.point)
             > 1e-2 * state.sd
@@ -60,9 +62,9 @@ def find_plateau(optimum: Optimum) -> Plateau | None:
         if (moved & flat).any():
             return Plateau(named(moved & flat), reachable=True)
     axes = np.flatnonzero(flat)
-    axes = axes[np.argsort(~density.logarithmic[axes], kind="stable")[:AXES_TRIED]]
+    axes = axes[np.argsort(~section.logarithmic[axes], kind="stable")[:AXES_TRIED]]
     with np.errstate(all="ignore"):
-        height = _plateau_heights(density, state, ~optimum.fixed, axes)
+        height = _plateau_heights(section, state, free, axes)
     if np.isneginf(height).all():
         return None
     reachable = height > -OUT_OF_REACH
@@ -71,15 +73,15 @@ def find_plateau(optimum: Optimum) -> Plateau | None:
     )
 
 
-def _plateau_heights(density: Density, state: State, free: Mask, axes: np.ndarray) -> Array:
+def _plateau_heights(section: Section, state: State, free: Mask, axes: np.ndarray) -> Array:
     """For each axis, the log height of a tail whose mass does not shrink; otherwise −inf.
 
     The other coordinates are integrated out by Laplace's approximation, so that the narrowing
     neck of a hierarchical model is not mistaken for a plateau.
     """
     peaked = state.regular[0]
-    logarithmic = density.logarithmic[axes]
-    centre = state.point[0] if peaked else density.start
+    logarithmic = section.logarithmic[axes]
+    centre = state.point[0] if peaked else section.start
     scale = np.maximum(np.abs(centre), state.sd[0] if peaked else 1)[axes]
     distances = np.where(
         logarithmic[:, None], LOGARITHMIC_DISTANCES, np.outer(scale, LINEAR_DISTANCES)
@@ -90,10 +92,10 @@ def _plateau_heights(density: Density, state: State, free: Mask, axes: np.ndarra
         travel = (state.point[0] - centre)[axes]
         shifts = shifts * np.where(np.abs(travel) > distances[:, 1], 1, np.nan)[:, None, None]
         shifts = np.where(shifts * travel[:, None, None] > 0, shifts, np.nan)
-    held = np.repeat(np.eye(density.size, dtype=bool)[axes], 4, axis=0)
+    held = np.repeat(np.eye(section.size, dtype=bool)[axes], 4, axis=0)
     points = centre + held * shifts.reshape(-1, 1)
     far = minimise(
-        density, begin(density, points, free=free & ~held), density.logarithmic, iterations=60
+        section, begin(section, points, free=free & ~held), section.logarithmic, iterations=60
     )
     height = _log_marginal(far).reshape(shifts.shape)
     mass = height + np.where(logarithmic[:, None], 0, np.log(distances))[:, None, :]

@@ -8,8 +8,9 @@ import numpy as np
 
 from bothways.results import Array
 from bothways.solvers.laws import Block, Gaussians, Independent, Law
-from bothways.solvers.moments import mean_and_variance
+from bothways.solvers.moments import FarValues, mean_and_variance
 from bothways.solvers.quadrature.nodes import Nodes
+from bothways.solvers.quadrature.panels import zero_densities
 from bothways.solvers.quadrature.space import POINTS_PER_CALL
 from bothways.solvers.scalar import Indices
 
@@ -20,18 +21,53 @@ NUMBERS_KEPT = 2**23  # for each set of nodes
 MOST_FACTORED = 60  # parameters; past this the QR of every node's rows is too slow
 
 
+@dataclass(eq=False)
+class Inner:
+    """The inner parameters, whose laws are `given` at any outer points. Each call may be costly."""
+
+    given: Given
+    _layout: "Layout | None" = None
+    _far: dict[bytes, FarValues] = field(default_factory=dict)
+
+    def at(self, nodes: Nodes) -> "Conditionals":
+        if self._layout is None:
+            self._layout = Layout.of(self.given, nodes.points[nodes.weights.argmax()])
+        return Conditionals(self._layout, nodes)
+
+    @zero_densities()
+    def far(self, points: Array) -> FarValues:
+        """Every parameter at the points of the rays, the outer ones first."""
+        if (key := points.tobytes()) not in self._far:
+            parts = list(self.at(Nodes(points, np.ones(len(points)))).margins())
+            extents = [(points, np.zeros(points.shape)), *(part.extent() for part in parts)]
+            positive = [np.full(part.size, part.support[0] == 0) for part in parts]
+            signs = np.concatenate([np.zeros(points.shape[1], bool), *positive])
+            centre, spread = map(np.hstack, zip(*extents, strict=True))
+            self._far = {key: FarValues(centre, spread, signs)}
+        return self._far[key]
+
+    def sizes(self, points: Array) -> Array:
+        return self.far(points).sizes()
+
+
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """`given`, and what its blocks are like. Inner parameters are counted across the blocks."""
+    """`given`, and what its blocks are like. Inner parameters are counted across the blocks.
+
+    It `is_dense` if they are all Gaussians with no errors that belong to one element alone.
+    """
 
     given: Given
     sizes: list[int]
     width: int
+    is_dense: bool
 
     @classmethod
     def of(cls, given: Given, point: Array) -> "Layout":
         blocks = given(point[None])
-        return cls(given, [own.size for own in blocks], sum(own.width for own in blocks))
+        dense = [isinstance(own, Gaussians) and own.own is None for own in blocks]
+        sizes, width = [own.size for own in blocks], sum(own.width for own in blocks)
+        return cls(given, sizes, width, bool(dense) and all(dense))
 
     @cached_property
     def firsts(self) -> Indices:

@@ -13,28 +13,25 @@ from bothways.results.estimate import Factored
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
 from bothways.results.sampled import Empirical, central, derived_from
+from bothways.solvers.conditional import Inner
+from bothways.solvers.integral import NOTABLE, Integral
 from bothways.solvers.laws import Normals
-from bothways.solvers.marginals import Atoms
-from bothways.solvers.mixture import Mixture, MixturePosterior, far_values
-from bothways.solvers.moments import FarValues, mean_and_variance
-from bothways.solvers.pushforward import pushforward
-from bothways.solvers.quadrature.nodes import Nodes
+from bothways.solvers.mixture import Mixture, MixturePosterior
+from bothways.solvers.moments import FarValues
 from bothways.solvers.quadrature.panels import zero_densities
-from bothways.solvers.rules import Rule, blocks_of, rule_over
+from bothways.solvers.rules import blocks_of, rule_over
 from bothways.solvers.scalar import Indices, in_chunks
 
 type Function = Callable[[Array], Array]
+type Maker = Callable[[], tuple[Marginal, float]]  # a distribution, and its error in sd
 
 # Ten times the usual sample, unless long quantities would make that too much to hold.
 MOST_DRAWS, FEWEST_DRAWS, MOST_VALUES = 40_000, 2_000, 8_000_000
 SEED = 0xDE21_7ED  # the same posterior always gives the same numbers
 MOST_RULES = 100  # sets of parameters that are integrated over, each with a rule of its own
-MOST_NODES, MOST_NUMBERS = 2_000_000, 200_000_000  # of one rule: nodes, and these times columns
-FINEST, COARSEST = (512, 512, 64, 16), 8  # times closer, for 0 to 3 axes; and for any
-# Errors, in sd: of a smooth function's moments, one worth stating, and one past all use.
-SMOOTH, NOTABLE, HOPELESS = 1e-5, 1e-4, 0.02
-FAINT = 1e-8  # of the mass: a moment that depends on nodes this light is beyond the rule
-POLE = 1e6  # a function that grows this much between two nodes is infinite there
+MOST_NODES, MOST_NUMBERS = 2_000_000, 200_000_000  # nodes of a rule; all nodes times columns
+QUANTILE_ERROR = 2.7  # in sd, times √draws: of an end of a 95% interval
+NODE_COST = 30  # in columns: what the distribution of one quantity takes at each node
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -43,8 +40,8 @@ class Derived(Factored, Sampled):
 
     kind: Kind = "posterior"
     interval_kind: str = "credible"
-    marginals: dict[int, Callable[[], Marginal]]
-    _made: dict[int, Marginal] = field(default_factory=dict, init=False)
+    marginals: dict[int, Maker]
+    _made: dict[int, tuple[Marginal, float]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "ends", partial(self.intervals_at, range(len(self.names))))
@@ -53,9 +50,19 @@ class Derived(Factored, Sampled):
 
     def _of(self, i: int) -> Marginal:
         if i not in self._made:
-            made = self.marginals.get(i, lambda: Empirical(self.points[:, i]))
-            self._made[i] = made()
-        return self._made[i]
+            drawn = Empirical(self.points[:, i])
+            if i not in self.marginals:
+                return drawn
+            found, error = self.marginals[i]()
+            limit = QUANTILE_ERROR / math.sqrt(len(self.points))
+            self._made[i] = (found, error) if error < limit else (drawn, limit)
+        return self._made[i][0]
+
+    def remarks(self) -> list[str]:
+        """The error of an interval is known only once that has been found."""
+        self.interval()
+        errors = {i: error for i, (_, error) in self._made.items()}
+        return [*super().remarks(), *_accuracy("interval", self.names, errors)]
 
     def intervals_at(self, keep: Sequence[int], level: float) -> Array:
         normal_quantile(level)
@@ -86,7 +93,7 @@ def derive(
     needed = [np.arange(k)] * len(names) if needs is None else [np.unique(own) for own in needs]
     with zero_densities():
         work = _Work(posterior, function, [own.astype(int) for own in needed], parents)
-        drawn = derived_from(names, work.evaluate(parents), parents)
+        drawn = derived_from(names, work.drawn, parents)
         moments = np.array([drawn.value, drawn.sd**2])
         work.solve(moments, np.zeros(len(names), bool) if linear is None else np.array(linear))
         offsets = drawn.points - drawn.points.mean(axis=0)
@@ -115,7 +122,7 @@ class _Work:
     function: Function
     needs: list[Indices]
     parents: Array
-    marginals: dict[int, Callable[[], Marginal]] = field(default_factory=dict)
+    marginals: dict[int, Maker] = field(default_factory=dict)
     errors: dict[int, float] = field(default_factory=dict)
 
     @cached_property
@@ -131,6 +138,14 @@ class _Work:
             if isinstance(part, MixturePosterior)
         ]
 
+    @cached_property
+    def drawn(self) -> Array:
+        return self.evaluate(self.parents)
+
+    @cached_property
+    def defined(self) -> Any:
+        return ~np.isnan(self.drawn).any(axis=0)
+
     def evaluate(self, points: Array, columns: Any = slice(None), rows: Any = slice(None)) -> Array:
         """The quantities `rows`, with the parameters outside `columns` held at a draw."""
 
@@ -144,23 +159,28 @@ class _Work:
 
     def solve(self, moments: Array, linear: Any) -> None:
         """Improve the `moments` of the draws in place, and fill `marginals`."""
-        defined = ~np.isnan(self.evaluate(self.parents[:FEWEST_DRAWS])).any(axis=0)
         for mixture, places in self.mixtures[:MOST_RULES]:
-            if len(rows := self._gaussian_rows(mixture, places, linear & defined)):
+            if len(rows := self._gaussian_rows(mixture, places, linear & self.defined)):
                 own = self._linear(mixture, places, rows)
                 moments[:, rows] = own.moments
-                self.marginals.update({i: partial(own.marginal, j) for j, i in enumerate(rows)})
+                self.marginals.update({i: partial(_exact, own, j) for j, i in enumerate(rows)})
         groups: dict[bytes, list[int]] = {}
-        for i in np.flatnonzero(defined):
+        for i in np.flatnonzero(self.defined):
             if i not in self.marginals:
                 groups.setdefault(self.needs[i].tobytes(), []).append(int(i))
         others = np.array([i for group in groups.values() for i in group], dtype=int)
-        for group in list(groups.values())[:MOST_RULES]:
-            if not len(needed := self.needs[group[0]]):
-                values = self.evaluate(self.parents[:1])[0]
-                self.marginals.update({i: partial(Atoms, values[[i]], np.ones(1)) for i in group})
-            elif (rule := rule_over(self.blocks, needed)) and self._finest(rule):
-                moments[:, group] = self._integrate(rule, np.array(group))
+        chosen = list(groups.values())[:MOST_RULES]
+        width = len(chosen) * (self.parents.shape[1] + len(self.needs)) + NODE_COST * len(others)
+        for group in chosen:
+            rule = rule_over(self.blocks, self.needs[group[0]])
+            if rule is None or rule.cost * len(chosen) > MOST_NUMBERS:
+                continue
+            function = partial(self.evaluate, columns=rule.columns, rows=group)
+            integral = Integral(rule, function, min(MOST_NODES, MOST_NUMBERS // width))
+            if integral.is_affordable:
+                moments[:, group], errors = integral.moments(moments[:, group], len(self.parents))
+                for j, i in enumerate(group):
+                    self.marginals[i], self.errors[i] = partial(_member, integral, j), errors[j]
         for mixture, places in self.mixtures[:MOST_RULES] if len(others) else []:
             if rays := mixture.outer.rays:
                 far = self._far(mixture, places, others)
@@ -169,15 +189,17 @@ class _Work:
 
     def notes(self, names: list[str], moments: Array) -> list[str]:
         notes, count = [], len(self.parents)
-        if drawn := [name for i, name in enumerate(names) if i not in self.marginals]:
+        if drawn := [
+            name for i, name in enumerate(names) if i not in self.marginals and self.defined[i]
+        ]:
             notes.append(
                 f"On the exact side, {count:,} independent draws give {listed(drawn)}, with an "
                 f"error in the mean of about {1 / math.sqrt(count):.1%} of an sd."
             )
-        if rough := [names[i] for i, error in self.errors.items() if error > NOTABLE]:
-            worst = max(self.errors.values())
-            notes.append(f"The quadrature of {listed(rough)} is good to about {worst:.0e} sd.")
-        if heavy := [names[i] for i in np.flatnonzero(~np.isfinite(moments[1]))]:
+        notes += _accuracy("mean and sd", names, self.errors)
+        if undefined := [names[i] for i in np.flatnonzero(~self.defined)]:
+            notes.append(f"At some values of the parameters, {listed(undefined)} is not defined.")
+        if heavy := [names[i] for i in np.flatnonzero(~np.isfinite(moments[1]) & self.defined)]:
             notes.append(f"The tails of {listed(heavy)} are too long for an sd: read the interval.")
         return notes
 
@@ -222,77 +244,32 @@ class _Work:
             least = np.maximum(np.spacing(np.abs(mean)), 1e-150)
             return [Normals(mean, np.maximum(np.sqrt(variance), least))]
 
-        return Mixture(mixture.outer, given, d + np.arange(len(rows)), mixture.space)
-
-    def _finest(self, rule: Rule) -> int:
-        """How many times closer its nodes can be, or 0 if that is too few for a cdf."""
-        most = min(MOST_NODES, MOST_NUMBERS // (self.parents.shape[1] + len(self.needs)))
-        if not rule.axes:
-            return int(rule.count <= most)
-        # Across three axes, most of the nodes in the corners are too light to keep.
-        times, count = FINEST[rule.axes], rule.count // (1 + (rule.axes == 3))
-        while (
-            times >= COARSEST
-            and count * times * (max(times // 16, 1) if rule.axes == 2 else 1) > most
-        ):
-            times //= 2
-        return times * (times >= COARSEST)
-
-    def _integrate(self, rule: Rule, rows: Indices) -> Array:
-        """A smooth function has the same moments at two spacings. Any other takes the finest."""
-        nodes, finest = rule.nodes(0, 1), self._finest(rule)
-        values = self.evaluate(nodes.points, rule.columns, rows)
-        moments, errors = mean_and_variance(nodes.weights, values), np.zeros(len(rows))
-
-        def at(axis: int, times: int, some: Any) -> Array:
-            own = rule.nodes(axis, times)
-            return mean_and_variance(own.weights, self.evaluate(own.points, rule.columns, some))
-
-        for axis in range(rule.axes):
-            errors = np.maximum(errors, _distance(at(axis, 2, rows), moments))
-        for j, i in enumerate(rows):
-            axis = nodes.steepest(values[:, j]) if rule.axes else 0
-            self.marginals[int(i)] = partial(self._marginal, rule, axis, i)
-            if rule.axes and self._has_pole(rule, nodes, values[:, j], i):
-                moments[:, j] = np.nan
-            elif not errors[j] < SMOOTH:
-                moments[:, [j]] = fine = at(axis, finest, [i])
-                error = float(_distance(at(axis, finest // 2, [i]), fine)[0])
-                moments[:, j] *= 1 if error < HOPELESS else np.nan
-                self.errors[int(i)] = error * (error < HOPELESS)
-        if rule.axes:
-            moments *= _within_reach(nodes.weights, values, moments)
-        return moments
-
-    @zero_densities()
-    def _marginal(self, rule: Rule, axis: int, row: int) -> Marginal:
-        nodes = rule.nodes(axis, self._finest(rule))
-        values = self.evaluate(nodes.points, rule.columns, [row])[:, 0]
-        return pushforward(nodes.kept(np.isfinite(values)), values[np.isfinite(values)], axis)
-
-    def _has_pole(self, rule: Rule, nodes: Nodes, values: Array, row: int) -> bool:
-        """As a ratio has where its denominator is zero. The largest leap is bisected."""
-        middle, (i, j) = values[nodes.weights.argmax()], np.hstack(nodes.neighbours)
-        leaps = (values[i] - middle) * (values[j] - middle)
-        if not leaps.min() < 0:
-            return False
-        ends = [i[leaps.argmin()], j[leaps.argmin()]]
-        (near, far), size = nodes.points[ends], np.abs(values[ends] - middle).max()
-        for _ in range(5):
-            points = np.linspace(near, far, 65)
-            own = self.evaluate(points, rule.columns, [row])[:, 0] - middle
-            change = max(int(np.argmax(np.sign(own) != np.sign(own[0]))), 1)
-            near, far = points[change - 1 : change + 1]
-        return bool(np.abs(own).max() > POLE * size)
+        return Mixture(mixture.outer, Inner(given), d + np.arange(len(rows)), mixture.space)
 
     def _far(self, mixture: Mixture, places: Indices, rows: Indices) -> FarValues:
         """Along the rays, with the inner parameters a spread to either side of their centres."""
-        far = far_values(mixture.given, np.vstack([ray.points for ray in mixture.outer.rays]))
+        far = mixture.inner.far(np.vstack([ray.points for ray in mixture.outer.rays]))
         # Uneven, so that a difference of two like parameters still moves.
         reach = far.spread * np.random.default_rng(SEED).uniform(0.2, 0.6, far.spread.shape[1])
         up, down = (self.evaluate(far.centre + side * reach, places, rows) for side in (1, -1))
         positive = (np.minimum(up, down) >= 0).all(axis=0)
-        return FarValues(up / 2 + down / 2, np.abs(up - down), positive)
+        spread = np.where(up == down, 0, np.abs(up - down))
+        return FarValues(up / 2 + down / 2, spread, positive)
+
+
+def _exact(mixture: Mixture, j: int) -> tuple[Marginal, float]:
+    return mixture.marginal(j), 0.0
+
+
+def _member(integral: Integral, j: int) -> tuple[Marginal, float]:
+    return integral.marginals[j]
+
+
+def _accuracy(what: str, names: list[str], errors: dict[int, float]) -> list[str]:
+    if not (rough := [names[i] for i, error in errors.items() if error > NOTABLE]):
+        return []
+    worst = max(errors.values())
+    return [f"On the exact side, the {what} of {listed(rough)} may be off by {worst:.1g} sd."]
 
 
 def _colours(needs: list[Indices], size: int) -> Indices:
@@ -311,20 +288,3 @@ def _colours(needs: list[Indices], size: int) -> Indices:
             for row in rows:
                 taken[row] |= free
     return colours
-
-
-def _distance(one: Array, other: Array) -> Array:
-    """Between two sets of means and variances, in sd."""
-    sd = np.sqrt(other[1]) + 1e-10 * np.abs(other[0]) + 1e-300
-    return np.asarray(
-        np.maximum(np.abs(one[0] - other[0]), np.abs(one[1] ** 0.5 - other[1] ** 0.5)) / sd
-    )
-
-
-def _within_reach(weights: Array, values: Array, moments: Array) -> Array:
-    """1 for each moment, or NaN if too much of it lies at the faintest nodes."""
-    order = np.argsort(weights)
-    faint = order[np.cumsum(weights[order]) < FAINT]
-    offsets = np.abs(values - moments[0])
-    shares = [weights[faint] @ own[faint] / (weights @ own) for own in (offsets, offsets**2)]
-    return np.where(np.array(shares) > HOPELESS / 2, np.nan, 1)

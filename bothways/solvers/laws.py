@@ -64,8 +64,8 @@ class Law(ABC):
         """One draw at each of n points, or n draws at the one point."""
 
     @abstractmethod
-    def at(self, scores: Array) -> Array:
-        """The elements that independent normal `scores` (m, k) map to."""
+    def at(self, scores: Array, points: Indices) -> Array:
+        """The elements that independent normal `scores` (n, k) map to, at those `points`."""
 
 
 class Independent(Law):
@@ -93,8 +93,9 @@ class Independent(Law):
         mean, variance = self.moments()
         return Gaussians(mean, np.zeros((1, self.size, 1)), own=np.sqrt(variance))
 
-    def at(self, scores: Array) -> Array:
-        return np.asarray(self.ppf(special.ndtr(scores)))
+    def at(self, scores: Array, points: Indices) -> Array:
+        there = type(self)(*(_rows(own, points) for own in self.numbers))
+        return np.asarray(there.ppf(special.ndtr(scores)))
 
     def extent(self) -> tuple[Array, Array]:
         """A centre and a spread, which are finite even if the moments are not."""
@@ -256,9 +257,10 @@ class Dirichlets(Law):
             logs = np.log(rng.standard_gamma(every + 1)) - rng.exponential(size=every.shape) / every
         return np.maximum(special.softmax(logs, axis=1)[:, :-1], TINY)
 
-    def at(self, scores: Array) -> Array:
+    def at(self, scores: Array, points: Indices) -> Array:
         """By breaking a stick."""
-        taken = np.where(self._after > 0, Betas(self.alpha, self._after).at(scores), 1)
+        shares = Betas(self.alpha, self._after).at(scores, points)
+        taken = np.where(_rows(self._after, points) > 0, shares, 1)
         left = np.cumprod(np.pad(1 - taken[:, :-1], ((0, 0), (1, 0)), constant_values=1), axis=1)
         return np.asarray(taken * left)
 
@@ -325,7 +327,13 @@ class Gaussians(Law):
             return np.asarray(self.mean + z @ self.shared[0].T + own)
         return np.asarray(self.mean + np.einsum("mkr,mr->mk", self.shared, z) + own)
 
-    def at(self, scores: Array) -> Array:
+    def at(self, scores: Array, points: Indices) -> Array:
         upper = np.linalg.qr(self.factor.mT, mode="r")
         upper *= np.where(np.diagonal(upper, axis1=1, axis2=2) < 0, -1, 1)[..., None]
-        return np.asarray(self.mean + (scores[:, None, : upper.shape[1]] @ upper)[:, 0])
+        moves = np.einsum("nr,nrk->nk", scores[:, : upper.shape[1]], _rows(upper, points))
+        return np.asarray(_rows(self.mean, points) + moves)
+
+
+def _rows(array: Array, points: Indices) -> Array:
+    """One row serves every point."""
+    return array if len(array) == 1 else array[points]

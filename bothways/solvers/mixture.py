@@ -12,18 +12,19 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike
 
+from bothways.errors import InputError
 from bothways.results import Array, Marginal, Posterior
+from bothways.results.rounding import listed
 from bothways.results.truth import Bounds
-from bothways.solvers.conditional import MOST_FACTORED, Conditionals, Given, Layout
+from bothways.solvers.conditional import MOST_FACTORED, Conditionals, Given, Inner
 from bothways.solvers.laws import Block, Gaussians, Independent
 from bothways.solvers.long import LongPosterior
 from bothways.solvers.marginals import Mixed, quantiles
-from bothways.solvers.moments import FarValues
-from bothways.solvers.quadrature.nodes import Nodes, Outer
-from bothways.solvers.quadrature.outer import LogWeight, Panels, integrate_outer
+from bothways.solvers.quadrature.adaptive import Adaptive
+from bothways.solvers.quadrature.nodes import Nodes, Outer, closer_along
+from bothways.solvers.quadrature.outer import integrate_outer
 from bothways.solvers.quadrature.panels import zero_densities
-from bothways.solvers.quadrature.posterior import by_panels, checked_bounds, heavy_notes
-from bothways.solvers.quadrature.space import Space
+from bothways.solvers.quadrature.space import LogDensity, QuadratureError, Space
 from bothways.solvers.quadrature.tails import DivergenceError
 from bothways.solvers.scalar import Indices
 
@@ -32,7 +33,8 @@ MOST_REFINED = 500_000  # nodes, at each of which the laws are made
 MOST_TIMES = 4096
 NARROWEST = 0.7  # of a gap: if the nodes can be no closer, parts are widened to this
 KNOTS, PROBES = 48, 9  # of a dense Gaussian that is interpolated for many draws
-DRAW_ERROR = 1e-3  # in its sds along any direction
+TERMS = 8, 16, KNOTS  # of its series: the first that is good enough
+DRAW_ERROR = 1e-4  # in its sds along any direction
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -41,7 +43,7 @@ class MixturePosterior(LongPosterior):
 
 
 def solve(
-    log_weight: LogWeight,
+    log_weight: LogDensity,
     given: Given | None = None,
     *,
     outer: Sequence[str],
@@ -51,6 +53,7 @@ def solve(
     starts: ArrayLike | None = None,
     names: Sequence[str] | None = None,
     log_density: Callable[[Array], Array] | None = None,
+    precise: bool = False,
 ) -> Posterior:
     """The posterior, or one flagged `improper`. Raises `QuadratureError` rather than guess.
 
@@ -59,22 +62,49 @@ def solve(
     ln of prior times likelihood with `inner` integrated out, and NaN where it is lost in rounding.
     `given` returns the laws of `inner`. `starts` are continuous points near any narrow mode.
     `names` is the order of the result, which is good to 1e-4 sd.
+
+    `precise` makes that 1e-8, for one or two continuous parameters with a start at every mode. It
+    takes ten times as many points, so it is for cheap formulae.
     """
-    every, limits = [*outer, *inner], checked_bounds(bounds)
+    every, limits = [*outer, *inner], np.asarray(bounds, dtype=float).reshape(-1, 2)
+    if not np.all(limits[:, 0] < limits[:, 1]):
+        raise InputError(f"each lower bound must be below its upper one: {limits.tolist()}")
     names, d = every if names is None else list(names), len(limits)
-    given = given or (lambda points: [])
+    laws, space = Inner(given or (lambda points: [])), Space(log_weight, list(outer[:d]), limits)
     starts = np.asarray([] if starts is None else starts, dtype=float).reshape(-1, d or 1)
     table = np.empty((1, 0)) if values is None else np.asarray(values, dtype=float)
-    table, sizes = table.reshape(len(table), len(outer) - d), partial(_log_sizes, given)
+    table = table.reshape(len(table), len(outer) - d)
     try:
-        found = integrate_outer(log_weight, list(outer), limits, table, starts, sizes)
+        found = (
+            Adaptive(space, starts)
+            if precise
+            else integrate_outer(space, table, starts, laws.sizes)
+        )
     except DivergenceError as error:
         improper = Posterior.missing("posterior", names, "improper", error.reason(outer))
         return replace(improper, log_density=log_density)
     place = {name: i for i, name in enumerate(every)}
     order = np.array([place[name] for name in names])
-    mixture = Mixture(found, given, order, Space(log_weight, list(outer[:d]), limits))
+    mixture = Mixture(found, laws, order, space)
     return mixture.posterior(names, log_density=log_density, discrete=frozenset(outer[d:]))
+
+
+def integrate(
+    log_density: LogDensity,
+    names: Sequence[str],
+    bounds: ArrayLike,
+    *,
+    starts: ArrayLike | None = None,
+) -> Posterior:
+    """A precise `solve`, of one or two parameters and no inner ones."""
+    return solve(
+        log_density,
+        outer=names,
+        bounds=bounds,
+        starts=starts,
+        log_density=log_density,
+        precise=True,
+    )
 
 
 def along(
@@ -86,19 +116,21 @@ def along(
     names: list[str],
     log_density: Callable[[Array], Array],
 ) -> MixturePosterior:
-    """`solve` to 1e-8, for a proper posterior whose one outer parameter has its modes at `starts`.
-
-    It takes ten times as many points, so it is for cheap formulae, which here take a vector.
-    """
-
-    def on_points(points: Array) -> Array:
-        return log_weight(points[:, 0])
-
-    found, limits = by_panels(on_points, [outer], [bounds], starts), checked_bounds(bounds)
-    order = np.insert(np.arange(1, len(names)), names.index(outer), 0)
-    space = Space(on_points, [outer], limits)
-    mixture = Mixture(Panels(found), lambda points: [block(points[:, 0])], order, space)
-    return mixture.posterior(names, log_density=log_density)
+    """A precise `solve`, of a proper posterior whose formulae take values of its one `outer`."""
+    found = solve(
+        lambda points: log_weight(points[:, 0]),
+        lambda points: [block(points[:, 0])],
+        outer=[outer],
+        bounds=[bounds],
+        inner=[name for name in names if name != outer],
+        starts=starts,
+        names=names,
+        log_density=log_density,
+        precise=True,
+    )
+    if not isinstance(found, MixturePosterior):
+        raise QuadratureError(f"quadrature did not converge. {found.notes[0]}")
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +138,7 @@ class Mixture:
     """`order` has each parameter's place among the outer ones and then the inner."""
 
     outer: Outer
-    given: Given
+    inner: Inner
     order: Indices
     space: Space
     _refined: dict[tuple[int, int], Conditionals] = field(default_factory=dict, init=False)
@@ -117,15 +149,14 @@ class Mixture:
 
     @cached_property
     def at_nodes(self) -> Conditionals:
-        nodes = self.outer.nodes
-        return Conditionals(Layout.of(self.given, nodes.points[nodes.weights.argmax()]), nodes)
+        return self.inner.at(self.outer.nodes)
 
     @cached_property
     def moments(self) -> Array:
         """Two rows: every mean, and every variance."""
         moments, rays = self.at_nodes.moments.copy(), self.outer.rays
         if rays:
-            far = far_values(self.given, np.vstack([ray.points for ray in rays]))
+            far = self.inner.far(np.vstack([ray.points for ray in rays]))
             moments = far.corrected(rays, moments)
         for j, own in self.outer.known_moments().items():
             moments[:, j] = own
@@ -144,7 +175,7 @@ class Mixture:
             quantiles=self.quantiles,
             generate=self.draw,
             log_evidence=self.outer.log_evidence,
-            notes=self.outer.notes + heavy_notes(names, variance),
+            notes=self.outer.notes + _heavy_notes(names, variance),
             mixture=self,
             **more,
         )
@@ -178,7 +209,7 @@ class Mixture:
         layout, d = self.at_nodes.layout, self.outer_size
         draws, every = np.empty((n, d + layout.firsts[-1])), np.arange(layout.firsts[-1])
         draws[:, :d] = points = self.outer.draw(n, rng)
-        given = self._interpolated(points) or self.given
+        given = self._interpolated(points) or self.inner.given
         for some in layout.chunks(n, len(every)) if d else [slice(0, n)]:
             blocks = given(points[some] if d else self.outer.nodes.points)
             for first, block in zip(d + layout.firsts, blocks, strict=False):
@@ -215,8 +246,8 @@ class Mixture:
         if times == 1:
             return self.at_nodes
         if (axis, times) not in self._refined:
-            nodes = self.outer.refined(axis, times)
-            self._refined[axis, times] = Conditionals(self.at_nodes.layout, nodes)
+            every = closer_along(axis, times, len(self.outer.nodes.neighbours))
+            self._refined[axis, times] = self.inner.at(self.outer.refined(every))
         return self._refined[axis, times]
 
     @zero_densities()
@@ -225,46 +256,45 @@ class Mixture:
 
         None unless that is as good as exact at some of the draws, including both extremes.
         """
-        if not (self.outer_size == len(self.space.names) == 1 and len(points) > 4 * KNOTS):
+        is_line = self.outer_size == len(self.space.names) == 1
+        if not (is_line and self.at_nodes.layout.is_dense and len(points) > 4 * KNOTS):
             return None
         t = self.space.coordinate(0, points[:, 0])
         middle, half = (t.max() + t.min()) / 2, np.ptp(t) / 2
-        probes = points[np.argsort(t)[np.linspace(0, len(t) - 1, PROBES).astype(int)]]
-        exact = self.given(probes)
-        dense = [own for own in exact if isinstance(own, Gaussians) and own.own is None]
-        if len(dense) < len(exact) or not dense or not 0 < half < np.inf:
+        if not 0 < half < np.inf:
             return None
+        probes = points[np.argsort(t)[np.linspace(0, len(t) - 1, PROBES).astype(int)]]
         knots = chebyshev.chebpts1(KNOTS)
-        laws: Any = self.given(self.space.values((middle + half * knots)[:, None]))
+        places = np.vstack([probes, self.space.values((middle + half * knots)[:, None])])
+        laws: Any = self.inner.given(places)
         inverse = chebyshev.chebvander(knots, KNOTS - 1).T * (2 / KNOTS)
         inverse[0] /= 2
-        series = [(inverse @ law.mean, np.tensordot(inverse, law.factor, 1)) for law in laws]
+        tables = [np.dstack([law.mean, law.factor]) for law in laws]
+        series = [np.tensordot(inverse, table[PROBES:], 1) for table in tables]
 
-        def given(some: Array) -> list[Gaussians]:
+        def near(terms: int, some: Array) -> list[Array]:
             place = (self.space.coordinate(0, some[:, 0]) - middle) / half
-            basis = chebyshev.chebvander(place, KNOTS - 1)
-            return [Gaussians(basis @ mean, np.tensordot(basis, own, 1)) for mean, own in series]
+            basis = chebyshev.chebvander(place, terms - 1)
+            return [np.tensordot(basis, own[:terms], 1) for own in series]
 
-        for near, own in zip(given(probes), dense, strict=True):
-            errors = np.dstack([near.mean - own.mean, near.shared - own.factor])
-            if not np.abs(np.linalg.pinv(own.factor) @ errors).max() < DRAW_ERROR:
-                return None
-        return given
+        def given(terms: int, some: Array) -> list[Gaussians]:
+            return [Gaussians(own[..., 0], own[..., 1:]) for own in near(terms, some)]
 
-
-@zero_densities()
-def far_values(given: Given, points: Array) -> FarValues:
-    """Every parameter at the points of the rays, the outer ones first."""
-    nodes = Nodes(points, np.ones(len(points)))
-    parts = list(Conditionals(Layout.of(given, points[0]), nodes).margins())
-    extents = [(points, np.zeros(points.shape)), *(part.extent() for part in parts)]
-    positive = [np.full(part.size, part.support[0] == 0) for part in parts]
-    centre, spread = map(np.hstack, zip(*extents, strict=True))
-    return FarValues(centre, spread, np.concatenate([np.zeros(points.shape[1], bool), *positive]))
+        if not all(np.isfinite(table).all() for table in tables):
+            return None
+        whiten = [np.linalg.pinv(table[:PROBES, :, 1:]) for table in tables]
+        for terms in TERMS:
+            each = zip(whiten, near(terms, probes), tables, strict=True)
+            if all(
+                np.abs(by @ (own - table[:PROBES])).max() < DRAW_ERROR for by, own, table in each
+            ):
+                return partial(given, terms)
+        return None
 
 
-def _log_sizes(given: Given, points: Array) -> Array:
-    return far_values(given, points).log_sizes()
+def _heavy_notes(names: list[str], variances: Array) -> tuple[str, ...]:
+    heavy = listed([names[i] for i in np.flatnonzero(~np.isfinite(variances))])
+    return (f"The posterior of {heavy} has no finite variance: read the interval.",) * bool(heavy)
 
 
 @zero_densities()

@@ -8,7 +8,7 @@ import numpy as np
 
 from bothways.results import Array
 from bothways.solvers.quadrature.panels import zero_densities
-from bothways.solvers.quadrature.rays import Ray, ends_of
+from bothways.solvers.quadrature.rays import Ray, ends_of, moment_terms
 
 ONE_SIDED = 3.0  # spreads from its start, at which a quantity has gone one way and not both
 
@@ -33,19 +33,17 @@ class FarValues:
     positive: Any = False
 
     @zero_densities()
-    def log_sizes(self) -> Array:
-        """Columns of the terms of every first moment, and then of every second."""
-        first = np.log(np.abs(self.centre - self.centre[0]) + self.spread)
-        return np.hstack([first, 2 * first])
+    def sizes(self) -> Array:
+        return np.asarray(np.abs(self.centre - self.centre[0]) + self.spread)
 
     @zero_densities()
     def corrected(self, rays: Sequence[Ray], moments: Array) -> Array:
         """`moments`, with those that diverge made infinite, or NaN if they have no meaning."""
         k = moments.shape[1]
         rises, falls, wide = np.zeros((3, k), dtype=bool)
-        every = self.log_sizes()
-        for ray, end in zip(rays, ends_of(rays), strict=True):
-            lacks, last = ray.lacks(every[end - len(ray.distance) : end]), end - 1
+        terms = moment_terms(rays, self.sizes())
+        for ray, own, last in zip(rays, terms, ends_of(rays) - 1, strict=True):
+            lacks = ray.lacks(own)
             offset = self.centre[last] - self.centre[0]
             either = ~(np.abs(offset) > ONE_SIDED * self.spread[last])
             rises |= lacks[:k] & ((offset > 0) | either)

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from bothways.results import Array, PointEstimate, Posterior, Solution
+from bothways.solvers.mixture import integrate
 from bothways.solvers.profiles import profile_interval, profiled_optimum
-from bothways.solvers.quadrature import integrate
 
 
 class Surface(ABC):

@@ -13,7 +13,7 @@ from bothways.results.levels import normal_quantile
 from bothways.results.truth import NOT_NEGATIVE
 from bothways.solvers.distributions import Normal
 from bothways.solvers.families import LARGE, Family, Gamma, count_deviance, log_poisson
-from bothways.solvers.quadrature import integrate
+from bothways.solvers.mixture import integrate
 from bothways.solvers.single import Single
 from bothways.solvers.theory import theory_from
 

@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from bothways.solvers.quadrature import QuadratureError, integrate
+from bothways.solvers.mixture import integrate
+from bothways.solvers.quadrature import QuadratureError
 
 LINE, POSITIVE = (-np.inf, np.inf), (0, np.inf)
 LEVELS = np.array([1e-9, 1e-4, 0.13, 0.5, 0.91, 1 - 1e-6])

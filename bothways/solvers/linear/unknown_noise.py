@@ -9,7 +9,7 @@ import numpy as np
 
 from bothways.results import Array, PointEstimate, Posterior
 from bothways.results.truth import NOT_NEGATIVE
-from bothways.solvers.conditional import Conditionals, Layout
+from bothways.solvers.conditional import Inner
 from bothways.solvers.laws import Gaussians
 from bothways.solvers.linear.closed_forms import LEAST_NOISE
 from bothways.solvers.linear.least_squares import Projection
@@ -84,8 +84,7 @@ class UnknownNoise:
 
         starts = np.append(self._modes, self.unit)
         found = along(names[-1], NOT_NEGATIVE, starts, log_marginal, self.given, names, log_density)
-        nodes = found.mixture.outer.nodes
-        on_axes = Conditionals(Layout.of(self._on_axes, nodes.points[0]), nodes)
+        on_axes = Inner(self._on_axes).at(found.mixture.outer.nodes)
         centre = self._coefficients(on_axes.moments[0, 1:])
         return found, centre, self.axes @ Twofold.of(on_axes.factor(np.arange(len(self.s)))[1:])
 

@@ -1,5 +1,11 @@
-"""The posterior of one or two parameters, from its log density alone."""
+"""The posterior of up to three continuous parameters, from its log density alone.
 
-from bothways.solvers.quadrature.posterior import Integrated, QuadratureError, integrate
+`outer` chooses between two rules, and each gives what `nodes.Outer` lists.
 
-__all__ = ["Integrated", "QuadratureError", "integrate"]
+grid      fast, for a smooth density; built on `space`, `modes`, `rays` and `interpolation`
+adaptive  precise, and able to follow an edge; built on the other modules
+"""
+
+from bothways.solvers.quadrature.space import QuadratureError
+
+__all__ = ["QuadratureError"]

@@ -27,23 +27,22 @@ from bothways.solvers.quadrature.modes import Peaks
 from bothways.solvers.quadrature.nodes import Nodes, Outer, neighbours_in
 from bothways.solvers.quadrature.rays import Ray, distance_along
 from bothways.solvers.quadrature.space import RoughError, Space
-from bothways.solvers.scalar import in_chunks
+from bothways.solvers.scalar import Indices, in_chunks
 
 # Widths from the mode at which the steps begin to lengthen: sooner if the mass reaches far.
 BEND, SHARP_BEND, FAR = 3.0, 1.7, 300.0
 FIRST_STEP = 0.42
 MOMENT_DEPTH = 13.5  # in ln p below the heaviest node: where a moment's terms are negligible
 # By the number of parameters: the same for the mass, the nodes beyond it, and the most in all.
-DEPTH, RIM, MOST_NODES = (20.0, 18.0, 15.0), (6, 3, 2), (1500, 400_000, 1_000_000)
+DEPTH, RIM, MOST_NODES = (20.0, 18.0, 16.5), (6, 3, 2), (1500, 400_000, 1_000_000)
 DEEPEST = 22.0  # of the cells that are drawn from or refined
 MOST_CELLS = 10_000_000  # of the box that holds the nodes
 # The mean error of the log density between the nodes. A corner's is mostly averaged away.
-TOLERANCE, CORNER_TOLERANCE, WORST = 6e-5, 2e-4, 2e-3
+TOLERANCE, CORNER_TOLERANCE, WORST = 6e-5, 1e-4, 2e-3
 CORNER_STEP = FIRST_STEP / 10  # a density that needs a shorter step has a corner
 HIGHEST = 8.0  # in ln p: a node so much heavier than the mode's shows that its width was wrong
 ROUGH = "the density has an edge, a thin curved ridge or fine structure"
 DRAW_ORDER = 6
-ACROSS = 16  # times closer along one axis, for each time along the others
 
 
 class Grid(Outer):
@@ -123,13 +122,12 @@ class Grid(Outer):
             count += kept.sum()
         return self.space.values(self._t(np.vstack(found)[:n]))
 
-    def refined(self, axis: int, times: int) -> Nodes:
-        """By interpolation. The other axes follow at a distance."""
-        every = np.full(self.logs.ndim, max(times // ACROSS, 1) if self.logs.ndim == 2 else 1)
-        every[axis], logs = times, self.logs
-        for a in np.argsort(every):
-            logs = upsample(logs, every[a], a)
-        return self._nodes(logs, logs > -DEEPEST, every)
+    def refined(self, times: Indices) -> Nodes:
+        """By interpolation."""
+        logs = self.logs
+        for axis in np.argsort(times):
+            logs = upsample(logs, times[axis], axis)
+        return self._nodes(logs, logs > -DEEPEST, times)
 
     def _u(self, axis: int) -> Array:
         return np.asarray((self.first[axis] + np.arange(self.logs.shape[axis])) * self.step[axis])
@@ -139,7 +137,7 @@ class Grid(Outer):
         s = self._stretched((places + self.first) * self.step)
         return np.asarray(self.mode.place + s @ self.lower.T)
 
-    def _nodes(self, logs: Array, mask: Any, times: Array) -> Nodes:
+    def _nodes(self, logs: Array, mask: Any, times: Any) -> Nodes:
         weights = np.exp(logs[mask])
         points = self.space.values(self._t(np.argwhere(mask) / times))
         return Nodes(points, weights / weights.sum(), neighbours_in(mask))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bothways.results import Array
-from bothways.solvers.quadrature.panels import FINE, OnLines, Panels, log_sum, measure, split
+from bothways.solvers.quadrature.panels import OnLines, Panels, fine_rule, log_sum, measure, split
 from bothways.solvers.quadrature.tails import STEADY, Tail, probe
 from bothways.validate.arrays import LARGEST_SCALE
 
@@ -53,13 +53,14 @@ class Lines:
         """A line that ran out of panels was not followed far enough to tell."""
         return tail.lacks(0) & (np.bincount(self.panels.line) < axis.most_panels)
 
-    def rule(self) -> tuple[Any, Array, Array]:
+    def rule(self, parts: int = 1) -> tuple[Any, Array, Array]:
         """The line, position and weight of nodes. Each line's weights add up to 1, or to 0."""
-        line, ends = np.repeat(self.panels.line, len(FINE)), np.arange(len(self.log_mass))
+        fractions = fine_rule(parts)[0]
+        line, ends = np.repeat(self.panels.line, len(fractions)), np.arange(len(self.log_mass))
         left, right = self.tails
         line = np.concatenate([ends, line, ends])
-        x = np.concatenate([left.end, self.panels.points(FINE).ravel(), right.end])
-        logs = [left.log_mass, self.panels.fine_log_masses().ravel(), right.log_mass]
+        x = np.concatenate([left.end, self.panels.points(fractions).ravel(), right.end])
+        logs = [left.log_mass, self.panels.fine_log_masses(parts).ravel(), right.log_mass]
         weight = np.exp(np.concatenate(logs) - self.log_mass[line])
         kept = np.flatnonzero(weight > 0)
         kept = kept[np.argsort(line[kept], kind="stable")]

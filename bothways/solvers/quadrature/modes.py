@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from bothways.results import Array
-from bothways.solvers.quadrature.posterior import QuadratureError
-from bothways.solvers.quadrature.space import Space
+from bothways.solvers.quadrature.space import QuadratureError, Space
 
 # Points on each axis of a survey, for one, two and three parameters.
-WIDE_SURVEY, NEAR_SURVEY = (97, 25, 13), (81, 17, 9)
-WIDE_REACH, NEAR_REACH = 18.0, 6.0  # as logarithms: of the parameter, and of widths from a mode
+WIDE_SURVEY, NEAR_SURVEY = (97, 25, 17), (161, 25, 17)
+SPOKE = 161  # points on each line through a mode, which a grid of two or three axes cannot match
+# As logarithms: of the parameter, and then of widths from a mode.
+WIDE_REACH, NEAR_REACH, SPOKE_REACH = 18.0, 6.0, 10.0
 RUGGED = 3  # so many modes suggest that there are more, and narrower ones
 DENSER = (16, 4, 2)  # each further survey of a rugged density, on each axis
 DENSER_SURVEYS = 2
@@ -174,6 +175,11 @@ def _nearby(space: Space, mode: Peaks) -> tuple[Array, Array]:
         return heights
 
     z, sizes = _survey(within_reach, [axis] * d)
+    if d > 1:
+        # A second mode often differs in one parameter, or in that and those correlated with it.
+        lines = np.vstack([np.linalg.pinv(mode.frame).T, mode.frame])
+        more = _spokes(within_reach, lines / np.linalg.norm(lines, axis=1, keepdims=True))
+        z, sizes = np.vstack([z, more[0]]), np.concatenate([sizes, more[1]])
     away = z.any(axis=1)
     signs = itertools.product(*[[1] if own else [1, -1] for own in space.is_logarithmic])
     images = [np.diag(sign) for sign in signs][1:]
@@ -182,6 +188,17 @@ def _nearby(space: Space, mode: Peaks) -> tuple[Array, Array]:
     maps = np.reshape(images, (-1, d, d))
     places = np.vstack([mode.place + z[away] @ mode.frame.T, maps @ mode.place])
     return places, np.concatenate([mode.frame @ sizes[away], maps @ mode.frame])
+
+
+def _spokes(density: Callable[[Array], Array], lines: Array) -> tuple[Array, Array]:
+    """As `_survey`, along each of `lines` through the origin."""
+    along = np.sinh(np.linspace(-SPOKE_REACH, SPOKE_REACH, SPOKE))
+    heights = np.fmax(density(along[:, None, None] * lines), -np.inf)
+    is_peak = (heights[1:-1] > heights[:-2]) & (heights[1:-1] > heights[2:])
+    is_peak[SPOKE // 2 - 1] = False
+    step, line = np.argwhere(is_peak)[np.argsort(-heights[1:-1][is_peak])[:PEAKS_CLIMBED]].T
+    sizes = np.gradient(along)[step + 1, None, None] * np.eye(lines.shape[1])
+    return along[step + 1, None] * lines[line], sizes
 
 
 def _with(space: Space, modes: Peaks, places: Array, frames: Array) -> Peaks:

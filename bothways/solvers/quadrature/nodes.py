@@ -12,6 +12,9 @@ from bothways.solvers.marginals import Atoms
 from bothways.solvers.quadrature.rays import Ray
 from bothways.solvers.scalar import Indices
 
+LEAST_WEIGHT = 1e-20  # of a node that is kept
+ACROSS = 16  # times closer along one axis, for each time along the other
+
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
@@ -42,6 +45,12 @@ class Nodes:
         return int(np.argmax(np.nan_to_num(steps)))
 
 
+def closer_along(axis: int, times: int, axes: int) -> Indices:
+    """`times` for each axis. Of two, the other follows at a distance."""
+    across = max(times // ACROSS, 1) if axes == 2 else 1
+    return np.where(np.arange(axes) == axis, times, across)
+
+
 def neighbours_in(mask: Any) -> tuple[Indices, ...]:
     """Among the chosen nodes of a grid, counted in order."""
     index, pairs = np.where(mask, np.cumsum(mask).reshape(mask.shape) - 1, -1), []
@@ -67,8 +76,8 @@ class Outer(ABC):
     def draw(self, n: int, rng: np.random.Generator) -> Array: ...
 
     @abstractmethod
-    def refined(self, axis: int, times: int) -> Nodes:
-        """Nodes that are `times` closer together along `axis`."""
+    def refined(self, times: Indices) -> Nodes:
+        """Nodes that are so many `times` closer together along each continuous axis."""
 
     def known_moments(self) -> dict[int, tuple[float, float]]:
         """The mean and variance of any parameter for which they are better than the nodes'."""
@@ -87,5 +96,5 @@ class Held(Outer):
     def draw(self, n: int, rng: np.random.Generator) -> Array:
         return self.nodes.points.repeat(n, axis=0)
 
-    def refined(self, axis: int, times: int) -> Nodes:
+    def refined(self, times: Indices) -> Nodes:
         return self.nodes

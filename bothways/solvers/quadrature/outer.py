@@ -10,42 +10,39 @@ from scipy import special
 
 from bothways.results import Array, Marginal
 from bothways.solvers.marginals import Atoms, Blend
+from bothways.solvers.quadrature.adaptive import Adaptive
 from bothways.solvers.quadrature.grid import Grid
 from bothways.solvers.quadrature.modes import PEAKS_CLIMBED, Peaks, find_modes
-from bothways.solvers.quadrature.nodes import Held, Nodes, Outer, neighbours_in
+from bothways.solvers.quadrature.nodes import LEAST_WEIGHT, Held, Nodes, Outer
 from bothways.solvers.quadrature.panels import zero_densities
-from bothways.solvers.quadrature.plane import Sampler, joint_rule
-from bothways.solvers.quadrature.posterior import Integrated, QuadratureError, by_panels
-from bothways.solvers.quadrature.rays import MOST_BEYOND, Ray, ends_of, follow, require_reach
-from bothways.solvers.quadrature.space import POINTS_PER_CALL, RoughError, Space
-from bothways.solvers.scalar import in_chunks
+from bothways.solvers.quadrature.rays import MOST_BEYOND, Ray, follow, moment_terms, require_reach
+from bothways.solvers.quadrature.space import (
+    POINTS_PER_CALL,
+    LogDensity,
+    QuadratureError,
+    RoughError,
+    Space,
+)
+from bothways.solvers.quadrature.tails import DivergenceError
+from bothways.solvers.scalar import Indices, in_chunks
 
-type LogWeight = Callable[[Array], Array]
 type Sizes = Callable[[Array], Array]
 
 MOST_CONTINUOUS = 3
 MOST_VALUES = (10_000_000, 20_000, 2_000, 100)  # discrete, beside 0 to 3 continuous parameters
-LEAST_WEIGHT = 1e-20  # of a node that is kept
 FAINTEST_MODE = np.log(1e-10)  # its share of the mass or of a variance
 EDGE = 3.0  # widths from a mode, within which a density of zero is an edge
 APART = 5.0  # widths: nearer modes of a like width share a grid
 TAIL_DOF = 50  # of the Student densities by which modes share out the space
 
 
-def integrate_outer(
-    log_weight: LogWeight,
-    names: list[str],
-    bounds: Array,
-    values: Array,
-    starts: Array,
-    sizes: Sizes,
-) -> Outer:
-    """Points have the continuous parameters, within `bounds`, and then a row of `values`.
+def integrate_outer(space: Space, values: Array, starts: Array, sizes: Sizes) -> Outer:
+    """The density takes the continuous parameters of `space`, and then a row of `values`.
 
-    `sizes` maps points to ln of the terms whose means are wanted, so that the nodes reach as far
-    as those need. Raises `DivergenceError` if the integral is infinite.
+    `sizes` maps points to the sizes of the quantities whose moments are wanted, so that the nodes
+    reach as far as those need. Raises `DivergenceError` if the integral is infinite.
     """
-    d = len(bounds)
+    d, log_weight = len(space.names), space.log_density
     if d > MOST_CONTINUOUS:
         raise QuadratureError(f"quadrature takes at most three parameters, but there are {d}")
     if len(values) > MOST_VALUES[d]:
@@ -57,9 +54,9 @@ def integrate_outer(
         if not d:
             return Summed(Held(Nodes(np.empty((1, 0)), np.ones(1))), log_weight, values)
         if not values.size:
-            return _continuous(Space(log_weight, names, bounds), starts, sizes)
+            return _continuous(space, starts, sizes)
         table = partial(_table, log_weight, values)
-        space = Space(partial(_total, table, len(values)), names[:d], bounds)
+        space = replace(space, log_density=partial(_total, table, len(values)))
         inner = _continuous(space, starts, lambda x: sizes(_likeliest(table, values, x)))
         return Summed(inner, log_weight, values)
 
@@ -72,24 +69,32 @@ def _continuous(space: Space, starts: Array, sizes: Sizes) -> Outer:
     beside = modes.place[0] + np.vstack([modes.frame[0].T, -modes.frame[0].T]) * EDGE
     on_edge = d > 1 and np.isneginf(space(beside)).any()
     rays = [] if on_edge else follow(space, modes[0])
+    dies_away = False
     try:
         if on_edge:
             raise RoughError("the mode is against an edge that is not a bound of one parameter")
         require_reach(space, rays)
-        heads = _heads(modes)
+        heads, dies_away = _heads(modes), True
         if len(heads) == 1:
             return _grid(space, modes[0], rays, sizes, modes.place)
         if d == 1 or len(heads) >= PEAKS_CLIMBED:
             raise RoughError("the density has too many modes")
         return Modes([_share(space, heads, i, modes, sizes) for i in range(len(heads))])
     except RoughError as error:
-        if d == MOST_CONTINUOUS:
-            raise QuadratureError(f"quadrature did not converge: {error}") from None
-    found = np.vstack([space.values(modes.place), starts])
-    panels = by_panels(space.log_density, space.names, space.bounds, found)
-    if on_edge and not np.isfinite(panels.sd).all() and sizes(found[:1]).size > 2 * d:
+        why = f"quadrature did not converge: {error}"
+    if d == MOST_CONTINUOUS:
+        raise QuadratureError(why)
+    try:
+        found = Adaptive(space, np.vstack([space.values(modes.place), starts]), rays)
+    except DivergenceError:
+        if not dies_away:
+            raise
+        # The rays found none, so it may be a neck that is too thin for floats to follow.
+        raise QuadratureError(why) from None
+    is_heavy = not np.isfinite(list(found.known_moments().values())).all()
+    if on_edge and is_heavy and sizes(found.nodes.points[:1]).size > d:
         raise QuadratureError("the density has both an edge and a tail with no finite variance")
-    return Panels(panels, rays)
+    return found
 
 
 def _weighty(space: Space, modes: Peaks) -> Peaks:
@@ -112,8 +117,7 @@ def _heads(modes: Peaks) -> Peaks:
 
 def _grid(space: Space, mode: Peaks, rays: list[Ray], sizes: Sizes, seeds: Array) -> Grid:
     """Each finite moment has its own mass along the rays, and the grid must cover that too."""
-    every = np.fmax(sizes(np.vstack([ray.points for ray in rays])), -np.inf)
-    terms = np.split(every, ends_of(rays)[:-1])
+    terms = moment_terms(rays, np.fmax(sizes(np.vstack([ray.points for ray in rays])), 0))
     pairs = list(zip(rays, terms, strict=True))
     finite = ~np.any([ray.lacks(own) for ray, own in pairs], axis=0)
     tops = np.max([(ray.log_mass[:, None] + own).max(axis=0) for ray, own in pairs], axis=0)
@@ -161,53 +165,14 @@ class Modes(Outer):
         counts = zip(self.parts, rng.multinomial(n, self.shares), strict=True)
         return rng.permutation(np.vstack([part.draw(count, rng) for part, count in counts]))
 
-    def refined(self, axis: int, times: int) -> Nodes:
-        return Nodes.together([part.refined(axis, times) for part in self.parts], self.shares)
-
-
-class Panels(Outer):
-    """Adaptive panels over one or two parameters: slower than a grid, and good to 1e-8."""
-
-    def __init__(self, found: Integrated, rays: Sequence[Ray] = ()) -> None:
-        assert found.log_evidence is not None
-        self.found, self.rays, self.log_evidence = found, rays, found.log_evidence
-        self.nodes, self.notes = self.refined(0, 1), found.doubts
-
-    def marginal(self, j: int) -> Marginal:
-        return self.found.tables[j]
-
-    def draw(self, n: int, rng: np.random.Generator) -> Array:
-        return self.found.draw(n, rng)
-
-    def known_moments(self) -> dict[int, tuple[float, float]]:
-        return dict(enumerate(zip(self.found.value, np.diag(self.found.cov), strict=True)))
-
-    @zero_densities()
-    def refined(self, axis: int, times: int) -> Nodes:
-        table, sampler = self.found.tables[0], self.found.generate
-        fineness = 4 * (times - 1)
-        if isinstance(sampler, Sampler):
-            points, weights, _ = joint_rule(sampler.sweep, table, fineness)
-            return Nodes(points, weights, _neighbours_on_lines(points, weights))
-        x, weights = table.rule(fineness)
-        nodes = Nodes(x[:, None], weights, neighbours_in(np.ones(len(x), dtype=bool)))
-        return nodes.kept(weights > LEAST_WEIGHT)
-
-
-def _neighbours_on_lines(points: Array, weights: Array) -> tuple[Any, Any]:
-    """The node at the same quantile of the next line, and the next node of the same line."""
-    line = np.cumsum(np.append(0, np.diff(points[:, 0]) != 0))
-    share = weights / np.bincount(line, weights)[line]
-    rank, index = np.cumsum(share) - share / 2, np.arange(len(line))
-    onward, within = index[line < line[-1]], index[:-1][np.diff(line) == 0]
-    across = np.minimum(np.searchsorted(rank, rank[onward] + 1), index[-1])
-    return np.array([onward, across]), np.array([within, within + 1])
+    def refined(self, times: Indices) -> Nodes:
+        return Nodes.together([part.refined(times) for part in self.parts], self.shares)
 
 
 class Summed(Outer):
     """The discrete `values`, given the `continuous` parameters, from which they were summed out."""
 
-    def __init__(self, continuous: Outer, log_weight: LogWeight, values: Array) -> None:
+    def __init__(self, continuous: Outer, log_weight: LogDensity, values: Array) -> None:
         self.continuous, self.d = continuous, continuous.nodes.points.shape[1]
         logs = _table(log_weight, values, continuous.nodes.points)
         if not self.d and not np.isfinite(logs.max()):
@@ -242,10 +207,10 @@ class Summed(Outer):
 
         return in_chunks(complete, self.continuous.draw(n, rng), len(self.values))
 
-    def refined(self, axis: int, times: int) -> Nodes:
+    def refined(self, times: Indices) -> Nodes:
         if not self.d:
             return self.nodes
-        nodes = self.continuous.refined(axis, times)
+        nodes = self.continuous.refined(times)
         return self._spread(nodes, np.nan_to_num(special.softmax(self.table(nodes.points), axis=1)))
 
     def known_moments(self) -> dict[int, tuple[float, float]]:
@@ -266,7 +231,7 @@ def _combined(x: Array, values: Array, index: Any) -> Array:
     return np.hstack([x[index // len(values)], values[index % len(values)]])
 
 
-def _table(log_weight: LogWeight, values: Array, x: Array) -> Array:
+def _table(log_weight: LogDensity, values: Array, x: Array) -> Array:
     """The log weight (m, K) of each of the values, at each of the continuous points."""
     logs = np.empty(len(x) * len(values))
     for first in range(0, len(logs), POINTS_PER_CALL):
@@ -275,9 +240,9 @@ def _table(log_weight: LogWeight, values: Array, x: Array) -> Array:
     return logs.reshape(len(x), len(values))
 
 
-def _total(table: LogWeight, count: int, x: Array) -> Array:
+def _total(table: LogDensity, count: int, x: Array) -> Array:
     return in_chunks(lambda some: special.logsumexp(table(some), axis=1), x, count)
 
 
-def _likeliest(table: LogWeight, values: Array, x: Array) -> Array:
+def _likeliest(table: LogDensity, values: Array, x: Array) -> Array:
     return np.hstack([x, values[table(x).argmax(axis=1)]])

@@ -6,6 +6,7 @@ from far away.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -37,8 +38,16 @@ def gauss_rule(count: int) -> tuple[Array, Array]:
 
 
 FINE, FINE_WEIGHTS = gauss_rule(32)
-_BY_POLYNOMIAL = TO_SERIES @ chebyshev.chebvander(2 * FINE - 1, len(NODES) - 1).T
-_BY_CHORDS = np.array([np.interp(FINE, NODES, row) for row in np.eye(len(NODES))])
+
+
+@cache
+def fine_rule(parts: int) -> tuple[Array, Array, Array, Array]:
+    """`FINE` on each of equal `parts`: its nodes, its weights, and the two matrices that
+    interpolate to it from `NODES`, by the polynomial and by chords."""
+    nodes = ((np.arange(parts)[:, None] + FINE) / parts).ravel()
+    by_polynomial = TO_SERIES @ chebyshev.chebvander(2 * nodes - 1, len(NODES) - 1).T
+    by_chords = np.array([np.interp(nodes, NODES, row) for row in np.eye(len(NODES))])
+    return nodes, np.tile(FINE_WEIGHTS / parts, parts), by_polynomial, by_chords
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +80,9 @@ class Panels:
     def points(self, fractions: Array = NODES) -> Array:
         return between(self.low, self.high, fractions)
 
-    def fine_log_masses(self) -> Array:
-        """The log mass at each of `points(FINE)`."""
-        return _fine_log_masses(self.logs, self.error, self.high - self.low)
+    def fine_log_masses(self, parts: int) -> Array:
+        """The log mass at each node of `fine_rule(parts)`."""
+        return _fine_log_masses(self.logs, self.error, self.high - self.low, parts)
 
 
 def between(low: Array, high: Array, fractions: Array) -> Array:
@@ -118,11 +127,12 @@ def log_sum(logs: Array) -> Array:
     return np.asarray(top + np.log(np.exp(logs - top[..., None]).sum(axis=-1)))
 
 
-def _fine_log_masses(logs: Array, error: Array, width: Array) -> Array:
+def _fine_log_masses(logs: Array, error: Array, width: Array, parts: int = 1) -> Array:
+    _, weights, by_polynomial, by_chords = fine_rule(parts)
     top = logs.max(axis=1, keepdims=True)
     below = np.fmax(logs - top, ABSENT)
-    fine = np.where(error[:, None] < SMOOTH, below @ _BY_POLYNOMIAL, below @ _BY_CHORDS)
-    return np.asarray(top + fine + np.log(FINE_WEIGHTS) + np.log(width)[:, None])
+    fine = np.where(error[:, None] < SMOOTH, below @ by_polynomial, below @ by_chords)
+    return np.asarray(top + fine + np.log(weights) + np.log(width)[:, None])
 
 
 def _ceiling(logs: Array) -> Array:

@@ -21,7 +21,6 @@ USABLE_ERROR = 0.1  # of a line's mass, for the line to guide its neighbours
 LEAST_SHARE = 1e-13  # of the mass or the variance, in a line that is kept
 LEAST_WEIGHT = 1e-14  # of a node within its line
 LEAST_DRAWN = 1e-11  # the share of a line that draws may come from
-THIN = 1e-3  # a ridge's width over its length
 
 
 @dataclass(eq=False)
@@ -95,15 +94,20 @@ class Sweep:
         self.trail = trail[np.unique(trail[:, 0], return_index=True)[1]]
 
 
-def joint_rule(sweep: Sweep, table: Tabulated, fineness: float) -> tuple[Array, Array, float]:
-    """Nodes (m, 2), their weights, and the relative error that the inner integrals leave."""
-    positions, shares = table.rule(fineness)
+def joint_rule(
+    sweep: Sweep, table: Tabulated, fineness: float, across: int = 1, along: int = 1
+) -> tuple[Array, Array, float]:
+    """Nodes (m, 2), their weights, and the relative error that the inner integrals leave.
+
+    The lines are `across` times closer than `fineness` makes them, and their nodes `along` times.
+    """
+    positions, shares = table.rule(fineness, across)
     used = shares * (1 + _standardised(table, positions) ** 2) > LEAST_SHARE
     positions, shares = positions[used], shares[used]
     nodes, weights, error = [], [], 0.0
     for some, lines in sweep.solve(positions):
         share, shares = shares[: len(some)], shares[len(some) :]
-        line, x, weight = lines.rule()
+        line, x, weight = lines.rule(along)
         kept = weight > LEAST_WEIGHT
         nodes.append(np.column_stack([some[line[kept]], x[kept]]))
         weights.append((share[line] * weight)[kept])
@@ -121,20 +125,6 @@ def mismatch(table: Tabulated, values: Array, weights: Array) -> float:
         return np.array([weight @ bounded, weight @ bounded**2])
 
     return float(np.abs(statistics(values, weights) - statistics(*table.rule())).max())
-
-
-def correlate(mean: Array, sd: Array, nodes: Array, weights: Array) -> tuple[Array, Array]:
-    """The mean and the covariance's factor: the marginals' moments with the nodes' correlation."""
-    origin = nodes[np.argmax(weights)]
-    shift = weights @ (nodes - origin)
-    # By QR, since 1 − ρ² can be below rounding.
-    root = np.linalg.qr(np.sqrt(weights)[:, None] * (nodes - origin - shift), mode="r").T
-    root *= np.sign(np.diag(root))
-    if root[1, 1] > THIN * abs(root[1, 0]):
-        return mean, root * (sd / np.linalg.norm(root, axis=1))[:, None]
-    # Two separate integrals, however good, would miss so thin a ridge.
-    along = (mean[0] - origin[0] - shift[0]) / root[0, 0]
-    return origin + shift + along * root[:, 0], root * (sd[0] / root[0, 0])
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,20 +11,21 @@ import numpy as np
 
 from bothways.results import Array
 from bothways.solvers.quadrature.modes import Peaks, climb
-from bothways.solvers.quadrature.posterior import QuadratureError
 from bothways.solvers.quadrature.search import LONGEST_RIDGE
-from bothways.solvers.quadrature.space import RoughError, Space
+from bothways.solvers.quadrature.space import QuadratureError, RoughError, Space
 from bothways.solvers.quadrature.tails import MARGIN, DivergenceError
 
 REACH = 69.0  # as a logarithm: a power law that holds to 1e30 is taken to hold for ever
 SHORTEST = 10.0  # the same, for a ray that rounding cuts short
 ENDLESS = 1e80  # the size of a parameter that has run away
-DEEPEST = 1000.0  # in ln p below the mode, where a ray ends
+DEEPEST = 1e6  # in ln p below the mode, where a ray ends
+DEEP = 1000.0  # the same, past which the rounding that is allowed grows with the depth
 STAGE = 6  # points that are climbed together, from where the last ones ended
 NUDGES = np.array([[1e-9], [-2.3e-9]])
 NOISE = 0.01  # in ln p: a nudge that changes it by more has met rounding
 RIDGE_MARGIN = 0.01  # a slope is known this well when the ridge had to be found
 LAST = 4  # points from which the final slope is taken
+OVERFLOW = np.log(np.finfo(float).max)
 MOST_BEYOND = 5e-5  # of the mass or of a moment, past a ray's end
 
 
@@ -54,8 +55,21 @@ class Ray:
         """Whether each quantity, of size exp(`log_size`) at `points`, has an infinite mean."""
         margin = MARGIN if self.t.shape[1] == 1 else RIDGE_MARGIN
         rising = self.slope(self.log_mass[:, None] + log_size) > -margin
-        overflows = np.isposinf(log_size[np.isfinite(self.log_mass)]).any(axis=0)
-        return overflows | (rising & (self.distance[-1] > SHORTEST))
+        lacks = rising & (self.distance[-1] > SHORTEST)
+        for j in np.flatnonzero(np.isposinf(log_size).any(axis=0)):
+            lacks[j] = self._outgrows(log_size[:, j])
+        return lacks
+
+    def _outgrows(self, log_size: Array) -> bool:
+        """A size that overflows is an exponential: its logarithm is continued as a power law."""
+        count = int(np.isposinf(log_size).argmax())
+        if not count or self.log_mass[count] + OVERFLOW > 0:
+            return True
+        known = slice(max(count - 2, 0), count)
+        rise = np.log(np.fmax(log_size[known] - log_size[0], 1))
+        power = np.fmax(np.ptp(rise) / np.ptp(self.distance[known]), 1)
+        at_end = rise[-1] + power * (self.distance[-1] - self.distance[count - 1])
+        return bool(np.isfinite(self.end) and at_end > np.log(-self.log_mass[-1]))
 
     def log_beyond(self, logs: Array) -> Array:
         """The integral of each column of exp(`logs`) past `end`, if it goes on as a power law."""
@@ -67,6 +81,18 @@ class Ray:
 def ends_of(rays: Sequence[Ray]) -> Array:
     """Where each ray's points end, among those of them all."""
     return np.cumsum([len(ray.distance) for ray in rays])
+
+
+def moment_terms(rays: Sequence[Ray], sizes: Array) -> list[Array]:
+    """For each ray, columns of ln of the terms of every first moment, and then of every second.
+
+    `sizes` are the quantities' distances from their values at the mode, along all the rays. None
+    is taken as less than a width from the mode gives, lest a change in rounding pass for growth.
+    """
+    each = np.split(sizes, ends_of(rays)[:-1])
+    near = np.vstack([own[:2] for own in each])
+    least = near.max(axis=0, initial=0, where=np.isfinite(near))
+    return [np.hstack([logs := np.log(np.maximum(own, least)), 2 * logs]) for own in each]
 
 
 def distance_along(space: Space, mode: Peaks, axis: int, t: Array) -> Array:
@@ -86,7 +112,7 @@ def follow(space: Space, mode: Peaks) -> list[Ray]:
         guesses = [walk.guess() for walk in going]
         tops = climb(space, *map(np.concatenate, zip(*guesses, strict=True)))
         nudged = space(tops.place + NUDGES[..., None] * (tops.place - mode.place))
-        allowed = NOISE * np.maximum(1, (mode.height - tops.height) / DEEPEST)
+        allowed = NOISE * np.maximum(1, (mode.height - tops.height) / DEEP)
         same = (np.abs(nudged - tops.height) < allowed) | np.isneginf(nudged)
         tops = replace(tops, height=np.where(same.all(axis=0), tops.height, np.nan))
         for walk, (places, _) in zip(going, guesses, strict=True):

@@ -93,9 +93,10 @@ class Tabulated:
                 x = np.where(beyond == 0, tail.bound, x)
         return np.where((q >= 0) & (q <= 1), x, np.nan).reshape(shape)
 
-    def rule(self, fineness: float = 0) -> tuple[Array, Array]:
-        """Nodes and weights. A panel is cut into `fineness` times its mass, at least one, parts."""
+    def rule(self, fineness: float = 0, times: int = 1) -> tuple[Array, Array]:
+        """Nodes and weights. A panel is cut into `times` × ⌈`fineness` × its mass⌉ parts."""
         parts = np.maximum(np.ceil(fineness * np.diff(self.below[::CELLS])), 1).astype(int)
+        parts *= times
         panel = np.repeat(np.arange(len(parts)), parts)
         place = np.arange(len(panel)) - np.repeat(np.cumsum(parts) - parts, parts)
         x = between(self.low[panel], self.high[panel], (place[:, None] + FINE) / parts[panel, None])

@@ -10,14 +10,13 @@ from bothways.results import Array, Marginal
 from bothways.solvers.marginals import Atoms
 from bothways.solvers.moments import mean_and_variance
 from bothways.solvers.pushforward import pushforward, score_of
-from bothways.solvers.quadrature.nodes import Nodes, closer_along
+from bothways.solvers.quadrature.nodes import MOST_TIMES, Nodes, closer_along, closest_within
 from bothways.solvers.quadrature.panels import zero_densities
 from bothways.solvers.rules import Rule
 from bothways.solvers.scalar import Indices
 
 # Errors, in sd: of a smooth function's moments, one worth stating, and one past all use.
 SMOOTH, NOTABLE, HOPELESS = 1e-5, 1e-4, 0.02
-FINEST = 4096  # times closer along one axis
 FIRST_TIMES = 1, 1024, 4, 2  # for a distribution over 0 to 3 axes
 FAINT = 1e-8  # of the mass: a moment that depends on nodes this light is beyond the rule
 BEYOND = 0.25  # of a moment's share at those nodes: about what lies past the last of them
@@ -112,13 +111,11 @@ class Integral:
         return mean_and_variance(nodes.weights, values)
 
     def _fits(self, times: Indices) -> bool:
-        return bool(self.rule.count * times.prod() <= self.most and (times <= FINEST).all())
+        return bool(self.rule.count * times.prod() <= self.most and (times <= MOST_TIMES).all())
 
     def _finest(self, axis: int) -> Indices:
-        times = FINEST
-        while not self._fits(every := np.maximum(closer_along(axis, times, self.rule.axes), 2)):
-            times //= 2
-        return every
+        times = closest_within(self.most // self.rule.count, self.rule.axes, least=2)
+        return np.maximum(closer_along(axis, times, self.rule.axes), 2)
 
     def _has_pole(self, nodes: Nodes, values: Array, column: int) -> bool:
         """As a ratio has where its denominator is zero. The largest leap is bisected."""

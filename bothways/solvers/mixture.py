@@ -21,7 +21,8 @@ from bothways.solvers.laws import Block, Gaussians, Independent
 from bothways.solvers.long import LongPosterior
 from bothways.solvers.marginals import Mixed, quantiles
 from bothways.solvers.quadrature.adaptive import Adaptive
-from bothways.solvers.quadrature.nodes import Nodes, Outer, closer_along
+from bothways.solvers.quadrature.modes import Peaks
+from bothways.solvers.quadrature.nodes import MOST_TIMES, Nodes, Outer, closer_along, closest_within
 from bothways.solvers.quadrature.outer import integrate_outer
 from bothways.solvers.quadrature.panels import zero_densities
 from bothways.solvers.quadrature.space import LogDensity, QuadratureError, Space
@@ -30,7 +31,6 @@ from bothways.solvers.scalar import Indices
 
 RIPPLE = 1e-5  # of a mixture's cdf, from parts that are narrower than the gaps between them
 MOST_REFINED = 500_000  # nodes, at each of which the laws are made
-MOST_TIMES = 4096
 NARROWEST = 0.7  # of a gap: if the nodes can be no closer, parts are widened to this
 KNOTS, PROBES = 48, 9  # of a dense Gaussian that is interpolated for many draws
 TERMS = 8, 16, KNOTS  # of its series: the first that is good enough
@@ -53,6 +53,7 @@ def solve(
     starts: ArrayLike | None = None,
     names: Sequence[str] | None = None,
     log_density: Callable[[Array], Array] | None = None,
+    modes: Peaks | None = None,
     precise: bool = False,
 ) -> Posterior:
     """The posterior, or one flagged `improper`. Raises `QuadratureError` rather than guess.
@@ -61,7 +62,8 @@ def solve(
     `bounds`, and then discrete ones, whose combinations are the rows of `values`. `log_weight` is
     ln of prior times likelihood with `inner` integrated out, and NaN where it is lost in rounding.
     `given` returns the laws of `inner`. `starts` are continuous points near any narrow mode.
-    `names` is the order of the result, which is good to 1e-4 sd.
+    `names` is the order of the result, which is good to 1e-4 sd. `modes` saves the search, if
+    `find_modes` has been run on this `log_weight` and nothing is discrete.
 
     `precise` makes that 1e-8, for one or two continuous parameters with a start at every mode. It
     takes ten times as many points, so it is for cheap formulae.
@@ -78,7 +80,7 @@ def solve(
         found = (
             Adaptive(space, starts)
             if precise
-            else integrate_outer(space, table, starts, laws.sizes)
+            else integrate_outer(space, table, starts, laws.sizes, modes)
         )
     except DivergenceError as error:
         improper = Posterior.missing("posterior", names, "improper", error.reason(outer))
@@ -227,9 +229,9 @@ class Mixture:
     def _smooth(self, keep: Indices) -> list[tuple[Indices, Array, Independent]]:
         """Groups of the inner `keep`, each with nodes so close that its parts overlap."""
         nodes, groups = self.outer.nodes, []
-        most = int(np.clip(MOST_REFINED // len(nodes.weights), 1, MOST_TIMES))
         if not len(keep):
             return []
+        most = closest_within(MOST_REFINED // len(nodes.weights), len(nodes.neighbours))
         plans = np.hstack([_refinement(nodes, part) for part in self.at_nodes.margins(keep)])
         for axis, times in np.unique(plans, axis=1).T:
             which = keep[(plans[0] == axis) & (plans[1] == times)]

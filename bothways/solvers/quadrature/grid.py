@@ -38,7 +38,8 @@ DEPTH, RIM, MOST_NODES = (20.0, 18.0, 16.5), (6, 3, 2), (1500, 400_000, 1_000_00
 DEEPEST = 22.0  # of the cells that are drawn from or refined
 MOST_CELLS = 10_000_000  # of the box that holds the nodes
 # The mean error of the log density between the nodes. A corner's is mostly averaged away.
-TOLERANCE, CORNER_TOLERANCE, WORST = 6e-5, 1e-4, 2e-3
+TOLERANCE, CORNER_TOLERANCE, WORST = 6e-5, 2e-4, 2e-3
+LINE_TOLERANCE = 2e-5  # with one parameter, even at a corner: its nodes are cheap
 CORNER_STEP = FIRST_STEP / 10  # a density that needs a shorter step has a corner
 HIGHEST = 8.0  # in ln p: a node so much heavier than the mode's shows that its width was wrong
 ROUGH = "the density has an edge, a thin curved ridge or fine structure"
@@ -61,7 +62,9 @@ class Grid(Outer):
         self.logs, self.worth = np.full((2,) + (1,) * d, np.nan)
         paths = [self._weighty_part(*pair) for pair in zip(rays, emphasis, strict=True)]
         self.bend = SHARP_BEND if np.abs(self._whitened(np.vstack(paths))).max() > FAR else BEND
-        self._flood(self._along([*paths, *seeds[:, None]]))
+        first = self._along([*paths, *seeds[:, None]])
+        # On a line, a few more nodes cost less than one more call.
+        self._flood(np.vstack([first - RIM[0], first + RIM[0], first]) if d == 1 else first)
         self._converge()
         top, weighty = np.nanmax(self.logs), self._weighty()
         self.logs = np.fmax(self.logs - top, FLOOR)
@@ -217,6 +220,8 @@ class Grid(Outer):
         while True:
             errors = self._errors()
             allowed = np.where(self.step < CORNER_STEP, CORNER_TOLERANCE, TOLERANCE)
+            if len(errors) == 1:
+                allowed = np.full(1, LINE_TOLERANCE)
             if (errors < allowed).all():
                 return
             # Roughness along one axis shows on the others too, but less.

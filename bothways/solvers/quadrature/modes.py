@@ -23,7 +23,7 @@ PEAKS_CLIMBED = 12
 MOST_STEPS = 60
 STRIDES = np.array([1 / 64, 1 / 8, 1 / 2, 1, 3, 12])  # of Newton's step, tried all at once
 MOST_RESCALING = 100.0  # of a frame in one step
-LONGEST_STEP = 1e3  # in widths
+LONGEST_STEP = 1e3  # in widths, unless the slope alone shows that the peak is further
 # As a logarithm. A longer leap could land where rounding has made nonsense of the density.
 LONGEST_MOVE = 5.0
 LEVEL = 0.05  # in ln p: a climb that gains less has arrived
@@ -135,7 +135,9 @@ def _newton(rise: Array, r: int) -> tuple[Array, Array, Array]:
         hessian[:, i, j] = hessian[:, j, i] = np.where(blocked, 0, twist)
     bend, axes = np.linalg.eigh(hessian)
     bend = np.maximum(np.abs(bend), MOST_RESCALING**-2)
-    along = np.clip((slope[:, None] @ axes)[:, 0] / bend, -LONGEST_STEP, LONGEST_STEP)
+    slope = (slope[:, None] @ axes)[:, 0]
+    longest = np.maximum(np.abs(slope), LONGEST_STEP)
+    along = np.clip(slope / bend, -longest, longest)
     return (axes @ along[..., None])[..., 0], axes, bend
 
 

@@ -13,6 +13,7 @@ from bothways.solvers.quadrature.rays import Ray
 from bothways.solvers.scalar import Indices
 
 LEAST_WEIGHT = 1e-20  # of a node that is kept
+MOST_TIMES = 4096  # closer along one axis
 ACROSS = 16  # times closer along one axis, for each time along the other
 
 
@@ -49,6 +50,14 @@ def closer_along(axis: int, times: int, axes: int) -> Indices:
     """`times` for each axis. Of two, the other follows at a distance."""
     across = max(times // ACROSS, 1) if axes == 2 else 1
     return np.where(np.arange(axes) == axis, times, across)
+
+
+def closest_within(growth: int, axes: int, least: int = 1) -> int:
+    """The most `times` for `closer_along` that multiply the nodes by no more than `growth`."""
+    times = MOST_TIMES
+    while times > 1 and np.maximum(closer_along(0, times, axes), least).prod() > growth:
+        times //= 2
+    return times
 
 
 def neighbours_in(mask: Any) -> tuple[Indices, ...]:

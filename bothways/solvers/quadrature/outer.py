@@ -12,7 +12,7 @@ from bothways.results import Array, Marginal
 from bothways.solvers.marginals import Atoms, Blend
 from bothways.solvers.quadrature.adaptive import Adaptive
 from bothways.solvers.quadrature.grid import Grid
-from bothways.solvers.quadrature.modes import PEAKS_CLIMBED, Peaks, find_modes
+from bothways.solvers.quadrature.modes import LEVEL, PEAKS_CLIMBED, Peaks, find_modes
 from bothways.solvers.quadrature.nodes import LEAST_WEIGHT, Held, Nodes, Outer
 from bothways.solvers.quadrature.panels import zero_densities
 from bothways.solvers.quadrature.rays import MOST_BEYOND, Ray, follow, moment_terms, require_reach
@@ -30,13 +30,17 @@ type Sizes = Callable[[Array], Array]
 
 MOST_CONTINUOUS = 3
 MOST_VALUES = (10_000_000, 20_000, 2_000, 100)  # discrete, beside 0 to 3 continuous parameters
-FAINTEST_MODE = np.log(1e-10)  # its share of the mass or of a variance
+FAINTEST_MODE = np.log(1e-8)  # its share of the mass or of a variance
 EDGE = 3.0  # widths from a mode, within which a density of zero is an edge
 APART = 5.0  # widths: nearer modes of a like width share a grid
+LIGHT = 5.0  # in ln mass, below the heaviest mode
+PATH = np.append(np.geomspace(1e-9, 0.05, 40), np.linspace(0.05, 1, 40))  # from one mode to another
 TAIL_DOF = 50  # of the Student densities by which modes share out the space
 
 
-def integrate_outer(space: Space, values: Array, starts: Array, sizes: Sizes) -> Outer:
+def integrate_outer(
+    space: Space, values: Array, starts: Array, sizes: Sizes, modes: Peaks | None = None
+) -> Outer:
     """The density takes the continuous parameters of `space`, and then a row of `values`.
 
     `sizes` maps points to the sizes of the quantities whose moments are wanted, so that the nodes
@@ -54,17 +58,17 @@ def integrate_outer(space: Space, values: Array, starts: Array, sizes: Sizes) ->
         if not d:
             return Summed(Held(Nodes(np.empty((1, 0)), np.ones(1))), log_weight, values)
         if not values.size:
-            return _continuous(space, starts, sizes)
+            return _continuous(space, starts, sizes, modes)
         table = partial(_table, log_weight, values)
         space = replace(space, log_density=partial(_total, table, len(values)))
         inner = _continuous(space, starts, lambda x: sizes(_likeliest(table, values, x)))
         return Summed(inner, log_weight, values)
 
 
-def _continuous(space: Space, starts: Array, sizes: Sizes) -> Outer:
+def _continuous(space: Space, starts: Array, sizes: Sizes, modes: Peaks | None = None) -> Outer:
     """A grid round each mode or, if the density is too rough for that, adaptive panels."""
     d = len(space.names)
-    modes = _weighty(space, find_modes(space, space.coordinates(starts)))
+    modes = _weighty(space, modes or find_modes(space, space.coordinates(starts)))
     # Against an edge a mode has no width, and there is no ridge to follow.
     beside = modes.place[0] + np.vstack([modes.frame[0].T, -modes.frame[0].T]) * EDGE
     on_edge = d > 1 and np.isneginf(space(beside)).any()
@@ -74,7 +78,7 @@ def _continuous(space: Space, starts: Array, sizes: Sizes) -> Outer:
         if on_edge:
             raise RoughError("the mode is against an edge that is not a bound of one parameter")
         require_reach(space, rays)
-        heads, dies_away = _heads(modes), True
+        heads, dies_away = _heads(space, modes), True
         if len(heads) == 1:
             return _grid(space, modes[0], rays, sizes, modes.place)
         if d == 1 or len(heads) >= PEAKS_CLIMBED:
@@ -104,15 +108,26 @@ def _weighty(space: Space, modes: Peaks) -> Peaks:
     return modes[~(modes.log_mass - modes.log_mass[0] + leverage < FAINTEST_MODE)]
 
 
-def _heads(modes: Peaks) -> Peaks:
+def _heads(space: Space, modes: Peaks) -> Peaks:
     """The modes that need a grid of their own."""
     heads = [0]
     for i in range(1, len(modes)):
         there = [modes.widths_from(i, modes.place[head]) for head in heads]
         back = [modes.widths_from(head, modes.place[i]) for head in heads]
-        if np.maximum(there, back).min() > APART:
+        if np.maximum(there, back).min() > APART and not _is_shoulder(space, modes[[0, i]]):
             heads.append(i)
     return modes[heads]
+
+
+def _is_shoulder(space: Space, pair: Peaks) -> bool:
+    """Whether the second is light, and the density rises all the way from it to the first.
+
+    A climb can end on such a slope, as where a scale goes to zero.
+    """
+    if pair.log_mass[1] > pair.log_mass[0] - LIGHT:
+        return False
+    heights = space(pair.place[1] + PATH[:, None] * (pair.place[0] - pair.place[1]))
+    return bool((heights > pair.height[1] - LEVEL).all())
 
 
 def _grid(space: Space, mode: Peaks, rays: list[Ray], sizes: Sizes, seeds: Array) -> Grid:

@@ -57,8 +57,16 @@ class Comparison(Result):
     @cached_property
     def frequentist(self) -> Estimate:
         """The one to quote: exact where there is one. Deterministics follow the parameters."""
-        quoted = self.pymc.mle if self.analytic is None else self.analytic.frequentist
-        return with_derived(quoted, self.pymc.mle)
+        return with_derived(self._quoted, self.pymc.mle.frequentist)
+
+    @cached_property
+    def _quoted(self) -> Estimate:
+        """The parameters of `frequentist`."""
+        own = self.pymc.mle.frequentist
+        quoted = own if self.analytic is None else self.analytic.frequentist
+        if quoted is not own and facts.is_student(quoted) and facts.is_student(own):
+            return replace(quoted, derive=lambda: own.derived)
+        return quoted
 
     @cached_property
     def bayesian(self) -> Estimate | None:
@@ -97,7 +105,7 @@ class Comparison(Result):
     def _table(self) -> SideBySide:
         exact, pymc = self.analytic, self.pymc
         table = side_by_side(self._sources(), self.level)
-        names, quoted = table.names, pymc.mle if exact is None else exact.frequentist
+        names, quoted = table.names, self._quoted
         best, mode = (pymc.mle, pymc.map) if exact is None else (exact.mle, exact.map)
         sampled = None if self.bad_chains else pymc.posterior
         trusted = sampled if exact is None else exact.bayesian
@@ -106,6 +114,8 @@ class Comparison(Result):
         )
         if self.verdict != "agree" or exact is None or pymc.mle.derived is not None:
             shown += [pymc.mle, pymc.map]
+        if facts.is_student(quoted):
+            shown.append(quoted)
         return table.with_facts(
             Fact("Method", self._method()),
             Fact("Prior", f"{facts.OWN_PRIOR if exact is None else exact.prior}."),
@@ -127,22 +137,20 @@ class Comparison(Result):
     def _sources(self) -> list[Source]:
         exact, pymc = self.analytic, self.pymc
         own = Source("", [pymc.mle], pymc.posterior, pymc.map, self.bad_chains)
-        if exact is None or not (self.independent or exact.posterior.proper):
-            return [own]
-        sources = [replace(own, label="PyMC")]
-        if self.independent:
-            sources.insert(0, Source("exact", [exact.mle], exact.posterior, exact.map))
-        else:
-            sources.insert(0, Source("exact", [], exact.posterior))
-        if exact.frequentist is not exact.mle:
-            student = facts.with_noise(exact.frequentist, exact.mle.names)
-            sources.insert(0, Source("Student", student))
-        return sources
+        sources = []
+        if facts.is_student(self._quoted):
+            names = (exact or pymc).mle.names
+            sources.append(Source("Student", facts.with_noise(self._quoted, names)))
+        if exact is not None and self.independent:
+            sources.append(Source("exact", [exact.mle], exact.posterior, exact.map))
+        elif exact is not None and exact.posterior.proper:
+            sources.append(Source("exact", [], exact.posterior))
+        return [*sources, replace(own, label="PyMC")] if sources else [own]
 
     def _method(self) -> str:
         exact, sampled = self.analytic, self.pymc.posterior
         parts = [facts.frequentist_method(self.pymc.mle)]
-        if exact is not None and exact.frequentist is not exact.mle:
+        if facts.is_student(self._quoted):
             parts.insert(0, "quote the Student rows, from least squares")
         if exact is not None and exact.posterior.proper:
             parts.append(f"exact posterior by {exact.method}")

@@ -33,6 +33,8 @@ from bothways.inference.discrete.search import (
 )
 from bothways.inference.estimators import NoLikelihoodError, estimate_of, map_estimate, mle
 from bothways.inference.fit import Fit, fit_of
+from bothways.inference.linear.proof import linear_model_of
+from bothways.inference.linear.theory import ExactTheory, exact_theory
 from bothways.inference.marginal.block import Block, Conditional
 from bothways.inference.marginal.choice import Names, likelihood_from, start_among
 from bothways.inference.marginal.cholesky import Cholesky
@@ -51,6 +53,7 @@ from bothways.inference.model.assignments import (
 from bothways.inference.model.audit import model_logp
 from bothways.inference.model.density import Density, Mask, Rows, Target, View, labels_for
 from bothways.inference.model.dependence import Dependence, dependence_of
+from bothways.inference.model.feedback import feedback_in
 from bothways.inference.model.graphs import (
     Graphs,
     graphs_of,
@@ -109,6 +112,7 @@ __all__ = [
     "Density",
     "Dependence",
     "Evaluator",
+    "ExactTheory",
     "Fit",
     "Graphs",
     "Grid",
@@ -150,6 +154,8 @@ __all__ = [
     "digest",
     "effects_of",
     "estimate_of",
+    "exact_theory",
+    "feedback_in",
     "find_constraints",
     "fingerprint",
     "fit_grid",
@@ -174,6 +180,7 @@ __all__ = [
     "like",
     "likelihood_from",
     "likelihood_ratio",
+    "linear_model_of",
     "locate",
     "locate_from",
     "log_posterior",

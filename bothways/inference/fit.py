@@ -7,6 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from bothways.inference.linear.student import student_of
+from bothways.inference.linear.theory import ExactTheory, exact_theory
 from bothways.inference.model.density import Mask, View
 from bothways.inference.model.origins import lost_phases
 from bothways.inference.optimise.boundary import leaning, values_on_boundary
@@ -17,7 +19,7 @@ from bothways.inference.optimise.steps import points_within
 from bothways.inference.profile.curves import contour_points, held_deviance
 from bothways.inference.profile.intervals import Peak
 from bothways.inference.profile.peaks import intervals_of, peak_at
-from bothways.results import Array, Estimate, Kind, PointEstimate
+from bothways.results import DEFAULT_LEVEL, Array, Block, Estimate, Kind, PointEstimate
 from bothways.results.estimate import Factored
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
@@ -50,7 +52,40 @@ class Fit(PointEstimate):
     def remarks(self) -> list[str]:
         lost = np.isnan(self.interval()).any(axis=1) & self._needs_profile()
         sentence = "An interval's end could not be found, since the refits near it did not settle."
-        return [*super().remarks(), *[sentence] * bool(lost.any())]
+        remarks = [*super().remarks(), *[sentence] * bool(lost.any())]
+        if self.theory and self.theory.obstacle and not self.theory.noise_is_known:
+            remarks.append(
+                f"The model is linear and Gaussian, but {self.theory.obstacle}, so Student's "
+                "intervals would not be exact, and are not given."
+            )
+        return remarks
+
+    def blocks(self, level: float = DEFAULT_LEVEL) -> list[Block]:
+        sentence = (
+            "The model is linear and Gaussian, so .frequentist has Student's exact intervals."
+        )
+        return [*super().blocks(level), *[sentence] * (self.frequentist is not self)]
+
+    @cached_property
+    def theory(self) -> ExactTheory | None:
+        """What holds exactly, at any size of sample, if the model is linear and Gaussian."""
+        return exact_theory(self.optimum)
+
+    @property
+    def frequentist(self) -> Estimate:
+        return self._student or super().frequentist
+
+    @cached_property
+    def _student(self) -> Estimate | None:
+        if (theory := self.theory) is None or theory.obstacle or theory.noise_is_known:
+            return None
+        return student_of(self, self.view.variables, self.optimum, theory)
+
+    @cached_property
+    def is_large_sample(self) -> bool:
+        if (theory := self.theory) is None or theory.obstacle or not theory.noise_is_known:
+            return self.kind == "mle"
+        return not theory.model.kinds(self.view.variables)[0].all()
 
     @property
     def view(self) -> View:

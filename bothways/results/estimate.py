@@ -217,8 +217,20 @@ class Estimate(Result):
         return self.interval(level)[keep]
 
     def interval_label(self, level: float = DEFAULT_LEVEL) -> str:
-        large_sample = self.kind == "mle" and self.interval_kind == "profile"
-        return f"{percent(level)} {self.interval_kind} interval" + " (large-sample)" * large_sample
+        label = f"{percent(level)} {self.interval_kind} interval"
+        return label + " (large-sample)" * self.is_large_sample
+
+    @property
+    def is_large_sample(self) -> bool:
+        """Whether the intervals keep their promise only in the limit of many data."""
+        return self.kind == "mle" and self.interval_kind == "profile"
+
+    @property
+    def frequentist(self) -> "Estimate":
+        """Of an MLE, the answer to quote: Student's where that is exact, and otherwise itself."""
+        if self.kind in ("map", "posterior"):
+            raise AttributeError(f"the {self.kind} is Bayesian; ask bw.mle for the frequentist")
+        return self
 
     def remarks(self) -> list[str]:
         """A sentence for each flag, then the notes."""

@@ -39,7 +39,8 @@ def is_student(quoted: Estimate) -> bool:
 def frequentist_method(quoted: Estimate) -> str:
     if quoted.kind == "least_squares":
         return "least squares" + ", Student's t intervals" * is_student(quoted)
-    return f"MLE, large-sample {quoted.interval_kind} intervals"
+    is_exact = quoted.interval_kind == "profile" and not quoted.is_large_sample
+    return f"MLE, {'exact' if is_exact else 'large-sample'} {quoted.interval_kind} intervals"
 
 
 def evidence(log_evidence: float | None) -> list[Fact]:

@@ -102,7 +102,7 @@ class Solution(Answers):
     def frequentist(self) -> Estimate:
         """The one to quote: Student's if the noise was estimated, and otherwise the MLE."""
         fit = self.least_squares
-        return fit if fit is not None and fit.noise_sd is not None else self.mle
+        return fit if fit is not None and fit.noise_sd is not None else self.mle.frequentist
 
     @property
     def bayesian(self) -> Estimate | None:

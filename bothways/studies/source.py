@@ -13,6 +13,7 @@ from bothways.inference import (
     Density,
     Graphs,
     at_values,
+    feedback_in,
     flatten_onto,
     join,
     require_allowed,
@@ -22,7 +23,6 @@ from bothways.inference import (
 from bothways.results import Array
 from bothways.results.names import variable_of
 from bothways.results.rounding import listed
-from bothways.studies.feedback import require_no_feedback
 from bothways.studies.simulate import Simulator
 
 SMALLEST_POOL = 4000
@@ -150,4 +150,10 @@ def require_repeatable(fitted: Density, source: Density) -> None:
         raise InputError(
             f"source must observe what the model does, {shapes[0]}, but it observes {shapes[1]}"
         )
-    require_no_feedback(source)
+    if feedback := feedback_in(source):
+        raise InputError(
+            f"{feedback}, so new data cannot be drawn from it. Write a series that depends on its "
+            "own past with pm.AR, or with pm.CustomDist(dist=) and a scan, and use an observed "
+            "variable itself, not its data, to predict another. If a predictor is fixed by design, "
+            "give other observed values: a study never reads them"
+        )

@@ -58,3 +58,20 @@ def test_a_deterministic_on_a_bound():
     )
     with pytest.raises(bw.InputError, match="no values of the parameters give percent"):
         bw.likelihood_ratio(model, {"percent": -30})
+
+
+def test_the_difference_of_two_rates_has_its_profile_interval():
+    with pm.Model() as model:
+        rates = pm.Uniform("rates", 0, 1, shape=2)
+        pm.Deterministic("difference", rates[1] - rates[0])
+        pm.Binomial("cured", 20, rates, observed=[7, 14])
+    ends = bw.mle(model)["difference"].interval(0.95)
+    np.testing.assert_allclose(ends, [0.04480, 0.61188], atol=1e-5)
+
+
+def test_the_chance_of_losing_at_bayess_billiards_is_taken_at_the_mle():
+    with pm.Model() as model:
+        p = pm.Uniform("p", 0, 1)
+        pm.Deterministic("loses", (1 - p) ** 3)
+        pm.Binomial("points", 8, p, observed=5)
+    assert bw.mle(model)["loses"].value == pytest.approx(0.052734, abs=1e-6)

@@ -1,7 +1,7 @@
 """Predictors that hold the observations, as in `Normal(rho * d[:-1], observed=d[1:])`.
 
 New data would take the place of `d[1:]` and leave the old `d[:-1]` behind, which is another
-experiment than the one that was written. So these are refused.
+experiment than the one that was written. Nor is Student's interval exact for them.
 """
 
 from collections.abc import Iterator
@@ -18,8 +18,9 @@ from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
 from pytensor.tensor.type import TensorType
 from scipy.stats import rankdata
 
-from bothways.errors import InputError
-from bothways.inference import Density, Evaluator, Variable
+from bothways.inference.compile.evaluator import Evaluator
+from bothways.inference.compile.structure import Variable
+from bothways.inference.model.density import Density
 from bothways.results import Array
 
 SELECTING = Subtensor, AdvancedSubtensor, DimShuffle
@@ -31,32 +32,25 @@ FEWEST_COUNTS, FEWEST_FRACTIONS = 6, 3
 FEWEST_RANKS, FEWEST_TURNS = 12, 5
 # Shares of a value, or of a step, within which two are equal but for rounding.
 EQUAL, EVEN = 1e-9, 1e-6
-WAY_OUT = (
-    "so new data cannot be drawn from it. Write a series that depends on its own past with pm.AR, "
-    "or with pm.CustomDist(dist=) and a scan, and use an observed variable itself, not its data, "
-    "to predict another"
-)
 
 
-def require_no_feedback(source: Density) -> None:
-    graphs = source.graphs
+def feedback_in(source: Density, strict: bool = False) -> str:
+    """A clause that says where, or "". If `strict`, one observed variable may predict no other."""
+    graphs, parameters = source.graphs, source.graphs.parts.parameters
     observed = {rv: source.data[value] for rv, value in graphs.observed.items()}
     for rv in graphs.observed:
-        used = _read_by(list(rv.owner.inputs), [*graphs.parts.parameters, *graphs.observed])
+        begins = f"the distribution of {rv.name} is computed from"
+        used = _read_by(list(rv.owner.inputs), [*parameters, *graphs.observed])
         arrays = {root: values for root in used if (values := _array(root, source)) is not None}
         for other, value in graphs.parts.observed.items():
+            if strict and other in _read_by(list(rv.owner.inputs), parameters):
+                return f"{begins} the observed values of {other.name}"
             for container in set(graph_inputs([value])) & set(arrays):
                 if _overlap(container, [*rv.owner.inputs], [value], source):
-                    raise InputError(
-                        f"the distribution of {rv.name} is computed from the observed values "
-                        f"({container.name or other.name}), {WAY_OUT}"
-                    )
+                    return f"{begins} the observed values ({container.name or other.name})"
             if any(_repeats(array, observed[other], other is rv) for array in arrays.values()):
-                raise InputError(
-                    f"the distribution of {rv.name} is computed from an array that repeats the "
-                    f"observed values of {other.name}, {WAY_OUT}. If the array is fixed by design, "
-                    "give other observed values: a study never reads them"
-                )
+                return f"{begins} an array that repeats the observed values of {other.name}"
+    return ""
 
 
 def _array(root: Variable, source: Density) -> Array | None:

@@ -14,10 +14,16 @@ from bothways.studies.source import simulate
 
 # A level stands for a root deviance, and past this one it is too close to 1 to hold it.
 MOST_ROOT_DEVIANCE = 7.0
-NUMBERS_AT_ONCE = 1e6
+NUMBERS_AT_ONCE = 1_000_000
 
 
-def theory_of(job: Job, truths: Array) -> ExactTheory:
+def aim_at_student(job: Job, truths: Array) -> None:
+    theory = _theory_of(job, truths)
+    job.exact = theory, job.level
+    job.intervals, job.level = "profile", _profile_level(theory, job.level)
+
+
+def _theory_of(job: Job, truths: Array) -> ExactTheory:
     """The rank of the design is the same in every experiment, so one more of them shows it."""
     model = optimum = None
     if not job.is_discrete:
@@ -37,7 +43,7 @@ def theory_of(job: Job, truths: Array) -> ExactTheory:
     return theory
 
 
-def profile_level(theory: ExactTheory, level: float) -> float:
+def _profile_level(theory: ExactTheory, level: float) -> float:
     """The level at which the profile interval of a linear quantity is Student's at `level`."""
     if (root := theory.root_deviance(level)) > MOST_ROOT_DEVIANCE:
         raise InputError(
@@ -47,19 +53,21 @@ def profile_level(theory: ExactTheory, level: float) -> float:
     return math.erf(root / math.sqrt(2))
 
 
-def put_noise_intervals(job: Job, theory: ExactTheory, outcomes: Outcomes, level: float) -> None:
+def put_noise_intervals(job: Job, outcomes: Outcomes) -> None:
     """In place of the profile intervals of the noise and its functions."""
+    if job.exact is None:
+        return
+    theory, level = job.exact
     model, density, view = theory.model, job.fitted, job.view(job.fitted)
     if model.noise is None:
         return
     columns = np.flatnonzero(model.kinds(view.variables)[1])
     fitted = np.flatnonzero(np.isfinite(outcomes.estimates[:, columns]).all(axis=1))
     width, size = len(density.parameters.names), density.observations + len(view.names)
-    for rows in np.array_split(
-        fitted, max(min(len(fitted) * size // NUMBERS_AT_ONCE, len(fitted)), 1)
-    ):
-        if len(rows):
-            points = density.coordinates(outcomes.estimates[rows, :width])
-            points = np.where(np.isfinite(points), points, density.start)
-            ends = model.noise.intervals(view, points, model.count, theory.dof, level)
-            outcomes.intervals[rows[:, None], columns] = ends[:, columns]
+    step = max(NUMBERS_AT_ONCE // size, 1)
+    for first in range(0, len(fitted), step):
+        rows = fitted[first : first + step]
+        points = density.coordinates(outcomes.estimates[rows, :width])
+        points = np.where(np.isfinite(points), points, density.start)
+        ends = model.noise.intervals(view, points, model.count, theory.dof, level)
+        outcomes.intervals[rows[:, None], columns] = ends[:, columns]

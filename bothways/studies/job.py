@@ -14,6 +14,7 @@ from bothways.inference import (
     Assignment,
     Density,
     Evaluator,
+    ExactTheory,
     Grid,
     Marginal,
     Mask,
@@ -48,7 +49,8 @@ class Job:
     """A pilot gives the `survey` for fits in a box, or else a `template`, a typical optimum.
 
     With neither, each experiment needs a search of its own. A model with discrete parameters has
-    neither, and `together` says whether its experiments may start at their truths.
+    neither, and `together` says whether its experiments may start at their truths. A study of
+    `exact` intervals has their theory and level there, and profiles at the `level` that matches.
     """
 
     model: Any
@@ -66,6 +68,7 @@ class Job:
     rank_among: int = 0
     takes_discrete: bool = False
     together: bool = False
+    exact: tuple[ExactTheory, float] | None = None
     template: State | None = None
     survey: Survey | None = None
     gaussian: bool = False

@@ -26,6 +26,7 @@ from bothways.studies.chunks import (
     run_chunks,
 )
 from bothways.studies.consistency import ignores_seed, require_consistent
+from bothways.studies.exact import aim_at_student, put_noise_intervals
 from bothways.studies.functions import Function, OwnEstimator
 from bothways.studies.job import Follow, Job, followed_by
 from bothways.studies.outcomes import Outcomes
@@ -37,7 +38,7 @@ type Truth = Mapping[str, Any] | Literal["prior"]
 type Estimator = Literal["mle", "map", "posterior"] | Function
 
 INTERVALS = {
-    "mle": ("profile", "wald", "slice"),
+    "mle": ("profile", "wald", "slice", "exact"),
     "map": ("profile", "wald", "slice"),
     "posterior": ("credible", "wald"),
 }
@@ -71,6 +72,7 @@ def repeat(
     `source` is another model to make the truths and data. `follow` names Deterministics to study
     too, or maps labels to functions of the model's variables. The posterior's intervals are
     credible ones unless "wald" is asked for. "slice" holds the other parameters at their estimates.
+    "exact" gives the MLE of a linear model the intervals of `.frequentist`: Student's, and χ².
 
     Group effects that `truth` leaves out are drawn anew for each experiment. The MLE takes
     `integrate` and `reml` as `bw.mle` does, and its study leaves out what is integrated out.
@@ -141,6 +143,7 @@ def _study(
 ) -> Study:
     """`given` marks the quantities that a user's own estimator gives."""
     view, kind = job.view(job.fitted), job.intervals.replace("wald", "Wald")
+    kind, level = (kind, job.level) if job.exact is None else ("confidence", job.exact[1])
     keep = slice(None) if given is None else given
     true_values = job.true_values(job.fitted_part(truths))
     return Study(
@@ -148,7 +151,7 @@ def _study(
         labels=view.labels,
         estimator=cast(Kind, job.target) if given is None else "own",
         interval_kind="" if given is not None and np.isnan(outcomes.intervals).all() else kind,
-        level=job.level,
+        level=level,
         from_prior=from_prior,
         truths=np.broadcast_to(true_values, outcomes.estimates.shape)[:, keep].copy(),
         estimates=outcomes.estimates[:, keep],
@@ -206,6 +209,8 @@ def _prepare(job: Job, truth: Truth, n: int, fits: bool = True) -> Array:
         # Drawn truths differ from study to study, so the check is made at the prior's centre.
         centre = job.source.all_parameters(job.source.start[None])
         require_consistent(job.source, (centre if truth == "prior" else job.source_part(truths))[0])
+    if job.intervals == "exact":
+        aim_at_student(job, truths)
     if fits:
         take_pilot(job, truths)
     return truths
@@ -213,6 +218,7 @@ def _prepare(job: Job, truth: Truth, n: int, fits: bool = True) -> Array:
 
 def _run_chunks(job: Job, truths: Array, n: int, size: int, executor: Executor | None) -> Outcomes:
     outcomes = run_chunks(job, truths, n, size, executor)
+    put_noise_intervals(job, outcomes)
     if all(outcomes.refusals):
         raise InputError(f"no experiment could be sampled, since {outcomes.refusals[0]}")
     return outcomes

@@ -51,6 +51,8 @@ class LinearModel:
 
 def linear_model_of(density: Density, held: Mask) -> LinearModel | None:
     """With the coordinates `held`. None unless the structure is shown."""
+    if density.is_marginal:
+        return None
     graphs = density.graphs
     laws = [law for rv in graphs.observed if (law := _mean_and_scale(rv))]
     others = graphs.parts.likelihoods, graphs.parts.discrete

@@ -47,7 +47,8 @@ class Student(Factored, LeastSquares):
         return student_of(self.best.derived, deterministics, self.optimum, self.theory)
 
     def goodness(self) -> str:
-        return f"The noise is estimated from the residuals, on {counted(self.dof, 'degree')} of freedom."
+        degrees = counted(self.dof, "degree")
+        return f"The noise is estimated from the residuals, on {degrees} of freedom."
 
     def intervals_at(self, keep: list[int], level: float) -> Array:
         optimum, theory, rows = self.optimum, self.theory, np.array(keep, dtype=np.intp)
@@ -88,6 +89,8 @@ def student_of(
         "profile one at Student's threshold, and only approximate."
     )
     return Student(
+        kind="least_squares",
+        interval_kind="confidence",
         names=best.names,
         value=value,
         cov=factor[:0],

@@ -53,6 +53,11 @@ class Evaluator:
     def __call__(self, values: Values, batch: Values | None = None) -> list[Any]:
         """Arrays in `batch` have a leading axis, and so have the outputs that depend on them."""
         batch = {v: batch[v] for v in self.inputs if v in batch} if batch else {}
+        if batch and not min(map(len, batch.values())):
+            # Some steps fail on no rows at all, so one made-up row gives the shapes.
+            row = {v: np.zeros((1, *np.shape(own)[1:]), v.dtype) for v, own in batch.items()}
+            pairs = zip(self(values, row), self.outputs, strict=True)
+            return [own[:0] if np.ndim(own) > v.ndim else own for own, v in pairs]
         if batch and self._vectorises:
             # A median or a branch fails here. An error of any other kind comes again below.
             with suppress(IndexError, NotImplementedError, TypeError, ValueError):

@@ -61,6 +61,7 @@ from bothways.inference.model.graphs import (
     model_or_current,
     require_model,
 )
+from bothways.inference.model.parts import is_whole
 from bothways.inference.model.points import log_posterior
 from bothways.inference.optimise.bfgs import quasi_newton_steps
 from bothways.inference.optimise.boundary import (
@@ -173,6 +174,7 @@ __all__ = [
     "held_deviance",
     "intervals_of",
     "is_blocked",
+    "is_whole",
     "join",
     "joint_of",
     "labels_for",

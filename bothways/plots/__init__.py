@@ -1,7 +1,9 @@
 """Figures of results. Each function takes a result and optional axes, and returns the axes."""
 
+from bothways.figures.belt import belt
 from bothways.figures.canvas import BAYESIAN, FREQUENTIST, new_axes
 from bothways.figures.chains import corner, traces
+from bothways.figures.checks import goodness_of_fit, prior_sensitivity
 from bothways.figures.curves import band, fit, residuals
 from bothways.figures.experiments import estimates, ladder, pulls, readings, runs
 from bothways.figures.marginals import both_ways, marginal, profile
@@ -25,6 +27,7 @@ __all__ = [
     "FREQUENTIST",
     "accept_reject",
     "band",
+    "belt",
     "both_ways",
     "calibration",
     "contours",
@@ -35,6 +38,7 @@ __all__ = [
     "events",
     "example_figures",
     "fit",
+    "goodness_of_fit",
     "intervals",
     "ladder",
     "limit",
@@ -42,6 +46,7 @@ __all__ = [
     "new_axes",
     "outlines",
     "periodogram",
+    "prior_sensitivity",
     "profile",
     "pulls",
     "quick_png",

@@ -68,7 +68,7 @@ def shortest(law: Marginal, level: float) -> Array:
     rest = 1 - level
     span = np.array([0, rest])
     for _ in range(ZOOMS):
-        below = np.linspace(*span, NODES)
+        below = np.linspace(span[0], span[1], NODES)
         low, high = np.split(np.asarray(law.ppf(np.r_[below, 1 - (rest - below)]), float), 2)
         best = _least(high - low, np.abs(below - rest / 2))
         span = below[np.clip([best - 1, best + 1], 0, NODES - 1)]

@@ -69,7 +69,7 @@ class Studies(Result, Mapping[str, Study]):
                 if name in study.names:
                     i = study.names.index(name)
                     cells = [
-                        with_error(*(getattr(study, own + end)[i] for end in ("", "_error")), 2)
+                        with_error(getattr(study, own)[i], getattr(study, f"{own}_error")[i], 2)
                         for own in ("bias", "spread", "mse", "coverage")
                     ]
                     rows.append((study.labels.get(name, name), str(label), *cells))

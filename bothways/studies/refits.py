@@ -105,13 +105,17 @@ def observed_fits(
     start: Assignment = None,
     potentials: Mapping[str, str] | None = None,
     follow: Follow = (),
+    data: Mapping[str, Any] | None = None,
 ) -> Fits:
-    """`n` fits of the model's own data, from the parameters `near`, with the values in `hold`."""
+    """`n` fits of the model's own data, from the parameters `near`, with the values in `hold`.
+
+    `data` may hold `n` other data sets instead.
+    """
     followed = followed_by(model, follow)
     job = Job(model, model, "mle", "wald", DEFAULT_LEVEL, start, None, potentials, followed, 0)
     own, values = hold_of(job, hold, n)
     fitted = own.job.fitted
-    data = {
+    data = data or {
         rv.name: np.repeat(np.asarray(fitted.data[value])[None], n, axis=0)
         for rv, value in fitted.graphs.observed.items()
     }

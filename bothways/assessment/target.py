@@ -1,0 +1,78 @@
+"""The quantity that an interval is for, and its likelihood ratio in observed and simulated data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bothways.assessment.fitted import Fitted
+from bothways.errors import InputError
+from bothways.inference import is_whole
+from bothways.results import Array
+from bothways.results.names import variable_of
+from bothways.studies.refits import Fits
+
+
+class Ratios(NamedTuple):
+    """For each data set, Δ(−2 ln L) at its true value, or NaN, and its estimate, or NaN."""
+
+    deviance: Array
+    estimates: Array
+
+
+@dataclass
+class Target:
+    """`name` is that of one element, by position, of a parameter or a Deterministic."""
+
+    fitted: Fitted
+    name: str
+
+    @property
+    def estimate(self) -> float:
+        return float(self.fitted.estimate[self.name].value)
+
+    def profile_interval(self, z: float) -> Array:
+        """Where Δ(−2 ln L) reaches z²."""
+        return self.fitted.estimate[self.name].interval(1 - 2 * NormalDist().cdf(-z))
+
+    @cached_property
+    def follow(self) -> list[str]:
+        if self.name not in self.fitted.fit:
+            raise InputError(
+                f"{self.name} is a group effect, or depends on one. It has no one true value to "
+                "cover: read its interval from bw.mle, or from the posterior"
+            )
+        return [] if self.name in self.fitted.fit.names else [variable_of(self.name)]
+
+    def observed(self, values: Array) -> tuple[Array, Array]:
+        """At each value, the observed Δ(−2 ln L) and the parameters that fit best."""
+        fitted = self.fitted
+        held = fitted.given(fitted.best, {self.name: values}, n=len(values), follow=self.follow)
+        deviance = 2 * np.maximum(held.cost + fitted.fit.log_density, 0)
+        return deviance, held.estimates[:, : len(fitted.best)]
+
+    def simulated(self, truths: Array, values: Array, task: str) -> Ratios:
+        """A new data set for each of `values`, which its row of `truths` gives the quantity."""
+        hold, options = {self.name: values}, {"n": len(values), "follow": self.follow}
+        return self._ratios(*self.fitted.simulated(truths, hold, task=task, **options))
+
+    def of_data(self, data: Mapping[str, Any], truths: Array, values: Array) -> Ratios:
+        options = {"n": len(values), "follow": self.follow, "data": data}
+        fits = (self.fitted.given(truths, hold, **options) for hold in ({}, {self.name: values}))
+        return self._ratios(*fits)
+
+    @property
+    def has_discrete_data(self) -> bool:
+        return all(map(is_whole, self.fitted.source.graphs.observed))
+
+    def estimates_in(self, fits: Fits) -> Array:
+        column = fits.names.index(self.name)
+        return np.where(fits.unfixed[:, column], np.nan, fits.estimates[:, column])
+
+    def _ratios(self, free: Fits, held: Fits) -> Ratios:
+        # No data set is impossible at its own truth, so an infinite cost is a failed fit too.
+        best, at_truth = (np.where(np.isinf(own.cost), np.nan, own.cost) for own in (free, held))
+        return Ratios(2 * np.maximum(at_truth - best, 0), self.estimates_in(free))

@@ -3,8 +3,10 @@
 single       one parameter, whose likelihood and posterior are in `families` or `truncated`
 counts       the same from one count, with the exact coverage of its intervals
 pair         two parameters, by quadrature
-conditional  a block of parameters that is Gaussian at each value of one other
-separable    the optimum and profiles of such a block
+mixture      blocks that have a closed form at each value of a few outer parameters
+product      independent blocks
+derived      functions of the parameters of any of these
+separable    the optimum and profiles of a block that is Gaussian given one parameter
 linear       the linear Gaussian model
 nonlinear    least squares for any curve
 """

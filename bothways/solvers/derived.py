@@ -165,9 +165,9 @@ class _Work:
                 moments[:, rows] = own.moments
                 self.marginals.update({i: partial(_exact, own, j) for j, i in enumerate(rows)})
         groups: dict[bytes, list[int]] = {}
-        for i in np.flatnonzero(self.defined):
+        for i in np.flatnonzero(self.defined).tolist():
             if i not in self.marginals:
-                groups.setdefault(self.needs[i].tobytes(), []).append(int(i))
+                groups.setdefault(self.needs[i].tobytes(), []).append(i)
         others = np.array([i for group in groups.values() for i in group], dtype=int)
         chosen = list(groups.values())[:MOST_RULES]
         width = len(chosen) * (self.parents.shape[1] + len(self.needs)) + NODE_COST * len(others)

@@ -156,4 +156,4 @@ def _faint_shares(weights: Array, values: Array, moments: Array) -> Array:
     faint = order[np.cumsum(weights[order]) < FAINT]
     offsets = np.abs(values - moments[0])
     shares = [weights[faint] @ own[faint] / (weights @ own) for own in (offsets, offsets**2)]
-    return np.nan_to_num(shares)
+    return np.asarray(np.nan_to_num(shares))

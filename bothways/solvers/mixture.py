@@ -217,7 +217,7 @@ class Mixture:
             for first, block in zip(d + layout.firsts, blocks, strict=False):
                 law = block if isinstance(block, Gaussians) else block[every[: block.size]]
                 draws[some, first : first + block.size] = law.draw(rng, len(points[some]))
-        return draws[:, self.order]
+        return draws.take(self.order, axis=1)
 
     def _rows(self, keep: Indices) -> Array:
         return np.asarray(self._factor[keep])

@@ -35,7 +35,7 @@ class Factors:
         """Along the last axis of what each part gives."""
         firsts = np.cumsum([0, *(len(part.names) for part in self.parts)])
         every = np.concatenate([of(part) for part in self.parts], axis=-1)
-        return every[..., firsts[self.owner] + self.local]
+        return np.asarray(every.take(firsts[self.owner] + self.local, axis=-1))
 
     def cov(self, keep: Indices) -> Array:
         cov = np.zeros((len(keep), len(keep)))

@@ -95,6 +95,44 @@ def test_behrens_and_fisher():
     assert_allclose(found.sd, np.hypot(*(own.std() for own in means)), rtol=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("known", "function", "mean"),
+    [
+        (stats.t(30, 0, 0.2), np.exp, np.inf),
+        (stats.halfnorm(), np.reciprocal, np.inf),
+        (stats.gamma(40, scale=0.01), lambda s: np.exp(s * s / 2), np.inf),
+        (stats.norm(4), lambda x: x**-2, np.nan),
+        (stats.norm(0, 0.5), np.exp, np.exp(1 / 8)),
+        (stats.norm(300, 0.5), np.exp, np.exp(300 + 1 / 8)),
+        (stats.halfnorm(scale=0.4), lambda s: np.exp(s * s / 2), 0.84**-0.5),
+        (stats.norm(6.5), np.sqrt, stats.norm(6.5).expect(np.sqrt, lb=0)),
+    ],
+)
+def test_a_mean_is_given_only_if_it_exists(known, function, mean):
+    assert_allclose(one(tabulated(known, "x"), function).value, mean, rtol=1e-5)
+
+
+def test_a_window_that_falls_between_the_nodes():
+    found = one(normals([0.37], [1.0]), lambda x: 1.0 * (np.abs(x - 0.1) < 0.01))
+    chance = np.ptp(stats.norm(0.37).cdf([0.09, 0.11]))
+    assert_allclose([found.value[0], found.pdf("g", 1)], chance, atol=5e-5)
+
+
+def test_the_gap_between_two_modes():
+    def log_density(p):
+        near, far = stats.norm.logpdf(p[:, 0]), stats.norm.logpdf(p[:, 0], 40, 2)
+        return np.logaddexp(near + np.log(0.7), far + np.log(0.3)) + stats.norm.logpdf(p[:, 1])
+
+    found = one(solve(log_density, outer="ab", bounds=[LINE] * 2), np.add)
+    assert_allclose(found.cdf("g", [0, 12, 25, 40]), [0.35, 0.7, 0.7, 0.85], atol=2e-5)
+
+
+def test_an_interval_that_is_not_accurate_says_so():
+    found = one(normals([0.1, 0.2], [1.0, 1.0]), lambda a, b: (a - 0.1) / (b - 0.2))
+    assert_allclose(found.cdf("g", stats.cauchy.ppf(LEVELS)), LEVELS, atol=0.01)
+    assert "the interval of g may be off by" in found.remarks()[-1]
+
+
 def test_a_ratio_has_quantiles_and_no_mean():
     found = one(normals([10, 5.5], [1.0, 1.0]), lambda a, b: a / b)
     assert np.isnan([found.value, found.sd]).all()

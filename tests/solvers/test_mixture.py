@@ -147,6 +147,92 @@ def test_a_second_mode_is_found_with_no_start(d, share, place, width):
     assert abs(beyond - share * (place > 20)) < 0.03
 
 
+def with_others(log_density, bounds, d):
+    """Beside a Gaussian and then a Gamma, which leave its marginal and its integral alone."""
+
+    def joint(points):
+        others = zip([stats.norm(3, 2), stats.gamma(2)], points.T[1:], strict=False)
+        return log_density(points[:, 0]) + sum(own.logpdf(x) for own, x in others)
+
+    return solve(joint, outer="abc"[:d], bounds=[bounds, LINE, POSITIVE][:d])
+
+
+@pytest.mark.parametrize("d", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("known", "bounds"),
+    [
+        (stats.halfnorm(scale=1e-3), POSITIVE),
+        (stats.invgamma(2.3), POSITIVE),
+        (stats.truncnorm(-4, np.inf), LINE),
+        (stats.truncnorm(30, np.inf, -30), POSITIVE),
+        (stats.gamma(5e5, scale=1e3), POSITIVE),
+        (stats.norm(1.7e9, 1e-3), LINE),
+    ],
+    ids=["at a bound", "heavy", "a distant wall", "off a bound", "narrow", "few digits"],
+)
+def test_a_hard_marginal(known, bounds, d):
+    found = with_others(known.logpdf, bounds, d)
+    assert abs(found.log_evidence) < 1e-4
+    assert_allclose(
+        [found.value[0], found.sd[0]], [known.mean(), known.std()], 0, 1e-4 * known.std()
+    )
+    x = known.ppf(LEVELS)
+    assert_allclose(found.cdf("a", x), known.cdf(x), atol=4e-5)
+
+
+@pytest.mark.parametrize(("share", "place", "width"), [(1e-4, 300, 1), (1e-3, 12, 0.3)])
+def test_a_faint_mode_in_one_parameter_of_three(share, place, width):
+    def log_density(a):
+        return np.logaddexp(
+            stats.norm.logpdf(a), stats.norm.logpdf(a, place, width) + np.log(share)
+        )
+
+    found = with_others(log_density, LINE, 3)
+    assert_allclose(found.value[0], place * share / (1 + share), rtol=1e-4)
+
+
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_a_plateau_far_below_the_peak_is_still_improper(d):
+    """As the prior 1/tau leaves at tau = 0, however many groups there are."""
+    found = with_others(
+        lambda a: -np.log(a) - 200 * np.log1p(a * a) - 5e3 / (1 + a * a), POSITIVE, d
+    )
+    assert found.flags == {"improper"}
+    assert found.notes == ("The density does not fall fast enough as a goes to 0.",)
+
+
+def test_a_million_rows_far_from_the_origin():
+    n = 1e6
+
+    def log_density(a, b, c):
+        return -(n + 1) * np.log(c) - n * (4 + (a + 2000 * b - 1e5) ** 2 + (b - 3) ** 2) / (
+            2 * c * c
+        )
+
+    found = outer_only(log_density, [LINE, LINE, POSITIVE])
+    assert_marginal(found, "b", stats.t(n - 2, 3, 2 / np.sqrt(n - 2)))
+
+
+def test_a_gaussian_process_whose_amplitude_may_vanish():
+    rng = np.random.default_rng(1)
+    x = np.sort(rng.uniform(0, 10, 15))
+    y = np.sin(1.3 * x) + 0.2 * rng.normal(size=15)
+
+    def log_density(length, amplitude, noise):
+        lengths, which = np.unique(length, return_inverse=True)
+        sizes, axes = np.linalg.eigh(
+            np.exp(-(((x - x[:, None]) / lengths[:, None, None]) ** 2) / 2)
+        )
+        variance = np.maximum(sizes[which], 0) * amplitude[:, None] ** 2 + noise[:, None] ** 2
+        misfit = np.sum(np.log(variance) + (y @ axes)[which] ** 2 / variance, axis=1)
+        return np.log(length) - length - (misfit + amplitude**2 / 4 + noise**2) / 2
+
+    found = outer_only(log_density, [POSITIVE] * 3)
+    grid = np.array(np.meshgrid(*[np.exp(np.linspace(-12, 2.5, 100))] * 3)).reshape(3, -1)
+    weights = special.softmax(log_density(*grid) + np.log(grid).sum(axis=0))
+    assert_allclose((found.value - grid @ weights) / found.sd, 0, atol=1e-4)
+
+
 def test_a_needle_is_kept_if_a_start_points_to_it():
     def log_density(a, b):
         needle = stats.norm.logpdf([a - 5, b + 3], scale=1e-4).sum(axis=0)

@@ -12,7 +12,7 @@ from bothways.results import Array
 from bothways.solvers.quadrature.space import QuadratureError, Space
 
 # Points on each axis of a survey, for one, two and three parameters.
-WIDE_SURVEY, NEAR_SURVEY = (97, 25, 17), (161, 25, 17)
+WIDE_SURVEY, NEAR_SURVEY = (97, 25, 17), (81, 25, 17)
 SPOKE = 161  # points on each line through a mode, which a grid of two or three axes cannot match
 # As logarithms: of the parameter, and then of widths from a mode.
 WIDE_REACH, NEAR_REACH, SPOKE_REACH = 18.0, 6.0, 10.0

@@ -17,6 +17,7 @@ from bothways.solvers.scalar import Indices
 type Given = Callable[[Array], Sequence[Block]]
 
 NUMBERS_AT_ONCE = 2**21
+SMALLER = 8  # a law has about this many arrays of its size while it is made
 NUMBERS_KEPT = 2**23  # for each set of nodes
 MOST_FACTORED = 60  # parameters; past this the QR of every node's rows is too slow
 
@@ -101,7 +102,7 @@ class Conditionals:
         points, layout = self.nodes.points, self.layout
         for some in layout.chunks(len(points)):
             blocks = self._kept.get(some.start) or layout.given(points[some])
-            if len(points) * layout.width <= NUMBERS_KEPT:
+            if self._keeps:
                 self._kept[some.start] = blocks
             yield some, layout.laws(blocks, keep)
 
@@ -114,7 +115,8 @@ class Conditionals:
         if size * count <= NUMBERS_KEPT // 2:
             yield from (self._every[b][local] for b, local in self.layout.split(keep))
             return
-        step = max(NUMBERS_AT_ONCE // count, 1)
+        # Each piece makes the blocks again unless they are kept, and then it can be small.
+        step = max(NUMBERS_AT_ONCE // count // (SMALLER if self._keeps else 1), 1)
         for first in range(0, len(keep), step):
             yield from self._margins(keep[first : first + step])
 
@@ -134,6 +136,10 @@ class Conditionals:
 
     def cov(self, keep: Indices) -> Array:
         return np.asarray(sum(rows.T @ rows + np.diag(own) for rows, own in self._rows(keep)))
+
+    @property
+    def _keeps(self) -> bool:
+        return len(self.nodes.weights) * self.layout.width <= NUMBERS_KEPT
 
     @cached_property
     def _every(self) -> list[Independent]:

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from bothways.results import Array, Kind, Marginal, Posterior, Sampled
+from bothways.results.credible import Empirical
 from bothways.results.estimate import Factored
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
-from bothways.results.sampled import Empirical, central, derived_from
+from bothways.results.sampled import central, derived_from
 from bothways.solvers.conditional import Inner
 from bothways.solvers.integral import NOTABLE, Integral
 from bothways.solvers.laws import Normals

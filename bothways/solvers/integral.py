@@ -1,7 +1,7 @@
 """The moments and distributions of some functions of the parameters, over one rule."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,8 @@ class Integral:
     rule: Rule
     function: Callable[[Array], Array]
     most: int
+    # The chances of a step function's values are means, so `moments` finds them.
+    _steps: dict[int, Atoms] = field(default_factory=dict, init=False)
 
     @property
     def is_affordable(self) -> bool:
@@ -63,11 +65,15 @@ class Integral:
         for axis in np.unique(steepest):
             some, times = rough[steepest == axis], self._finest(axis)
             coarse = self._moments(np.maximum(times // 2, 1))[:, some]
-            moments[:, some] = self._moments(times)[:, some]
+            fine, there = self._at(times)
+            moments[:, some] = mean_and_variance(fine.weights, there[:, some])
+            for j in some:
+                if _has_steps(values[:, j]) and _has_steps(there[:, j]):
+                    self._steps[j] = Atoms.of(there[:, j], fine.weights)
             errors[some] = _distance(coarse, moments[:, some])
         # A step function is bounded, so it has its moments however rare a step is.
         for j in np.flatnonzero(~(errors < HOPELESS) | (shares > HOPELESS / 2).any(axis=0)):
-            if np.isfinite(values[:, j]).all() and len(np.unique(values[:, j])) <= MOST_STEPS:
+            if j in self._steps:
                 shares[:, j] = 0
             elif not errors[j] < HOPELESS:
                 poles[j] = True
@@ -85,12 +91,8 @@ class Integral:
         nodes, values = self._at(np.maximum(times // 2, 1))
         found = [pushforward(nodes, own) for own in values.T]
         errors = np.full(len(found), np.inf if len(times) else 0.0)
-        for j in np.flatnonzero(errors):
-            if isinstance(found[j], Atoms):
-                # The chance of each step is a mean, and is found as that was.
-                there, own = self._at(self._finest(nodes.steepest(values[:, j])))
-                found[j] = pushforward(there, own[:, j])
-                errors[j] = 0 if isinstance(found[j], Atoms) else np.inf
+        for j, steps in self._steps.items():
+            found[j], errors[j] = steps, 0
         while (errors > NOTABLE).any() and self._fits(times):
             nodes, values = self._at(times)
             for j in np.flatnonzero(errors > NOTABLE):
@@ -131,6 +133,10 @@ class Integral:
             change = max(int(np.argmax(np.sign(own) != np.sign(own[0]))), 1)
             near, far = points[change - 1 : change + 1]
         return bool(np.abs(own).max() > POLE * size)
+
+
+def _has_steps(values: Array) -> bool:
+    return bool(np.isfinite(values).all() and len(np.unique(values)) <= MOST_STEPS)
 
 
 def _distance(one: Array, other: Array) -> Array:

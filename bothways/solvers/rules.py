@@ -19,7 +19,7 @@ MOST_AXES = 3
 STEP, REACH = 0.5, 7.0  # of a grid of normal scores
 LEAST_WEIGHT = 1e-14
 EXACT_TIMES = 2  # closer quantiles than this are interpolated, since each costs ten cdfs
-MIXED_COST = 5000  # for each part of a mixture's marginal: about a thousand cdfs of five numbers
+MIXED_COST = 20_000  # for each part of a mixture's marginal: a thousand cdfs of twenty numbers
 
 
 @dataclass(frozen=True, eq=False)

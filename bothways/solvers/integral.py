@@ -95,7 +95,7 @@ class Integral:
             found[j], errors[j] = steps, 0
         while (errors > NOTABLE).any() and self._fits(times):
             nodes, values = self._at(times)
-            for j in np.flatnonzero(errors > NOTABLE):
+            for j in np.flatnonzero(errors > NOTABLE).tolist():
                 coarse, found[j] = found[j], pushforward(nodes, values[:, j])
                 errors[j] = _disagreement(coarse, found[j])
             times = 2 * times

@@ -255,7 +255,7 @@ class Dirichlets(Law):
         every = np.broadcast_to(self._with_rest, (n, self.size + 1))
         with np.errstate(divide="ignore"):
             logs = np.log(rng.standard_gamma(every + 1)) - rng.exponential(size=every.shape) / every
-        return np.maximum(special.softmax(logs, axis=1)[:, :-1], TINY)
+        return np.asarray(np.maximum(special.softmax(logs, axis=1)[:, :-1], TINY))
 
     def at(self, scores: Array, points: Indices) -> Array:
         """By breaking a stick."""
@@ -288,7 +288,7 @@ class Gaussians(Law):
 
     @property
     def width(self) -> int:
-        return self.size * (2 + self.shared.shape[2])
+        return self.size * (2 + int(self.shared.shape[2]))
 
     def __getitem__(self, keep: Indices) -> Self:
         def some(array: Array) -> Array:

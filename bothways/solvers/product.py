@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bothways.results import Array, Marginal, Posterior
+from bothways.results.long import Long
 from bothways.solvers.conditional import MOST_FACTORED
-from bothways.solvers.long import Long, LongPosterior
+from bothways.solvers.long import LongPosterior
 from bothways.solvers.scalar import Indices
 
 
@@ -52,7 +53,7 @@ class Factors:
         return np.asarray(whole[(firsts[self.owner] + self.local)[keep]])
 
     def marginal(self, i: int) -> Marginal:
-        part = self.parts[self.owner[i]]
+        part = self.parts[int(self.owner[i])]
         assert part.marginal is not None
         return part.marginal(int(self.local[i]))
 

@@ -1,14 +1,13 @@
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, special, stats
 
 import bothways as bw
 from bothways.solvers.derived import derive
-from bothways.solvers.laws import Betas, Dirichlets, Gaussians, log_rising
+from bothways.solvers.laws import Betas, Dirichlets, Gaussians
 from bothways.solvers.mixture import solve
 from bothways.solvers.product import product
 
@@ -159,25 +158,6 @@ def test_linear_functions_of_a_gaussian_block():
         assert_is(found, stats.t(6, row @ mean, scale))
     pull = one(posterior, lambda s, b, *_: (b - mean[0]) / s, needs=[[0, 1]])
     assert_is(pull, stats.norm(0, np.hypot(np.linalg.norm(shared[0]), own[0])))
-
-
-def test_functions_of_the_rats_hyperparameters(shared):
-    table = pd.read_csv(shared / "reference/groups/rats.csv", comment="#")
-    k, n = np.sort(table.to_numpy()[:, -2:].astype(float), axis=1).T
-
-    def log_weight(p):
-        a, b = p[:, :1], p[:, 1:]
-        terms = log_rising(a, k) + log_rising(b, n - k) - log_rising(a + b, n)
-        return terms.sum(axis=1) - 2.5 * np.log(p.sum(axis=1))
-
-    def function(p):
-        total = p.sum(axis=1)
-        return np.column_stack([p[:, 0] / total, np.log(total), total])
-
-    found = derive(solve(log_weight, outer="ab", bounds=[POSITIVE] * 2), function, list("mlt"))
-    assert_allclose(found.value[0], 0.14430, atol=5e-6)
-    assert_allclose(found.value[1:], [2.756, np.inf], atol=5e-4)
-    assert_allclose(np.log(found.interval()[2]), found.interval()[1], atol=3e-5)
 
 
 def test_a_function_of_many_parameters_comes_from_draws_and_says_so():

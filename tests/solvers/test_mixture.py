@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import bothways as bw
+from bothways.solvers.derived import derive
 from bothways.solvers.laws import Betas, Dirichlets, Gammas, Gaussians, InverseGammas, log_rising
 from bothways.solvers.mixture import solve
 from bothways.solvers.product import product
@@ -334,6 +335,17 @@ def test_the_rats_have_rates_but_no_mean_for_a_or_b(shared):
     assert_allclose(found.value[[0, 1, -1]], [np.inf, np.inf, 0.21086], atol=1e-5)
     assert_allclose(found.cdf("p[70]", found.interval(0.9)[-1]), [0.05, 0.95], atol=1e-7)
     assert_draws_fit(found.subset(["a", "b", "p[0]", "p[1]"]))
+
+
+def test_functions_of_the_rats_hyperparameters(shared):
+    def function(p):
+        total = p[:, 0] + p[:, 1]
+        return np.column_stack([p[:, 0] / total, np.log(total), total])
+
+    found = derive(rats(shared), function, list("mlt"), needs=[[0, 1]] * 3)
+    assert_allclose(found.value[0], 0.14430, atol=5e-6)
+    assert_allclose(found.value[1:], [2.756, np.inf], atol=5e-4)
+    assert_allclose(np.log(found.interval()[2]), found.interval()[1], atol=3e-5)
 
 
 def change_point(counts):

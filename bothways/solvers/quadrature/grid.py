@@ -79,7 +79,9 @@ class Grid(Outer):
         logs = self.logs if j else special.logsumexp(self.logs.reshape(len(self.logs), -1), axis=1)
         lines = np.moveaxis(logs, axis, -1).reshape(-1, logs.shape[axis])
         sides = [row[a] * self._stretched(self._u(a)) * (a != axis) for a in range(logs.ndim)]
-        offsets = np.moveaxis(sum(np.meshgrid(*sides, indexing="ij")), axis, -1)[..., 0].ravel()
+        offsets = np.moveaxis(np.sum(np.meshgrid(*sides, indexing="ij"), axis=0), axis, -1)[
+            ..., 0
+        ].ravel()
         used = lines.max(axis=1) > -DEEPEST
         lines, offsets = lines[used], offsets[used, None]
         ends = self._squeezed(
@@ -88,10 +90,10 @@ class Grid(Outer):
         step = self.step[: j + 1].min() / 2
         u = np.arange(ends.min(), ends.max() + step, step)
 
-        def at(rows: Array) -> Array:
+        def at(rows: Indices) -> Array:
             own = self._squeezed((width * self._stretched(u) - offsets[rows]) / row[axis])
             heights = along_rows(lines[rows], own / self.step[axis] - self.first[axis])
-            return np.exp(heights - self._log_stretch(own)).sum(axis=0, keepdims=True)
+            return np.asarray(np.exp(heights - self._log_stretch(own)).sum(axis=0, keepdims=True))
 
         density = in_chunks(at, np.arange(len(lines)), 2 * len(u)).sum(axis=0)
         space, cell = self.space, step / CELLS
@@ -153,7 +155,7 @@ class Grid(Outer):
         weighty = ray.log_mass > -DEPTH[len(self.lower) - 1]
         return ray.t[: np.flatnonzero(weighty | (ray.log_mass + emphasis > -MOMENT_DEPTH))[-1] + 1]
 
-    def _along(self, paths: list[Array]) -> Array:
+    def _along(self, paths: list[Array]) -> Indices:
         """Nodes along paths through the mass, so that one pass covers most of it."""
         places = []
         for path in paths:
@@ -166,7 +168,7 @@ class Grid(Outer):
     def _whitened(self, t: Array) -> Array:
         return np.linalg.solve(self.lower, (t - self.mode.place).T).T
 
-    def _flood(self, seeds: Array) -> None:
+    def _flood(self, seeds: Any) -> None:
         """Evaluate every node near `seeds`, and then near any node with mass, until none is new."""
         from scipy.ndimage import maximum_filter
 
@@ -252,7 +254,7 @@ class Grid(Outer):
         return errors
 
     @cached_property
-    def _cells(self) -> tuple[Array, Array, Array]:
+    def _cells(self) -> tuple[Indices, Array, Array]:
         """The first corner of each cell with mass, its ceiling, and their running sum."""
         top = self.logs
         for axis in range(top.ndim):

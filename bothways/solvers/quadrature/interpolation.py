@@ -38,7 +38,7 @@ def blend(stencil: Array, weights: Array) -> Array:
     curve = np.clip(
         np.einsum("...i,...i", stencil, weights), chord - 1, np.maximum(left, right) + OVERSHOOT
     )
-    return np.where(np.einsum("...i->...", stencil) > FLOOR / 2, curve, chord)
+    return np.asarray(np.where(np.einsum("...i->...", stencil) > FLOOR / 2, curve, chord))
 
 
 def _row_stencils(logs: Array) -> Array:
@@ -95,7 +95,7 @@ def between(nearby: Array, places: Array) -> Array:
     logs, weights = nearby[tuple(cell.T)], lagrange(places - cell, order)
     for axis in reversed(range(places.shape[1])):
         logs = blend(logs, weights[:, axis].reshape(len(cell), *[1] * axis, order))
-    return logs
+    return np.asarray(logs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from bothways.solvers.quadrature.modes import Peaks, climb
 from bothways.solvers.quadrature.search import LONGEST_RIDGE
 from bothways.solvers.quadrature.space import QuadratureError, RoughError, Space
 from bothways.solvers.quadrature.tails import MARGIN, DivergenceError
+from bothways.solvers.scalar import Indices
 
 REACH = 69.0  # as a logarithm: a power law that holds to 1e30 is taken to hold for ever
 SHORTEST = 10.0  # the same, for a ray that rounding cuts short
@@ -78,7 +79,7 @@ class Ray:
         return np.where(np.isnan(beyond), -np.inf, beyond)
 
 
-def ends_of(rays: Sequence[Ray]) -> Array:
+def ends_of(rays: Sequence[Ray]) -> Indices:
     """Where each ray's points end, among those of them all."""
     return np.cumsum([len(ray.distance) for ray in rays])
 

@@ -104,14 +104,10 @@ class Marginal(Density):
         """Of a linear model: the scales are well fixed, and the fit only worsens along each."""
         scales, is_linear = self.logarithmic, getattr(self.integral, "is_linear", False)
         transformed = np.array([own is not None for own in self.graphs.transforms.values()])
-        if (
-            not is_linear
-            or (transformed[self.owners] != scales).any()
-            or (sd[scales] > WELL_FIXED).any()
-        ):
+        if not is_linear or (sd[scales] > WELL_FIXED).any():
             return False
         shifts = np.multiply.outer([*BELOW[::-1], 0, *ABOVE], np.eye(self.size)[scales])
-        probes = np.vstack([0 * sd, np.diag(sd)[~scales & (sd > 0)]])
+        probes = np.vstack([0 * sd, np.diag(sd)[~transformed[self.owners] & (sd > 0)]])
         points = point + shifts[:, :, None] + probes
         cost, slope = self(points.reshape(-1, self.size))
         # The cost is a parabola in the coefficients, so one step takes them to their best.

@@ -16,7 +16,7 @@ from bothways.inference.model.dependence import Dependence, dependence_of
 from bothways.inference.model.graphs import Graphs
 from bothways.inference.model.parts import Parts, is_outside, total
 
-JOINTS_KEPT = STRUCTURES_KEPT = 8
+JOINTS_KEPT, STRUCTURES_KEPT = 8, 32
 
 
 class Joint(Graphs):

@@ -21,6 +21,7 @@ from bothways.inference.marginal.cholesky import Cholesky
 from bothways.inference.marginal.density import Marginal
 from bothways.inference.marginal.joint import Joint
 from bothways.inference.marginal.sparsity import Sparsity
+from bothways.inference.marginal.structure import design_of
 from bothways.inference.model.density import View
 from bothways.inference.model.dependence import Indices
 from bothways.inference.model.support import op_of
@@ -111,31 +112,36 @@ class Predictor:
         """Of the view's elements, along the block's coordinates."""
         whole = self._centre.points.copy()
         whole[:, self.density.outer] = centre
-        pieces = [self._slopes_of(view.density.view([v]), whole) for v in view.variables]
-        return sparse.csr_array(sparse.vstack(pieces))
+        pieces, count = [], 0
+        for own in (view.density.view([v]) for v in view.variables):
+            rows, columns, slopes = self._slopes_of(own, whole)
+            pieces.append((count + rows, columns, slopes))
+            count += int(np.prod(own.shapes[0]))
+        rows, columns, slopes = map(np.concatenate, zip(*pieces, strict=True))
+        shape = count, len(self.density.integral.block.places)
+        return sparse.csr_array((slopes, (rows, columns)), shape=shape)
 
-    def _slopes_of(self, view: View, whole: Array) -> sparse.csr_array:
+    def _slopes_of(self, view: View, whole: Array) -> tuple[Indices, Indices, Array]:
+        """The rows, columns and values of one variable's entries."""
         joint, block = view.density.graphs, self.density.integral.block
         assert isinstance(joint, Joint)
-        dependence = joint.dependence_of(view.density, view.mapped.outputs, summands=False)
-        pattern = sparse.csr_array(dependence.pattern[:, block.places])
-        count, widest = pattern.shape[0], np.diff(pattern.indptr).max(initial=0)
-        if not widest or not view.mapped.outputs[0].dtype.startswith("float"):
-            return sparse.csr_array(pattern.shape)
-        if count <= widest:
-            slopes = view.gradient(np.repeat(whole, count, axis=0), np.eye(count))
-            return sparse.csr_array(slopes[:, block.places])
-        # Coordinates of one colour meet in no element, and so can be moved together.
-        colour = Sparsity(sparse.csr_array(pattern.T @ pattern)).colour
-        steps = STEP * np.sqrt(self._centre.factor.variances[0])
-        rows, columns = pattern.nonzero()
+        design = design_of(view.density, view.mapped.values.inputs)
+        key = *view.variables, *self.density.integrated, design
+        rows, columns, colour = joint.known.get(key, lambda: _pattern(joint, view, block.places))
         slopes = np.empty(len(rows))
+        if not len(rows):
+            return rows, columns, slopes
+        if colour is None:
+            count = int(np.prod(view.shapes[0]))
+            each = view.gradient(np.repeat(whole, count, axis=0), np.eye(count))
+            return rows, columns, each[rows, block.places[columns]]
+        steps = STEP * np.sqrt(self._centre.factor.variances[0])
         for own in range(colour.max() + 1):
             moves = np.outer([1, -1], steps * (colour == own))
             ahead, behind = view(block.shifted(np.repeat(whole, 2, axis=0), moves))
             read = colour[columns] == own
             slopes[read] = (ahead - behind)[rows[read]] / (2 * steps[columns[read]])
-        return sparse.csr_array((slopes, (rows, columns)), shape=pattern.shape)
+        return rows, columns, slopes
 
     def _ceiling(self, variable: Variable) -> float:
         """1 for a chance, infinite for what is positive, and NaN for anything else."""
@@ -145,6 +151,22 @@ class Predictor:
         if isinstance(transform, LogOddsTransform | SimplexTransform) or isinstance(op, ps.Sigmoid):
             return 1.0
         return np.inf if isinstance(transform, LogTransform) or isinstance(op, ps.Exp) else np.nan
+
+
+def _pattern(joint: Joint, view: View, places: Indices) -> tuple[Indices, Indices, Indices | None]:
+    """The rows and columns at which a variable's elements may change with the block's coordinates.
+
+    Coordinates of one colour meet in no element, and so can be moved together. There are no
+    colours if a gradient of each element takes fewer evaluations.
+    """
+    dependence = joint.dependence_of(view.density, view.mapped.outputs, summands=False)
+    pattern = sparse.csr_array(dependence.pattern[:, places])
+    if not view.mapped.outputs[0].dtype.startswith("float"):
+        pattern = sparse.csr_array(pattern.shape)
+    rows, columns = pattern.nonzero()
+    if not len(rows) or pattern.shape[0] <= np.diff(pattern.indptr).max():
+        return rows, columns, None
+    return rows, columns, Sparsity(sparse.csr_array(pattern.T @ pattern)).colour
 
 
 def with_predictions(fit: Fit) -> MarginalEstimate:

@@ -1,6 +1,6 @@
 """What a marginal likelihood needs of a model and its data, worked out once."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from copy import copy
 from dataclasses import replace
 
@@ -33,10 +33,18 @@ def structure_of(density: Density, names: Collection[str]) -> tuple[Graphs, Lapl
         mask = np.array([rv.name in names for rv in joint.free])[density.owners]
         return integral_over(density, mask, joint.dependence(density))
 
-    arrays = [value for value in density.data.values() if isinstance(value, np.ndarray)]
+    design = design_of(density, joint.kernel.data)
     graphs = joint.known.get(frozenset(names), lambda: _outer_graphs(joint, names))
-    integral: Laplace = joint.known.get((frozenset(names), *map(digest, arrays)), build)
+    integral: Laplace = joint.known.get((frozenset(names), design), build)
     return graphs, replace(integral, joint=density)
+
+
+def design_of(density: Density, roots: Collection[Variable]) -> Hashable:
+    """All that a pattern of dependence can rest on: the data among `roots`, but for the readings."""
+    observed = set(density.graphs.observed.values())
+    arrays = {v: np.asarray(density.data[v]) for v in roots if v in density.data}
+    own = [array.shape if v in observed else digest(array) for v, array in arrays.items()]
+    return *density.shapes, *own
 
 
 def depends_on(expression: Variable, variables: Collection[Variable], parts: Parts) -> bool:

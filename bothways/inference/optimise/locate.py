@@ -124,8 +124,8 @@ def _search_with(
 
 def _has_no_floor(density: Density, found: Found, point: Array) -> bool:
     """Then no other coordinates can help."""
-    start = found.state.moved(density, point[None])
-    return not found.state.converged[0] and falls_for_ever(density, start)
+    state = found.state
+    return not state.converged[0] and falls_for_ever(density, state.moved(density, point[None]))
 
 
 def _no_worse(density: Density, found: Found, again: Found) -> bool:

@@ -1,5 +1,7 @@
 """The curvature at one optimum to full precision, by Richardson's extrapolation."""
 
+from itertools import batched, chain
+
 import numpy as np
 
 from bothways.inference.model.density import Mask
@@ -12,6 +14,7 @@ PRECISE, NOISY, USELESS = 1e-8, 3e-7, 0.1
 SHORT_LADDER, LONG_LADDER = range(-1, 4), range(-9, 19)
 REPEATS = 24
 LONG_STEP = 10.0
+NUMBERS_IN_A_CALL = 2000
 
 
 def refine(objective: Objective, state: State, logarithmic: Mask, quadratic: bool = False) -> None:
@@ -55,8 +58,12 @@ def _best_on(objective: Objective, state: State, ladder: list[Array]) -> tuple[A
     best, best_step = np.zeros_like(state.basis), ladder[0]
     least = np.where(state.free, np.inf, 0.0)
     recent: list[Array] = []
-    for step in ladder:
-        recent = [*recent[-4:], _probe(objective, state, step)]
+    # A small problem's time goes on the calls, so its whole ladder is probed in one.
+    together = max(NUMBERS_IN_A_CALL // state.basis.size, 1)
+    parts = (np.vstack(part) for part in batched(ladder, together))
+    probes = (_probe(objective, state[np.zeros(len(part), np.intp)], part) for part in parts)
+    for step, columns in zip(ladder, chain.from_iterable(probes), strict=True):
+        recent = [*recent[-4:], columns[None]]
         if len(recent) == 5:
             shorter, middle, longer = (_extrapolate(recent[i : i + 3]) for i in range(3))
             size = np.abs(np.einsum("bcc->bc", middle))

@@ -240,6 +240,16 @@ MEANS = {
     "slopes": (["z"], lambda: X * (pm.Normal("z", 0, 1, shape=7) * scale())[GROUP]),
     "zero sum": (["a"], lambda: pm.ZeroSumNormal("a", scale(), shape=7)[GROUP]),
     "steps": (["z"], lambda: scale() * pm.Normal("z", 0, 1, shape=len(X)).cumsum()),
+    "precision": (["z"], lambda: scale() * pm.Normal("z", 0, tau=1, shape=7)[GROUP]),
+    "less its mean": (["z"], lambda: scale() * ((z := pm.Normal("z", shape=7)) - z.mean())[GROUP]),
+    "scalars": (
+        ["z0", "z1", "z2"],
+        lambda: pt.stack([tau * pm.Normal(f"z{i}") for i, tau in enumerate([scale()] * 3)])[
+            GROUP % 3
+        ],
+    ),
+    "midpoints": ([], lambda: pt.sigmoid(scale() * (X - pm.Normal("b", shape=7)[GROUP]))),
+    "gain": ([], lambda: pt.concatenate([b := pm.Normal("b", shape=14), scale() * b])),
     "nested": (
         ["top", "a"],
         lambda: pm.Normal(

@@ -9,10 +9,13 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import pytensor.scalar as ps
 from pymc.distributions.multivariate import ZeroSumNormalRV
 from pymc.distributions.timeseries import AutoRegressiveRV, RandomWalkRV
-from pytensor.graph.traversal import toposort, walk
+from pytensor.graph.basic import Constant
+from pytensor.graph.traversal import graph_inputs, toposort, walk
+from pytensor.tensor.basic import Join, MakeVector
 from pytensor.tensor.einsum import Einsum
 from pytensor.tensor.extra_ops import CumOp
 from pytensor.tensor.math import Dot
@@ -26,11 +29,12 @@ from pytensor.tensor.subtensor import (
 )
 
 from bothways.inference.compile.evaluator import Evaluator, Values
-from bothways.inference.compile.mapping import lowered
+from bothways.inference.compile.mapping import as_tensor, lowered
 from bothways.inference.compile.structure import COMPILING, Variable
 from bothways.inference.marginal.standardised import STANDARD
 from bothways.inference.model.links import SELECTING
 from bothways.inference.model.parts import Parts
+from bothways.inference.model.reference import Interpreter
 from bothways.inference.model.support import constant_of, op_of
 
 # These are chosen for their correlations, and never as a vague prior.
@@ -38,6 +42,7 @@ STRUCTURED = basic.MvNormalRV, RandomWalkRV, AutoRegressiveRV
 SELECTING_SOME = Subtensor | AdvancedSubtensor | Reshape
 SETTING_SOME = IncSubtensor | AdvancedIncSubtensor
 LINEAR = *SELECTING, CumOp, ps.Identity, ps.Neg, ps.TrueDiv
+JOINING = ps.Add | ps.Sub | Join | MakeVector
 
 
 class Product(NamedTuple):
@@ -68,7 +73,7 @@ class Hierarchy:
         """`values` holds the data, and any values of the parameters."""
         size = dict(zip(self._sized, map(int, self._sizes(values)), strict=True))
         governors = {rv: set(parents) for rv, parents in self._parents.items()}
-        absorbing = [own for own in self._products if self._absorbs(own, size)]
+        absorbing = self._absorbing(size)
         for own in absorbing:
             governors[own.z] |= self._reached(own.scales)
         unscaled, outputs = [own.z for own in absorbing], {own.output for own in absorbing}
@@ -85,7 +90,7 @@ class Hierarchy:
 
     def _scaled(self) -> Iterator[Product]:
         """Follows each standardised variable through what is linear, to where it is scaled."""
-        made_of = {rv: rv for rv in self._free if _is_standard(rv)}
+        made_of = {rv: [rv] for rv in self._free if _is_standard(rv)}
         for node in toposort([*self._free, *self._data]) if made_of else ():
             if not self._variables.isdisjoint(node.outputs):
                 continue
@@ -94,9 +99,25 @@ class Hierarchy:
             carried = node.inputs if multiplies else node.inputs[: isinstance(op, LINEAR)]
             for own in filter(made_of.__contains__, carried):
                 if scales := [v for v in node.inputs if v is not own and self._reached([v])]:
-                    yield Product(output, made_of[own], scales)
+                    yield from (Product(output, z, scales) for z in made_of[own])
                 else:
                     made_of[output] = made_of[own]
+            # With any other term, as in k·(x − z), a change of z could not undo a scale.
+            if isinstance(op, JOINING) and all(v in made_of for v in node.inputs):
+                made_of[output] = list(dict.fromkeys(z for v in node.inputs for z in made_of[v]))
+
+    def _absorbing(self, size: dict[Variable, int]) -> list[Product]:
+        """The products whose scales are lost in z, which the data must not also see bare."""
+        products = [own for own in self._products if self._absorbs(own, size)]
+        scales = [self._reached(own.scales) for own in products]
+        scaled: Counter[Variable] = Counter()
+        for rv, z in {(rv, p.z) for p, own in zip(products, scales, strict=True) for rv in own}:
+            scaled[rv] += size[z]
+        # Of two standardised numbers, as in tau·z₁ and tau·z₂, the scale is the one that is shared.
+        pairs = zip(products, scales, strict=True)
+        products = [p for p, own in pairs if all(size[rv] < scaled[rv] for rv in own)]
+        bare = self._reached(self._data, {own.output for own in products})
+        return [own for own in products if own.z not in bare]
 
     def _absorbs(self, product: Product, size: dict[Variable, int]) -> bool:
         """Whether a change of z can undo any of the scales: of tau·x, but not of exp(−k·t)."""
@@ -148,9 +169,19 @@ def effects_of(parts: Parts) -> list[str]:
 
 def _is_standard(rv: Variable) -> bool:
     """Whether it has a location of 0 and a scale of 1, where a vague prior would not."""
-    op, inputs = rv.owner.op, rv.owner.inputs
+    op, inputs = getattr(rv.owner.op, "core_op", rv.owner.op), rv.owner.inputs
     if type(op) in (*STANDARD, basic.HalfNormalRV):
-        return list(map(constant_of, inputs[-2:])) == [0, 1]
+        return _is_always(inputs[-2], 0) and _is_always(inputs[-1], 1)
     if isinstance(op, ZeroSumNormalRV | basic.ExponentialRV):
-        return constant_of(inputs[2]) == 1
+        return _is_always(inputs[2 if op is rv.owner.op else -1], 1)
     return isinstance(op, STRUCTURED)
+
+
+def _is_always(parameter: Variable, value: float) -> bool:
+    """Also if it takes arithmetic to see, as it does for the scale of Normal(tau=1)."""
+    if not all(isinstance(root, Constant) for root in graph_inputs([parameter])):
+        return False
+    (plain,) = lowered([as_tensor(parameter)])
+    if np.isnan(known := plain.data if isinstance(plain, Constant) else constant_of(plain)).any():
+        (known,) = Interpreter([plain])({})
+    return bool(np.all(known == value))

@@ -40,7 +40,7 @@ def structure_of(density: Density, names: Collection[str]) -> tuple[Graphs, Lapl
 
 
 def design_of(density: Density, roots: Collection[Variable]) -> Hashable:
-    """All that a pattern of dependence can rest on: the data among `roots`, but for the readings."""
+    """What a pattern of dependence rests on: the data among `roots`, but for the readings."""
     observed = set(density.graphs.observed.values())
     arrays = {v: np.asarray(density.data[v]) for v in roots if v in density.data}
     own = [array.shape if v in observed else digest(array) for v, array in arrays.items()]

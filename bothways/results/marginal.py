@@ -56,7 +56,9 @@ class MarginalEstimate(Long, PointEstimate):
         return list(dict.fromkeys([*own, *self.notes]))
 
     def blocks(self, level: float = DEFAULT_LEVEL) -> list[Block]:
-        predicted = np.flatnonzero(self.places < 0).tolist()
+        predicted = np.flatnonzero(
+            (self.places < 0) & ("not_converged" not in self.raised)
+        ).tolist()
         # Scalars, such as REML's coefficients, come before long vectors are cut short.
         shown = choose([self.names[i] for i in predicted])[0]
         keep = [self.index(name) for name in shown]

@@ -142,13 +142,24 @@ def test_cbpp_by_quadrature(table, centred):
     assert fit.method == "by adaptive quadrature"
 
 
-def test_rats_by_conjugacy(table):
-    data = table("rats")
-    with pm.Model():
+def beta_binomial(trials, successes):
+    with pm.Model() as model:
         a, b = pm.HalfFlat("a"), pm.HalfFlat("b")
         pm.Potential("prior_ab", -2.5 * pt.log(a + b))
-        pm.Binomial("y", n=data.rats.values, p=pm.Beta("p", a, b, shape=71), observed=data.tumours)
-        fit = bw.mle()
+        pm.Binomial("y", n=trials, p=pm.Beta("p", a, b, shape=len(trials)), observed=successes)
+    return model
+
+
+def test_counts_with_no_spread_have_no_finite_shapes():
+    trials = np.arange(11, 82)
+    fit = bw.mle(beta_binomial(trials, np.round(0.3 * trials).astype(int)))
+    assert fit.flags == {"not_converged"}
+    assert "no more than they would by chance" in repr(fit)
+
+
+def test_rats_by_conjugacy(table):
+    data = table("rats")
+    fit = bw.mle(beta_binomial(data.rats.values, data.tumours))
     assert_allclose(fit.value[:2], [2.34162, 14.1148], rtol=1e-5)
     height = stats.betabinom.logpmf(data.tumours, data.rats, *fit.value[:2]).sum()
     assert fit.log_density == pytest.approx(height, abs=1e-9)
@@ -162,6 +173,46 @@ def test_an_intervals_ends_are_where_the_dense_profile_has_fallen():
     for tau in fit["tau"].interval(0.95):
         held = least(lambda x, tau=tau: dense_cost(READINGS, x[0], tau, x[1]), [10, 1])
         assert 2 * (held.fun - best.fun) == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-4)
+
+
+def test_laplace_on_crossed_counts():
+    rng, other = np.random.default_rng(2), np.arange(len(GROUP)) % 4
+    design = np.hstack([np.eye(7)[GROUP], np.eye(4)[other]])
+    counts = rng.poisson(np.exp(1.6 + design @ rng.normal(0, 0.7, 11)))
+    with pm.Model():
+        mu, tau = pm.Normal("mu", 0, 5), pm.HalfNormal("tau", 1, shape=2)
+        a, b = pm.Normal("a", 0, tau[0], shape=7), pm.Normal("b", 0, tau[1], shape=4)
+        pm.Poisson("y", pt.exp(mu + a[GROUP] + b[other]), observed=counts)
+        fit = bw.mle()
+
+    def cost(x):
+        scaled, z = design * np.repeat(x[1:], [7, 4]), np.zeros(11)
+        for _ in range(40):
+            mean = np.exp(x[0] + scaled @ z)
+            hessian = scaled.T * mean @ scaled + np.eye(11)
+            z += np.linalg.solve(hessian, scaled.T @ (counts - mean) - z)
+        return (z @ z + np.linalg.slogdet(hessian)[1]) / 2 - stats.poisson.logpmf(
+            counts, mean
+        ).sum()
+
+    best = least(cost, [2, 0.5, 0.5])
+    assert_allclose([*fit.value[:3], -fit.log_density], [*best.x, best.fun], rtol=1e-5)
+    assert "Laplace's approximation, which is not exact" in repr(fit)
+
+
+def test_new_data_in_one_model_give_the_answer_of_a_new_model():
+    with pm.Model():
+        mu = pm.Normal("mu", 0, 2000)
+        tau, sigma = pm.HalfNormal("tau", 100), pm.HalfNormal("sigma", 100)
+        own = effects(tau, 7, True)[pm.Data("group", GROUP[::-1] // 2)]
+        pm.Deterministic("mean", mu + own)
+        pm.Normal("y", mu + own, sigma, observed=pm.Data("readings", -READINGS))
+        assert bw.mle()["mean[0]"].sd > 0
+        pm.set_data({"group": GROUP, "readings": READINGS})
+        fit, fresh = bw.mle(), bw.mle(unbalanced())
+    assert_allclose([fit.value, fit.sd], [fresh.value, fresh.sd], rtol=1e-6)
+    weights = np.eye(10)[0] + np.eye(10)[3 + GROUP]
+    assert_allclose(fit["mean"].sd ** 2, np.vecdot(weights @ fresh.cov, weights), rtol=1e-6)
 
 
 def test_the_estimate_survives_pickle():

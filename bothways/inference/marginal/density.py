@@ -11,9 +11,10 @@ from bothways.errors import InputError
 from bothways.inference.compile.evaluator import Values
 from bothways.inference.compile.structure import Variable
 from bothways.inference.marginal.block import Conditional
-from bothways.inference.marginal.integrals import Gaussian, Laplace
+from bothways.inference.marginal.integrals import Closed, Gaussian, Laplace
 from bothways.inference.marginal.joint import Joint
 from bothways.inference.marginal.limits import NEARLY_THERE, Tails, tails_along
+from bothways.inference.marginal.peaks import is_convex, only_worsens
 from bothways.inference.marginal.standardised import Standardised
 from bothways.inference.marginal.structure import depends_on, structure_of
 from bothways.inference.model.density import Density, Mask, Rows, Target
@@ -25,9 +26,9 @@ from bothways.results.rounding import listed
 NUMBERS_IN_A_BATCH = 2e5
 # At this blur, not even the size of a slope can be trusted.
 HOPELESS = 1e5
-# Where a second peak is looked for, in the logarithm of each scale, and the largest error in that
-# at which the look is trusted.
-BELOW, ABOVE, WELL_FIXED = (-1.0, -2.0, -4.0, -8.0), (1.5, 3.5), 0.3
+# In the logarithm of a shape: where a search is on its way to infinity, and the places that must
+# be no better, by more than rounding, than the last, which overflows a variance.
+FAR_OUT, ON_THE_WAY, SAME_COST = 15.0, np.r_[-4:15:0.5, 360], 1e-7
 
 
 class Marginal(Density):
@@ -100,25 +101,23 @@ class Marginal(Density):
                 points[which] = tails.last
             return self.integral.conditional(self.whole(points), rows)
 
-    def has_one_peak(self, point: Array, sd: Array) -> bool:
-        """Of a linear model: the scales are well fixed, and the fit only worsens along each."""
-        scales, is_linear = self.logarithmic, getattr(self.integral, "is_linear", False)
-        transformed = np.array([own is not None for own in self.graphs.transforms.values()])
-        if not is_linear or (sd[scales] > WELL_FIXED).any():
-            return False
-        shifts = np.multiply.outer([*BELOW[::-1], 0, *ABOVE], np.eye(self.size)[scales])
-        probes = np.vstack([0 * sd, np.diag(sd)[~transformed[self.owners] & (sd > 0)]])
-        points = point + shifts[:, :, None] + probes
-        cost, slope = self(points.reshape(-1, self.size))
-        # The cost is a parabola in the coefficients, so one step takes them to their best.
-        along = slope.reshape(points.shape) @ probes[1:].T
-        steps = (
-            np.linalg.pinv(np.nan_to_num(along[:, :, 1:] - along[:, :, :1]))
-            @ along[:, :, 0, :, None]
-        )
-        best = cost.reshape(points.shape[:3])[..., 0] - np.vecdot(steps[..., 0], along[:, :, 0]) / 2
-        rises = np.diff(best, axis=0)
-        return bool((rises[: len(BELOW)] < 0).all() and (rises[len(BELOW) :] > 0).all())
+    def rivals_differ_in(self, point: Array, sd: Array) -> Mask | None:
+        mode = self.integral.conditional(self.whole(point[None]), np.zeros(1, np.intp)).points[0]
+        if not (np.isfinite(mode).all() and is_convex(self, self.joint, mode, self.outer, sd)):
+            return None
+        plain = np.array([own is None for own in self.graphs.transforms.values()])[self.owners]
+        is_linear = isinstance(self.integral, Gaussian) and self.integral.is_linear
+        return ~plain & (not only_worsens(self, point, sd, plain & is_linear))
+
+    def escape_from(self, point: Array) -> Array | None:
+        """Counts that scatter no more than by chance are best fitted with no spread at all."""
+        for axes in self._ways_to_a_limit if isinstance(self.integral, Closed) else ():
+            if (nearest := point[axes].min()) > FAR_OUT:
+                line = point + np.outer(ON_THE_WAY - nearest, axes)
+                cost = self(line)[0]
+                if cost[-1] < np.nanmin(cost) + SAME_COST:
+                    return np.asarray(line[-1])
+        return None
 
     def whole(self, points: Array) -> Array:
         """In the joint's coordinates, with the block at its start."""
@@ -173,12 +172,19 @@ class Marginal(Density):
     ) -> Iterator[tuple[Rows, Tails]]:
         """For the points that are blurred because they are near a limit."""
         left = ~(blur < 1)
-        for axis in np.flatnonzero(self.logarithmic) if left.any() and self._has_tails else ():
-            is_steep = (np.abs(slope[:, axis]) > NEARLY_THERE) & (blur < HOPELESS)
+        for axes in self._ways_to_a_limit if left.any() and self._has_tails else ():
+            is_steep = (np.abs(slope @ axes) > NEARLY_THERE) & (blur < HOPELESS)
             if len(which := np.flatnonzero(left & ~is_steep)):
-                tails = tails_along(self._integrand, points[which], rows[which], axis)
+                tails = tails_along(self._integrand, points[which], rows[which], axes)
                 left[which[tails.which]] = False
                 yield which[tails.which], tails
+
+    @cached_property
+    def _ways_to_a_limit(self) -> Mask:
+        """Each scale alone and, as a Beta(a, b) narrows to a point, all of them together."""
+        scales = self.logarithmic
+        together = [scales] * bool(isinstance(self.integral, Closed) and scales.sum() > 1)
+        return np.vstack([*together, np.eye(self.size, dtype=bool)[scales]])
 
     @cached_property
     def _has_tails(self) -> bool:

@@ -23,6 +23,8 @@ PER_DATUM, NEWTON_STEPS, NODES = 10, 6, 33
 # Beyond these a value has an error of about 1e-9: a pivot's inflation, an effect's size in its
 # own sd, and the size of a Beta or Gamma.
 MOST_INFLATION, MOST_SHARPNESS, LARGEST_SHAPE = 1e7, 1e7, 1e6
+# At this size of a Beta or Gamma, rounding could pass for a peak.
+HOPELESS_SHAPE = 1e9
 # The slope is corrected if rounding has left the mode this far off, in the slope's own terms.
 NOTICEABLE = 1e-11
 
@@ -106,7 +108,11 @@ class Closed(Laplace):
         at = self.conjugate.given(self.joint, points, rows)
         size = np.where(self.conjugate.is_rate, at.a, at.a + at.b).max(axis=1)
         slope = self.conjugate.marginal_slope(self.joint, at, rows)
-        return -at.log_marginal, slope, size / LARGEST_SHAPE
+        return (
+            np.where(size < HOPELESS_SHAPE, -at.log_marginal, np.nan),
+            slope,
+            size / LARGEST_SHAPE,
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,7 +42,7 @@ class Joint(Graphs):
         parts = self.parts
         with COMPILING:
             terms = [parts.factors[term] for term in (*parts.observed, *parts.likelihoods)]
-            terms += [parts.factors[term] for term in self._tied]
+            terms += [parts.factors[term] for term in self.tied]
             terms += [term for rv in self.effects for term in self._log_density(rv)]
             return lowered(self._in_coordinates(terms))
 
@@ -51,7 +51,7 @@ class Joint(Graphs):
         """The other log densities, and their Jacobians."""
         parts = self.parts
         with COMPILING:
-            terms = [parts.factors[term] for term in parts.priors if term not in self._tied]
+            terms = [parts.factors[term] for term in parts.priors if term not in self.tied]
             terms += [term for rv in self._others for term in self._log_density(rv)]
             return lowered(self._in_coordinates(terms))
 
@@ -60,7 +60,7 @@ class Joint(Graphs):
         parts = self.parts
         with COMPILING:
             tests = [is_outside(parts.factors[rv], rv) for rv in self._others]
-            tests += [is_outside(parts.factors[v]) for v in parts.priors if v not in self._tied]
+            tests += [is_outside(parts.factors[v]) for v in parts.priors if v not in self.tied]
             for rv in self.effects:
                 if isinstance(transform := self.transforms[rv], Standardised):
                     tests += parts.in_values([~transform.is_proper(*rv.owner.inputs)])
@@ -81,7 +81,7 @@ class Joint(Graphs):
     def as_written(self) -> Variable:
         """The total of `likelihoods`, from PyMC's own densities of the effects."""
         parts = self.parts
-        terms = [*parts.observed, *parts.likelihoods, *self._tied, *self.effects]
+        terms = [*parts.observed, *parts.likelihoods, *self.tied, *self.effects]
         with COMPILING:
             jacobians = [term for rv in self.effects for term in self._jacobian(rv)]
             whole = total([*map(parts.factors.get, terms), *jacobians])
@@ -103,7 +103,7 @@ class Joint(Graphs):
         return [rv for rv in self.parts.parameters if rv not in self.effects]
 
     @cached_property
-    def _tied(self) -> list[Variable]:
+    def tied(self) -> list[Variable]:
         """The prior's Potentials that are part of the effects' density."""
         blockers = self.parts.parameters
         effects = set(self.effects)

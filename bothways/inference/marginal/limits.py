@@ -10,14 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bothways.inference.model.density import Rows
+from bothways.inference.model.density import Mask, Rows
 from bothways.results import Array
 
 type Integrand = Callable[[Array, Rows], tuple[Array, Array, Array]]
 
 # The values of a logarithmic coordinate from which a limit may be approached.
 RUNG = 1.5
-LADDER = RUNG * np.arange(-30, 31)
+COARSE, FINE = RUNG * np.arange(-30, 31, 5), RUNG * np.arange(-1, 5)
 # There the cost must be within this of its limit, and follow the first or second power this well.
 NEARLY_THERE, POWER_ERROR = 0.05, 0.1
 
@@ -32,28 +32,35 @@ class Tails:
     last: Array
 
 
-def tails_along(integrand: Integrand, points: Array, rows: Rows, axis: int) -> Tails:
-    """For those of the points that are on the way to a limit along one axis."""
-    count = len(points)
-    # Points that differ only along the axis share a ladder.
-    others = np.column_stack([np.delete(points, axis, axis=1), rows])
-    _, first, copies = np.unique(others, axis=0, return_index=True, return_inverse=True)
-    rungs = np.repeat(points[first], len(LADDER), axis=0)
-    rungs[:, axis] = np.tile(LADDER, len(first))
-    cost, slope, blur = integrand(rungs, np.repeat(rows[first], len(LADDER)))
-    usable = ((blur < 1) & np.isfinite(cost)).reshape(-1, len(LADDER))[copies]
-    nearest = np.where(usable, np.abs(LADDER - points[:, [axis]]), np.inf).argmin(axis=1)
-    way = np.where(points[:, axis] > LADDER[nearest], 1, -1)
-    before = np.clip(nearest - way, 0, len(LADDER) - 1)
-    last, inner = (copies * len(LADDER) + place for place in (nearest, before))
-    measured = np.log(slope[inner, axis] / slope[last, axis]) / RUNG
+def tails_along(integrand: Integrand, points: Array, rows: Rows, axes: Mask) -> Tails:
+    """For those of the points that are on the way to a limit as the `axes` all move together."""
+    lead = int(axes.argmax())
+    place = points[:, lead]
+
+    def at(which: Rows, ladder: Array) -> tuple[Array, Array, Array, Mask]:
+        rungs = points[which, None] + (ladder - place[which, None])[..., None] * axes
+        cost, slope, blur = integrand(np.vstack(rungs), np.repeat(rows[which], rungs.shape[1]))
+        usable = ((blur < 1) & np.isfinite(cost)).reshape(rungs.shape[:2])
+        return rungs, cost.reshape(usable.shape), slope.reshape(rungs.shape), usable
+
+    usable = at(np.arange(len(points)), COARSE)[3]
+    if not len(which := np.flatnonzero(usable.any(axis=1))):
+        return Tails(which, place[which], points[which], points[which])
+    foot = COARSE[np.where(usable, np.abs(COARSE - place[:, None]), np.inf).argmin(axis=1)][which]
+    way, each = np.where(place[which] > foot, 1, -1), np.arange(len(which))
+    ladder = foot[:, None] + way[:, None] * FINE
+    rungs, cost, slope, usable = at(which, ladder)
+    nearest = np.where(usable, np.abs(ladder - place[which, None]), np.inf)[:, 1:].argmin(axis=1)
+    last, inner, along = (each, nearest + 1), (each, nearest), slope @ axes
+    measured = np.log(along[inner] / along[last]) / RUNG
     power = np.clip(np.rint(measured), 1, 2)
-    is_tail = usable[np.arange(count), nearest] & usable[np.arange(count), before]
-    is_tail &= (abs(measured - power) < POWER_ERROR) & (abs(slope[last, axis]) < NEARLY_THERE)
-    left = np.exp(-power * np.abs(points[:, axis] - LADDER[nearest]))
+    is_tail = usable[inner] & (abs(measured - power) < POWER_ERROR)
+    is_tail &= abs(along[last]) < NEARLY_THERE
+    left = np.exp(-power * way * (place[which] - ladder[last]))
     rise, ratio = cost[last] - cost[inner], np.expm1(power * RUNG)
     share = (1 - left) / ratio
     onward = slope[last] + share[:, None] * (slope[last] - slope[inner])
-    onward[:, axis] = rise * way * power * left / ratio
-    which = np.flatnonzero(is_tail)
-    return Tails(which, (cost[last] + share * rise)[which], onward[which], rungs[last[which]])
+    onward[:, lead] = 0
+    onward[:, lead] = rise * way * power * left / ratio - onward @ axes
+    cost = cost[last] + share * rise
+    return Tails(which[is_tail], cost[is_tail], onward[is_tail], rungs[last][is_tail])

@@ -30,6 +30,7 @@ from bothways.results.rounding import listed
 
 # In sd, for the differences that give each part.
 STEP = 1e-3
+NO_SPREAD = "The groups differ no more than they would by chance: fit one value for them all."
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,15 +176,19 @@ def with_predictions(fit: Fit) -> MarginalEstimate:
     assert isinstance(density, Marginal)
     predictor, joint = Predictor(fit, density), density.joint.graphs
     estimate = predictor.estimate(joint.free, fit)
-    notes = (*fit.notes, *how_integrated(density))
+    has_escaped = density.escape_from(fit.optimum.state.point[0]) is not None
+    notes = (*fit.notes, *[NO_SPREAD] * has_escaped, *how_integrated(density))
     return replace(estimate, notes=notes, derive=predictor.derived)
 
 
 def how_integrated(density: Marginal) -> list[str]:
-    effects = density.effects
+    joint, effects = density.joint.graphs, density.effects
+    assert isinstance(joint, Joint)
     flat = [rv.name for rv in density.integrated if rv.name not in effects]
     sentences = {
         f"Integrated out {density.integral.method}: {listed(effects)}.": effects,
         f"REML: the coefficients ({listed(flat)}) are integrated out, with flat priors.": flat,
     }
+    tied = [v.name for v in joint.tied]
+    sentences[f"The Potential {listed(tied)} counts as part of their density, as written."] = tied
     return [sentence for sentence, names in sentences.items() if names]

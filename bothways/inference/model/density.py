@@ -91,9 +91,13 @@ class Density:
         evaluate_all(self.graphs.kernel.address, points, rows, self.tables, cost, slope)
         return cost, slope
 
-    def has_one_peak(self, point: Array, sd: Array) -> bool:
-        """Whether a quick look shows that no other start could find a better optimum."""
-        return False
+    def rivals_differ_in(self, point: Array, sd: Array) -> Mask | None:
+        """The only coordinates that could lead to a better optimum, if a quick look shows it."""
+        return None
+
+    def escape_from(self, point: Array) -> Array | None:
+        """A point as good as infinite, if the cost is known to fall all the way there."""
+        return None
 
     def of(self, target: Target) -> "Density":
         return Density(self.graphs, target, self.data)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bothways.inference.model.density import Density, Mask
-from bothways.inference.optimise.boundary import settle
+from bothways.inference.optimise.boundary import settle, sliding
 from bothways.inference.optimise.constraints import find_constraints, is_blocked
 from bothways.inference.optimise.curvature import measure, steps
 from bothways.inference.optimise.newton import minimise, ran_away
@@ -27,6 +27,8 @@ THIN = 300
 LEAST_CANCELLATION = 1e-7
 RIDGE_SPAN = 100.0
 CLEAR_LEAD = 100.0
+# In the logarithm of a scale: this far from its best, the cost still shows which way it falls.
+SHOULDER = 3.0
 # Optima whose costs differ by less than this are mirror images, such as swapped labels.
 MIRRORED = 1e-6
 
@@ -54,6 +56,8 @@ def search(
     """
     logarithmic = density.logarithmic
     first = minimise(density, _begin(density, start[None], free), logarithmic)
+    if free.all() and (beyond := density.escape_from(first.point[0])) is not None:
+        return Found(first.moved(density, beyond[None]), thin=~free)
     thin = first.sd[0] * first.sharpness[0] > THIN
     if not first.regular[0] and (thin & ~logarithmic).any():
         first = _without_wandering(density, start, first)
@@ -74,9 +78,12 @@ def search(
     affordable = int(BUDGET / ((density.observations + 20 * density.size) * 2 * density.size))
     if not searched.any() or (affordable < 2 and first.regular[0]):
         return Found(first, thin)
-    if first.regular[0] and density.has_one_peak(first.point[0], first.sd[0]):
+    narrowed = density.rivals_differ_in(first.point[0], first.sd[0]) if first.converged[0] else None
+    if narrowed is not None and not (searched := searched & narrowed).any():
         return Found(first, thin)
     starts = candidates(density, start, first, searched)
+    if narrowed is not None:
+        starts = np.where(searched, starts, first.point)
     if (
         trusted
         and first.regular[0]
@@ -84,13 +91,15 @@ def search(
     ):
         return Found(first, thin)
     restarts = _run(density, starts[: np.clip(affordable, 2, RESTARTS)], free, 40, span)
+    if narrowed is not None:
+        restarts.converged &= ~_on_a_shoulder(density, restarts, first.point[0])
     everyone = _stack(first, restarts)
     _follow_constraints(density, everyone)
     costs = everyone.cost[everyone.converged]
     several = (
         len(costs) > 0 and np.ptp(costs) > SAME_COST + 8 * everyone.noise[0] + 4 * cancellation
     )
-    if several or not len(costs):
+    if (several and narrowed is None) or not len(costs):
         many = _begin(density, starts[RESTARTS : max(4 * affordable, 4 * RESTARTS)], free, span)
         minimise(density, many, logarithmic, iterations=4)
         finalists = many[_best_apart(many, int(np.clip(affordable, 2, FINALISTS)))]
@@ -112,6 +121,16 @@ def search(
     return Found(
         everyone[[best]], thin, local_optima=_local_optima(everyone, best), unbounded=unbounded
     )
+
+
+def _on_a_shoulder(density: Density, restarts: State, peak: Array) -> Mask:
+    """Where a scale has all but vanished, the cost is level even if it falls towards the `peak`."""
+    lost = sliding(restarts, density.logarithmic)
+    points = np.where(lost, peak - SHOULDER * np.sign(peak - restarts.point), restarts.point)
+    which = np.flatnonzero(lost.any(axis=1) & restarts.converged)
+    falls = np.zeros(len(restarts), dtype=bool)
+    falls[which] = density(points[which])[0] < restarts.cost[which] - SAME_COST
+    return falls
 
 
 def _without_wandering(density: Density, start: Array, first: State) -> State:

@@ -227,6 +227,8 @@ def _past_forks(
     peak: Peak, view: View, weights: Array, origin: Array, ends: Array, z: float, precision: float
 ) -> Array:
     """The ends of one problem, moved outwards where the refits took the worse branch of a fork."""
+    if peak.density.rivals_differ_in(peak.state.point[0], peak.state.sd[0]) is not None:
+        return ends  # a cost that is convex in the coefficients has no fork, and refits are dear
     columns = peak.state.basis[0].T[peak.state.free[0]]
     columns /= np.abs(columns[:, peak.density.logarithmic]).max(axis=1, initial=1)[:, None]
     starts = peak.state.point + np.vstack([share * columns for share in (-1, -0.25, 0.25, 1)])

@@ -5,45 +5,21 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import _posteriors
 import arviz
-import numpy as np
 import nutpie
 import pymc as pm
+from _posteriors import MODELS, line, regression
 from _timing import header, median_time, quiet, row, timed, versions
 
 import bothways as bw
 
-LINE = bw.examples.get("straight-line").arguments()
-
-
-def line(x: Any = LINE["x"], y: Any = LINE["y"]) -> Any:
-    with pm.Model() as model:
-        mean = pm.Flat("intercept") + pm.Flat("slope") * np.asarray(x)
-        pm.Normal("observed", mean, 0.3, observed=pm.Data("y", y))
-    return model
-
-
-def regression(n: int = 200, k: int = 5) -> Any:
-    rng = np.random.default_rng(0)
-    design = rng.normal(size=(n, k))
-    y = design @ rng.normal(size=k) + rng.normal(size=n)
-    with pm.Model() as model:
-        mean = design @ pm.Normal("beta", 0, 2, shape=k)
-        pm.Normal("observed", mean, pm.HalfNormal("sigma", 2), observed=pm.Data("y", y))
-    return model
-
-
-def schools() -> Any:
-    data = bw.examples.get("random-effects").arguments()
-    with pm.Model() as model:
-        theta = pm.Normal("mu", 0, 5) + pm.HalfCauchy("tau", 5) * pm.Normal("z", shape=8)
-        y = pm.Data("y", np.array(data["y"], dtype=float))
-        pm.Normal("observed", theta, np.array(data["sigma"], dtype=float), observed=y)
-    return model
+CALLS = 3
 
 
 def ours(model: Any, seed: int = 0) -> Any:
@@ -54,30 +30,46 @@ def pymc(model: Any, seed: int = 0) -> Any:
     return pm.sample(1000, chains=4, model=model, random_seed=seed, progressbar=False)
 
 
-def rate(model: Any, sampler: Callable[[Any, int], Any]) -> float:
-    """The smallest bulk effective size per second of the whole call: the median of five calls."""
-    sampler(model, 0)
-    rates = []
-    for seed in range(1, 6):
-        y = model["y"].get_value()
-        pm.set_data({"y": y + np.random.default_rng(seed).normal(0, 0.01, len(y))}, model=model)
+def effective_size(model: Any, tree: Any) -> float:
+    """The least of any parameter's bulk and tail sizes. Antithetic draws inflate only the bulk."""
+    names = [rv.name for rv in model.free_RVs]
+    bulk = arviz.ess(tree, var_names=names)
+    tail = arviz.ess(tree, var_names=names, method="tail", prob=(0.05, 0.95))
+    return min(float(own.min()) for sizes in (bulk, tail) for own in sizes.data_vars.values())
+
+
+def rates(model: Any, sampler: Callable[[Any, int], Any]) -> tuple[float, float]:
+    """Effective draws in each second of a whole call, by the clock and of CPU time: medians."""
+    found = []
+    for seed in range(1, CALLS + 1):
+        pm.set_data({"y": model["y"].get_value()}, model=model)
+        began = time.process_time()
         seconds, tree = timed(lambda seed=seed: sampler(model, seed))
-        rates.append(min(float(v.min()) for v in arviz.ess(tree).data_vars.values()) / seconds)
-    return statistics.median(rates)
+        used, size = time.process_time() - began, effective_size(model, tree)
+        found.append((size / seconds, size / used))
+    by_clock, by_cpu = map(statistics.median, zip(*found, strict=True))
+    return by_clock, by_cpu
 
 
 def repeat_calls() -> None:
-    header("effective draws a second", "bw.sample", "pm.sample", "ratio", "nutpie", "ratio")
-    cases = {"founding line": line, "well-scaled regression": regression, "eight schools": schools}
-    for name, make in cases.items():
-        compiled = nutpie.compile_pymc_model(make())
+    columns = "bw.sample", "nutpie", "ratio", "ratio by CPU time", "first call", "nutpie's compile"
+    header("effective draws a second", *columns)
+    ratios = []
+    for make, name in MODELS.items():
+        model = make()
+        first = timed(lambda model=model: ours(model))[0]
+        compiling, compiled = timed(lambda model=model: nutpie.compile_pymc_model(model))
 
         def precompiled(model: Any, seed: int, compiled: Any = compiled) -> Any:
             fresh = compiled.with_data(y=model["y"].get_value())
             return nutpie.sample(fresh, chains=4, seed=seed, progress_bar=False)
 
-        mine, *peers = (rate(make(), sampler) for sampler in (ours, pymc, precompiled))
-        row(name, f"{mine:,.0f}", *(f"{peer:,.0f} | {mine / peer:.1f}" for peer in peers))
+        mine, peer = (rates(model, sampler) for sampler in (ours, precompiled))
+        ratios.append([a / b for a, b in zip(mine, peer, strict=True)])
+        speeds = f"{mine[0]:,.0f}", f"{peer[0]:,.0f}", *(f"{ratio:.1f}" for ratio in ratios[-1])
+        row(name, *speeds, f"{first:.1f} s", f"{compiling:.1f} s")
+    for name, summary in ("geometric mean", statistics.geometric_mean), ("least", min):
+        row(name, "", "", *(f"{summary(own):.1f}" for own in zip(*ratios, strict=True)), "", "")
 
 
 def in_new_process(*arguments: object, cache: str | None = None) -> list[float]:
@@ -123,7 +115,7 @@ def megabytes(field: str) -> float:
 
 def child(task: str, first: str, second: str) -> None:
     if task == "first":
-        model = globals()[first]()
+        model = getattr(_posteriors, first)()
         print(timed(lambda: globals()[second](model))[0])
         return
     before = megabytes("VmRSS")

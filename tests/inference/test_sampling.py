@@ -132,6 +132,14 @@ def test_separate_modes_get_their_weights(error):
     assert float((tree.posterior["root"] > 0).mean()) == pytest.approx(expit(1.2), abs=0.03)
 
 
+def test_modes_that_are_corners_get_their_weights():
+    with pm.Model() as model:
+        pm.Mixture("x", [0.77, 0.23], pm.Laplace.dist(np.array([-10.0, 10]), np.array([0.3, 0.5])))
+    with pytest.warns(SamplingWarning, match="2 separate modes"):
+        x = bw.sample(model, seed=1).posterior["x"]
+    assert float((x < 0).mean()) == pytest.approx(0.77, abs=0.03)
+
+
 def test_a_gaussian_peak_does_not_hide_a_distant_one():
     with pm.Model() as model:
         pm.Normal("y", abs(pm.Normal("root", 2.7, 3)), 1e-3, observed=2.0)
@@ -193,6 +201,15 @@ def test_one_seed_gives_the_same_draws_even_in_another_process():
     model = bw.examples.get("gaussian-sample").model()
     totals = [bw.sample(model, seed=seed).posterior["sigma"].values.sum().hex() for seed in (5, 6)]
     assert totals[0] == elsewhere.stdout.strip() != totals[1]
+
+
+def test_a_whole_number_rate_is_inverted_as_a_float_in_every_model():
+    for rate in 10, 7, 4:
+        with pm.Model() as model:
+            pm.Exponential("wait", rate)
+        assert float(bw.sample(model, seed=1).posterior["wait"].mean()) == pytest.approx(
+            1 / rate, rel=0.12
+        )
 
 
 @pytest.mark.parametrize("options", [{"draws": 0}, {"chains": 1.5}, {"seed": -1}])

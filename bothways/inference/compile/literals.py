@@ -59,7 +59,15 @@ def _is_literal(variable: Variable) -> bool:
     return isinstance(variable, TensorConstant) and not is_input(variable)
 
 
+def prepared(node: Any, inputs: Sequence[Variable]) -> Any:
+    """A copy that its Op can `perform`. Unprepared, the reciprocal of a whole number may be 0."""
+    copy = Apply(node.op, inputs, [output.clone() for output in node.outputs])
+    node.op.prepare_node(copy, None, None, "py")
+    return copy
+
+
 def _folded(node: Any, inputs: Sequence[Variable]) -> list[Variable]:
+    node = prepared(node, inputs)
     cells: list[list[Any]] = [[None] for _ in node.outputs]
     node.op.perform(node, [variable.data for variable in inputs], cells)
     pairs = zip(node.outputs, cells, strict=True)

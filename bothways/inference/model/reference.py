@@ -19,9 +19,11 @@ from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import graph_inputs, toposort
 from pytensor.scalar import Add, Mul
 from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.type import TensorType
 
 from bothways.errors import InputError
+from bothways.inference.compile.literals import prepared
 from bothways.inference.compile.snapshot import Variable, is_users
 from bothways.inference.compile.structure import COMPILING, Recent, out_of_range
 from bothways.results import Array
@@ -134,6 +136,8 @@ def _step(node: Any) -> Step:
         return lambda inputs: [np.asarray(reduce(combine, inputs, first))]
     if isinstance(op, HasInnerGraph | Blockwise | IfElse) and scalar_op is None:
         return _linked(node)
+    if isinstance(op, Elemwise):
+        node = prepared(node, node.inputs)
 
     def perform(inputs: list[Any]) -> list[Any]:
         cells: list[list[Any]] = [[None] for _ in node.outputs]

@@ -28,6 +28,8 @@ WIDTH_ROUNDS, CENTRING_ROUNDS = 8, 6
 ROUGHLY, EXACTLY = 0.3, 0.02
 LEAST_POWER = 0.2
 NUDGE = 1e-3
+# Fewer single numbers than this under one factor are a formula, such as A·sin(ωt + φ).
+FEWEST_SINGLES = 3
 
 
 @dataclass(frozen=True)
@@ -190,17 +192,22 @@ def _likelihood_powers(density: Density, has_parents: Mask, tried: Rows) -> tupl
     """
     factors, noises = np.zeros((2, density.size, len(tried)))
     sizes = np.bincount(density.owners)[density.owners]
-    at_zero = (sizes > 1) & (density.start == 0) & ~density.logarithmic
-    owners = np.unique(density.owners[at_zero | has_parents])
-    if not len(owners) or not len(tried):
+    at_zero = (density.start == 0) & ~density.logarithmic
+    members = (
+        density.owners == np.unique(density.owners[at_zero & (sizes > 1) | has_parents])[:, None]
+    )
+    # Effects that are written one by one are tried together.
+    if (singles := at_zero & (sizes == 1) & ~has_parents).sum() >= FEWEST_SINGLES:
+        members = np.vstack([members, singles])
+    if not len(members) or not len(tried):
         return factors, noises
     likelihood = density.of("mle")
-    members = density.owners == owners[:, None]
     points = (
         density.start + NUDGE * np.random.default_rng(0).uniform(0.5, 1, density.size) * ~members
     )
     for own, point, slope in zip(members, points, likelihood(points)[1], strict=True):
-        idle, others = (slope[tried] == 0) & at_zero[own].all(), ~own[tried]
+        idle = (slope[tried] == 0) & at_zero[own].all()
+        others = density.owners[own, None] != density.owners[tried]
         if not (idle & others).any() and not has_parents[own].any():
             continue
         shifted, change = _shifted(density, point, tried)
@@ -208,6 +215,7 @@ def _likelihood_powers(density: Density, has_parents: Mask, tried: Rows) -> tupl
         powers = _steady(np.log(slopes[..., own] / slope[own]) / change, EXACTLY) * others
         factors[own] = powers * idle
         noises[own] = powers * (~idle & density.logarithmic[tried])
+    factors[singles] *= np.count_nonzero(factors[singles], axis=0) >= FEWEST_SINGLES
     return factors, noises
 
 

@@ -12,12 +12,16 @@ from bothways.inference.optimise.multistart import CLEAR_LEAD, candidates
 from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.state import State, begin
 from bothways.inference.sampling.coordinates import Compiled, Whitening
+from bothways.inference.sampling.funnels import Funnel
 from bothways.results import Array
 
 NEGLIGIBLE_MASS = 1e-4
 # In sd: how near Newton's method must come, and how near a climb must be to count as back home.
 TOLERANCE, HOME = 1e-2, 1.0
-ITERATIONS = 40
+# Effects are not polished, and belong to another peak only if one is so many sd away.
+APART = 3.0
+# Newton's iterations: at most, and from the end of a climb, which is at a peak if there is one.
+ITERATIONS, POLISHING = 40, 10
 # Five components have 120 orders.
 MOST_COMPONENTS = 5
 
@@ -67,31 +71,48 @@ class Peak:
         offset = point[: self.section.size] - self.state.point[0]
         # An angle's coordinate meets the same peak once in every turn.
         offset = np.where(self.section.angles, (offset + np.pi) % (2 * np.pi) - np.pi, offset)
-        return bool(np.linalg.norm(self.state.inverse[0] @ offset) < HOME)
+        held = np.abs(point - self.section.point)[self.section.size :]
+        return bool(np.linalg.norm(self.state.inverse[0] @ offset) < HOME and (held < APART).all())
 
 
-def peak_near(section: Section, like: Peak | None = None) -> Peak | None:
+def peak_near(
+    section: Section, like: Peak | None = None, iterations: int = ITERATIONS
+) -> Peak | None:
     """Newton's method from the section's point. None unless it ends at a smooth peak."""
     start = section.point[None, : section.size]
     scale = np.where(section.logarithmic | (start == 0), 1.0, np.maximum(np.abs(start), 1e-3))
     state = begin(section, start, scale=scale)
     if like is not None:
         state.basis, state.inverse = like.state.basis.copy(), like.state.inverse.copy()
-    minimise(section, state, section.logarithmic, iterations=ITERATIONS, tolerance=TOLERANCE)
+    minimise(section, state, section.logarithmic, iterations=iterations, tolerance=TOLERANCE)
     return Peak(section, state) if is_parabolic(section, state) else None
 
 
-def climbs_from_afar(peak: Peak, start: Array, given: Mask, count: int) -> tuple[Array, Array]:
-    """Where `count` scattered starts lead, and the log densities, unless it is back to the peak."""
+def scattered(density: Density, start: Array, given: Mask, count: int) -> Array:
+    """Starts for a search. Those that the user has `given` are kept to, as in `locate`."""
+    searched = density.logarithmic | ~given
+    return candidates(density, start, begin(density, start[None]), searched, count)
+
+
+def climbs_from_afar(
+    peak: Peak, start: Array, given: Mask, count: int, funnel: Funnel | None = None
+) -> tuple[Array, Array]:
+    """The `climbs` from `count` scattered starts."""
+    section, far = peak.section, scattered(peak.section.density, start, given, count)
+    starts = section.whole(far[:, section.outer])
+    if funnel is not None:
+        # The other starts leave the effects at their means, from where a climb is short.
+        starts[::3] = [funnel.coordinates(point) for point in far[::3]]
+    return climbs(peak, starts)
+
+
+def climbs(peak: Peak, starts: Array) -> tuple[Array, Array]:
+    """Where the starts lead, and the log densities, unless it is back to the peak."""
     section, whitening = peak.section, peak.whitening
-    density = section.density
-    far = candidates(
-        density, start, begin(density, start[None]), density.logarithmic | ~given, count
-    )
-    z = whitening.coordinates(section.whole(far[:, section.outer]))
+    z = whitening.coordinates(starts)
     z, heights, arrived = whitening.of(section.kernel).climb(z, HOME)
     away = np.isfinite(heights) & ~(np.linalg.norm(z, axis=1) < HOME)
-    if section.size < density.size:
+    if section.size < len(section.point):
         away &= arrived  # Newton's method could not finish the coordinates that it holds
     return whitening.points(z[away]), heights[away]
 
@@ -102,8 +123,8 @@ def peaks_at(ends: Array, heights: Array, known: list[Peak]) -> list[Peak]:
     for i in np.argsort(-heights):
         is_high = heights[i] + known[0].state.cost[0] > -CLEAR_LEAD
         is_new = is_high and not any(peak.holds(ends[i]) for peak in peaks)
-        found = peak_near(known[0].section.through(ends[i])) if is_new else None
-        if found and not any(peak.holds(found.state.point[0]) for peak in peaks):
+        found = peak_near(known[0].section.through(ends[i]), None, POLISHING) if is_new else None
+        if found and not any(peak.holds(found.whitening.centre) for peak in peaks):
             peaks.append(found)
     return peaks
 
@@ -113,7 +134,7 @@ def weighty(peaks: list[Peak]) -> list[Peak]:
     ranked, kept = sorted(peaks, key=lambda peak: -peak.log_mass), list[Peak]()
     for peak in ranked:
         is_heavy = not peak.log_mass < ranked[0].log_mass + np.log(NEGLIGIBLE_MASS)
-        if is_heavy and not any(other.holds(peak.state.point[0]) for other in kept):
+        if is_heavy and not any(other.holds(peak.whitening.centre) for other in kept):
             kept.append(peak)
     return kept
 

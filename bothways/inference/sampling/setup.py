@@ -12,15 +12,18 @@ from bothways.inference.optimise.locate import COARSE, Assignment, Optimum, loca
 from bothways.inference.optimise.multistart import RESTARTS, is_quadratic
 from bothways.inference.optimise.state import State
 from bothways.inference.sampling.coordinates import ALWAYS_DENSE, Compiled, Whitening, Written
+from bothways.inference.sampling.corners import with_corners
 from bothways.inference.sampling.effects import Effects, find_effects
 from bothways.inference.sampling.funnels import Funnel, funnel_at
 from bothways.inference.sampling.peaks import (
     Peak,
     Section,
+    climbs,
     climbs_from_afar,
     peak_near,
     peaks_at,
     relabelled,
+    scattered,
     weighty,
 )
 from bothways.inference.sampling.propriety import ImproperPosteriorError, find_plateau
@@ -64,16 +67,28 @@ def set_up(density: Density, start: Assignment) -> Setup:
         if density.size > MOST_WHITENED:
             (end,), _, (is_peak,) = Written(density).climb(point[None])
             return _unwhitened(density, end if is_peak else point)
-        if setup := _with_smooth_peaks(density, point, given):
-            return setup
-    return _from_optimum(locate(density, start), start)
+        setup = _with_smooth_peaks(density, point, given)
+    return _with_corners(setup or _from_optimum(locate(density, start), start), start)
 
 
 def set_up_at(optimum: Optimum, start: Assignment) -> Setup:
     """The same, where the optimum of the posterior has been looked for already."""
     point, given, _ = assign(optimum.density, start or {}, {})
     with np.errstate(all="ignore"):
-        return _hierarchical(optimum.density, point, given) or _from_optimum(optimum, start)
+        return _hierarchical(optimum.density, point, given) or _with_corners(
+            _from_optimum(optimum, start), start
+        )
+
+
+def _with_corners(setup: Setup, start: Assignment) -> Setup:
+    density = setup.density
+    if not density.has_corners or density.size > ALWAYS_DENSE:
+        return setup
+    point, given, _ = assign(density, start or {}, {})
+    with np.errstate(all="ignore"):
+        starts = scattered(density, point, given, FEW_CLIMBS)
+        modes = with_corners(setup.kernel, setup.modes, starts)
+    return replace(setup, modes=modes, gaussian=setup.gaussian and len(modes) == 1)
 
 
 def _with_smooth_peaks(density: Density, point: Array, given: Mask) -> Setup | None:
@@ -92,10 +107,12 @@ def _with_smooth_peaks(density: Density, point: Array, given: Mask) -> Setup | N
     return _at_peaks(Setup(density, (), notes=_proper(peak.section, peak.state)), peaks)
 
 
-def _explored(peaks: list[Peak], point: Array, given: Mask) -> list[Peak]:
+def _explored(
+    peaks: list[Peak], point: Array, given: Mask, funnel: Funnel | None = None
+) -> list[Peak]:
     """With the peaks that climbs from afar lead to."""
     for count in FEW_CLIMBS, MANY_CLIMBS:
-        ends, heights = climbs_from_afar(peaks[0], point, given, count)
+        ends, heights = climbs_from_afar(peaks[0], point, given, count, funnel)
         peaks = peaks_at(ends, heights, peaks)
         if len(peaks) == 1 and len(ends) <= count / 2:
             break
@@ -136,7 +153,7 @@ def _hierarchical(density: Density, point: Array, given: Mask) -> Setup | None:
     funnel, peak = fitted
     if not isinstance(peak, Peak):
         return replace(_unwhitened(density, peak), funnel=funnel)
-    peaks = _explored([peak], point, given) if density.size <= MOST_WHITENED else [peak]
+    peaks = _explored([peak], point, given, funnel) if density.size <= MOST_WHITENED else [peak]
     if peaks[0].log_mass > peak.log_mass + 1:
         best = funnel.points(peaks[0].whitening.centre[None])[0][0]
         others = funnel.points(np.array([own.whitening.centre for own in peaks]))[0]
@@ -194,7 +211,7 @@ def _at_peaks(setup: Setup, peaks: list[Peak]) -> Setup:
 
 def _with_peaks_near(points: Array, peaks: list[Peak], funnel: Funnel | None) -> list[Peak]:
     ends = points if funnel is None else np.array([funnel.coordinates(point) for point in points])
-    return weighty(peaks_at(ends, -peaks[0].section.kernel(ends)[0], peaks))
+    return weighty(peaks_at(*climbs(peaks[0], ends), peaks))
 
 
 def _cheapest(peak: Peak) -> Whitening:

@@ -18,8 +18,9 @@ SETTLED = 0.3
 # Trajectories are kept short while the scales may still be far off.
 FIRST_DEPTH, DEEPEST_IN_WARMUP = 5, 9
 FIRST_STEP = 0.7
-# A quarter turn takes a standard normal to an independent draw. A little more allows for refusals.
-QUARTER_TURN = 1.1 * np.pi / 2
+# A quarter turn takes a standard normal to an independent draw. A little more allows for refusals,
+# and other shapes need more still to cross their tails. Past LONGEST_TURN, squares mix slowly.
+QUARTER_TURN, LONGEST_TURN = 1.1 * np.pi / 2, 2.3
 # A fixed trajectory serves if no coordinate is this much wider than its slopes imply.
 WIDEST, MOST_FIXED_STEPS = 1.35, 12
 START_TRIES = 60
@@ -71,7 +72,7 @@ def warm_up(kernel: Compiled, whitening: Whitening, chains: Chains, care: Care) 
     length = max(LAST_WINDOW // chains.count, SHORTEST_WINDOW, total // 4)
     settings = Settings(step, 0, deepest, care.acceptance, rate=0.4)
     z, statistics = chains.run(whitened, starts, settings, length)
-    step, duration = _typical_step(statistics), QUARTER_TURN * width
+    step, duration = _typical_step(statistics), min(QUARTER_TURN * width**2, LONGEST_TURN)
     steps = int(min(np.ceil(duration / step - 0.1), MOST_FIXED_STEPS + 1))
     if care.nuts or width > WIDEST or steps > MOST_FIXED_STEPS:
         return Tuned(whitening, z[:, -1], Settings(step), total + length)

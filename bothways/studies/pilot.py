@@ -47,9 +47,6 @@ def take_pilot(job: Job, truths: Array) -> None:
         return density, *job.starts(density, job.fitted_part(truths[rows]), inside)
 
     plan_fits(job, trials, job.fitted_part(truths) if job.fitted.is_marginal else truths)
-    if job.survey is not None and job.survey.template is not None:
-        # With no limit in reach the general steps are quicker, above all for derived quantities.
-        job.survey, job.template = None, job.survey.template
 
 
 def plan_fits(job: Job, trials: Trials, settings: Array) -> None:

@@ -9,7 +9,6 @@ from bothways.inference.batch.descent import Descent, descend, measure
 from bothways.inference.batch.search import Grid, error_basis, is_sound, search
 from bothways.inference.model.density import Density, Mask
 from bothways.inference.optimise.multistart import candidates
-from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.rounding import measure_cancellation
 from bothways.inference.optimise.state import State, begin, norm
 from bothways.results import Array
@@ -28,8 +27,6 @@ SCAN_POINTS = 1024
 PER_TURN, FEWEST_ON_AN_AXIS, MOST_IN_A_GRID = 3.0, 8, 4096
 # Rounding of the cost that would show in an interval's end.
 MOST_ROUNDING = 1e-5
-# In errors: a limit this far from every optimum is seldom reached, even by an interval.
-CLEAR = 6.0
 # A slope per unit beyond this is that of a density that fades to zero.
 STEEPEST = 1e4
 # A coordinate below this is at zero, in any units.
@@ -40,8 +37,7 @@ NOTHING = 1e-100
 class Survey:
     """All in the coordinates of a `Box`. `hessian` and `errors` are those of a typical optimum.
 
-    `walls` (2, k) marks the lower and upper limits that each data set sets for itself. If there
-    is one optimum, far from every limit, `template` is a typical one in the density's coordinates.
+    `walls` (2, k) marks the lower and upper limits that each data set sets for itself.
     """
 
     fixed: Mask
@@ -50,7 +46,6 @@ class Survey:
     hessian: Array
     errors: Array
     grid: Grid = field(default_factory=dict)
-    template: State | None = None
 
     def begin(self, box: Box, starts: Array) -> Descent:
         state = box.begin(starts, np.arange(len(starts)), self.fixed, self.unit, self.walls)
@@ -90,9 +85,6 @@ def survey(density: Density, starts: Array, fixed: Mask, alike: bool) -> Survey 
         found.grid = _grid(box, first, spread)
         if contested and not _is_enough(box, found, starts, first, spread):
             return None
-    room = np.minimum(first.point - first.low, first.high - first.point)[:, ~fixed]
-    if not found.grid and len(sound) == len(rows) and (room > CLEAR * sd[:, ~fixed]).all():
-        found.template = minimise(density, _as_state(box, first[rows[:1]]), density.logarithmic)
     return found
 
 

@@ -1,123 +1,112 @@
 """bw.repeat beside iminuit and a loop over pm.sample. Run it with nothing else on the machine."""
 
-import os
 import resource
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 import pymc as pm
 from _timing import header, quiet, row, timed, versions
 from iminuit import Minuit
-from iminuit.cost import UnbinnedNLL
+from study_cases import CASES, Case
 
 import bothways as bw
-from bothways.models.quadratic_density import _random as draw_events
 
-EXPERIMENTS, EVENTS = 1000, 2000
-ANGULAR = bw.examples.get("angular-distribution")
-ANGULAR_TRUTH = {"a1": 0.5, "a2": 0.5}
-TIMES = np.linspace(0, 10, 200)
-DECAY_TRUTH = {"height": 200.0, "tau": 2.5, "floor": 10.0}
+EXPERIMENTS, RUNS = 1000, 5
+# Experiments that are fitted again by `bw.mle`, one at a time.
+REFITTED = 8
 
 
-@numba.njit(fastmath=True)
-def angular_cost(a: Any, x: Any) -> float:
-    total = len(x) * np.log(2 + 2 * a[1] / 3)
-    for value in x:
-        total -= np.log(1 + value * (a[0] + a[1] * value))
-    return total
+def studier(case: Case) -> Callable[..., Any]:
+    model = case.model(case.draw(np.random.default_rng(0)))
+    bw.repeat(model, case.truth, n=2, seed=1)
+    return lambda intervals: bw.repeat(
+        model, case.truth, n=EXPERIMENTS, seed=1, intervals=intervals
+    )
 
 
-@numba.njit(fastmath=True)
-def decay_cost(a: Any, counts: Any) -> float:
-    total = 0.0
-    for i in range(len(counts)):
-        mean = a[0] * np.exp(-TIMES[i] / a[1]) + a[2]
-        total += mean - counts[i] * np.log(mean)
-    return total
-
-
-def events(rng: np.random.Generator) -> Any:
-    return draw_events(0.5, 0.5, rng, (EVENTS,))
-
-
-def counts(rng: np.random.Generator) -> Any:
-    return rng.poisson(200 * np.exp(-TIMES / 2.5) + 10)
-
-
-def decay_model() -> Any:
-    with pm.Model() as model:
-        height, tau, floor = pm.HalfFlat("height"), pm.HalfFlat("tau"), pm.HalfFlat("floor")
-        mean = height * pm.math.exp(-TIMES / tau) + floor
-        pm.Poisson("counts", mean, observed=counts(np.random.default_rng(0)))
-    return model
-
-
-def minuit_at_its_best(cost: Any, make: Callable[..., Any], truth: Any, profile: bool) -> None:
-    rng = np.random.default_rng(1)
-    data = make(rng).astype(float)
-    minuit = Minuit(lambda a: cost(a, data), list(truth.values()))
-    minuit.errordef, minuit.strategy = Minuit.LIKELIHOOD, 0
-    for _ in range(EXPERIMENTS):
-        data[:] = make(rng)
-        minuit.values = list(truth.values())
+def minuit_fits(case: Case, data_sets: Any, profile: bool, tolerance: float = 0.1) -> Any:
+    """iminuit at its best. Yields the one Minuit after each fit."""
+    data, truth = case.draw(np.random.default_rng(0)).astype(float), list(case.truth.values())
+    minuit = Minuit(lambda a: case.cost(a, data), truth)
+    minuit.errordef, minuit.strategy, minuit.tol = Minuit.LIKELIHOOD, 0, tolerance
+    minuit.limits = case.limits
+    for one in data_sets:
+        data[:], minuit.values = one, truth
         minuit.migrad()
-        minuit.minos() if profile else minuit.hesse()
+        if minuit.valid:
+            minuit.minos() if profile else minuit.hesse()
+        yield minuit
 
 
-def minuit_as_usual(profile: bool) -> None:
-    def density(x: Any, a1: float, a2: float) -> Any:
-        return (1 + a1 * x + a2 * x**2) / (2 + 2 * a2 / 3)
+def cpu_times(*runners: Callable[[], Any]) -> Any:
+    """Medians. They take turns, so that a slow spell of the machine falls on all."""
+    times = np.empty((RUNS, len(runners)))
+    for i, j in np.ndindex(times.shape):
+        start = time.process_time()
+        runners[j]()
+        times[i, j] = time.process_time() - start
+    return np.median(times, axis=0)
 
-    rng = np.random.default_rng(1)
-    for _ in range(EXPERIMENTS):
-        minuit = Minuit(UnbinnedNLL(events(rng), density), **ANGULAR_TRUTH)
-        minuit.migrad()
-        minuit.minos() if profile else minuit.hesse()
+
+def largest_gap(study: Any, others: Any) -> str:
+    """Of the estimates and ends from `others`, in half-widths of the study's intervals."""
+    own = np.concatenate([study.estimates[..., None], study.intervals], axis=2)[: len(others)]
+    gaps = np.abs(own - others) / (np.diff(study.intervals)[: len(others)] / 2)
+    gaps[(own == others) | (np.isnan(own) & np.isnan(others))] = 0
+    return f"{gaps.max():.1g}"
+
+
+def by_minuit(case: Case, study: Any) -> Any:
+    (data_sets,) = study.data.values()
+    order = [list(case.truth).index(name) for name in study.names]
+    found = [
+        [[e.min, e.min + e.lower, e.min + e.upper] for e in minuit.merrors.values()]
+        for minuit in minuit_fits(case, data_sets, True, tolerance=1e-4)
+    ]
+    return np.array(found)[:, order]
+
+
+def by_mle(case: Case, study: Any) -> Any:
+    (data_sets,) = study.data.values()
+    fits = [bw.mle(case.model(data)) for data in data_sets[:REFITTED]]
+    return np.array([np.column_stack([fit.value, fit.interval()]) for fit in fits])
+
+
+def race(case: Case, intervals: str) -> list[str]:
+    study, rng, profile = studier(case), np.random.default_rng(1), intervals == "profile"
+    mine, peer = cpu_times(
+        lambda: study(intervals),
+        lambda: list(minuit_fits(case, (case.draw(rng) for _ in range(EXPERIMENTS)), profile)),
+    )
+    result = study(intervals)
+    gaps = [largest_gap(result, by(case, result)) if profile else "" for by in (by_minuit, by_mle)]
+    return [f"{mine:.3f} s", f"{peer:.2f} s", f"{peer / mine:.1f}", *gaps]
 
 
 def fits() -> None:
-    header("1,000 fits, one core", "bw.repeat", "tuned iminuit", "ratio", "as usual", "ratio")
-    cases = (
-        ("angular", ANGULAR.model(), ANGULAR_TRUTH, angular_cost, events),
-        ("decay counts", decay_model(), DECAY_TRUTH, decay_cost, counts),
-    )
-    compiling = []
-    for name, model, truth, cost, make in cases:
-        compiling.append(f"{name} {timed(lambda: bw.repeat(model, truth, n=2))[0]:.1f} s")  # noqa: B023
-        for intervals in ("wald", "profile"):
-            row(f"{name}, {intervals}", *race(model, truth, cost, make, intervals))
-    print("\nThe first call, which compiles:", ", ".join(compiling))
+    gaps = "largest gap from iminuit", "from `bw.mle`"
+    header("1,000 experiments", "`bw.repeat`", "tuned iminuit", "ratio", *gaps)
+    for case in CASES.values():
+        for intervals in ("profile", "wald") if case.cost else ():
+            row(f"{case.label}, {intervals.replace('wald', 'Wald')}", *race(case, intervals))
 
 
-@contextmanager
-def one_core() -> Iterator[None]:
-    """iminuit uses one core, so bw.repeat gets no more."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
+def against_smooth(case: Case, smooth: Case) -> list[str]:
+    own, other = studier(case), studier(smooth)
+    mine, plain = cpu_times(lambda: own("profile"), lambda: other("profile"))
+    gap = largest_gap(study := own("profile"), by_mle(case, study))
+    return [f"{mine:.3f} s", smooth.label, f"{plain:.3f} s", f"{mine / plain:.1f}", gap]
 
 
-def race(model: Any, truth: Any, cost: Any, make: Any, intervals: str) -> list[str]:
-    profile = intervals == "profile"
-    runners = [
-        lambda: bw.repeat(model, truth, n=EXPERIMENTS, intervals=intervals),
-        lambda: minuit_at_its_best(cost, make, truth, profile),
-    ]
-    with one_core():
-        # They take turns, so that a slow spell of the machine falls on both.
-        mine, *peers = np.median([[timed(run)[0] for run in runners] for _ in range(11)], axis=0)
-        if make is events:
-            peers.append(timed(lambda: minuit_as_usual(profile))[0])
-    cells = [f"{peer:.2f} s | {peer / mine:.1f}" for peer in peers]
-    return [f"{mine:.3f} s", *cells, *["| "] * (2 - len(cells))]
+def hard() -> None:
+    cells = "time", "a smooth model of that size", "time", "ratio", "largest gap from `bw.mle`"
+    header("1,000 experiments, profile", *cells)
+    for case in CASES.values():
+        if case.smooth:
+            row(case.label, *against_smooth(case, CASES[case.smooth]))
 
 
 def posteriors() -> None:
@@ -142,10 +131,11 @@ def posteriors() -> None:
 
 def growth() -> None:
     header("experiments of 2,000 events, profile intervals", "time", "peak memory of the process")
-    model = ANGULAR.model()
-    bw.repeat(model, ANGULAR_TRUTH, n=2)
+    truth = CASES["angular"].truth
+    model = bw.examples.get("angular-distribution").model()
+    bw.repeat(model, truth, n=2)
     for n in (1000, 10_000, 100_000):
-        seconds, _ = timed(lambda n=n: bw.repeat(model, ANGULAR_TRUTH, n=n))
+        seconds, _ = timed(lambda n=n: bw.repeat(model, truth, n=n))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
         row(f"{n:,}", f"{seconds:.2f} s", f"{peak:.0f} MB")
 
@@ -153,6 +143,6 @@ def growth() -> None:
 if __name__ == "__main__":
     quiet()
     print(versions("pymc", "iminuit", "numba"))
-    parts = {part.__name__: part for part in (growth, fits, posteriors)}
+    parts = {part.__name__: part for part in (growth, fits, hard, posteriors)}
     for name in sys.argv[1:] or parts:
         parts[name]()

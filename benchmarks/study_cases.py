@@ -24,6 +24,7 @@ class Case:
     same size with no wall and one optimum.
     """
 
+    label: str
     model: Callable[[Any], Any]
     truth: dict[str, float]
     draw: Callable[[np.random.Generator], Any]
@@ -146,18 +147,21 @@ def peak_of(height: float) -> tuple[Any, ...]:
 
 CASES = {
     "angular": Case(
+        "2,000 angular events",
         lambda x: bw.examples.get("angular-distribution").model(x=x),
         {"a1": 0.5, "a2": 0.5},
         lambda rng: draw_events(0.5, 0.5, rng, (EVENTS,)),
         angular_cost,
     ),
     "decay": Case(
+        "a decay in 200 Poisson bins",
         decay,
         {"height": 200.0, "tau": 2.5, "floor": 10.0},
         lambda rng: rng.poisson(200 * np.exp(-TIMES / 2.5) + 10),
         decay_cost,
     ),
     "weak-peak": Case(
+        "a weak peak bounded at zero, in 30 bins",
         weak_peak,
         {"signal": 8.0, "background": 10.0},
         lambda rng: rng.poisson(8 * PEAK + 10),
@@ -165,26 +169,44 @@ CASES = {
         [(0, None), (None, None)],
     ),
     "weibull": Case(
+        "200 Weibull times",
         weibull,
         {"shape": 1.7, "scale": 3.2},
         lambda rng: 3.2 * rng.weibull(1.7, LIFETIMES),
         weibull_cost,
     ),
-    "lifetime": Case(lifetime, {"tau": 7.3}, lambda rng: rng.exponential(7.3, READINGS)),
+    "lifetime": Case(
+        "an exponential lifetime",
+        lifetime,
+        {"tau": 7.3},
+        lambda rng: rng.exponential(7.3, READINGS),
+    ),
     "endpoint": Case(
-        endpoint, {"theta": 7.3}, lambda rng: rng.uniform(0, 7.3, READINGS), smooth="lifetime"
+        "the endpoint of 30 uniform values",
+        endpoint,
+        {"theta": 7.3},
+        lambda rng: rng.uniform(0, 7.3, READINGS),
+        smooth="lifetime",
     ),
     "gaussian": Case(
-        gaussian, {"mu": 2.1, "sigma": 1.3}, lambda rng: rng.normal(2.1, 1.3, READINGS)
+        "a Gaussian mean and width",
+        gaussian,
+        {"mu": 2.1, "sigma": 1.3},
+        lambda rng: rng.normal(2.1, 1.3, READINGS),
     ),
     "shifted": Case(
+        "a shifted exponential, of 30 values",
         shifted,
         {"delay": 2.1, "tau": 1.3},
         lambda rng: 2.1 + rng.exponential(1.3, READINGS),
         smooth="gaussian",
     ),
-    "strong-wave": Case(*wave_of(3.2, -1.8)),
-    "weak-wave": Case(*wave_of(0.32, -0.18), smooth="strong-wave"),
-    "strong-peak": Case(*peak_of(100.0)),
-    "peak-anywhere": Case(*peak_of(2.0), smooth="strong-peak"),
+    "strong-wave": Case("a wave 10 times as strong", *wave_of(3.2, -1.8)),
+    "weak-wave": Case(
+        "a weak wave of unknown frequency, at 40 times", *wave_of(0.32, -0.18), smooth="strong-wave"
+    ),
+    "strong-peak": Case("a peak 50 times as high", *peak_of(100.0)),
+    "peak-anywhere": Case(
+        "a weak peak of unknown position, in 30 bins", *peak_of(2.0), smooth="strong-peak"
+    ),
 }

@@ -1,7 +1,7 @@
 """The PyMC side: the MLE, MAP and draws of any model. Other packages import from here alone."""
 
 from bothways.inference.batch.fits import BoxFits, fit_in_box, fit_tied_in_box
-from bothways.inference.batch.survey import SAFE_LEAD, Survey, survey
+from bothways.inference.batch.survey import SAFE_LEAD, Survey, pilots_for, survey
 from bothways.inference.compile.evaluator import NUMPY_MODE, Evaluator, Values
 from bothways.inference.compile.mapping import Mapped, as_tensor, join, like, lowered, split
 from bothways.inference.compile.precision import substituted
@@ -63,7 +63,6 @@ from bothways.inference.model.graphs import (
 )
 from bothways.inference.model.parts import is_whole
 from bothways.inference.model.points import log_posterior
-from bothways.inference.optimise.bfgs import quasi_newton_steps
 from bothways.inference.optimise.boundary import (
     ALL_THE_WAY,
     Boundary,
@@ -196,8 +195,8 @@ __all__ = [
     "norm",
     "peak_at",
     "peak_of",
+    "pilots_for",
     "profile_intervals",
-    "quasi_newton_steps",
     "require_allowed",
     "require_model",
     "require_possible",

@@ -25,7 +25,6 @@ from bothways.inference import (
     peak_at,
     peak_of,
     profile_intervals,
-    quasi_newton_steps,
     settle,
     values_on_boundary,
 )
@@ -35,8 +34,6 @@ from bothways.studies.job import Job
 from bothways.studies.outcomes import Outcomes
 from bothways.studies.slices import slice_intervals
 
-# The last Newton step, in sd. The error that it leaves is of the order of its square.
-LAST_STEP = 0.02
 INTERVAL_PRECISION = 1e-3
 
 
@@ -72,8 +69,7 @@ def optimise_all(
     state = begin(density, starts[rows], rows, ~held, scale)
     if template is not None and template.regular[0] and (template.free[0] == ~held).all():
         state.basis[:], state.inverse[:] = template.basis, template.inverse
-        quasi_newton_steps(density, state, logarithmic, LAST_STEP)
-    return minimise(density, state, logarithmic, iterations=100, good_enough=LAST_STEP)
+    return minimise(density, state, logarithmic, iterations=100)
 
 
 def settle_all(
@@ -118,7 +114,7 @@ def _fit_in_box(
         rows = np.flatnonzero(~np.isnan(ends).any(axis=(1, 2)))
     for array in (outcomes.estimates, outcomes.errors, outcomes.intervals):
         array[unfixed] = np.nan
-    left = np.setdiff1d(np.arange(density.count), rows)
+    left = np.setdiff1d(np.flatnonzero(np.isnan(fits.limit)), rows)
     outcomes.forget(left)
     return left
 

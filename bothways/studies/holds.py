@@ -111,6 +111,7 @@ def fit_held(hold: Hold, density: Density, near: Array, values: Array) -> Optima
             fits = fit_in_box(density, job.survey, starts)
         cost[fits.sound] = fits.cost[fits.sound]
         rows = np.flatnonzero(np.isfinite(cost))
+        cost[np.isnan(cost)] = fits.limit[np.isnan(cost)]
         found.estimates[rows], found.unfixed[rows] = (
             fits.values(view)[rows],
             fits.unfixed(view)[rows],
@@ -138,6 +139,8 @@ def fit_held(hold: Hold, density: Density, near: Array, values: Array) -> Optima
 def _record_alone(hold: Hold, found: Optima, row: int, optimum: Optimum, targets: Array) -> None:
     fit, density, state = fit_of("mle", optimum), optimum.density, optimum.state
     if "not_converged" in fit.raised:
+        if optimum.ridges.escapes and not len(targets):
+            found.cost[row] = state.cost[0]
         return
     cost, point = state.cost[0], state.point + optimum.ridges.push
     if len(targets):

@@ -14,6 +14,7 @@ from bothways.inference import (
     begin,
     estimate_of,
     minimise,
+    pilots_for,
     survey,
 )
 from bothways.results import Array
@@ -23,7 +24,6 @@ from bothways.studies.fits import locate_alone
 from bothways.studies.job import Job
 from bothways.studies.source import simulate
 
-SURVEYED = 6
 PILOTS_FROM_THE_PRIOR, MOST_PILOTS = 3, 8
 
 # For some of a study's rows: their data sets, their starts, and the coordinates to hold. A start
@@ -57,11 +57,13 @@ def plan_fits(job: Job, trials: Trials, settings: Array) -> None:
     alike = bool((settings == settings[0]).all())
     if job.target != "posterior":
         order = np.lexsort(settings.T[::-1])
-        rows = order[np.linspace(0, len(order) - 1, SURVEYED).astype(int)]
+        rows = order[np.linspace(0, len(order) - 1, pilots_for(job.fitted)).astype(int)]
         with np.errstate(all="ignore"):
-            job.survey = survey(*trials(rows, False), alike)
-    if job.survey is None:
-        _find_template(job, trials, len(settings), 1 if alike else PILOTS_FROM_THE_PRIOR)
+            found = survey(*trials(rows, False), alike)
+        if found is not None:
+            job.survey = found if found.enough else None
+            return
+    _find_template(job, trials, len(settings), 1 if alike else PILOTS_FROM_THE_PRIOR)
 
 
 def _find_template(job: Job, trials: Trials, count: int, wanted: int) -> None:

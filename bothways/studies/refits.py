@@ -33,7 +33,8 @@ from bothways.validate.arrays import numbers, whole
 @dataclass(frozen=True, eq=False)
 class Fits:
     """A row for each data set. `cost` is −ln L at the optimum: +inf if the values held are
-    impossible, and NaN if the fit failed.
+    impossible, and NaN if the fit failed. A fit that escapes to infinity has the cost that it
+    tends to, and no estimates.
 
     An `unfixed` parameter has no effect there, and its estimate is any value that is allowed.
     """

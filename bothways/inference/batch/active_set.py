@@ -10,6 +10,8 @@ NO_EFFECT = 1e-7
 # A Hessian that is not positive definite has its diagonal raised by this share, then 4, 16, …
 # times as much.
 FIRST_SHIFT, MOST_SHIFTS = 0.03, 24
+# In units: the step off a crest, such as a width of zero can be, where there is next to no slope.
+LEAST_STRIDE = 0.1
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -99,4 +101,10 @@ def newton_targets(
             if pulled < 0:
                 break
             free[pulled] = True
+        for i in range(k):
+            stride = LEAST_STRIDE * unit[b, i]
+            if free[i] and hessian[i, i] < 0 and abs(x[i] - points[b, i]) < stride:
+                x[i] = min(
+                    max(points[b, i] - np.sign(slopes[b, i]) * stride, low[b, i]), high[b, i]
+                )
     return targets, pivots

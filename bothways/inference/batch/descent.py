@@ -16,6 +16,8 @@ LAST_STEP = 0.02
 CHEAP_STEPS = 4
 TRUSTED_CHANGE = 10.0
 BACKTRACKS = 12
+# In units: a distance from a limit, and a slope, that are next to none.
+POISED = 1e-2
 # The Hessian is from differences over this share of an sd, and is good to about a millionth.
 PROBE, LEAST_PIVOT = 1e-5, 1e-5
 
@@ -59,6 +61,11 @@ class Descent:
         return np.asarray((self.point >= self.high).astype(float) - (self.point <= self.low))
 
     @property
+    def room(self) -> Array:
+        """The distance to the nearer limit."""
+        return np.asarray(np.minimum(self.point - self.low, self.high - self.point))
+
+    @property
     def bend(self) -> Array:
         return np.asarray(np.abs(np.einsum("bii->bi", self.hessian)))
 
@@ -67,6 +74,14 @@ class Descent:
         """The coordinates that have no effect here, as a peak's position at zero height."""
         effect = np.maximum(self.bend * self.unit, 1e-2 * np.abs(self.slope)) * self.unit
         return np.asarray((effect <= NO_EFFECT) & ~self.held)
+
+    @property
+    def is_poised(self) -> Mask:
+        """By a limit with next to no slope, so that only the curvature says whether to leave it."""
+        near = self.room < POISED * self.unit
+        return np.asarray(
+            (near & ~self.held & (np.abs(self.slope) * self.unit < POISED)).any(axis=1)
+        )
 
     def targets(self, slope: Array | None = None) -> tuple[Array, Array]:
         slope = self.slope if slope is None else slope
@@ -104,12 +119,17 @@ def descend(
         targets, pivots = now.targets()
         gain = dot(now.slope, now.point - targets)
         fresh = stalled | (pivots == 0) | ~(gain >= 0) | (iteration >= CHEAP_STEPS)
-        if len(due := np.flatnonzero(fresh := fresh | (measured & (gain < tolerance**2)))):
+        fresh |= (gain < tolerance**2) & (measured or now.is_poised)
+        if len(due := np.flatnonzero(fresh)):
             part = now[due]
             now.hessian[due] = part.hessian = measure(objective, part)
             targets[due], pivots[due] = part.targets()
             gain[due] = dot(part.slope, part.point - targets[due])
         now.converged = (np.abs(gain) < tolerance**2) & (pivots > LEAST_PIVOT)
+        if measured:
+            # Where an error is as large as the value, the curvature changes over far less than it.
+            reach = tolerance / 4 * np.maximum(now.room, now.unit)
+            now.converged &= (np.abs(targets - now.point) < reach).all(axis=1)
         stalled = _step(objective, now, targets, gain)
         if (ended := now.converged | (stalled & fresh) | (iteration == iterations - 1)).any():
             done, going = np.flatnonzero(ended), np.flatnonzero(~ended)

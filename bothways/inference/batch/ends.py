@@ -4,16 +4,20 @@ import numpy as np
 
 from bothways.inference.batch.box import Box, Tied
 from bothways.inference.batch.descent import LAST_STEP, Descent, descend, dot, measure
-from bothways.inference.batch.search import Optima
+from bothways.inference.batch.search import Optima, error_basis
+from bothways.inference.batch.steps import ends_by_steps
 from bothways.inference.model.density import Mask, Rows, View
 from bothways.inference.optimise.state import Objective, along
 from bothways.results import Array
 
-ROUNDS = 60
+# A walk that is not over after the first few rounds measures its Hessian at each.
+CHEAP_ROUNDS, ROUNDS = 3, 60
 # A stride is at most this many times the way come so far, or the first one this many units.
 GROWTH, FIRST_STRIDE = 8.0, 1e3
 # In units: a rise not met so far away is taken never to come.
 OPEN_BEYOND = 1e12
+# Beyond so many units, a cost is level if an e-fold more uses this share of the rise that is left.
+LEVEL_FROM, LEVEL = 100.0, 0.02
 # A refit that has risen this many times too far may be on another branch, and is not gone on from.
 OVERSHOT = 2.0
 # A bracket that has shrunk to this share of the way, with no end in it, was set by a bad refit.
@@ -34,17 +38,42 @@ def interval_ends(
     best = optima.best
     ends = np.full((len(best), len(which), 2), np.nan)
     seeds = Descent.joined(best, optima.others, optima.sampled)
-    kinds = np.repeat([0, 0, 1], [len(best), len(optima.others), len(optima.sampled)])
-    kept = np.flatnonzero(best.converged[seeds.rows])
-    seeds, is_sampled = seeds[kept], kinds[kept] == 1
-    walk = _Walks(box, view, optima, z * z / 2, tolerance)
-    axes = _axes_of(view)[which]
-    if (own := axes >= 0).any():
-        ends[:, own] = walk.ends(box, seeds, is_sampled, axes[own], which[own])
+    is_sampled = np.arange(len(seeds)) >= len(best) + len(optima.others)
+    walk, axes = _Walks(box, view, optima, z * z / 2, tolerance), _axes_of(view)[which]
+    if (own := axes >= 0).any() and len(kept := np.flatnonzero(best.converged[seeds.rows])):
+        ends[:, own] = walk.ends(box, seeds[kept], is_sampled[kept], axes[own], which[own])
     for i in np.flatnonzero(~own):
-        tied = Tied.of(box, view, which[[i]], best)
-        last = np.array([box.density.size])
-        ends[:, [i]] = walk.ends(tied, tied.extended(seeds), is_sampled, last, which[[i]])
+        if not optima.grid:
+            ends[:, i] = _by_steps(box, best, view, which[i], z, tolerance)
+        left = best.converged & np.isnan(ends[:, i]).any(axis=1)
+        if len(kept := np.flatnonzero(left[seeds.rows])):
+            tied, last = Tied.of(box, view, which[[i]], best), np.array([box.density.size])
+            found = walk.ends(tied, tied.extended(seeds[kept]), is_sampled[kept], last, which[[i]])
+            ends[left, i] = found[left, 0]
+    return ends
+
+
+def _by_steps(
+    box: Box, best: Descent, view: View, element: int, z: float, tolerance: float
+) -> Array:
+    """For a quantity that is no axis, this is quicker than a walk, if no limit is in the way."""
+    ends = np.full((len(best), 2), np.nan)
+    rows = np.flatnonzero(best.converged & ((best.side == 0) | best.held).all(axis=1))
+    if len(rows):
+        part, both = best[rows], np.repeat(np.arange(len(rows)), 2)
+        points, basis = (
+            box.coordinates(part.point),
+            error_basis(part) / box.stretch(part.point)[..., None],
+        )
+        signs = np.tile([-1.0, 1.0], len(rows))
+        weights = np.outer(signs, np.arange(len(view.names)) == element)
+        optima = rows[both], points[both], basis[both], part.cost[both]
+        far = ends_by_steps(
+            box.density, view, *optima, weights, z, np.full(len(both), 1.5 * tolerance)
+        )
+        # An end on the wrong side has crossed a pole, as 1/a does at a = 0.
+        onward = far >= signs * view(points, rows)[both, element]
+        ends[rows] = np.where(onward, signs * far, np.nan).reshape(-1, 2)
     return ends
 
 
@@ -128,7 +157,7 @@ class _Walks:
         inner, outer, far = origin.copy(), np.full(count, np.inf), np.full(count, np.nan)
         a = np.flatnonzero(state.converged)
         now = state[a]
-        for _ in range(ROUNDS):
+        for round_ in range(ROUNDS):
             if not len(a):
                 break
             each = np.arange(len(a))
@@ -140,9 +169,18 @@ class _Walks:
                 (gap < COLLAPSED * come) & (here + stride > outer[a]), np.inf, outer[a]
             )
             close = (slope > 0) & (np.abs(rise - risen) < 1.5 * tolerance * np.sqrt(2 * rise))
+            # On a profile that levels off, a small part of the rise is a long way.
+            close &= np.abs(rise - risen) < 2 * tolerance * slope * np.maximum(
+                here - origin[a], unit[a]
+            )
             stopped = (risen < rise) & (here >= limit[a])
             is_open = (risen < rise) & (come > OPEN_BEYOND * unit[a])
             aim = here + np.minimum(stride, np.maximum(GROWTH * come, FIRST_STRIDE * unit[a]))
+            # Where all has levelled off, rounding would spoil each further stride: skip them.
+            drift = np.where(now.held, 0, np.abs(tangent) / now.unit).max(axis=1)
+            level = (np.abs(slope) * come < LEVEL * (rise - risen)) & (drift * come < 1)
+            level &= (come > LEVEL_FROM * unit[a]) & np.isinf(outer[a]) & np.isinf(limit[a])
+            aim[level], tangent[level] = here[level] + OPEN_BEYOND * unit[a][level], 0.0
             trusted = close | ((aim > inner[a]) & (aim < outer[a]))
             aim = np.minimum(np.where(trusted, aim, (inner[a] + outer[a]) / 2), limit[a])
             points = now.point + tangent * (aim - here)[:, None]
@@ -160,7 +198,8 @@ class _Walks:
                 far[a[done]] = np.where(real, np.where(is_open, np.inf, aim)[done], np.nan)
                 a, now, points, aim = a[going], now[going], points[going], aim[going]
             trial = now[np.arange(len(a))].jump(objective, points, learn=True)
-            descend(objective, trial, tolerance=tolerance, measured=self.measured)
+            measured = self.measured or round_ >= CHEAP_ROUNDS
+            descend(objective, trial, tolerance=tolerance, measured=measured)
             risen = trial.cost - self.best.cost[trial.rows]
             outer[a] = np.where(trial.converged & (risen < rise), outer[a], aim)
             if len(bad := np.flatnonzero(~(trial.converged & (risen < OVERSHOT * rise)))):

@@ -8,27 +8,32 @@ import numpy as np
 from bothways.inference.batch.box import PENALTY_WIDTH, Box, Tied
 from bothways.inference.batch.descent import descend, dot
 from bothways.inference.batch.ends import interval_ends
+from bothways.inference.batch.escapes import cost_at_infinity
 from bothways.inference.batch.search import FINELY, Optima, error_basis, is_sound, search
-from bothways.inference.batch.survey import Survey
+from bothways.inference.batch.survey import MOST_PARAMETERS, Survey, begin_unaided
 from bothways.inference.model.density import Density, Mask, Rows, View
 from bothways.inference.optimise.state import norm
 from bothways.results import Array
 
 # A held quantity that misses its value by less than this share of its error has met it.
 MET, TIGHTENINGS = 1e-3, 8
+# In sd, the last step for a single fit, and in ln L, how closely it must meet the search's optimum.
+PRECISELY, SAME_COST = 1e-4, 1e-6
 
 
 @dataclass
 class BoxFits:
     """A row for each data set. Only those that are `sound` mean anything.
 
-    `basis` is in the box's coordinates, and its products are their covariance.
+    `basis` is in the box's coordinates, and its products are their covariance. `limit` is the
+    least cost of a data set whose fit escapes to infinity, and NaN for the rest.
     """
 
     box: Box
     optima: Optima
     basis: Array
     sound: Mask
+    limit: Array
 
     @property
     def cost(self) -> Array:
@@ -78,7 +83,12 @@ class BoxFits:
 def fit_in_box(density: Density, survey: Survey, starts: Array, rise: float = 0.0) -> BoxFits:
     """`rise` is that of the intervals that will be asked for."""
     box = Box(density)
-    return _checked(box, survey, search(box, survey.begin(box, starts), survey.grid, rise))
+    start = survey.begin(box, starts)
+    origin = start.point.copy()
+    fits = _checked(box, survey, search(box, start, survey.grid, rise))
+    if len(left := np.flatnonzero(~fits.sound)):
+        fits.limit[left] = cost_at_infinity(box, origin[left], fits.optima.best[left])
+    return fits
 
 
 def fit_tied_in_box(
@@ -110,6 +120,21 @@ def fit_tied_in_box(
     return fits
 
 
+def intervals_in_box(
+    density: Density, start: Array, fixed: Mask, cost: float, view: View, which: Rows, z: float
+) -> Array:
+    """Precise ends for one data set, whose least `cost` is near `start`; NaN if unsuited."""
+    box, failed = Box(density), np.full((len(which), 2), np.nan)
+    if density.size > MOST_PARAMETERS:
+        return failed
+    state = descend(box, begin_unaided(box, start[None], fixed)[0], tolerance=PRECISELY)
+    optima = search(box, state, {})
+    sound = is_sound(box, state, error_basis(state), np.inf)[0] and not state.vanished.any()
+    if not (sound and abs(state.cost[0] - cost) < SAME_COST):
+        return failed
+    return np.asarray(interval_ends(box, optima, view, which, z, PRECISELY)[0])
+
+
 def _checked(box: Box, survey: Survey, optima: Optima) -> BoxFits:
     best, k = optima.best, box.density.size
     basis = error_basis(best)[:, :k, :k]
@@ -117,4 +142,4 @@ def _checked(box: Box, survey: Survey, optima: Optima) -> BoxFits:
     typical = survey.errors if best.point.shape[1] == k else np.inf
     sound = is_sound(box, best, basis, typical)
     best.converged = sound.copy()
-    return BoxFits(box, optima, basis, sound)
+    return BoxFits(box, optima, basis, sound, np.full(len(best), np.nan))

@@ -10,6 +10,7 @@ from bothways.inference.model.density import Mask, Rows
 from bothways.inference.optimise.state import Objective, norm
 from bothways.results import Array
 
+# For some axes, a row for each point: its place, and 1 if that is counted from a first optimum.
 type Grid = dict[int, Array]
 
 # In sd: how roughly the other coordinates are fitted at all of a grid's points, then at the
@@ -75,10 +76,11 @@ def search(objective: Objective, start: Descent, grid: Grid, rise: float = 0.0) 
 
 def _sample(objective: Objective, first: Descent, grid: Grid) -> Descent:
     """Rough fits of each data set with the grid's coordinates held at each of its points."""
-    axes = list(grid)
-    nodes = np.stack(np.meshgrid(*grid.values(), indexing="ij"), axis=-1).reshape(-1, len(axes))
-    sampled = first[np.repeat(np.arange(len(first)), len(nodes))]
-    sampled.point[:, axes], sampled.held[:, axes] = np.tile(nodes, (len(first), 1)), True
+    places = np.indices([len(nodes) for nodes in grid.values()]).reshape(len(grid), -1)
+    sampled = first[np.repeat(np.arange(len(first)), places.shape[1])]
+    for (axis, nodes), place in zip(grid.items(), places, strict=True):
+        own = np.sort(nodes[:, 0] + nodes[:, 1] * first.point[:, [axis]], axis=1)
+        sampled.point[:, axis], sampled.held[:, axis] = own[:, place].ravel(), True
     sampled.jump(objective, sampled.point)
     return descend(objective, sampled, tolerance=ROUGHLY, iterations=8, measured=False)
 
@@ -103,7 +105,7 @@ def _dips(costs: Array) -> Mask:
 
 def _onto_limits(objective: Objective, state: Descent) -> Descent:
     """Tell the optima that are exactly on a limit, with no slope there, from those beside it."""
-    gap = np.minimum(state.point - state.low, state.high - state.point) / state.unit
+    gap = state.room / state.unit
     if len(near := np.flatnonzero(((gap > 0) & (gap < BESIDE)).any(axis=1) & state.converged)):
         part = state[near]
         descend(objective, part.jump(objective, part.point), tolerance=ON_THE_LIMIT)

@@ -6,8 +6,9 @@ import numpy as np
 
 from bothways.inference.batch.box import Box
 from bothways.inference.batch.descent import Descent, descend, measure
+from bothways.inference.batch.escapes import cost_at_infinity
 from bothways.inference.batch.search import Grid, error_basis, is_sound, search
-from bothways.inference.model.density import Density, Mask
+from bothways.inference.model.density import Density, Mask, Rows
 from bothways.inference.optimise.multistart import candidates
 from bothways.inference.optimise.rounding import measure_cancellation
 from bothways.inference.optimise.state import State, begin, norm
@@ -18,13 +19,20 @@ MOST_PARAMETERS = 40
 SAFE_LEAD = 25.0
 # Searches that end this close in cost have found the same optimum, or its mirror image.
 SAME_OPTIMUM = 2e-3
-# Other starts are tried until they have touched so many data values, within these numbers.
-RESTART_BUDGET, FEWEST_RESTARTS, MOST_RESTARTS = 1e4, 12, 48
-# Where there are several optima, the grid must do as well as this many starts for each data set.
-THOROUGH = 64
-SCAN_POINTS = 1024
-# A grid has so many points for each turning point of the cost along its axis.
-PER_TURN, FEWEST_ON_AN_AXIS, MOST_IN_A_GRID = 3.0, 8, 4096
+# The data values that a pilot may touch in one round, and the limits on what that buys.
+BUDGET = 4e3
+FEWEST_PILOTS, MOST_PILOTS, FEWEST_RESTARTS, MOST_RESTARTS = 6, 32, 12, 64
+# A scan near an optimum has so many points, and reaches so many errors to each side.
+NEAR_POINTS, NEAR_REACH = 32, 16.0
+# Where there are several optima, the grid must do as well as this many starts.
+THOROUGH = 384
+# A grid is laid out from scans of the most contested data sets.
+MOST_SCANNED, SCAN_POINTS = 6, 1024
+# It has so many points for each turning point of the cost along its axis, or else these multiples.
+PER_TURN, REFINEMENTS = 3.0, (1, 2, 4)
+FEWEST_ON_AN_AXIS, MOST_IN_A_GRID = 12, 4096
+# A slope per unit below this may be rounding.
+LEVEL = 1e-6
 # Rounding of the cost that would show in an interval's end.
 MOST_ROUNDING = 1e-5
 # A slope per unit beyond this is that of a density that fades to zero.
@@ -37,7 +45,8 @@ NOTHING = 1e-100
 class Survey:
     """All in the coordinates of a `Box`. `hessian` and `errors` are those of a typical optimum.
 
-    `walls` (2, k) marks the lower and upper limits that each data set sets for itself.
+    `walls` (2, k) marks the lower and upper limits that each data set sets for itself. The
+    `grid` is not `enough` if other starts have found better optima than it does.
     """
 
     fixed: Mask
@@ -46,11 +55,16 @@ class Survey:
     hessian: Array
     errors: Array
     grid: Grid = field(default_factory=dict)
+    enough: bool = True
 
     def begin(self, box: Box, starts: Array) -> Descent:
         state = box.begin(starts, np.arange(len(starts)), self.fixed, self.unit, self.walls)
         state.hessian[:] = self.hessian
         return state
+
+
+def pilots_for(density: Density) -> int:
+    return int(np.clip(BUDGET / density.observations, FEWEST_PILOTS, MOST_PILOTS))
 
 
 def survey(density: Density, starts: Array, fixed: Mask, alike: bool) -> Survey | None:
@@ -61,13 +75,14 @@ def survey(density: Density, starts: Array, fixed: Mask, alike: bool) -> Survey 
     if density.size > MOST_PARAMETERS:
         return None
     box, rows = Box(density), np.arange(density.count)
-    unit = _unit(box, starts)
-    walls = _walls(box, box.begin(starts, rows, fixed, unit))
-    first = box.begin(starts, rows, fixed, unit, walls)
-    first.hessian = measure(box, first)
+    first, walls = begin_unaided(box, starts, fixed)
+    origin, unit = first.point.copy(), first.unit[0]
     basis = error_basis(descend(box, first))
     sound = np.flatnonzero(is_sound(box, first, basis, 0.0))
-    if 2 * len(sound) < len(rows):
+    escaped = (
+        np.isfinite(cost_at_infinity(box, origin, first)).sum() if len(sound) < len(rows) else 0
+    )
+    if not len(sound) or 2 * len(sound) < len(rows) - escaped:
         return None
     first, sd = first[sound], norm(basis[sound], axis=2)
     if measure_cancellation(density, _as_state(box, first)).max() > MOST_ROUNDING:
@@ -76,16 +91,29 @@ def survey(density: Density, starts: Array, fixed: Mask, alike: bool) -> Survey 
     found = Survey(fixed, unit, walls, np.median(first.hessian, axis=0), errors)
     if fixed.all():
         return found
-    count = np.clip(RESTART_BUDGET / density.observations, FEWEST_RESTARTS, MOST_RESTARTS)
     spread = box.points(candidates(density, density.start, _as_state(box, first), ~fixed))
-    others, behind = _restart(box, first, spread[: int(count)], iterations=16)
-    elsewhere = (behind < -SAME_OPTIMUM) | (others.converged & (behind > SAME_OPTIMUM))
-    contested = (elsewhere & (behind < SAFE_LEAD)).any()
-    if contested or (elsewhere.any() and not alike) or first.vanished.any():
-        found.grid = _grid(box, first, spread)
-        if contested and not _is_enough(box, found, starts, first, spread):
-            return None
+    behind = _behind(box, first, spread, errors)
+    contested = (behind < SAFE_LEAD).any()
+    if contested or (np.isfinite(behind).any() and not alike) or first.vanished.any():
+        scanned = first[np.argsort(behind)[:MOST_SCANNED]]
+        others = _restart(box, first, spread[:THOROUGH], iterations=30)[0]
+        for fineness in REFINEMENTS:
+            found.grid = _grid(box, scanned, spread, errors, fineness)
+            best = search(box, found.begin(box, starts), found.grid).best
+            found.enough = not (others.cost < best.cost[others.rows] - SAME_OPTIMUM).any()
+            if found.enough or not found.grid:
+                break
+        found.enough &= bool(found.grid) or not contested
     return found
+
+
+def begin_unaided(box: Box, starts: Array, fixed: Mask) -> tuple[Descent, Mask]:
+    """The problems at their starts, with units and a Hessian measured there, and their walls."""
+    rows, unit = np.arange(len(starts)), _unit(box, starts, fixed)
+    walls = _walls(box, box.begin(starts, rows, fixed, unit))
+    state = box.begin(starts, rows, fixed, unit, walls)
+    state.hessian = measure(box, state)
+    return state, walls
 
 
 def _as_state(box: Box, state: Descent) -> State:
@@ -93,21 +121,21 @@ def _as_state(box: Box, state: Descent) -> State:
     return begin(box.density, box.coordinates(state.point), state.rows, ~state.held, scale)
 
 
-def _unit(box: Box, starts: Array) -> Array:
+def _unit(box: Box, starts: Array, fixed: Mask) -> Array:
     """How far each coordinate alone must go to change the cost by about 1."""
     points, rows = box.points(starts), np.arange(len(starts))
     at_zero = np.abs(points) < NOTHING
     size = np.median(np.abs(points), axis=0)
-    unit = np.where(box.two_sided | (size < NOTHING), 1.0, size)
-    state = box.begin(starts, rows, np.zeros(len(unit), dtype=bool), np.full(len(unit), NOTHING**2))
-    for _ in range(3):
-        state.unit[:] = unit
+    unit = np.where(box.two_sided, 0.5, np.where(size < NOTHING, 1.0, size))
+    state = box.begin(starts, rows, np.zeros(len(unit), dtype=bool), np.full(len(unit), NOTHING))
+    for _ in range(5 if at_zero.any() else 2):
+        # An amplitude at zero would hide the effect of other parameters.
+        state.jump(box, np.where(at_zero & ~fixed, unit, state.point))
+        state.unit[:], state.hessian[:] = unit, np.diag(unit**-2)
         state.hessian = measure(box, state)
         sharpness = np.median(np.sqrt(np.nan_to_num(state.bend + state.slope**2)), axis=0)
         felt = sharpness > np.sqrt(NOTHING)
         unit = np.minimum(np.where(felt, 1 / sharpness, unit), np.where(box.two_sided, 0.5, np.inf))
-        # An amplitude at zero hides the effect of other parameters.
-        state.jump(box, np.where(at_zero & felt, unit, state.point))
     return unit
 
 
@@ -128,8 +156,8 @@ def _walls(box: Box, state: Descent) -> Mask:
     return walls
 
 
-def _restart(box: Box, first: Descent, points: Array, iterations: int) -> tuple[Descent, Array]:
-    """Searches from `points`, dealt out to the data sets, and how far each ends behind `first`."""
+def _restart(box: Box, first: Descent, points: Array, iterations: int) -> tuple[Descent, Rows]:
+    """Searches from `points`, dealt out to the data sets, and the one that each belongs to."""
     owner = np.arange(len(points)) % len(first)
     others, free = first[owner], np.flatnonzero(~first.held[0])
     # Every other round moves one coordinate only, since the rest may be hopeless.
@@ -137,28 +165,63 @@ def _restart(box: Box, first: Descent, points: Array, iterations: int) -> tuple[
     alone = np.arange(box.density.size) == free[(owner + rounds // 2) % len(free), None]
     others.jump(box, np.where(alone | (rounds[:, None] % 2 == 0), points, others.point))
     descend(box, others, iterations=iterations)
-    return others, others.cost - first.cost[owner]
+    return others, owner
 
 
-def _grid(box: Box, first: Descent, spread: Array) -> Grid:
+def _behind(box: Box, first: Descent, spread: Array, errors: Array) -> Array:
+    """For each data set, how far behind is the best other optimum that a quick look finds."""
+    affordable = BUDGET / box.density.observations
+    starts = spread[: int(np.clip(affordable / 2, FEWEST_RESTARTS, MOST_RESTARTS))]
+    others, owner = _restart(box, first, starts, iterations=16)
+    gap, behind = others.cost - first.cost[owner], np.full(len(first), np.inf)
+    others.converged &= gap > SAME_OPTIMUM
+    elsewhere = (gap < -SAME_OPTIMUM) | is_sound(box, others, error_basis(others), errors)
+    np.minimum.at(behind, owner[elsewhere], gap[elsewhere])
+    # A scan is far cheaper than a search, so every data set gets one along each axis.
+    points = int(min(10 * affordable / len(first) / box.density.size, NEAR_POINTS))
+    for axis in np.flatnonzero(~first.held[0]).tolist() if points > FEWEST_ON_AN_AXIS else ():
+        reach = np.linspace(-1, 1, points) * NEAR_REACH * errors[axis]
+        cost, signs = _scan(box, first, axis, first.point[:, [axis]] + reach)
+        dips = (signs[:, :-1] < 0) & (signs[:, 1:] > 0) & (reach[:-1] * reach[1:] > 0)
+        gaps = np.where(dips, np.minimum(cost[:, :-1], cost[:, 1:]), np.inf) - first.cost[:, None]
+        behind = np.minimum(behind, gaps.min(axis=1))
+    return behind
+
+
+def _scan(box: Box, first: Descent, axis: int, values: Array) -> tuple[Array, Array]:
+    """The cost, and the sign of its slope, at a row of `values` of one axis for each data set."""
+    values = np.clip(values, first.low[:, [axis]], first.high[:, [axis]])
+    points = np.repeat(first.point, values.shape[1], axis=0)
+    points[:, axis] = values.ravel()
+    cost, slope = box(points, np.repeat(first.rows, values.shape[1]))
+    slope = slope[:, axis].reshape(values.shape) * first.unit[:, [axis]]
+    return cost.reshape(values.shape), np.sign(slope) * (np.abs(slope) > LEVEL)
+
+
+def _grid(box: Box, first: Descent, spread: Array, errors: Array, fineness: float) -> Grid:
     """Along each axis that has several dips, or that a bound can rob of its effect."""
     grid, vanishing = {}, _vanishing(box, first)
+    # An amplitude at zero would hide the effect of other parameters.
+    first = first[np.arange(len(first))]
+    first.point -= first.side * first.unit * (first.vanished.any(axis=1)[:, None] & ~first.vanished)
     for axis in np.flatnonzero(~first.held[0]).tolist():
         values = np.sort(spread[:SCAN_POINTS, axis])
         values = values[np.isfinite(values)]
-        scans = first[np.repeat(np.arange(len(first)), len(values))]
-        scans.point[:, axis] = np.tile(values, len(first))
-        slope = scans.jump(box, scans.point).slope[:, axis] * scans.unit[:, axis]
-        signs = (np.sign(slope) * (np.abs(slope) > 1e-6)).reshape(len(first), -1)
+        signs = _scan(box, first, axis, values)[1]
         turns = signs[:, 1:] * signs[:, :-1] < 0
         if not (turns.sum(axis=1).max() > 1 or (vanishing[axis] and signs.any())):
             continue
         # Half the points are spread evenly, and half go where the turning points are.
         felt = np.ones(len(values)) if box.two_sided[axis] else signs.any(axis=0)
         weight = felt[1:] / felt.sum() + turns.sum(axis=0) / max(turns.sum(), 1)
-        count = max(int(PER_TURN * turns.sum(axis=1).max()), FEWEST_ON_AN_AXIS)
+        count = int(fineness * max(PER_TURN * turns.sum(axis=1).max(), FEWEST_ON_AN_AXIS))
         shares = np.linspace(0, 1, count + 1) * weight.sum()
-        grid[axis] = np.interp(shares, np.r_[0, np.cumsum(weight)], values)
+        places = np.interp(shares, np.r_[0, np.cumsum(weight)], values)
+        grid[axis] = np.column_stack([places, np.zeros(len(places))])
+        if not box.two_sided[axis]:
+            # With no range to cover, the optima may follow the data.
+            near = np.linspace(-1, 1, int(fineness * NEAR_POINTS)) * NEAR_REACH * errors[axis]
+            grid[axis] = np.vstack([grid[axis], np.column_stack([near, np.ones(len(near))])])
     return grid if np.prod([len(nodes) for nodes in grid.values()]) <= MOST_IN_A_GRID else {}
 
 
@@ -170,12 +233,3 @@ def _vanishing(box: Box, first: Descent) -> Mask:
     bounded.hessian = measure(box, bounded.jump(box, bounded.point))
     lost = bounded.vanished & np.isfinite(bounded.cost)[:, None] & (bounded.side == 0)
     return np.asarray(lost.any(axis=0))
-
-
-def _is_enough(box: Box, found: Survey, starts: Array, first: Descent, spread: Array) -> bool:
-    """Whether the grid finds optima as good as a search from many starts does."""
-    if not found.grid:
-        return False
-    others, _ = _restart(box, first, spread[: THOROUGH * len(first)], iterations=30)
-    best = search(box, found.begin(box, starts), found.grid).best
-    return not (others.cost < best.cost[others.rows] - SAME_OPTIMUM).any()

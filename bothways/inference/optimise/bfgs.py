@@ -2,43 +2,18 @@
 
 import numpy as np
 
-from bothways.inference.model.density import Mask
-from bothways.inference.optimise.state import Objective, State, along, norm
+from bothways.inference.optimise.state import Objective, State, along
 from bothways.results import Array
 from bothways.validate.arrays import EPSILON
 
-TRUSTED_CHANGE = 10.0
 IDLE_STEPS = 6
 
 
-def quasi_newton_steps(
-    objective: Objective, state: State, logarithmic: Mask, within: float
-) -> State:
-    """Cheap first steps that trust the basis, for problems much like the one it came from."""
-    active = np.flatnonzero(np.isfinite(state.cost))
-    with np.errstate(all="ignore"):
-        for _ in range(4):
-            now = state[active]
-            z = now.whitened_slope
-            far = norm(z, axis=1) > within
-            active, now, z = active[far], now[far], z[far]
-            if not len(active):
-                break
-            step = -along(now.basis, z)
-            step /= np.maximum(np.abs(step[:, logarithmic]).max(axis=1, initial=1), 1)[:, None]
-            trial = now.moved(objective, now.point + step)
-            better = trial.cost < now.cost
-            _update(trial, np.einsum("bci,bi->bc", now.inverse, step), z, TRUSTED_CHANGE)
-            state[active[better]] = trial[better]
-            active = active[better]
-    return state
-
-
-def _update(state: State, step: Array, earlier_slope: Array, most: float) -> None:
+def _update(state: State, step: Array, earlier_slope: Array) -> None:
     """The BFGS update, as a change of basis. `step` and `earlier_slope` are whitened."""
     change = state.whitened_slope - earlier_slope
     bend, square = (step * change).sum(axis=1), (step * step).sum(axis=1)
-    usable = (bend > square / most) & (bend < most * square)
+    usable = (bend > EPSILON * square) & (EPSILON * bend < square)
     stretch = np.sqrt(bend / square)[:, None]
     row = np.where(usable[:, None], (stretch * step - change) / bend[:, None], 0.0)
     outer = step[:, :, None] * row[:, None, :]
@@ -65,7 +40,7 @@ def minimise_nonsmooth(
             now = state[active]
             z = now.whitened_slope
             trial, length = _weak_search(objective, now, -along(now.basis, z))
-            _update(trial, -length[:, None] * z, z, 1 / EPSILON)
+            _update(trial, -length[:, None] * z, z)
             idle[active] = np.where(now.cost - trial.cost > least_gain, 0, idle[active] + 1)
             trial.converged = idle[active] >= IDLE_STEPS + state.point.shape[1]
             state[active] = trial

@@ -42,10 +42,9 @@ def steps(state: State, logarithmic: Mask, least: Array | float = 0.0) -> Array:
     return np.asarray(np.minimum(step, LOGARITHMIC_STEP / reach))
 
 
-def measure(objective: Objective, state: State, step: Array, both_sides: bool = True) -> Curvature:
-    """One side costs half as much, and is off by about the roughness rather than its square."""
+def measure(objective: Objective, state: State, step: Array) -> Curvature:
     count, k = state.point.shape
-    signs = np.array([1.0, -1.0][: 1 + both_sides])[:, None]
+    signs = np.array([[1.0], [-1.0]])
     reach = signs * step[:, None, :]
     probes = state.point[:, None, None, :] + reach[..., None] * state.basis.swapaxes(1, 2)[:, None]
     owner = np.repeat(np.arange(count), len(signs) * k)

@@ -8,7 +8,7 @@ from bothways.inference.optimise.state import SMOOTH, Objective, State, along, e
 from bothways.results import Array
 from bothways.validate.arrays import EPSILON
 
-TOLERANCE, LOOSE = 1e-6, 1e-3
+TOLERANCE = 1e-6
 SLIDE, LOGARITHMIC_STRIDE = 4.0, 8.0
 # Steps with no measurable slope or curvature; the scale searched grows 10,000-fold with each.
 PATIENCE = 14
@@ -26,36 +26,26 @@ def minimise(
     *,
     iterations: int = 500,
     tolerance: float = TOLERANCE,
-    good_enough: float = TOLERANCE,
 ) -> State:
-    """Improves `state` in place, and returns it.
-
-    It stops at a step shorter than `tolerance` sd, or than `good_enough` at a smooth optimum.
-    """
+    """Improves `state` in place, and returns it. It stops at a step shorter than `tolerance` sd."""
     quiet, stuck, escapes = np.zeros((3, len(state)), dtype=int)
     active = np.flatnonzero(np.isfinite(state.cost) & ~state.converged)
-    first_sd = state.sd
     with np.errstate(all="ignore"):
-        for iteration in range(iterations):
+        for _ in range(iterations):
             if not len(active):
                 break
             now = state[active]
             # Far from the optimum the gradient is large, and hides the change over a short probe.
             far = 1e-2 * now.step * norm(now.whitened_slope, axis=1)
             wanted = np.where(np.isfinite(now.roughness).all(axis=1), far, 0.0)
-            hurried = good_enough > LOOSE and iteration == 0
-            probes = measure(objective, now, steps(now, logarithmic, wanted), not hurried)
+            probes = measure(objective, now, steps(now, logarithmic, wanted))
             measured, down = whiten(now, probes, logarithmic)
             z = now.whitened_slope
             length, step = norm(z, axis=1), -along(now.basis, _with_slides(now, z, logarithmic))
             noise = now.noise + EPSILON * now.leverage.max(axis=1) * length
             short = np.abs(step[:, logarithmic]).max(axis=1, initial=0) < LOGARITHMIC_STEP
             smooth = (now.roughness < SMOOTH).all(axis=1)
-            # On a slope that levels off towards infinity the steps are short too, but only
-            # because the errors have grown.
-            plain = short & (now.roughness < SMOOTH / 5).all(axis=1)
-            plain &= (now.sd <= 4 * first_sd[active]).all(axis=1)
-            needed = np.maximum(np.where(plain, max(good_enough, tolerance), tolerance), 4 * noise)
+            needed = np.maximum(tolerance, 4 * noise)
             escaping = down.any(axis=1) & (length < 0.1) & (escapes[active] < ESCAPES)
             level = measured & (length < needed) & ~escaping
             quiet[active] = np.where(level, quiet[active] + 1, quiet[active] * ~measured)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bothways.inference.batch.steps import FLATTENED, ends_by_steps, weighted
 from bothways.inference.model.density import Density, Mask, Rows, View
 from bothways.inference.optimise.barrier import follow_path
 from bothways.inference.optimise.bfgs import minimise_nonsmooth
@@ -12,7 +13,7 @@ from bothways.inference.optimise.boundary import ALL_THE_WAY, FAR_OUT, INSIDE, L
 from bothways.inference.optimise.constraints import Constraints, find_constraints, is_blocked
 from bothways.inference.optimise.curvature import SLIDING
 from bothways.inference.optimise.newton import minimise
-from bothways.inference.optimise.state import Objective, State, along, evaluate, norm
+from bothways.inference.optimise.state import Objective, State, along, norm
 from bothways.results import Array
 
 # Width of the penalty that holds a quantity, as a share of the distance it is moved.
@@ -20,8 +21,6 @@ from bothways.results import Array
 PENALTY_WIDTH, LOOSE_PENALTY_WIDTH = 0.01, 0.06
 # A rise not met this many starting errors away is taken never to come.
 OPEN_BEYOND = 1e12
-# This far from the optimum in a logarithm, a slope can vanish only because a bound is near.
-FLATTENED = 3.0
 # The barrier's last weight in a constrained refit, whose cost is too high by its inverse.
 LAST_WEIGHT = 1e5
 # Its first: the penalty starts at a hundred or so, and must not outweigh the barrier.
@@ -72,8 +71,11 @@ def profile_intervals(
             weights[np.arange(len(part)), element[part]] = side[part]
             easy = peak.regular[problem[part]]
             if easy.any():
-                ends[part[easy]] = _by_steps(
-                    peak, view, problem[part[easy]], weights[easy], z, precision
+                state = peak.state[problem[part[easy]]]
+                optima = state.rows, state.point, state.basis, peak.cost[problem[part[easy]]]
+                tolerance = np.maximum(np.sqrt(precision), 8 * state.noise)
+                ends[part[easy]] = ends_by_steps(
+                    peak.objective, view, *optima, weights[easy], z, tolerance
                 )
             # An end on the wrong side has crossed a pole, as 1/a does at a = 0.
             start_value = side[part] * values[problem[part], element[part]]
@@ -89,64 +91,6 @@ def profile_intervals(
                         peak, view, weights[hard], origin, ends[rest], z, precision
                     )
     return np.asarray((ends * side + 0.0).reshape(count, len(which), 2))
-
-
-def _by_steps(
-    peak: Peak, view: View, problem: Rows, weights: Array, z: float, precision: float
-) -> Array:
-    """Solve for the end and the other parameters together, trusting the optimum's curvature.
-
-    This is the idea of Venzon and Moolgavkar (1988). It gives NaN where it does not settle.
-    """
-    state, cost = peak.state[problem], peak.cost[problem]
-    ends, active = np.full(len(problem), np.nan), np.arange(len(problem))
-
-    def direction(points: Array) -> Array:
-        gradient = view.gradient(points, weights[active], state.rows[active])
-        normal = np.einsum("bi,bic->bc", gradient, state.basis[active])
-        return np.asarray(normal / norm(normal, axis=1)[:, None])
-
-    points = state.point + z * along(state.basis, direction(state.point))
-    tolerance = np.maximum(np.sqrt(precision), 8 * state.noise)
-    last_step, last_across = np.zeros((2, *points.shape))
-    damping, done = np.ones(len(problem)), np.zeros(len(problem), dtype=bool)
-    for _ in range(30):
-        found, slope = evaluate(
-            peak.objective, points[active], state.rows[active], state.free[active]
-        )
-        slope = np.einsum("bi,bic->bc", slope, state.basis[active])
-        normal = direction(points[active])
-        outward = (slope * normal).sum(axis=1)
-        across = slope - outward[:, None] * normal
-        # Barzilai and Borwein's step length, from the last change of the sideways slope.
-        change = across - last_across[active]
-        learnt = (last_step[active] * change).sum(axis=1) / np.square(change).sum(axis=1)
-        damping[active] = np.where((learnt > 0.1) & (learnt < 10), learnt, 1.0)
-        sideways = -damping[active, None] * across
-        root = np.sqrt(
-            2 * np.maximum(found - cost[active] + (across * sideways).sum(axis=1) / 2, 1e-2 * z * z)
-        )
-        forward = np.clip((z - root) * root / outward, -z / 2, z)
-        step = (
-            sideways / np.maximum(norm(sideways, axis=1) / z, 1)[:, None]
-            + forward[:, None] * normal
-        )
-        last_step[active], last_across[active] = step, across
-        moved = along(state.basis[active], step)
-        points[active] += moved
-        # Near a bound, a small share of an error is a long way in a logarithmic coordinate.
-        stride = np.abs(moved[:, peak.density.logarithmic]).max(axis=1, initial=0)
-        usable = np.isfinite(step).all(axis=1) & np.isfinite(found) & (outward > 0)
-        left = np.max([norm(step, axis=1), norm(across, axis=1), stride, np.abs(root - z)], axis=0)
-        done[active] = usable & (left < tolerance[active])
-        active = active[usable & ~done[active]]
-        if not len(active):
-            break
-    if peak.density.size > 1:
-        done &= (np.abs(points - state.point) * peak.density.logarithmic < FLATTENED).all(axis=1)
-    if done.any():
-        ends[done] = _weighted(view, points[done], weights[done], state.rows[done])
-    return ends
 
 
 def _by_refits(
@@ -177,7 +121,7 @@ def _by_refits(
             LOOSE_PENALTY_WIDTH / max(z, 1) * slack[:, None],
         )
         refit = held.fit(resume[a])
-        moved = _weighted(view, refit.point, weights[a], state.rows[a]) - origin[a]
+        moved = weighted(view, refit.point, weights[a], state.rows[a]) - origin[a]
         rise = peak.objective(refit.point, state.rows[a])[0] - cost[a]
         root = np.sqrt(2 * np.maximum(np.where(np.isfinite(rise), rise, 1e6), 0))
         below = root < z
@@ -300,8 +244,8 @@ def first_reach(peak: Peak, view: View, problem: Rows, weights: Array, origin: A
     step = np.nan_to_num(along(state.basis, normal / norm(normal, axis=1)[:, None]))
     logarithmic = peak.density.logarithmic
     stretch = np.maximum(np.abs(step[:, logarithmic]).max(axis=1, initial=0), 1)
-    here = _weighted(view, state.point, weights, state.rows)
-    there = _weighted(view, state.point + step / stretch[:, None], weights, state.rows)
+    here = weighted(view, state.point, weights, state.rows)
+    there = weighted(view, state.point + step / stretch[:, None], weights, state.rows)
     return np.asarray(np.abs(there - here) * np.minimum(stretch, 100) + np.abs(here - origin))
 
 
@@ -389,7 +333,3 @@ class Held:
         better = found.cost < state.cost[left] + 1e-4
         found.converged &= path.finished
         state[left[better]] = found[better]
-
-
-def _weighted(view: View, points: Array, weights: Array, rows: Rows) -> Array:
-    return np.asarray(np.sum(view(points, rows) * weights, axis=1, where=weights != 0))

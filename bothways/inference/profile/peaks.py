@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bothways.inference.batch.fits import intervals_in_box
 from bothways.inference.model.density import Density, Mask, Rows, View
 from bothways.inference.optimise.boundary import Boundary, settle
 from bothways.inference.optimise.curvature import measure, steps, whiten
@@ -19,6 +20,8 @@ from bothways.results import Array
 # So many values are tried of a parameter that has no effect at the optimum. The best is followed
 # at each of these depths inside the bound, in e-folds.
 VANISHED_TRIED, DEPTHS = 256, (0, 1, 2, 3)
+# An end within this share of the interval from the estimate is the wall that both are on.
+AT_THE_WALL = 1e-7
 
 
 def peak_of(
@@ -77,7 +80,9 @@ def intervals_of(
 ) -> Array:
     """Intervals (len(which), 2) that also span any other optimum within the same rise."""
     density = optimum.density
-    ends = profile_intervals(peak, view, values[None], z, which)[0]
+    ends = _at_a_limit(optimum, peak, view, values, z, which)
+    if (left := np.isnan(ends).any(axis=1)).any():
+        ends[left] = profile_intervals(peak, view, values[None], z, which[left])[0]
     if optimum.stepped is not None:
         reached = view(points_within(density, optimum.state, optimum.stepped, z * z / 2))[:, which]
         ends[:, 0] = np.minimum(ends[:, 0], np.fmin.reduce(reached))
@@ -91,6 +96,21 @@ def intervals_of(
         ends[:, 0] = np.minimum(ends[:, 0], np.fmin.reduce(pieces[..., 0], initial=np.inf))
         ends[:, 1] = np.maximum(ends[:, 1], np.fmax.reduce(pieces[..., 1], initial=-np.inf))
     return np.asarray(ends)
+
+
+def _at_a_limit(
+    optimum: Optimum, peak: Peak, view: View, values: Array, z: float, which: Rows
+) -> Array:
+    """By a bound or a square wall, refits in a box are far quicker. NaN for any other optimum."""
+    if not peak.near_boundary or optimum.nonsmooth or peak.objective is not optimum.density:
+        return np.full((len(which), 2), np.nan)
+    with np.errstate(all="ignore"):
+        start, fixed, cost = peak.state.point[0], ~optimum.movable, optimum.state.cost[0]
+        ends = intervals_in_box(optimum.density, start, fixed, cost, view, which, z)
+        width = np.nan_to_num(np.diff(ends), posinf=0)
+        return np.where(
+            np.abs(ends - values[which, None]) < AT_THE_WALL * width, values[which, None], ends
+        )
 
 
 def _other_starts(optimum: Optimum, peak: Peak, z: float) -> Iterator[tuple[State, Boundary, Mask]]:

@@ -1,5 +1,7 @@
 """Bounds, walls and rival optima in a batch, each experiment against an independent answer."""
 
+import math
+
 import numpy as np
 import pymc as pm
 import pytest
@@ -60,10 +62,14 @@ def test_a_peak_bounded_at_zero_matches_minuit(peak, height):
 
         minuit = Minuit(cost, [1.0, 10.0])
         minuit.errordef, minuit.tol, minuit.limits = 0.5, 1e-5, [(0, None), (None, None)]
-        errors = minuit.migrad().minos().merrors.values()
-        expected = [[e.min, e.min + e.lower, e.min + e.upper] for e in errors]
-        found = np.column_stack([study.estimates[i], study.intervals[i]])[:2]
-        assert_allclose(found, expected, atol=5e-3)
+        least = minuit.migrad().fval
+        assert_allclose(study.estimates[i, :2], minuit.values, atol=2e-3)
+        # MINOS stops within 0.02 of the rise, so the ends are checked by refits.
+        for axis, end in np.ndindex(2, 2):
+            minuit.values, minuit.fixed = [1.0, 10.0], [axis == 0, axis == 1]
+            minuit.values[axis] = value = study.intervals[i, axis, end]
+            rise = minuit.migrad().fval - least
+            assert rise < 0.5 if value == 0 else rise == pytest.approx(0.5, abs=2e-3)
 
 
 def test_a_peak_that_is_not_there_is_looked_for_everywhere(peak):
@@ -112,7 +118,7 @@ def test_a_shifted_exponential_stands_against_its_wall():
     assert study.at_bound == 100
     assert_allclose(study.estimates, np.column_stack([first, tau])[:-1], rtol=1e-3)
     assert_allclose(study.intervals[:, 0], ends[:-1], atol=2e-4)
-    assert_allclose(fit.interval()[0], ends[-1], atol=1e-7)
+    assert_allclose(fit.interval(math.erf(0.5**0.5))[0], ends[-1], atol=1e-7)
 
 
 def test_a_width_leaves_zero_although_it_has_no_slope_there():

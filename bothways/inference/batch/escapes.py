@@ -7,8 +7,10 @@ from bothways.inference.model.density import Rows
 from bothways.inference.optimise.state import Objective
 from bothways.results import Array
 
-# The way that a search has come is carried on by these factors.
-ONWARD = 3.0, 10.0, 100.0
+# Each stride outwards is so many times the one before. The first is that of the search itself.
+ONWARD = 2.0, 3.0, 10.0
+# A cost that still falls by this much in a stride may have no limit at all.
+BOTTOMLESS = 0.01
 # A change of the cost that counts as none, and the last step of a refit, in sd, that is within it.
 LEVEL, LAST_STEP = 1e-6, 3e-4
 
@@ -24,27 +26,24 @@ def cost_at_infinity(objective: Objective, starts: Array, state: Descent) -> Arr
     distance = np.abs(way) / state.unit * is_open
     axis = np.arange(way.shape[1]) == distance.argmax(axis=1)[:, None]
 
-    def refit(which: Rows, factor: float) -> Descent:
-        """From the better of two guesses: that the others go on too, or that they stay."""
-        part = state[which].jump(objective, (starts + factor * way)[which])
-        alone = np.where(axis[which], part.point, state.point[which])
-        other = state[which].jump(objective, alone)
+    def refit(which: Rows, points: Array) -> Descent:
+        """From the better of two guesses: that the others go to `points` too, or that they stay."""
+        part = state[which].jump(objective, points)
+        other = state[which].jump(objective, np.where(axis[which], part.point, far[which]))
         better = np.flatnonzero(other.cost < part.cost)
         part[better] = other[better]
         part.held |= axis[which]
         return descend(objective, part, tolerance=LAST_STEP)
 
-    cost = np.full(len(state), np.nan)
+    cost, far = np.full(len(state), np.nan), state.point.copy()
     going = np.flatnonzero((distance.max(axis=1) > 1) & np.isfinite(state.cost))
+    back = refit(going, starts[going])
+    going = going[back.converged & (back.cost > state.cost[going] + 100 * LEVEL)]
     cost[going] = state.cost[going]
     for factor in ONWARD:
-        farther = refit(going, factor).cost
-        # A cost that falls without limit has no value there.
-        lowest = cost[going] - 1
-        cost[going] = np.where(
-            (farther < cost[going] + LEVEL) & (farther > lowest), farther, np.nan
-        )
+        farther = refit(going, far[going] + factor * way[going])
+        way[going], far[going] = farther.point - far[going], farther.point
+        fall = cost[going] - farther.cost
+        cost[going] = np.where((fall > -LEVEL) & (fall < BOTTOMLESS), farther.cost, np.nan)
         going = going[~np.isnan(cost[going])]
-    back = refit(going, 0.0)
-    cost[going[~(back.converged & (back.cost > state.cost[going] + 100 * LEVEL))]] = np.nan
     return cost

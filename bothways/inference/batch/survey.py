@@ -30,6 +30,8 @@ THOROUGH = 384
 MOST_SCANNED, SCAN_POINTS = 6, 1024
 # It has so many points for each turning point of the cost along its axis, or else these multiples.
 PER_TURN, REFINEMENTS = 3.0, (1, 2, 4)
+# Turning points are averaged over so many of their spacings, or chance would leave gaps in a grid.
+SMOOTHING = 4.0
 FEWEST_ON_AN_AXIS, MOST_IN_A_GRID = 12, 4096
 # A slope per unit below this may be rounding.
 LEVEL = 1e-6
@@ -213,7 +215,10 @@ def _grid(box: Box, first: Descent, spread: Array, errors: Array, fineness: floa
             continue
         # Half the points are spread evenly, and half go where the turning points are.
         felt = np.ones(len(values)) if box.two_sided[axis] else signs.any(axis=0)
-        weight = felt[1:] / felt.sum() + turns.sum(axis=0) / max(turns.sum(), 1)
+        window = np.ones(int(SMOOTHING * len(values) / max(turns.sum(axis=1).max(), 2 * SMOOTHING)))
+        crowd = np.convolve(turns.sum(axis=0), window, "same")
+        crowd /= np.convolve(np.ones(len(crowd)), window, "same")
+        weight = felt[1:] / felt.sum() + crowd / max(crowd.sum(), NOTHING)
         count = int(fineness * max(PER_TURN * turns.sum(axis=1).max(), FEWEST_ON_AN_AXIS))
         shares = np.linspace(0, 1, count + 1) * weight.sum()
         places = np.interp(shares, np.r_[0, np.cumsum(weight)], values)

@@ -9,12 +9,15 @@ import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
 from bothways.formula.curve import STUDENT_DOF, Curve
+from bothways.formula.events import sample_names
 from bothways.formula.guess import first_guess
 from bothways.formula.initial import initial_values
 from bothways.formula.limits import guarded
 from bothways.formula.numeric import SINC_SERIES
+from bothways.formula.panels import GAUSS_ORDER, corners, gauss_rule, panels
 from bothways.formula.posing import pose
-from bothways.formula.tree import FUNCTIONS, degree, evaluate
+from bothways.formula.tree import FUNCTIONS, Tree, degree, evaluate
+from bothways.results import Array
 
 # Least squares searches with seed 0. A second search is a check only if it tries other points.
 OWN_CANDIDATES = 1
@@ -60,7 +63,6 @@ def own_guess(problem: Curve, *, search: bool = True) -> dict[str, float]:
 def model_of(problem: Curve, guess: dict[str, float]) -> pm.Model:
     """`guess` is a rough point, near which the initial values are put."""
     initial = initial_values(problem, guess)
-    tree = guarded(problem.tree, problem.columns | guess, problem.names)
     taken = {*problem.priors, *problem.derived, problem.noise}
 
     with pm.Model() as model:
@@ -78,47 +80,116 @@ def model_of(problem: Curve, guess: dict[str, float]) -> pm.Model:
             given = {k: data(f"{name}_{k}", v) for k, v in prior.arguments.items()}
             return getattr(pm, prior.family)(name, **given, initval=initial.get(name))
 
-        values = {
-            name: data(name if name.isidentifier() else f"column_{place}", column)
-            for place, (name, column) in enumerate(problem.columns.items())
-        }
-        values |= {name: parameter(name) for name in problem.names}
-        observed = data("y", problem.y)
-        mean = pt.broadcast_to(evaluate(tree, values, OPERATIONS), observed.shape)
-
-        if problem.poisson:
-            pm.Poisson(unused("observed"), mean, observed=observed)
-        elif problem.noise_cov is not None:
-            root = data("noise_root", np.linalg.cholesky(problem.noise_cov))
-            pm.MvNormal(unused("observed"), mean, chol=root, observed=observed)
+        values = {name: parameter(name) for name in problem.names}
+        if problem.events:
+            _add_samples(problem, guess, values)
         else:
-            if problem.noise is None:
-                sd = data("sigma", problem.sigma)
-            elif problem.noise in problem.priors:
-                sd = parameter(problem.noise)
-            else:
-                sd = pm.HalfFlat(problem.noise, initval=initial[problem.noise])
-                pm.Potential(unused("prior_noise"), -pt.log(sd))
-            if on_x := problem.x_sigma:
-                mean, sd = tangent(
-                    lambda *x: evaluate(tree, values | dict(zip(on_x, x, strict=True)), OPERATIONS),
-                    [values[name] for name in on_x],
-                    [data("x_sigma", errors) for errors in on_x.values()],
-                    observed,
-                    sd,
-                    straight=degree(problem.tree, on_x) <= 1,
-                )
-                # The likelihood is that of the distance alone, so the density's 1/sd must go.
-                pm.Potential("likelihood_along_curve", pt.log(sd))
-            if problem.robust:
-                pm.StudentT(unused("observed"), STUDENT_DOF, mu=mean, sigma=sd, observed=observed)
-            else:
-                pm.Normal(unused("observed"), mean, sd, observed=observed)
+            _add_rows(problem, guess, values, unused, parameter, initial)
         for name, (value, error) in problem.measured.items():
             error, value = data(f"{name}_error", error), data(f"{name}_value", value)
             pm.Normal(unused(f"{name}_measured"), values[name], error, observed=value)
         add_derived(problem, values)
     return model
+
+
+def _add_rows(
+    problem: Curve,
+    guess: dict[str, float],
+    values: dict[str, Any],
+    unused: Callable[[str], str],
+    parameter: Callable[[str], Any],
+    initial: dict[str, float],
+) -> None:
+    tree = guarded(problem.tree, problem.columns | guess, problem.names)
+    values = values | {
+        name: pm.Data(unused(name if name.isidentifier() else f"column_{place}"), column)
+        for place, (name, column) in enumerate(problem.columns.items())
+    }
+    observed = pm.Data(unused("y"), problem.y)
+    mean = pt.broadcast_to(evaluate(tree, values, OPERATIONS), observed.shape)
+
+    if problem.poisson:
+        pm.Poisson(unused("observed"), mean, observed=observed)
+    elif problem.noise_cov is not None:
+        root = pm.Data(unused("noise_root"), np.linalg.cholesky(problem.noise_cov))
+        pm.MvNormal(unused("observed"), mean, chol=root, observed=observed)
+    else:
+        if problem.noise is None:
+            sd = pm.Data(unused("sigma"), problem.sigma)
+        elif problem.noise in problem.priors:
+            sd = parameter(problem.noise)
+        else:
+            sd = pm.HalfFlat(problem.noise, initval=initial[problem.noise])
+            pm.Potential(unused("prior_noise"), -pt.log(sd))
+        if on_x := problem.x_sigma:
+            mean, sd = tangent(
+                lambda *x: evaluate(tree, values | dict(zip(on_x, x, strict=True)), OPERATIONS),
+                [values[name] for name in on_x],
+                [pm.Data(unused("x_sigma"), errors) for errors in on_x.values()],
+                observed,
+                sd,
+                straight=degree(problem.tree, on_x) <= 1,
+            )
+            # The likelihood is that of the distance alone, so the density's 1/sd must go.
+            pm.Potential("likelihood_along_curve", pt.log(sd))
+        if problem.robust:
+            pm.StudentT(unused("observed"), STUDENT_DOF, mu=mean, sigma=sd, observed=observed)
+        else:
+            pm.Normal(unused("observed"), mean, sd, observed=observed)
+
+
+def _add_samples(problem: Curve, guess: dict[str, float], values: dict[str, Any]) -> None:
+    def shape_of(tree: Tree, column: str) -> Callable[[Any], Any]:
+        return lambda x: evaluate(tree, values | {column: x}, OPERATIONS)
+
+    for name, sample in zip(sample_names(problem.groups), problem.samples, strict=True):
+        terms = [
+            (evaluate(number, values, OPERATIONS), shape_of(shape, sample.column))
+            for number, shape in sample.terms
+        ]
+        add_events(
+            name,
+            terms,
+            sample.x,
+            panels(sample, guess, GAUSS_ORDER),
+            bins=sample.events.bins,
+            keep_positive=sample.may_be_negative(problem.positive),
+        )
+
+
+def add_events(
+    name: str,
+    terms: Sequence[tuple[Any, Callable[[Any], Any]]],
+    x: Array,
+    edges: Array,
+    *,
+    bins: int | None = None,
+    keep_positive: bool = False,
+) -> None:
+    """The likelihood of events `x`, whose density is Σ yield·shape(x) / area over the `terms`.
+
+    Each area is found by Gauss's rule between the `edges`, among which are those of any `bins`.
+    """
+    rule = zip(("nodes", "weights"), gauss_rule(edges, GAUSS_ORDER), strict=True)
+    nodes, weights = (pm.Data(f"{name}:{part}", own.ravel()) for part, own in rule)
+    heights = [number / pt.sum(weights * shape(nodes)) for number, shape in terms]
+
+    def density(at: Any) -> Any:
+        parts = zip(heights, terms, strict=True)
+        return sum((height * shape(at) for height, (_, shape) in parts), pt.zeros_like(at))
+
+    if bins is None:
+        seen = pt.log(density(pm.Data(f"{name}:x", x))).sum()
+    else:
+        counts, cuts = np.histogram(x, bins, (edges[0], edges[-1]))
+        place = np.repeat(np.digitize(edges[:-1], cuts) - 1, GAUSS_ORDER)
+        means = pt.zeros(bins)[pm.Data(f"{name}:bin", place)].inc(weights * density(nodes))
+        filled = pm.Data(f"{name}:filled", np.flatnonzero(counts))
+        seen = pt.sum(pm.Data(f"{name}:counts", 1.0 * counts[counts > 0]) * pt.log(means[filled]))
+    pm.Potential(f"likelihood_{name}", seen - sum(number for number, _ in terms))
+    if keep_positive:
+        is_positive = pt.all(density(pm.Data(f"{name}:corners", corners(edges))) >= 0)
+        pm.Potential(f"likelihood_{name}:positive", pt.switch(is_positive, 0.0, -np.inf))
 
 
 def add_derived(problem: Curve, values: Mapping[str, Any]) -> None:

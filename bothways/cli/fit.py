@@ -23,7 +23,9 @@ TYPES = {
 
 
 def fit(
-    model: Annotated[str, typer.Argument(help="line, polynomial, linear, gaussian or curve.")],
+    model: Annotated[
+        str, typer.Argument(help="line, polynomial, linear, gaussian, curve or density.")
+    ],
     files: Annotated[list[str], typer.Argument(help="Text tables or workbooks; - reads stdin.")],
     json: Json = False,
     details: Details = False,

@@ -47,7 +47,7 @@ def verdict_fact(compared: Compared) -> Fact:
     elif has_reference:
         text = f"The optima match a reference made from the model's own density, in {count}"
     else:
-        text = "PyMC's best fit matches least squares"
+        text = "PyMC's best fit matches the one found without it"
         text += ", and the chains mixed well. There is no exact posterior to compare" * sampled
     text += "; nothing was sampled" * (not sampled)
     if has_reference and check.not_run:

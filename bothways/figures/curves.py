@@ -1,6 +1,7 @@
 """A fitted curve over its data, and the residuals."""
 
 from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -174,7 +175,10 @@ def _draw_band(
 ) -> None:
     prediction, colour = data.prediction, colour or (BAYESIAN if data.bayesian else FREQUENTIST)
     words = "data" if prediction else "data (there is no fit to draw)"
-    draw_points(ax, data.x, data.y, data.sigma, data.x_sigma, words)
+    if data.edges is None:
+        draw_points(ax, data.x, data.y, data.sigma, data.x_sigma, words)
+    else:
+        ax.stairs(data.y, data.edges, fill=True, color=GREY, alpha=0.35, label=words, zorder=1)
     label(ax, data.x_label, data.y_label)
     if prediction is None:
         return
@@ -187,11 +191,15 @@ def _draw_band(
         )
         lines[0].set_label("fits to other data sets")
     ax.plot(grid, value, color=colour, label="fit", zorder=3)
+    for (name, part), dashes in zip(data.components.items(), cycle(["--", ":", "-."])):
+        ax.plot(grid, part[order], dashes, color=colour, linewidth=1.2, label=name, zorder=3)
     if np.isfinite(half := z * prediction.sd[order]).any():
         words = f"{percent(level)} band"
         ax.fill_between(
             grid, value - half, value + half, color=colour, alpha=0.25, lw=0, label=words, zorder=2
         )
+    if data.edges is not None:  # a density may have a pole at an end
+        ax.set_ylim(0, min(ax.get_ylim()[1], 3 * max(data.y.max(), data.fitted.max())))
     if uncorrelated:
         # Far from x = 0 the wrong band is so wide that it would flatten everything else.
         room = enclosing(ax.get_ylim(), margin=1)

@@ -18,6 +18,9 @@ MOST_FOR_PYMC = 100  # each group's parameter is a variable of its own, which ta
 def with_remark_on_chi2(fit: LeastSquares, curve: Curve) -> LeastSquares:
     if fit.chi2 is None or fit.p_value is None or not fit.dof or np.isnan(fit.value + fit.sd).all():
         return fit
+    if curve.events:
+        remark = "The histogram strays from the curve: the formula does not describe these events."
+        return replace(fit, notes=(remark, *fit.notes)) if fit.p_value < SUSPICIOUS else fit
     ratio = plain(math.sqrt(fit.chi2 / fit.dof), 2)
     if fit.chi2 < 1e-18 * fit.dof:
         remark = "A perfect fit: there is no residual, so the errors look too large."
@@ -43,7 +46,7 @@ def with_remark_on_chi2(fit: LeastSquares, curve: Curve) -> LeastSquares:
 
 def with_remark_on_ranges(fit: LeastSquares, curve: Curve, search: bool) -> LeastSquares:
     """Says so if a prior's range keeps least squares from a better fit."""
-    if np.isinf(curve.bounds).all() or not np.isfinite(fit.value).all():
+    if np.isinf(curve.bounds).all() or not np.isfinite(fit.value).all() or curve.events:
         return fit
     values = dict(zip(curve.names, fit.value, strict=True))
     beyond = (

@@ -119,6 +119,8 @@ class Columns:
 
 
 def choose_columns(table: DataTable, options: Options) -> Choice:
+    if options.model == "density":
+        return _choose_events(table, options)
     axes: Trees = {}
 
     def axis(text: str, what: str, tree: Tree | None = None) -> str:
@@ -175,6 +177,35 @@ def choose_columns(table: DataTable, options: Options) -> Choice:
         errors=errors,
         formula=formula,
         notes=[f"Took {listed(chosen)}, by default."] * bool(chosen),
+    )
+
+
+def _choose_events(table: DataTable, options: Options) -> Choice:
+    """Each row is one event, so x and y are one axis."""
+    formula = _sides(options.formula)[1]
+    named = [name for name in names_in(parse(formula)) if _is_spelt(table, name)]
+    given = [*options.x, *named]
+    text = given[0] if given else _defaults(table, {table.find(options.by or "")}, ["x"])["x"]
+    if isinstance(tree := expression_of(table, text, "--x"), float):
+        raise InputError(f"--x must use a column, but it is {quoted(text)}")
+    axis = tree if isinstance(tree, str) else text.strip()
+    for name in named:
+        if column_of(table, name) != axis and not (name == "x" and options.x):
+            raise InputError(
+                f"a density is a function of one column, {quoted(axis)}, but {name} in the formula "
+                "is a column too; if it is meant as a parameter, give it another name"
+            )
+    names = [*named, *["x"] * ("x" in names_in(parse(formula)))]
+    if not names and len(names_in(parse(formula))) > 1:
+        raise InputError(f"the formula uses neither x nor {quoted(axis)}, in that letter case")
+    return Choice(
+        axes={axis: tree},
+        inputs=dict.fromkeys(names or ["x"], axis),
+        x=axis,
+        y=axis,
+        errors=[],
+        formula=formula,
+        notes=[f"Took column {quoted(axis)} as x, by default."] * (not given),
     )
 
 

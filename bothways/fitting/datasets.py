@@ -17,7 +17,7 @@ from bothways.fitting.columns import Columns, choose_columns
 from bothways.fitting.errors import Errors, read_errors
 from bothways.fitting.expressions import with_expressions
 from bothways.fitting.options import Options
-from bothways.fitting.rows import MAX_GROUPS, Places, groups_of, only, unwanted_rows
+from bothways.fitting.rows import MAX_GROUPS, Places, groups_of, only, outside, unwanted_rows
 from bothways.formula.tree import GROUP
 from bothways.results.display import printable
 
@@ -146,6 +146,15 @@ class Sheet:
             self.wanted &= ~rows
         if not self.wanted.any():
             raise InputError(f"no row is left in which {' and '.join(options.where)} holds")
+        if (events := options.events) is not None:
+            beyond, kept = np.zeros_like(self.wanted), np.flatnonzero(self.wanted)
+            beyond[kept], why = outside(
+                only(self.table, kept), self.choice.axes[self.choice.y], events
+            )
+            self.reasons += [(beyond, why)] * bool(beyond.any())
+            self.wanted &= ~beyond
+            if not self.wanted.any():
+                raise InputError(f"every event is {why}")
         self.group, self.labels = np.zeros(len(self.wanted), dtype=np.intp), [source.label]
         if options.by is not None:
             self.group, labels = groups_of(self.table, options.by, self.wanted)

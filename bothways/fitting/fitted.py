@@ -7,6 +7,7 @@ import numpy as np
 from bothways.datafiles import Selection
 from bothways.formula.tree import GROUP
 from bothways.results import Array, FittedData, Prediction
+from bothways.results.rounding import plain
 
 if TYPE_CHECKING:
     from bothways.fitting.result import FitResult
@@ -16,6 +17,8 @@ GRID = 1500
 
 def fitted_data(result: "FitResult", group: int | None = None) -> FittedData:
     """Of all the rows, or of one group of a shared fit. Only a group of those has a curve."""
+    if result.problem.curve.events:
+        return _histogram(result, group or 0)
     columns, errors, fitted = result.columns, result.errors, result.fitted
 
     def rows_of(selection: Selection) -> np.ndarray | slice:
@@ -48,6 +51,39 @@ def fitted_data(result: "FitResult", group: int | None = None) -> FittedData:
         pulls=result.outliers.pulls[rows],
         outlying=np.isin(np.arange(result.n), result.outliers.places)[rows],
         left_out=left_out,
+    )
+
+
+def _histogram(result: "FitResult", group: int) -> FittedData:
+    from bothways.solvers.events import components, histogram_of
+
+    sample, fit, columns = result.problem.curve.samples[group], result.least_squares, result.columns
+    own = histogram_of(sample, fit)
+    # Places among the events follow a narrow peak.
+    among = np.quantile(sample.x[:: len(sample.x) // GRID + 1], np.linspace(0, 1, GRID))
+    width, grid = np.diff(own.edges)[0], np.union1d(np.linspace(*own.edges[[0, -1]], GRID), among)
+    prediction, parts = None, {}
+    if np.isfinite(fit.value).all():
+        found = result.solved.predict({sample.column: grid, GROUP: 0 * grid + group})
+        scale = width * (1 if sample.events.extended else len(sample.x))
+        curves = found.value, found.sd, found.sd_uncorrelated
+        prediction = Prediction(
+            grid, *(scale * np.where(np.isfinite(c), c, np.nan) for c in curves)
+        )
+        parts = {name: scale * part for name, part in components(sample, fit, grid).items()}
+    unit, sd = columns.selection.units.get(columns.choice.y, ""), np.sqrt(np.abs(own.expected))
+    return FittedData(
+        x=own.edges[:-1] + width / 2,
+        y=own.counts,
+        fitted=own.expected,
+        prediction=prediction,
+        sigma=np.nan_to_num(sd),
+        x_label=columns.label(columns.choice.y),
+        y_label=f"events per {plain(width, 3)} {unit}".strip(),
+        x_unit=unit,
+        pulls=(own.counts - own.expected) / np.where(sd > 0, sd, np.nan),
+        edges=own.edges,
+        components=parts if len(parts) > 1 else {},
     )
 
 

@@ -7,14 +7,18 @@ To add one, add a field. An option that would have no effect is refused.
 # ruff: noqa: RUF009
 
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bothways.errors import InputError
 from bothways.fitting.option import MANY, Option, option, split
 
-MODELS = ("line", "polynomial", "linear", "gaussian", "curve")
+if TYPE_CHECKING:
+    from bothways.formula.events import Events
+
+MODELS = ("line", "polynomial", "linear", "gaussian", "curve", "density")
 WITH_X = ("line", "polynomial", "linear", "curve")
-CURVE = ("curve",)
+CURVE, DENSITY = ("curve",), ("density",)
+WITH_Y = (*WITH_X, "gaussian")
 CORRELATED = "cov", "offset_error", "scale_error"
 OWN_ERRORS = ("sigma", "cov"), "each point's own error on y too: add --sigma"
 
@@ -27,9 +31,14 @@ class Options:
 
     # The data
     x: list[str] = option(
-        "COLUMN", "The x column, or an expression; repeat it for linear.", "several", models=WITH_X
+        "COLUMN",
+        "The x column, or an expression; repeat it for linear.",
+        "several",
+        models=WITH_X + DENSITY,
     )
-    y: str | None = option("COLUMN", 'The measured column, or an expression such as "T^2".')
+    y: str | None = option(
+        "COLUMN", 'The measured column, or an expression such as "T^2".', models=WITH_Y
+    )
     where: list[str] = option("CONDITION", 'The rows to use: "t>0.2 and run==2".', "several")
     exclude: list[Any] = option("ROW", "Leave out a row, or rows such as 4,9-12.", "several")
     by: str | None = option("COLUMN", "Fit the rows with each value of this column apart.")
@@ -44,6 +53,7 @@ class Options:
     sigma: Any = option(
         "ERROR",
         "The error on y: a column, a number, 3% or an expression; estimated if left out.",
+        models=WITH_Y,
         excludes=("cov",),
     )
     x_sigma: Any = option(
@@ -54,22 +64,27 @@ class Options:
         needs=OWN_ERRORS,
     )
     robust: bool = option(
-        None, "Use Student errors, so that outliers count for less.", "switch", excludes=CORRELATED
+        None,
+        "Use Student errors, so that outliers count for less.",
+        "switch",
+        models=WITH_Y,
+        excludes=CORRELATED,
     )
     measured: dict[str, Any] = option(
         "NAME=VALUE+-ERROR", "A constant with an error; repeatable.", "pairs", example="L=1+-0.01"
     )
-    cov: Any = option("FILE", "The covariance matrix of y.")
+    cov: Any = option("FILE", "The covariance matrix of y.", models=WITH_Y)
     offset_error: str | float | None = option(
-        "NUMBER", "An error that shifts every y.", needs=OWN_ERRORS
+        "NUMBER", "An error that shifts every y.", models=WITH_Y, needs=OWN_ERRORS
     )
     scale_error: str | float | None = option(
-        "FRACTION", "An error that scales every y: 0.02 or 2%.", needs=OWN_ERRORS
+        "FRACTION", "An error that scales every y: 0.02 or 2%.", models=WITH_Y, needs=OWN_ERRORS
     )
     poisson: bool = option(
         None,
         "y holds counts.",
         "switch",
+        models=WITH_Y,
         excludes=("sigma", "x_sigma", "robust", *CORRELATED),
     )
 
@@ -87,11 +102,20 @@ class Options:
     )
     formula: str | None = option(
         "TEXT",
-        'A curve, such as "A*exp(-t/tau)+c".',
-        models=CURVE,
-        needed_by=CURVE,
+        'A curve or a density, such as "A*exp(-t/tau)+c".',
+        models=CURVE + DENSITY,
+        needed_by=CURVE + DENSITY,
         example='"A*exp(-t/tau)+c"',
     )
+    range: Any = option(
+        "LOW:HIGH",
+        "Where events could have been seen; an end may be inf.",
+        models=DENSITY,
+        needed_by=DENSITY,
+        example="0.3:5",
+    )
+    bins: int | None = option("N", "Fit the counts in so many equal bins.", "whole", models=DENSITY)
+    extended: bool = option(None, "Fit each term's number of events.", "switch", models=DENSITY)
     start: dict[str, Any] = option(
         "NAME=VALUE", "A starting value; repeatable.", "pairs", example="tau=2.5"
     )
@@ -169,6 +193,12 @@ class Options:
             raise InputError(
                 f"{flag(name)} does not apply to {self.model}, only to {', '.join(models)}"
             )
+
+    @property
+    def events(self) -> "Events | None":
+        from bothways.formula.events import Events  # here, so that `--help` stays quick
+
+        return None if self.range is None else Events.read(self.range, self.bins, self.extended)
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

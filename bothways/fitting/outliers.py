@@ -59,7 +59,7 @@ class Outliers:
 @np.errstate(divide="ignore", invalid="ignore")  # an exact fit has no noise to divide by
 def find_outliers(curve: Curve, fit: LeastSquares, fitted: Array) -> Outliers:
     n, none = len(curve.y), np.zeros(0, dtype=np.intp)
-    if not np.isfinite(fit.value).all() or fit.noise_sd == 0:
+    if not np.isfinite(fit.value).all() or fit.noise_sd == 0 or curve.events:
         return Outliers(np.full(n, np.nan), none, np.zeros(0))
     misfit = Misfit(curve, fit.noise_sd or 1.0)
     misses, jacobian = misfit.rows(fit.value)

@@ -113,6 +113,7 @@ def problem_of(options: Options, columns: Columns, errors: Errors) -> Problem:
         "derive": options.derive,
         "groups": columns.groups,
         "share": options.share,
+        "events": options.events,
     }
     curve = pose(**arguments)
     if options.model == "gaussian" and errors.known:
@@ -153,21 +154,23 @@ def solve(problem: Problem, *, search: bool, start: Start | None = None) -> Solv
         if not curve.has_priors:
             assert exact.least_squares is not None
             return Solved(exact=exact, least_squares=exact.least_squares, predict=exact.predict)
+    from bothways.solvers.events import density_at, maximum_likelihood
     from bothways.solvers.nonlinear import least_squares
 
     start = start or first_guess(curve, search=search)
-    fit = least_squares(curve, start.values)
+    fit = (maximum_likelihood if curve.events else least_squares)(curve, start.values)
     return Solved(
         exact=exact,
         least_squares=fit,
-        predict=lambda new: _propagate(curve.at(new), fit),
+        predict=partial(density_at if curve.events else _propagate_to, curve, fit),
         start=start.values,
         kept_to_start=start.kept,
         notes=start.notes,
     )
 
 
-def _propagate(curve: Curve, fit: LeastSquares) -> Prediction:
+def _propagate_to(fitted: Curve, fit: LeastSquares, new: Data) -> Prediction:
+    curve = fitted.at(new)
     values = curve.columns | dict(zip(fit.names, fit.value, strict=True))
     value, jacobian = linearise(curve.tree, values, fit.names, curve.y.shape)
     factor = fit.cov if fit.factor is None else fit.factor
@@ -205,6 +208,8 @@ def _formula(options: Options, columns: Columns) -> tuple[str | Tree, str]:
     match options.model:
         case "gaussian":
             return "mu", "mu"
+        case "density":
+            return columns.choice.formula, columns.choice.formula
         case "line":
             tree = _weighted_sum(["intercept", "slope"][skipped:], [None, "x"][skipped:])
             return tree, "intercept + " * options.intercept + f"slope·{labels[0]}"
@@ -241,7 +246,7 @@ def _require_sensible(columns: Columns, constants: int) -> None:
 
 def _names_in_words(options: Options, columns: Columns, curve: Curve) -> tuple[str, ...]:
     labels, parts = columns.selection.labels, {}
-    if options.model == "curve":
+    if options.formula is not None:
         parts["Columns"] = [
             name if name == labels[axis] else f"{name} (column {quoted(labels[axis])})"
             for name, axis in columns.inputs.items()
@@ -257,7 +262,26 @@ def _names_in_words(options: Options, columns: Columns, curve: Curve) -> tuple[s
         parts[f"Groups, by {columns.by}"] = [listed(columns.groups, 12)]
         parts["Shared"] = [*options.share, *filter(None, [curve.noise])]
     note = " ".join(f"{part}: {', '.join(names)}." for part, names in parts.items() if names)
-    return (note,) if note else ()
+    return (*filter(None, [note]), *_shapes_in_words(options, curve))
+
+
+def _shapes_in_words(options: Options, curve: Curve) -> list[str]:
+    if curve.events is None:
+        return []
+    kept = {name.partition("[")[0] for name in (*names_in(curve.tree), *options.fix)}
+    if curve.events.extended:
+        yields = {
+            name.partition("[")[0]: 0 for own in curve.samples for name in names_in(own.total)
+        }
+        counted = f" {listed(list(yields))} count{'s' * (len(yields) == 1)} the events there."
+        return [f"Each term is normalised from {curve.events}.{counted * bool(yields)}"]
+    gone = [name for name in names_in(parse(_bare(options))) if name not in (*kept, "x")]
+    cancels = f", so {gone[0]} cancels. --extended would fit it" if gone else ""
+    return [f"The formula is normalised from {curve.events}{cancels}."]
+
+
+def _bare(options: Options) -> str:
+    return str(options.formula).rpartition("=")[2]
 
 
 def _weighted_sum(names: list[str], factors: Sequence[Tree | None]) -> Tree:

@@ -101,7 +101,7 @@ def _compared(
 ) -> "Comparison":
     fit, exact = result.least_squares, result.solved.exact
     # `compare` holds least squares to the residuals of one Gaussian or Poisson variable.
-    has_residuals = not (curve.robust or curve.measured)
+    has_residuals = not (curve.robust or curve.measured or curve.events)
     comparison: Comparison = bw.compare(
         model,
         exact,

@@ -22,6 +22,8 @@ from bothways.fitting.predictions import AskedPlaces, Predictions
 from bothways.fitting.problem import Problem, Solved
 from bothways.fitting.quantities import Quantities
 from bothways.fitting.report.glyphs import missing_glyphs
+from bothways.formula.events import sample_names
+from bothways.formula.panels import GAUSS_ORDER, panels
 from bothways.formula.tree import GROUP
 from bothways.results import (
     Answers,
@@ -165,6 +167,8 @@ class FitResult(Result):
 
     @property
     def title(self) -> str:
+        if self.problem.curve.events:
+            return f"the density of {self.columns.y_label} ∝ {self.problem.equation}"
         return f"{self.columns.y_label} = {self.problem.equation}"
 
     @property
@@ -176,7 +180,8 @@ class FitResult(Result):
     @property
     def about(self) -> list[str]:
         """Sentences on the data, the names and the errors that were used."""
-        notes = (*self.problem.notes, f"Errors: {self.errors.description}.", *self.solved.notes)
+        errors = [f"Errors: {self.errors.description}."] * (not self.problem.curve.events)
+        notes = (*self.problem.notes, *errors, *self.solved.notes)
         return [*self.columns.notes, *notes, *(f"Inverse: {own}" for own in self.on_readings)]
 
     @cached_property
@@ -198,6 +203,15 @@ class FitResult(Result):
     def arrays(self) -> dict[str, Array]:
         """The numbers that the fit used: `x:NAME` for each input, `y`, and the errors."""
         given, curve = self.problem.arguments, self.problem.curve
+        if curve.events:
+            return {
+                key: own
+                for name, sample in zip(sample_names(curve.groups), curve.samples, strict=True)
+                for key, own in (
+                    (name, sample.x),
+                    (f"{name}:panels", panels(sample, self.solved.start, GAUSS_ORDER)),
+                )
+            }
         errors = {name: given[name] for name in ("sigma", "noise_cov") if given[name] is not None}
         for name in curve.x_sigma:
             errors["x_sigma" if len(curve.x_sigma) == 1 else f"x_sigma:{name}"] = given["x_sigma"][

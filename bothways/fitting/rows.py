@@ -14,6 +14,7 @@ from bothways.datafiles.wording import quoted
 from bothways.errors import InputError
 from bothways.fitting.expressions import ROW, column_of
 from bothways.fitting.options import Options
+from bothways.formula.events import Events
 from bothways.formula.numeric import value_of
 from bothways.formula.parse import parse
 from bothways.formula.tree import COMPARISONS, LOGIC, TEXT, Call, Tree, names_in
@@ -34,6 +35,12 @@ def unwanted_rows(table: DataTable, options: Options, names: list[str]) -> list[
         holds[~excluded] = _holds(only(table, np.flatnonzero(~excluded)), text)
         reasons.append((~holds, f"where {text.strip()} does not hold"))
     return reasons
+
+
+def outside(table: DataTable, axis: Tree, events: Events) -> tuple[Mask, str]:
+    """The same for the events beyond the range."""
+    x = value_of(axis, {name: _numbers(table, name) for name in names_in(axis)})
+    return (x < events.low) | (x > events.high), f"outside the range, {events}"
 
 
 def only(table: DataTable, places: Places) -> DataTable:

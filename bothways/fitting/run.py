@@ -33,7 +33,7 @@ REWEIGHTINGS, SAME_ERRORS = 60, 1e-7
 
 
 def fit(model: str, source: Any, *, name: str | None = None, **keywords: Any) -> Any:
-    """Fit `model` (line, polynomial, linear, gaussian or curve) to a table, both ways.
+    """Fit `model` (line, polynomial, linear, gaussian, curve or density) to a table, both ways.
 
     `source` is a path, "-" for standard input, bytes or a DataFrame, and `name` is what the output
     calls it. The other arguments are the options of `bothways fit`, described in docs/fitting.md.

@@ -61,4 +61,4 @@ def check_optimum(curve: Curve, fit: Estimate, mle: Estimate) -> Check:
         )
         for name, found, own, distance in zip(fit.names, value, fit.value, distances, strict=True)
     )
-    return judged(rows, ("PyMC", "least squares"))
+    return judged(rows, ("PyMC", "NumPy" if curve.events else "least squares"))

@@ -31,7 +31,7 @@ def lead(result: "FitResult") -> list[Block]:
     if warnings and result.analytic is not None:
         warnings = [Fact("Warning", EXACT_BUT_BAD_CHAINS, alarm=True)]
     if not np.isfinite(result.least_squares.value).any():
-        text = f"least squares gives no estimate of {listed(estimate.names)}."
+        text = f"the fit gives no estimate of {listed(estimate.names)}."
         return [*warnings, Fact("No result", text, alarm=True)]
     if missing := [name for name in estimate.names if np.isnan(estimate[name].value)]:
         text = f"this fit gives no estimate of {listed(missing)}."
@@ -89,7 +89,8 @@ def table_of(result: "FitResult") -> SideBySide:
 def _inputs(result: "FitResult") -> list[Fact]:
     """Every note on the data, since each may be all that shows a mistake in them."""
     said = [Fact("Data", " ".join([*result.columns.notes, *result.problem.notes]))]
-    if result.errors.known or result.errors.robust or not result.least_squares.goodness():
+    is_stated = result.errors.known or result.errors.robust or not result.least_squares.goodness()
+    if is_stated and not result.problem.curve.events:
         said.append(Fact("Errors", f"{result.errors.description}."))
     said += [Fact("Search", note) for note in result.solved.notes]
     return [*said, *(Fact("Inverse", note) for note in result.on_readings)]
@@ -121,13 +122,19 @@ def correlations(fit: Estimate) -> list[Block]:
         [name, *(f"{value:.3f}" if j < i else "" for j, value in enumerate(own[:-1]))]
         for i, (name, own) in enumerate(zip(fit.names, fit.correlation, strict=True))
     ]
-    return [Heading("Correlations of least squares"), Table(["", *fit.names[:-1]], rows[1:])]
+    return [
+        Heading("Correlations" + " of least squares" * (fit.kind != "mle")),
+        Table(["", *fit.names[:-1]], rows[1:]),
+    ]
 
 
 def _method(result: "FitResult") -> str:
     curve, exact = result.problem.curve, result.analytic
     method = facts.frequentist_method(result.best_fit)
-    if result.best_fit is result.least_squares:
+    if events := curve.events:
+        way = f"of the counts in {events.bins:,} bins" if events.bins else "unbinned"
+        method = f"{'extended ' * events.extended}maximum likelihood, {way}, with profile intervals"
+    elif result.best_fit is result.least_squares:
         method = "Poisson maximum likelihood" if result.errors.poisson else method
         if curve.robust:
             method = "maximum likelihood with Student errors"
@@ -145,7 +152,12 @@ def _method(result: "FitResult") -> str:
 def _lopsided(result: "FitResult", names: list[str]) -> list[Fact]:
     """Where the profile of the likelihood contradicts the symmetric error of least squares."""
     fit, side = result.least_squares, result.analytic or result.pymc
-    if side is None or result.best_fit is not fit or result.verdict == "disagree":
+    if (
+        side is None
+        or result.best_fit is not fit
+        or result.verdict == "disagree"
+        or fit.kind == "mle"
+    ):
         return []
     said = []
     for best in parts_of(side.mle, [name for name in names if name in fit.names]):

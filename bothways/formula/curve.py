@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bothways.errors import InputError
+from bothways.formula.events import Events, Sample
 from bothways.formula.numeric import linearise
 from bothways.formula.priors import FLAT, Prior
 from bothways.formula.tree import GROUP, Tree, degree, in_group, linear_among, names_in, substitute
@@ -37,6 +38,9 @@ class Curve:
     `priors` has an entry for each of `names`, and one for `noise` if the user gave it. `derived`
     are functions of the parameters. If there are `groups`, the column GROUP says which each row
     is in, and a parameter that is not shared is a pick among A[first], A[second] and so on.
+
+    With `events`, y has the events themselves, the one column is y too, and the tree is their
+    density. There is then no noise.
     """
 
     tree: Tree
@@ -54,6 +58,24 @@ class Curve:
     measured: dict[str, Measured] = field(default_factory=dict)
     derived: dict[str, Tree] = field(default_factory=dict)
     groups: tuple[str, ...] = ()
+    events: Events | None = None
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        """Each group's events."""
+        assert self.events is not None
+        column = next(name for name in self.columns if name != GROUP)
+        if not self.groups:
+            return [Sample(self.tree, column, self.y, self.events)]
+        return [
+            Sample(in_group(self.tree, i), column, self.y[self.columns[GROUP] == i], self.events)
+            for i in range(len(self.groups))
+        ]
+
+    @property
+    def positive(self) -> list[str]:
+        """The parameters whose priors keep them from being negative."""
+        return [name for name in self.names if self.priors[name].support[0] >= 0]
 
     @cached_property
     def linear(self) -> bool:
@@ -67,7 +89,7 @@ class Curve:
     @property
     def is_ordinary(self) -> bool:
         """Whether the rows' residuals in y are all there is to fit, for one set of parameters."""
-        return not (self.robust or self.x_sigma or self.measured or self.groups)
+        return not (self.robust or self.x_sigma or self.measured or self.groups or self.events)
 
     @cached_property
     def bounds(self) -> Array:
@@ -96,6 +118,8 @@ class Curve:
 
     @property
     def why_no_closed_form(self) -> str | None:
+        if self.events:
+            return "it is a density"
         if not self.linear:
             return "it is not linear in its parameters"
         if self.poisson:

@@ -10,6 +10,7 @@ import numpy as np
 from bothways.formula import roles
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
 from bothways.formula.curve import STUDENT_DOF, Curve
+from bothways.formula.histogram import density_start
 from bothways.formula.numeric import value_of
 from bothways.formula.peers import starts_among
 from bothways.formula.search import Start, find_start
@@ -30,6 +31,8 @@ class Finder(Protocol):
 
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
 def first_guess(curve: Curve, *, search: bool = True, seed: int = 0) -> Start:
+    if curve.events:
+        return density_start(curve, search, seed)
     find: Finder = partial(find_start, seed=seed)
     if curve.robust:
         find = partial(_despite_outliers, find, seed)

@@ -4,6 +4,7 @@ import numpy as np
 
 from bothways.formula.curve import Curve
 from bothways.formula.descent import column_norms
+from bothways.formula.likelihood import Likelihood
 from bothways.results import Array
 
 ANY_SD = 0.0, np.inf
@@ -14,9 +15,12 @@ SET_BACK, MOST_SHARE = 0.5, 0.1
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")
 def initial_values(curve: Curve, guess: dict[str, float]) -> dict[str, float]:
     """Near the guess but off the bounds, which PyMC's transforms cannot reach; with the noise."""
-    point = _set_back(curve, np.array([guess[name] for name in curve.names]))
-    mean, jacobian = curve.linearise(point)
-    scatter = column_norms((curve.y - mean)[:, None])[0] / np.sqrt(len(mean)) or 1.0
+    point = np.array([guess[name] for name in curve.names])
+    if curve.events:  # a guess from a histogram is off the optimum as it is
+        scatter, jacobian = 1.0, Likelihood.near(curve, point).terms(point)[2]
+    else:
+        mean, jacobian = curve.linearise(point := _set_back(curve, point))
+        scatter = column_norms((curve.y - mean)[:, None])[0] / np.sqrt(len(mean)) or 1.0
     low, high = curve.bounds.T
     nudge = np.nan_to_num(0.1 * scatter / column_norms(jacobian), nan=1.0, posinf=1.0)
     nudge = np.minimum(nudge, (high - low) / 100)

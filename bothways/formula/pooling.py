@@ -39,12 +39,17 @@ def pooled_chi2(curve: Curve, mean: Array, jacobian: Array) -> Pooled | None:
     if mean.min() > 0 and np.mean(1 / mean) <= MOST_EXCESS_VARIANCE:
         return None
     order = np.lexsort([*curve.columns.values()][::-1]) if curve.columns else np.arange(len(mean))
+    return pooled(curve.y, mean, jacobian, order)
+
+
+def pooled(counts: Array, mean: Array, jacobian: Array, order: NDArray[np.intp]) -> Pooled:
+    """The same for any counts, whose neighbours `order` gives."""
     firsts = _first_rows(mean[order])
     pools = np.searchsorted(firsts[1:], np.argsort(order), side="right")
     if len(firsts) <= jacobian.shape[1]:
         return Pooled(0.0, 0, len(firsts), pools)
     expected, counts, slopes = (
-        np.add.reduceat(own[order], firsts) for own in (mean, curve.y, jacobian)
+        np.add.reduceat(own[order], firsts) for own in (mean, counts, jacobian)
     )
     residual = (counts - expected) / np.sqrt(expected)
     absorbed = decompose(slopes / np.sqrt(expected)[:, None])[0]

@@ -9,9 +9,10 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.formula.curve import Curve, Measured, columns_in
+from bothways.formula.events import Events, as_density, require_no_moving_step
 from bothways.formula.numeric import folded, value_of
 from bothways.formula.parse import constant, parse
-from bothways.formula.priors import FLAT, parse_prior
+from bothways.formula.priors import FLAT, POSITIVE, parse_prior
 from bothways.formula.tree import GROUP, Call, Tree, degree, in_group, names_in, substitute, walk
 from bothways.results import Array
 from bothways.results.rounding import listed
@@ -41,10 +42,17 @@ def pose(
     derive: Mapping[str, str] | None = None,
     groups: Sequence[str] = (),
     share: Collection[str] = (),
+    events: Events | None = None,
 ) -> Curve:
     """A tree in place of the formula is a named model's. With `groups`, `data` has GROUP."""
     tree = formula if isinstance(formula, Call) else parse(formula)  # type: ignore[arg-type]
     y = arrays.counts("y", y) if poisson else arrays.vector("y", y)
+    yields: list[str] = []
+    if events is not None:
+        column, *aliases = (name for name in data if name != GROUP)
+        tree = substitute(tree, dict.fromkeys(aliases, column))
+        given = {name.partition("[")[0] for name in (*(fixed or {}), *(measured or {}))}
+        tree, yields = as_density(tree, column, events.extended, given)
     columns = columns_in([GROUP] * bool(groups) + names_in(tree), data)
     arrays.same_length(y=y, **{f"column {name!r}": values for name, values in columns.items()})
     if (sigma is not None) + (noise_cov is not None) + bool(poisson) > 1:
@@ -86,23 +94,26 @@ def pose(
         for name, text in scope.spread("measured value", measured).items()
     }
     noise = None
-    if sigma is None and noise_cov is None and not poisson:
+    if sigma is None and noise_cov is None and not poisson and events is None:
         noise = "sigma"
         while noise in (*written, *extra, *formulas):
             noise = f"noise_{noise}"
-    if len(y) < (count := len(names) - len(known)) + (noise is not None):
+    if len(y) < (count := len(names) - len(known)) + (noise is not None or events is not None):
         unknown = " and the noise" if noise else ""
         raise InputError(f"too few points: {len(y)} for {count} parameters{unknown}")
     with_noise = scope if noise is None else _Names([*names, noise], columns, copies, held)
     chosen = {n: parse_prior(n, text) for n, text in with_noise.spread("prior", priors).items()}
     if noise in chosen and chosen[noise].support[0] < 0:
         raise InputError(f"the prior on {noise} must be on positive values, such as HalfNormal(1)")
-    chosen = dict.fromkeys(names, FLAT) | chosen
+    counted = [name for name in names if name.partition("[")[0] in yields]
+    chosen = dict.fromkeys(names, FLAT) | dict.fromkeys(counted, POSITIVE) | chosen
     starts = scope.numbers("start", start)
     for name, value in starts.items():
         if not chosen[name].support[0] <= value <= chosen[name].support[1]:
             raise InputError(f"the start {name}={value:g} is outside its prior, {chosen[name]}")
-    if (row := first_undefined_row(tree, columns, names)) is not None:
+    if events is not None:
+        require_no_moving_step(tree, column)
+    elif (row := first_undefined_row(tree, columns, names)) is not None:
         place = "".join(f", where {name} is {values[row]:g}" for name, values in columns.items())
         raise InputError(f"the formula is not a finite number at point {row + 1}{place}")
     on_x = {name: np.full(len(y), own) for name, own in (x_sigma or {}).items() if np.any(own)}
@@ -129,6 +140,7 @@ def pose(
         measured=known,
         derived=_derived(formulas, scope, picks, held, groups),
         groups=tuple(groups),
+        events=events,
     )
 
 

@@ -70,7 +70,7 @@ class Prior:
         return self.typed or f"{self.family}({numbers})"
 
 
-FLAT = Prior("Flat", {})
+FLAT, POSITIVE = Prior("Flat", {}), Prior("HalfFlat", {})
 
 
 def parse_prior(name: str, text: str) -> Prior:

@@ -1,6 +1,6 @@
 """A fit beside its data, as its figure needs them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,8 @@ class FittedData:
 
     `dof` is set if the noise was estimated, so that the band is Student's. `pulls` are the
     residuals in errors, and `outlying` marks the rows that the fit names for theirs. `left_out` has
-    the x and the y of points that the user kept out of the fit.
+    the x and the y of points that the user kept out of the fit. With `edges`, y is a histogram
+    with those bins, and `components` has each term of the prediction.
     """
 
     x: Array
@@ -33,3 +34,5 @@ class FittedData:
     pulls: Array | None = None
     outlying: NDArray[np.bool_] | None = None
     left_out: tuple[Array, Array] | None = None
+    edges: Array | None = None
+    components: dict[str, Array] = field(default_factory=dict)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bothways.formula.curve import STUDENT_DOF, Curve
+from bothways.formula.likelihood import Likelihood
 from bothways.formula.numeric import linearise
 from bothways.formula.tree import degree
 from bothways.results import Array
@@ -90,6 +91,8 @@ class Misfit:
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # the point may be anywhere
 def deviance(curve: Curve, point: Array) -> float:
     """−2 ln L, up to a constant that the formula has no part in, at the best unknown noise."""
+    if curve.events:
+        return 2 * Likelihood.near(curve, point).terms(point)[0]
     misfit = Misfit.of(curve).rescaled(point)
     residual = misfit(point)[0]
     spread = 0.0 if curve.noise is None else 2 * len(curve.y) * np.log(misfit.scale)

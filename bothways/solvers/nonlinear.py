@@ -134,7 +134,7 @@ def _summary(curve: Curve, point: Array, residuals: Misfit, settled: bool = Fals
     rounding = residuals.noise.whiten(sizes[:, None])
     noise_floor = 2 * EPSILON * float(np.linalg.norm(rounding))
     on_bound = (point[:, None] == curve.bounds).any(axis=1)
-    factor, unfixed = _covariance_factor(weighted, ~on_bound)
+    factor, unfixed = covariance_factor(weighted, ~on_bound)
     dof = len(misfit) - factor.shape[1] - int(on_bound.sum())
     chi2 = float(misfit @ misfit)
     flags, notes = set(), []
@@ -155,7 +155,7 @@ def _summary(curve: Curve, point: Array, residuals: Misfit, settled: bool = Fals
             "The best fit takes the mean down to zero in a row with no counts, where errors from "
             "curvature do not hold. Bound the parameter that does it, as in --prior c=HalfFlat."
         )
-    elif reach > unit * (1.0 if _has_kinks(curve) else STATIONARY) + noise_floor:
+    elif reach > unit * (1.0 if has_kinks(curve) else STATIONARY) + noise_floor:
         place = ", ".join(f"{n} = {v:.4g}" for n, v in zip(curve.names, point, strict=True))
         why = (
             f"The fit was still improving at {place}. The formula may not suit these data, or "
@@ -245,7 +245,7 @@ def _named(curve: Curve, which: Mask) -> str:
     return listed([name for name, chosen in zip(curve.names, which, strict=True) if chosen], 50)
 
 
-def _covariance_factor(jacobian: Array, free: Mask) -> tuple[Array, Mask]:
+def covariance_factor(jacobian: Array, free: Mask) -> tuple[Array, Mask]:
     """F with F·Fᵀ = (JᵀJ)⁻¹ over the free parameters, and which of those J does not fix."""
     scale = np.maximum(column_norms(jacobian[:, free]), 1e-300)
     _, singular, right = decompose(jacobian[:, free] / scale)
@@ -261,6 +261,6 @@ def _mean_held_at_zero(mean: Array, influence: Array, counts: Array) -> bool:
     return bool(np.any((counts == 0) & (mean < 1e-4) & (leverage > 100 * mean) & (leverage > 1e-3)))
 
 
-def _has_kinks(curve: Curve) -> bool:
+def has_kinks(curve: Curve) -> bool:
     """An optimum may sit on a corner, as of abs, where no step is zero."""
     return any(isinstance(node, Call) and node.op in KINKED for node in walk(curve.tree))

@@ -9,6 +9,7 @@ from scipy import special
 
 from bothways.formula.curve import Curve
 from bothways.formula.descent import ResidualFunction, descend
+from bothways.formula.likelihood import Likelihood
 from bothways.results import Array, Estimate, LeastSquares
 from bothways.results.levels import normal_quantile
 from bothways.solvers.misfit import Misfit
@@ -76,7 +77,12 @@ class _Surface:
             bounds = np.tile([-np.inf, np.inf], (size, 1))
             return cls(lambda z: (z, np.eye(size)), bounds, best, factor, np.zeros(size), 0.0)
         k, size = len(fit.names), len(best)
-        residuals = partial(_with_readings, Misfit(curve, fit.noise_sd or 1.0), k)
+        own = (
+            Likelihood.near(curve, fit.value)
+            if curve.events
+            else Misfit(curve, fit.noise_sd or 1.0)
+        )
+        residuals = partial(_with_readings, own, k)
         bounds = np.vstack([curve.bounds, np.tile([-np.inf, np.inf], (size - k, 1))])
         end = descend(residuals, best, bounds, LEAST_GAIN, STEPS)
         return cls(residuals, bounds, np.zeros(size), np.eye(size), end.point, end.cost)
@@ -112,7 +118,7 @@ class _Surface:
         return pulled(brentq(lambda distance: pulled(distance)[0], near, far, xtol=TOLERANCE))[1]
 
 
-def _with_readings(misfit: Misfit, k: int, point: Array) -> tuple[Array, Array]:
+def _with_readings(misfit: ResidualFunction, k: int, point: Array) -> tuple[Array, Array]:
     own, jacobian = misfit(point[:k])
     more = np.eye(len(point))[k:]
     return np.append(own, point[k:]), np.vstack([np.pad(jacobian, ((0, 0), (0, len(more)))), more])

@@ -89,15 +89,16 @@ def _rows(result: "FitResult") -> list[Block]:
     selection, fitted = result.columns.selection, result.fitted[:MAX_ROWS_LISTED]
     misses = result.columns.y[:MAX_ROWS_LISTED] - fitted
     typical = float(np.median(np.abs(misses)))
+    more = {} if result.problem.curve.events else {"fit": fitted, "data − fit": misses}
     shown, groups = [name for name in selection.labels if name != ROW], result.columns.groups
     by = [result.columns.by] * bool(groups)
-    header = ["row", *by, *map(result.columns.label, shown), "fit", "data − fit"]
+    header = ["row", *by, *map(result.columns.label, shown), *more]
     rows = [
         [
             str(selection.rows[i]),
             *(groups[int(selection.values[GROUP][i])] for _ in by),
             *(plain(selection.values[name][i], 15) for name in shown),
-            *(to_error(own[i], typical, 2) for own in (fitted, misses)),
+            *(to_error(own[i], typical, 2) for own in more.values()),
         ]
         for i in range(len(fitted))
     ]

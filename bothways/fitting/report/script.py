@@ -11,7 +11,8 @@ import numpy as np
 
 from bothways.fitting.inverse import Crossing, X
 from bothways.fitting.options import OPTIONS
-from bothways.formula.curve import STUDENT_DOF
+from bothways.formula.curve import STUDENT_DOF, Curve
+from bothways.formula.events import sample_names
 from bothways.formula.initial import initial_values
 from bothways.formula.limits import guarded
 from bothways.formula.priors import FLAT, Prior
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 MAX_NUMBERS_WRITTEN_OUT = 20_000
 # What the script takes from the library, where it needs them.
 HELPERS = {
+    "add_events": "the events' likelihood, with each shape normalised",
     "at_limit": "keeps the gradient finite in rows where part of the formula is infinite",
     "power": "keeps the gradient finite in rows where the base is zero",
     "pick": "gives each row its own group's parameter",
@@ -62,6 +64,7 @@ import bothways as bw
 def script_of(result: "FitResult") -> str:
     trees = _guarded(result), *result.problem.curve.derived.values()
     used = {node.op for tree in trees for node in walk(tree) if isinstance(node, Call)}
+    used |= {"add_events"} if result.problem.curve.events else set()
     helpers = [
         name
         for name in HELPERS
@@ -116,7 +119,8 @@ def _model(result: "FitResult", helpers: list[str]) -> Iterator[str]:
     free = variables if noise is None else [*variables, noise]
     fresh = _namer({*RESERVED, *helpers, *free, *curve.derived})
     python = {n: n if _is_plain(n) and n not in helpers else fresh(n, "parameter") for n in free}
-    held = {key: fresh(key.removeprefix("x:").partition(":")[0]) for key in arrays}
+    rows = {} if curve.events else arrays
+    held = {key: fresh(key.removeprefix("x:").partition(":")[0]) for key in rows}
     yield from (f"{own} = pm.Data({own!r}, data[{key!r}])" for key, own in held.items())
 
     def declared(name: str, prior: Prior) -> str:
@@ -134,9 +138,12 @@ def _model(result: "FitResult", helpers: list[str]) -> Iterator[str]:
         if noise not in priors:
             yield f"pm.Potential({fresh('prior_sigma')!r}, -pt.log({python[noise]}))"
     spelling = {name: python.get(name, name) for name in names} | {GROUP: held.get("group", "")}
-    spelling |= {name: held[f"x:{name}"] for name in result.columns.inputs}
     sd = python[noise] if noise else held.get("sigma", "")
-    yield from _likelihood(result, spelling, held, sd, fresh)
+    if curve.events:
+        yield from _events(curve, spelling, fresh(curve.samples[0].column))
+    else:
+        spelling |= {name: held[f"x:{name}"] for name in result.columns.inputs}
+        yield from _likelihood(result, spelling, held, sd, fresh)
     for name, (value, error) in curve.measured.items():
         numbers = f"np.float64({error!r}), observed=np.float64({value!r})"
         yield f"pm.Normal({fresh(f'{name}_measured')!r}, {spelling[name]}, {numbers})"
@@ -177,6 +184,20 @@ def _likelihood(
         yield f"pm.Normal({observed}, mean, {sd}, {y})"
 
 
+def _events(curve: Curve, spelling: dict[str, str], x: str) -> Iterator[str]:
+    for name, sample in zip(sample_names(curve.groups), curve.samples, strict=True):
+        yield f"add_events(\n    {name!r},\n    [  # each yield, and its shape"
+        for term in sample.terms:
+            number, shape = (as_python(own, spelling | {sample.column: x}, "pt") for own in term)
+            yield f"        ({number}, lambda {x}: {shape}),"
+        yield f"    ],\n    data[{name!r}],\n    data[{f'{name}:panels'!r}],"
+        if sample.events.bins:
+            yield f"    bins={sample.events.bins},"
+        if sample.may_be_negative(curve.positive):
+            yield "    keep_positive=True,"
+        yield ")"
+
+
 def _inverses(
     result: "FitResult", spelling: dict[str, str], sd: str, fresh: Callable[[str], str]
 ) -> Iterator[str]:
@@ -211,6 +232,8 @@ def _number(value: float, prior: Prior) -> str:
 
 def _guarded(result: "FitResult") -> Tree:
     tree, guess = result.problem.curve.tree, result.solved.start
+    if result.problem.curve.events:
+        return tree
     return guarded(tree, result.columns.data | guess, guess)
 
 

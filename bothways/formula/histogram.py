@@ -1,0 +1,113 @@
+"""A rough start for a density, from curves that are searched for in histograms of the events."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from bothways.errors import InputError
+from bothways.formula.curve import Curve
+from bothways.formula.events import Sample
+from bothways.formula.likelihood import Density, Likelihood
+from bothways.formula.panels import first_panels
+from bothways.formula.priors import POSITIVE
+from bothways.formula.search import Start, find_start
+from bothways.formula.tree import Call, names_in, substitute
+from bothways.results import Array
+
+FEWEST_BINS, MOST_BINS = 3, 200
+MOST_RANKED = 20_000  # events: enough to tell which start is the better
+WIDTH = "`width"
+SLIVER = 1e-3  # of its neighbour's width: an empty bin at each end keeps the curve positive there
+
+
+def density_start(curve: Curve, search: bool, seed: int) -> Start:
+    """The largest group settles what is shared."""
+    found = Start({name: own.value for name, own in curve.measured.items()})
+    for sample in sorted(curve.samples, key=lambda own: -len(own.x)):
+        own = _start_of(curve, sample, found.values, search, seed)
+        found = Start(own.values | found.values, found.notes or own.notes, found.kept or own.kept)
+    return replace(found, values={name: found.values[name] for name in curve.names})
+
+
+def _start_of(
+    curve: Curve, sample: Sample, held: dict[str, float], search: bool, seed: int
+) -> Start:
+    names = [name for name in names_in(sample.tree) if name in curve.names]
+    some = sample.x[:: -(len(sample.x) // -MOST_RANKED)]
+    density = Density(sample, names, first_panels(sample))
+    alone = replace(curve, names=names, measured={})
+    # The events are thinned, so each stands for several.
+    seen = some, np.full(len(some), len(sample.x) / len(some))
+    likelihood = Likelihood(alone, [density], [seen], np.zeros(0))
+
+    def cost(start: Start) -> float:
+        return likelihood.terms(np.array([start.values[name] for name in names]))[0]
+
+    tried = []
+    for edges in _binnings(sample, some):
+        try:
+            start = find_start(_histogram(curve, sample, held, edges), search=search, seed=seed)
+        except InputError:
+            continue
+        tried.append(replace(start, values=_with_yields(curve, density, start.values | held)))
+    if all(name in curve.start | held for name in names):
+        tried.append(Start(curve.start | held, kept=not search))
+    if not tried or np.isinf(cost(best := min(tried, key=cost))):
+        raise InputError(
+            f"a density must be positive and finite from {sample.events}, and the formula was not "
+            "for any values tried: check it against the range, or give --start"
+        )
+    return replace(best, values={name: best.values[name] for name in names})
+
+
+def _binnings(sample: Sample, some: Array) -> Iterator[Array]:
+    """Even bins, and bins of even counts, which suit a long tail or a narrow peak."""
+    events, count = sample.events, int(np.clip(np.sqrt(2 * len(some)), FEWEST_BINS, MOST_BINS))
+    margin = np.ptp(sample.x) / count or 1.0
+    low = events.low if np.isfinite(events.low) else sample.x.min() - margin
+    high = events.high if np.isfinite(events.high) else sample.x.max() + margin
+    yield np.linspace(low, high, count + 1)
+    yield np.unique([low, *np.quantile(some, np.linspace(0, 1, count + 1)[1:-1]), high])
+
+
+def _histogram(curve: Curve, sample: Sample, held: dict[str, float], edges: Array) -> Curve:
+    """The counts as a curve, in which a height of each shape takes the place of its yield."""
+    heights = [Call("*", (area, shape)) for area, shape in sample.shapes.items()]
+    tree = substitute(Call("*", (WIDTH, _sum(heights))), held)
+    names = [name for name in names_in(tree) if name not in (WIDTH, sample.column)]
+    widths = np.diff(edges)
+    first, last = SLIVER * widths[[0, -1]]
+    centres = np.r_[edges[0] + first, edges[:-1] + widths / 2, edges[-1] - last]
+    return replace(
+        curve,
+        tree=tree,
+        columns={sample.column: centres, WIDTH: np.r_[first, widths, last]},
+        y=np.r_[0.0, np.histogram(sample.x, edges)[0], 0.0],
+        names=names,
+        poisson=True,
+        priors={name: curve.priors.get(name, POSITIVE) for name in names},
+        start={name: own for name, own in curve.start.items() if name in names},
+        measured={},
+        groups=(),
+        events=None,
+    )
+
+
+def _sum(parts: list[Call]) -> Call:
+    return parts[0] if len(parts) == 1 else Call("+", (_sum(parts[:-1]), parts[-1]))
+
+
+def _with_yields(curve: Curve, density: Density, found: dict[str, float]) -> dict[str, float]:
+    """`found` has each shape's height under the name of its area."""
+    sample = density.sample
+    with np.errstate(over="ignore", invalid="ignore"):
+        areas = density.suited_to(np.array([found.get(name, 1.0) for name in density.names]))[
+            1
+        ].values
+    numbers = {shape: found[area] * areas[area] for area, shape in sample.shapes.items()}
+    yields = {}
+    for name, shape in sample.terms:
+        if isinstance(name, str):
+            yields[name] = float(np.clip(max(numbers[shape], 1.0), *curve.priors[name].support))
+    return yields | found

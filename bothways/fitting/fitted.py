@@ -61,7 +61,10 @@ def _histogram(result: "FitResult", group: int) -> FittedData:
     own = histogram_of(sample, fit)
     # Places among the events follow a narrow peak.
     among = np.quantile(sample.x[:: len(sample.x) // GRID + 1], np.linspace(0, 1, GRID))
-    width, grid = np.diff(own.edges)[0], np.union1d(np.linspace(*own.edges[[0, -1]], GRID), among)
+    width, grid = (
+        np.diff(own.edges)[0],
+        np.union1d(np.linspace(own.edges[0], own.edges[-1], GRID), among),
+    )
     prediction, parts = None, {}
     if np.isfinite(fit.value).all():
         found = result.solved.predict({sample.column: grid, GROUP: 0 * grid + group})

@@ -22,8 +22,6 @@ from bothways.results import Array
 # More events than this are condensed to two in each of so many cells.
 MOST_EVENTS, CELLS = 10_000, 2048
 HEADROOM = 20.0  # for each event: how far −2 ln L may fall from where it was first taken
-# The total's own slopes, at this weight, keep a yield in play when no event tells of it.
-SLIGHT = 1e-3
 WIGGLE = legval(leggauss(ORDER)[0], np.eye(ORDER)[-1])
 MOST_DOUBT = 1e-5  # the rule's error is about the square of this
 
@@ -140,9 +138,9 @@ class Likelihood:
                 cost = np.inf
             total, pull = linearise(sample.total, areas.values, density.names, ())
             scores = slopes / mean[:, None]
-            cost += total - counts @ np.log(mean)
+            cost += float(total - counts @ np.log(mean))
             gradient += pull - counts @ scores
-            rows += [np.sqrt(counts)[:, None] * scores, SLIGHT * pull[None] / np.sqrt(len(x))]
+            rows.append(np.sqrt(counts)[:, None] * scores)
         for name, (value, error) in self.curve.measured.items():
             slope = np.equal(self.curve.names, name) / error
             miss = (point[self.curve.names.index(name)] - value) / error
@@ -155,6 +153,8 @@ class Likelihood:
         The first few carry the gradient and the curvature, and the last makes up the sum.
         """
         cost, gradient, rows = self.terms(point, barrier)
+        # A yield that no event tells of has a slope but no curvature, so each slope lends some.
+        rows = np.vstack([rows, np.diag(gradient) / np.sqrt(len(self.curve.y))])
         whole = 2 * cost + self._offset
         if not (0 < whole < np.inf and np.isfinite(rows).all()):
             return np.full(1, np.inf), np.zeros((1, len(point)))

@@ -1,14 +1,14 @@
 """Gauss's rule on panels that follow the events and the density."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 
 import numpy as np
 
 from bothways.errors import InputError
 from bothways.formula.events import Sample, at
-from bothways.formula.numeric import value_of
-from bothways.formula.tree import Tree
+from bothways.formula.numeric import linearise, value_of
+from bothways.formula.tree import KINKED, Call, Tree, degree, walk
 from bothways.results import Array
 
 # The PyMC side's rule and the other's differ, so that the verdict tests both.
@@ -32,7 +32,9 @@ def gauss_rule(edges: Array, order: int) -> tuple[Array, Array]:
 def corners(edges: Array) -> Array:
     """The places at which a density is held to be positive."""
     first, last = edges[:2], edges[::-1][:2]
-    return np.r_[first[0] + INWARD * np.diff(first), edges[1:-1], last[0] + INWARD * np.diff(last)]
+    return np.hstack(
+        [first[0] + INWARD * np.diff(first), edges[1:-1], last[0] + INWARD * np.diff(last)]
+    )
 
 
 def first_panels(sample: Sample) -> Array:
@@ -52,10 +54,11 @@ def first_panels(sample: Sample) -> Array:
     return np.unique(edges[(edges >= low) & (edges <= high)])
 
 
-@np.errstate(over="ignore", invalid="ignore")
+@np.errstate(over="ignore", divide="ignore", invalid="ignore")
 def panels(sample: Sample, values: Mapping[str, float], order: int) -> Array:
     """Edges between which the rule of that order integrates each shape, at these `values`."""
     edges = first_panels(sample)
+    edges = np.union1d(edges, [x for x in _kinks(sample, values) if edges[0] < x < edges[-1]])
 
     def areas(shape: Tree, low: Array, high: Array) -> Array:
         nodes, weights = _rule(low, high, order)
@@ -87,6 +90,17 @@ def panels(sample: Sample, values: Mapping[str, float], order: int) -> Array:
             )
         edges = np.unique(np.concatenate(added))
     return edges
+
+
+def _kinks(sample: Sample, values: Mapping[str, float]) -> Iterator[float]:
+    """Where a straight argument turns a corner. Halving would miss one very near an edge."""
+    for node in walk(sample.tree):
+        if isinstance(node, Call) and node.op in KINKED:
+            switch = Call("-", node.args) if node.args[1:] else node.args[0]
+            if degree(switch, [sample.column]) == 1:
+                origin = at(values, sample, sample.x[0])
+                height, slope = linearise(switch, origin, [sample.column], ())
+                yield float(sample.x[0] - height / slope[0])
 
 
 _legendre = cache(np.polynomial.legendre.leggauss)

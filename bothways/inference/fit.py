@@ -64,7 +64,8 @@ class Fit(PointEstimate):
         sentence = (
             "The model is linear and Gaussian, so .frequentist has Student's exact intervals."
         )
-        return [*super().blocks(level), *[sentence] * (self.frequentist is not self)]
+        has_another = self.kind == "mle" and self.frequentist is not self
+        return [*super().blocks(level), *[sentence] * has_another]
 
     @cached_property
     def theory(self) -> ExactTheory | None:

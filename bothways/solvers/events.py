@@ -183,12 +183,12 @@ def _summary(curve: Curve, peak: _Peak) -> LeastSquares:
         factor=peak.factor,
         interval_kind="profile",
     )
-    fit = _with_goodness(curve, fit)
+    fit = _with_goodness(curve, fit, peak.factor)
     own = {name: partial(_element, place) for place, name in enumerate(curve.names)}
     if not unfixed.any():
         # A parameter on its bound has no error, but its profile needs a scale to step by.
-        rows = Likelihood.near(curve, peak.point).terms(peak.point)[2]
-        scales = np.diag(on_bound / np.maximum(column_norms(rows), np.finfo(float).tiny))
+        _, gradient, rows = Likelihood.near(curve, peak.point).terms(peak.point)
+        scales = np.diag(1 / np.maximum(column_norms(rows), np.abs(gradient)))
         scaled = replace(fit, factor=np.hstack([peak.factor, scales[:, on_bound]]))
         fit = replace(fit, ends=propagated(curve, scaled, own).ends)
     lost_sd = unfixed | on_bound
@@ -206,12 +206,12 @@ def _element(place: int, point: Array) -> tuple[float, Array]:
     return float(point[place]), np.eye(len(point))[place]
 
 
-def _with_goodness(curve: Curve, fit: LeastSquares) -> LeastSquares:
+def _with_goodness(curve: Curve, fit: LeastSquares, factor: Array) -> LeastSquares:
     from scipy.special import chdtrc
 
     each = [histogram_of(sample, fit) for sample in curve.samples]
     counts, expected = np.concatenate([(own.counts, own.expected) for own in each], axis=1)
-    slopes = np.vstack([own.slopes for own in each]) @ fit.factor
+    slopes = np.vstack([own.slopes for own in each]) @ factor
     if not curve.samples[0].events.extended:  # each group's total was given, and tests nothing
         group = np.repeat(np.arange(len(each)), [len(own.counts) for own in each])
         totals = np.equal.outer(group, np.arange(len(each))) / np.sqrt(len(curve.y))

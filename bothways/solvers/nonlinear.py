@@ -263,4 +263,5 @@ def _mean_held_at_zero(mean: Array, influence: Array, counts: Array) -> bool:
 
 def has_kinks(curve: Curve) -> bool:
     """An optimum may sit on a corner, as of abs, where no step is zero."""
-    return any(isinstance(node, Call) and node.op in KINKED for node in walk(curve.tree))
+    corners = (node for node in walk(curve.tree) if isinstance(node, Call) and node.op in KINKED)
+    return any(not set(node.names).isdisjoint(curve.names) for node in corners)

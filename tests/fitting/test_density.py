@@ -11,6 +11,7 @@ from scipy import optimize, stats
 import bothways as bw
 
 NINE = [0.4, 0.7, 1.1, 1.3, 1.9, 2.2, 2.8, 3.5, 4.6]
+ONE_SD = stats.chi2.cdf(1, 1)
 DECAY = {"formula": "exp(-t/tau)", "range": "0.3:5"}
 PEAK = {"formula": "S*exp(-(t-mu)^2/(2*s^2)) + B", "range": "0:3000", "extended": True}
 
@@ -27,8 +28,8 @@ def spectrum(signal, background):
 
 def minimum(cost, near):
     """From an estimate, in units of its errors."""
-    found = optimize.minimize(lambda z: cost(*(near.value + z * near.sd)), 0.3 + 0 * near.sd)
-    return found.x
+    start, wide = 0.3 + 0 * near.sd, {"eps": 1e-4}  # a sum over many events is rounded
+    return optimize.minimize(lambda z: cost(*(near.value + z * near.sd)), start, options=wide).x
 
 
 def test_nine_decays_both_ways_and_by_the_script():
@@ -37,7 +38,7 @@ def test_nine_decays_both_ways_and_by_the_script():
     exec(result.script(), again)
     for estimate in result.frequentist, result.pymc.mle, again["mle"]:
         assert estimate["tau"].value == pytest.approx(2.97513, abs=1e-5)
-        assert estimate["tau"].interval() == pytest.approx([1.64898, 12.2688], rel=2e-5)
+        assert estimate["tau"].interval(ONE_SD) == pytest.approx([1.64898, 12.2688], rel=1e-5)
     assert result.verdict == "agree"
     assert "density of t" in result.html()
     copy = pickle.loads(pickle.dumps(result))
@@ -106,6 +107,12 @@ def test_a_density_is_kept_from_being_negative():
     fit = fitted([0.1, 0.5, 0.9, 0.7, 0.8, -0.1, 0.95, 0.6], formula="1+a*t", range="-1:1")
     assert fit.frequentist.value == pytest.approx([1])
     assert "at_bound" in fit.frequentist.flags
+
+
+def test_parameters_that_do_one_job_have_no_estimate():
+    fit = fitted(NINE, **DECAY | {"formula": "exp(-t*a*b)"}).frequentist
+    assert "not_identifiable" in fit.flags
+    assert np.isnan(fit.value).all()
 
 
 def test_groups_share_a_lifetime_and_keep_their_own_yields():

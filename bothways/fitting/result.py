@@ -274,8 +274,8 @@ class FitResult(Result):
         return {
             "name": self.options.model,
             "model": self.title,
-            "n": self.n,
             **sides,
+            "n": self.n,
             **schools_json(self.frequentist, self.bayesian, self.level),
             "least_squares": self.least_squares.as_json(self.level),
             "prior": self.prior,

@@ -34,11 +34,13 @@ class PriorMass:
     """`log_mass` is the logarithm of the prior's integral as it is written, and 0 as a rule.
 
     It is None for the `reason` given. `improper` names the variables with no finite integral.
+    `unsolved` is a model of the part that could not be integrated, if it has no flat variable.
     """
 
     log_mass: float | None
     improper: tuple[str, ...] = ()
     reason: str = ""
+    unsolved: Any = None
 
 
 def prior_of(model: Any = None, potentials: Mapping[str, str] | None = None) -> PriorMass:
@@ -93,7 +95,8 @@ def _integrated(
         found = find_posterior(graphs_of(prior, roles, discrete=True))
     except InputError as error:
         why = getattr(error, "cause", error)
-        return PriorMass(None, reason=f"{cause}, and it cannot be integrated, since {why}.")
+        reason = f"{cause}, and it cannot be integrated, since {why}."
+        return PriorMass(None, reason=reason, unsolved=None if flat else prior)
     if math.isinf(found.log_integral):
         return _improper(flat or prior.free_RVs)
     return PriorMass(found.log_integral)

@@ -2,6 +2,7 @@
 
 from bothways.inference.batch.fits import BoxFits, fit_in_box, fit_tied_in_box
 from bothways.inference.batch.survey import SAFE_LEAD, Survey, pilots_for, survey
+from bothways.inference.bridge import bridge
 from bothways.inference.compile.evaluator import NUMPY_MODE, Evaluator, Values
 from bothways.inference.compile.mapping import Mapped, as_tensor, join, like, lowered, split
 from bothways.inference.compile.precision import substituted
@@ -14,7 +15,7 @@ from bothways.inference.compile.structure import (
     detach,
     fingerprint,
 )
-from bothways.inference.discrete.fit import at_an_end
+from bothways.inference.discrete.fit import DiscreteFit, at_an_end
 from bothways.inference.discrete.grid import (
     Grid,
     TooManyValuesError,
@@ -24,6 +25,7 @@ from bothways.inference.discrete.grid import (
     grid_of,
     require_possible,
 )
+from bothways.inference.discrete.held import least_deviances
 from bothways.inference.discrete.quantities import Quantities
 from bothways.inference.discrete.search import (
     GridFits,
@@ -59,10 +61,12 @@ from bothways.inference.model.graphs import (
     graphs_of,
     model_and,
     model_or_current,
+    prior_potentials,
     require_model,
 )
 from bothways.inference.model.parts import is_whole
 from bothways.inference.model.points import log_posterior
+from bothways.inference.model.transforms import is_elementwise
 from bothways.inference.optimise.boundary import (
     ALL_THE_WAY,
     Boundary,
@@ -84,7 +88,7 @@ from bothways.inference.optimise.state import State, begin, norm
 from bothways.inference.profile.curves import held_deviance
 from bothways.inference.profile.intervals import profile_intervals
 from bothways.inference.profile.peaks import intervals_of, peak_at, peak_of
-from bothways.inference.ratio import likelihood_ratio
+from bothways.inference.ratio import LikelihoodRatio, elements_of, likelihood_ratio, ratio_of
 from bothways.inference.sampling.chains import Run, run_chains
 from bothways.inference.sampling.coordinates import Whitening
 from bothways.inference.sampling.draws import SamplingWarning, sample
@@ -111,6 +115,7 @@ __all__ = [
     "Conjugate",
     "Density",
     "Dependence",
+    "DiscreteFit",
     "Evaluator",
     "ExactTheory",
     "Fit",
@@ -119,6 +124,7 @@ __all__ = [
     "GridFits",
     "ImproperPosteriorError",
     "Joint",
+    "LikelihoodRatio",
     "Mapped",
     "Marginal",
     "Mask",
@@ -144,6 +150,7 @@ __all__ = [
     "at_an_end",
     "at_values",
     "begin",
+    "bridge",
     "compile_once",
     "conjugate_block",
     "conjugate_forms",
@@ -153,6 +160,7 @@ __all__ = [
     "detach",
     "digest",
     "effects_of",
+    "elements_of",
     "estimate_of",
     "exact_theory",
     "feedback_in",
@@ -173,11 +181,13 @@ __all__ = [
     "held_deviance",
     "intervals_of",
     "is_blocked",
+    "is_elementwise",
     "is_whole",
     "join",
     "joint_of",
     "labels_for",
     "leaning",
+    "least_deviances",
     "like",
     "likelihood_from",
     "likelihood_ratio",
@@ -196,7 +206,9 @@ __all__ = [
     "peak_at",
     "peak_of",
     "pilots_for",
+    "prior_potentials",
     "profile_intervals",
+    "ratio_of",
     "require_allowed",
     "require_model",
     "require_possible",

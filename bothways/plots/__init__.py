@@ -18,6 +18,7 @@ from bothways.figures.problems import (
 )
 from bothways.figures.promises import calibration, coverage, scan
 from bothways.figures.regions import contours, outlines
+from bothways.figures.testing import bayes_factor
 from bothways.plots.gallery import example_figures, study_figures
 from bothways.plots.quick import quick_png
 from bothways.plots.teaching import accept_reject, intervals, limit, sampler, sweep
@@ -27,6 +28,7 @@ __all__ = [
     "FREQUENTIST",
     "accept_reject",
     "band",
+    "bayes_factor",
     "belt",
     "both_ways",
     "calibration",

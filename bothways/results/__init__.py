@@ -14,6 +14,7 @@ from bothways.results.optimum import PointEstimate, Profiler
 from bothways.results.posterior import Distribution, Posterior
 from bothways.results.profile import Profile
 from bothways.results.quantity import Quantity
+from bothways.results.ranking import Ranking
 from bothways.results.sampled import Sampled
 from bothways.results.scan import Scan
 from bothways.results.side_by_side import SideBySide
@@ -21,25 +22,30 @@ from bothways.results.solution import Answers, Prediction, Solution, Theory
 from bothways.results.studies import Studies
 from bothways.results.study import Study
 from bothways.results.tail import Tail
+from bothways.results.testing import BayesFactor, Evidence, HypothesisTest, PValue, WidthScan
 from bothways.results.verdict import Check, Row, Verdict
 
 __all__ = [
     "DEFAULT_LEVEL",
     "Answers",
     "Array",
+    "BayesFactor",
     "Block",
     "Calibration",
     "Check",
     "Code",
     "Distribution",
     "Estimate",
+    "Evidence",
     "Fact",
     "FittedData",
     "Heading",
+    "HypothesisTest",
     "Kind",
     "LeastSquares",
     "Marginal",
     "MarginalEstimate",
+    "PValue",
     "PointEstimate",
     "Posterior",
     "Prediction",
@@ -47,6 +53,7 @@ __all__ = [
     "Profiler",
     "Quantity",
     "Quotes",
+    "Ranking",
     "Result",
     "Row",
     "Sampled",
@@ -59,5 +66,6 @@ __all__ = [
     "Tail",
     "Theory",
     "Verdict",
+    "WidthScan",
     "flat_names",
 ]

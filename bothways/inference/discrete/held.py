@@ -4,9 +4,9 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.inference.discrete.fit import DiscreteFit
-from bothways.inference.discrete.quantities import TRACE
+from bothways.inference.discrete.quantities import TRACE, Quantities
 from bothways.inference.optimise.state import norm
-from bothways.inference.profile.curves import ASIDE
+from bothways.inference.profile.curves import ASIDE, held_deviance
 from bothways.results import Array, Estimate
 from bothways.results.rounding import listed
 
@@ -47,3 +47,19 @@ def hold_derived(
     cov = np.full((len(value), len(value)), np.nan)
     refit = Estimate(kind="mle", names=fit.names, value=value, cov=cov, interval_kind="Wald")
     return refit, float(deviance.min()), count, on_bound
+
+
+def least_deviances(quantities: Quantities, elements: list[int], values: list[float]) -> Array:
+    """For each of a stack of data sets, twice the rise of the best cost with `elements` held."""
+    found = quantities.found
+    rows, deviances = np.flatnonzero(np.isfinite(found.rises)), np.full(len(found.state), np.inf)
+    if quantities.continuous[elements].any():
+        scale = np.nanmedian(norm(quantities.factor[:, elements], axis=2), axis=0)
+        targets, each = np.tile(values, (len(rows), 1)), np.arange(len(rows))
+        peak = quantities.peak(rows)
+        deviances[rows] = held_deviance(peak, quantities.view, elements, targets, scale, each)[0]
+    else:
+        steps = quantities.view(found.state.point[rows], rows)[:, elements]
+        rows = rows[np.isclose(steps, values, 1e-12, 0).all(axis=1)]
+        deviances[rows] = 2 * found.rises[rows]
+    return np.asarray(deviances.reshape(found.costs.shape).min(axis=1))

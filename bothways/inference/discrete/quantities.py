@@ -93,7 +93,7 @@ class Quantities:
         if len(moving := np.flatnonzero(self.continuous[which])):
             pieces = np.full((len(rows), len(moving), 2), np.nan)
             if (plain := found.plain[rows]).any():
-                peak = self._peak(rows[plain])
+                peak = self.peak(rows[plain])
                 pieces[plain] = profile_intervals(peak, self.view, values[plain], z, which[moving])
             for i in np.flatnonzero(np.isnan(pieces).any(axis=(1, 2))):
                 pieces[i] = self._interval_alone(int(rows[i]), z, which[moving])
@@ -118,14 +118,14 @@ class Quantities:
             at, place = np.nonzero(floor[rows] <= deviances.min(axis=1)[:, None] + TRACE)
             if not len(at):
                 break
-            peak = self._peak(rows)
+            peak = self.peak(rows)
             found, refits = held_deviance(peak, self.view, elements, values[at], scale, place)
             deviances[at, rows[place]] = found
             leads = deviances.argmin(axis=1)[at] == rows[place]
             points[at[leads]] = refits.point[leads]
         return deviances, points
 
-    def _peak(self, rows: Rows) -> Peak:
+    def peak(self, rows: Rows) -> Peak:
         """The rows' optima, with each one's rise counted from the best row of its data set."""
         found = self.found
         nonsmooth = found.density.has_corners and not found.plain[rows].all()

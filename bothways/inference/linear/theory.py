@@ -14,6 +14,7 @@ from bothways.results.levels import normal_quantile
 
 # A bound is near if it lies within this many errors, or within Student's interval at this level.
 NEAR_ERRORS, NEAR_LEVEL = 3.0, 0.95
+NEAR_A_BOUND = "the best fit is on or near a bound"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,12 @@ class ExactTheory:
             t if self.noise_is_known else math.sqrt(self.model.count * math.log1p(t * t / self.dof))
         )
 
+    def name_of_test(self, constraints: int, one_sided: bool) -> str:
+        letter = (
+            ("z" if constraints == 1 else "χ²") if self.noise_is_known else "tF"[constraints > 1]
+        )
+        return f"exact {'one-sided ' * one_sided}{letter} test"
+
     def p_value(self, deviance: float, constraints: int) -> float:
         """Of Δ(−2 ln L) under so many linear constraints: by χ², or F if the noise is estimated."""
         if self.noise_is_known:
@@ -68,7 +75,7 @@ def exact_theory(optimum: Optimum) -> ExactTheory | None:
     if theory.dof < 1 and not theory.noise_is_known:
         return None
     if not (obstacle := feedback_in(optimum.density, strict=True)) and _is_near(optimum, theory):
-        obstacle = "the best fit is on or near a bound"
+        obstacle = NEAR_A_BOUND
     return ExactTheory(model, theory.dof, obstacle)
 
 

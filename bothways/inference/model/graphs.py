@@ -140,7 +140,7 @@ def graphs_of(
     says so with `discrete`, is given those of a model that has any.
     """
     require_model(model)
-    priors = _prior_potentials(model, potentials or {}, declared)
+    priors = prior_potentials(model, potentials or {}, declared)
     pieces = (
         *model.named_vars.values(),
         *model.free_RVs,
@@ -188,7 +188,7 @@ def require_model(model: Any) -> None:
         raise InputError("the model has no free parameters")
 
 
-def _prior_potentials(model: Any, roles: Mapping[str, str], declared: bool) -> frozenset[str]:
+def prior_potentials(model: Any, roles: Mapping[str, str], declared: bool) -> frozenset[str]:
     names = [term.name for term in model.potentials]
     for name, role in roles.items():
         if name not in names:

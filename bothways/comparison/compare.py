@@ -19,6 +19,7 @@ from bothways.checking import (
 )
 from bothways.comparison.derived import check_deterministics
 from bothways.comparison.drawing import Sampler, draw, require_sampler
+from bothways.comparison.evidence import check_evidence, stated_evidence
 from bothways.comparison.identities import density_identity, likelihood_identity
 from bothways.comparison.reference import ModelReference, find_reference, reference_from
 from bothways.comparison.residuals import check_against_model
@@ -133,6 +134,8 @@ def compare(
         exact = None if found is None else own(posterior=found.posterior, method=found.method)
         if found is not None and found.posterior.proper:
             checks += found.checks(graphs, best, mode, rng)
+            log_evidence = stated_evidence(model, potentials, found.log_integral)
+            exact = own(posterior=found.posterior, method=found.method, log_evidence=log_evidence)
             checks += _check_curvature(mode, found.posterior, level)
     if least_squares is not None:
         checks.append(check_against_model(least_squares, best, level, closed=False))
@@ -145,6 +148,7 @@ def compare(
     checks += check_posteriors(tree, posterior, exact, level)
     if posterior is not None:
         checks += check_deterministics(tree, posterior, exact, level)
+    checks += check_evidence(model, potentials, tree, exact, rng)
     evidence = combine(_briefly(checks)) if checks else None
     if evidence is not None and evidence.verdict is None:
         notes, evidence = [*evidence.reasons, *notes], None

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pymc as pm
 
 from bothways.diagnostics import diagnose, read_draws
 from bothways.discovery import prior_of
 from bothways.errors import InputError
 from bothways.inference import Density, bridge, graphs_of
-from bothways.results import Check, Row
+from bothways.results import Check, Row, Solution
 
 # In standard errors, which are themselves estimates. A right value fails once in a million runs.
 LIMIT = 5.5
@@ -18,15 +19,27 @@ LIMIT = 5.5
 EXACT_TO, ROUNDING = 1e-3, 1e-10
 
 
+def stated_evidence(
+    model: Any, potentials: Mapping[str, str] | None, log_integral: float
+) -> float | None:
+    """None with a flat variable: a Potential seldom makes that proper, and finding out is slow."""
+    if not model.observed_RVs or any(
+        isinstance(rv.owner.op, pm.Flat | pm.HalfFlat) for rv in model.free_RVs
+    ):
+        return None
+    log_mass = prior_of(model, potentials).log_mass
+    return None if log_mass is None else log_integral - log_mass
+
+
 def check_evidence(
     model: Any,
     potentials: Mapping[str, str] | None,
     tree: Any,
-    exact: float | None,
+    solution: Solution | None,
     rng: np.random.Generator,
 ) -> list[Check]:
-    """Nothing, unless there is an `exact` value and there are draws that mixed well."""
-    if exact is None or tree is None:
+    """Nothing, unless there is an exact value and there are draws that mixed well."""
+    if solution is None or (exact := solution.log_evidence) is None or tree is None:
         return []
     density = Density(graphs_of(model, potentials, discrete=True), "posterior")
     try:

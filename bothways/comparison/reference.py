@@ -27,6 +27,7 @@ class ModelReference:
     method: str
     peaks: Array
     density: ModelDensity
+    log_integral: float
 
     def checks(
         self, graphs: Graphs, best: Estimate, mode: Estimate, rng: np.random.Generator
@@ -47,7 +48,7 @@ def reference_from(exact: Discovered, graphs: Graphs) -> ModelReference:
         raise InputError(
             f"exact has {listed(names)}, but the model's parameters are {listed(density.names)}"
         )
-    return ModelReference(exact.posterior, exact.method, exact.peaks, density)
+    return ModelReference(exact.posterior, exact.method, exact.peaks, density, exact.log_integral)
 
 
 def find_reference(graphs: Graphs, mode: Estimate, *, sampled: bool = True) -> ModelReference:
@@ -80,4 +81,6 @@ def _peak_alone(graphs: Graphs, top: Array) -> ModelReference | None:
 
 
 def _reference(found: Found, remark: str = "") -> ModelReference:
-    return ModelReference(found.posterior, found.method + remark, found.peaks, found.density)
+    return ModelReference(
+        found.posterior, found.method + remark, found.peaks, found.density, found.log_integral
+    )

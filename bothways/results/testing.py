@@ -17,7 +17,7 @@ from bothways.results.rounding import listed, plain, with_error
 from bothways.results.tail import Tail
 
 LARGEST_LOG = math.log(sys.float_info.max)
-WIDTHS = 10 ** (np.arange(-6, 7) / 3)
+WIDTHS = 10 ** (np.arange(-9, 7) / 3)
 P_MEANS = (
     "how often the null would give data that count against it at least this much. It is not the "
     "chance that the null is true."

@@ -177,7 +177,8 @@ def test_an_endless_range_is_refused_unless_the_value_is_fixed():
 def test_a_likelihood_ratio_has_a_p_value_only_where_wilks_applies():
     model = change_point(COUNTS)
     best = bw.mle(model).log_density
-    rate = bw.likelihood_ratio(model, {"early": 1.0})
+    with pytest.warns(UserWarning, match="far off"):
+        rate = bw.likelihood_ratio(model, {"early": 1.0})
     expected = 2 * (best - max(log_likelihood(COUNTS, k, 1.0) for k in range(1, len(COUNTS))))
     assert rate.p_value == pytest.approx(special.chdtrc(1, expected))
     for null in ({"k": 3}, {"year": 1853}):

@@ -3,7 +3,6 @@
 import math
 import pickle
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -123,23 +122,16 @@ class _Nested:
     @cached_property
     def _affected(self) -> set[str]:
         """The parameters whose prior the null can change. That of the others cancels."""
-        model, found, before = self.full.model, {pin.name for pin in self.pins}, set[str]()
-        terms = [
-            parameters_in(own.model, [term])
-            for own in (self.full, self.null)
-            for term in own.priors
-        ]
+        model, before = self.full.model, set[str]()
+        weights = self.null.priors[len(self.full.priors) :]
+        found = {pin.name for pin in self.pins} | parameters_in(self.null.model, weights)
+        terms = [parameters_in(model, [term]) for term in self.full.priors]
         lines = {rv.name: parameters_in(model, [rv]) for rv in model.free_RVs}
         while found != before:
             before = set(found)
             found |= {name for name, line in lines.items() if line & before}
-            found = found.union(*(term for term in terms if term & before or self._weighs(term)))
+            found = found.union(*(term for term in terms if term & before))
         return found
-
-    def _weighs(self, term: set[str]) -> bool:
-        """Whether these are the parameters of a weight that conditioning has added."""
-        added = self.null.priors[len(self.full.priors) :]
-        return any(term == parameters_in(self.null.model, [own]) for own in added)
 
     def _prior_mass(self, side: Integrand) -> Evidence:
         """Over the affected parameters, with any others that govern them at some value."""
@@ -156,4 +148,4 @@ class _Nested:
         kept = [own for name, own in model.named_vars.items() if name in names]
         for name in parameters_in(model, kept) - names:
             model = rewritten(model, model.named_vars[name], pt.constant(starts[name]))
-        return replace(side.like(only(model, names)).prior_mass, method="")
+        return side.like(only(model, names)).prior_mass

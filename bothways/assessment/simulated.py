@@ -19,6 +19,7 @@ from bothways.inference import (
 )
 from bothways.progress import progress
 from bothways.results import DEFAULT_LEVEL, Array
+from bothways.results.names import variable_of
 from bothways.studies.job import Job
 from bothways.studies.refits import simulated_fits
 from bothways.studies.repeat import make_job
@@ -27,6 +28,8 @@ from bothways.studies.source import simulate
 TASK = "Simulating under the null"
 # Numbers held at once, over all the discrete values of a batch of data sets.
 NUMBERS_AT_ONCE = 2e6
+# A held Deterministic may miss its value by this share of the spread of its free estimates.
+MISSED = 0.01
 
 
 def simulated_statistics(
@@ -41,10 +44,24 @@ def simulated_statistics(
     if isinstance(ratio.full, DiscreteFit):
         return _over_grids(model, ratio, n, seed, potentials)
     options: dict[str, Any] = {"executor": executor, "potentials": potentials, "task": TASK}
+    derived = _derived_in(ratio)
+    follow = dict.fromkeys(map(variable_of, derived))
     free, held = simulated_fits(
-        model, ratio.null_point, ({}, ratio.null), n=n, seed=seed, **options
+        model, ratio.null_point, ({}, ratio.null), n=n, seed=seed, follow=[*follow], **options
     )
-    return np.maximum(2 * (held.cost - free.cost), 0)
+    statistics = np.maximum(2 * (held.cost - free.cost), 0)
+    if derived and (observed := ratio.full.derived) is not None:
+        elements, values = elements_of(observed, derived)
+        columns = [held.names.index(observed.names[i]) for i in elements]
+        gaps, misses = (np.abs(own.estimates[:, columns] - values) for own in (free, held))
+        # A fit that never reached the null would make the statistic too small.
+        statistics[(misses > MISSED * np.nanquantile(gaps, 0.9, axis=0)).any(axis=1)] = np.nan
+    return statistics
+
+
+def _derived_in(ratio: LikelihoodRatio) -> dict[str, Any]:
+    full = ratio.full
+    return {name: value for name, value in ratio.null.items() if full.owner_of(name) is not full}
 
 
 def _over_grids(
@@ -52,8 +69,8 @@ def _over_grids(
 ) -> Array:
     full, truth = ratio.full, ratio.null_point[None]
     assert isinstance(full, DiscreteFit)
-    own = {name: value for name, value in ratio.null.items() if full.owner_of(name) is full}
-    derived = {name: value for name, value in ratio.null.items() if name not in own}
+    derived = _derived_in(ratio)
+    own = {name: value for name, value in ratio.null.items() if name not in derived}
     free, held = (
         make_job(model, None, "mle", "wald", DEFAULT_LEVEL, None, fixed, potentials, (), seed, True)
         for fixed in (None, own)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bothways.assessment.target import Target
+from bothways.assessment.target import LARGEST_ROOT, Target
 from bothways.errors import InputError
 from bothways.results import Array
 from bothways.results.levels import normal_quantile
@@ -13,8 +13,6 @@ from bothways.results.rounding import percent
 
 # With this many data sets in the tail of 1 − level, an end's error is about 0.5% of the width.
 IN_THE_TAIL, FEWEST, HIGHEST_LEVEL = 500, 10_000, 0.999
-# Beyond this many sd, a level cannot be told from 1.
-LARGEST_ROOT = 7.5
 TASK = "Parametric bootstrap"
 ON_A_BOUND = (
     'The best fit is on a bound, where the bootstrap does not keep its level: use method="neyman".'

@@ -69,8 +69,8 @@ def confidence_interval(
         )
     if failed := fields.get("failed"):
         failure = (
-            f"Of {fields['n']:,} simulated data sets, {failed:,} gave no fit. They count as "
-            "extreme, which can only widen the interval."
+            f"Of {fields['n']:,} data sets, {failed:,} gave no fit. Each counts for the value "
+            "that it tests, which can only widen the interval."
         )
         warnings.warn(failure, RuntimeWarning, stacklevel=2)
         fields["notes"] += (failure,)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bothways.assessment.acceptance import Acceptance, Trial
-from bothways.assessment.target import Target
+from bothways.assessment.target import LARGEST_ROOT, Target
 from bothways.errors import InputError
 from bothways.results import Array
 from bothways.results.confidence import Belt
@@ -39,6 +39,7 @@ SETTLED = 3.5
 STRAIGHT, LINE_FITS = 0.25, 3
 # A value this share of the width beyond the outermost shows whether that one is on a bound.
 JUST_BEYOND = 1e-6
+TASK = "Neyman's construction"
 
 
 class End(NamedTuple):
@@ -60,8 +61,14 @@ class Side:
     outward_rounds: int = 0
 
     def add(self, trials: list[Trial]) -> None:
-        own = [trial for trial in trials if self.sign * (trial.value - self.centre) > 0]
-        self.trials = sorted([*self.trials, *own], key=lambda trial: self.sign * trial.value)
+        """A value's new trial, which is the larger, replaces its old one."""
+        latest = {self.sign * own.value: own for own in (*self.trials, *trials)}
+        self.trials = [latest[key] for key in sorted(latest) if key > self.sign * self.centre]
+
+    def values_at(self, distances: Any) -> list[float]:
+        """One that was tested, such as a bound, is that very number, with no rounding."""
+        tested = {abs(trial.value - self.centre): trial.value for trial in self.trials}
+        return [tested.get(own, self.centre + self.sign * own) for own in distances]
 
     def end(self, width: float) -> End:
         rows = [(abs(own.value - self.centre), own.p_value, own.error) for own in self.trials]
@@ -80,7 +87,14 @@ class Side:
         zone = slice(inner, outer + 1)
         if not error[zone].any():
             return self._bracketed(distance[inner:], p[inner:], error[inner:], width)
-        found = _crossing(distance, p, error, zone, self.rest)
+        if (found := _crossing(distance, p, error, zone, self.rest)) is None:
+            # The doubtful values may be islands, which only a second trial of their own settles.
+            last, ends = np.flatnonzero(p[:outer] > self.rest)[-1], distance[[inner, outer]]
+            doubtful = distance[zone][np.abs(p - self.rest)[zone] < SETTLED * error[zone]]
+            again = doubtful[-LATER_VALUES // 2 :]
+            wanted = np.union1d(again, _between(ends, LATER_VALUES - len(again)))
+            found = End(distance[last : last + 2].mean(), np.ptp(ends) / 2, wanted)
+            return found if found.error > PRECISION * width else found._replace(wanted=())
         if found.error <= PRECISION * width:
             return found
         near = found.distance + 3 * found.error * np.array([-1, 1])
@@ -107,72 +121,84 @@ def neyman_interval(target: Target, level: float) -> tuple[Array, dict[str, Any]
             f"a Neyman interval above {percent(HIGHEST_LEVEL)} needs too many simulated data "
             'sets: lower the level, or use method="profile"'
         )
-    return search(Acceptance(target, level), level, target.estimate, *_first_values(target, level))
+    test, z, n = Acceptance(target, level), normal_quantile(level), _first_count(level)
+    width, roots = _rough_width(target, z), np.linspace(0, z + FIRST_MARGIN, FIRST_VALUES + 1)
+    trials = test(_along_profile(target, roots[1:], width), n, TASK)
+    # Where a fit can choose among many optima, the critical ratio is far above Wilks's.
+    critical = max((own.critical for own in trials if own.critical < math.inf), default=0)
+    farthest = min(math.sqrt(critical) + FIRST_MARGIN / 2, LARGEST_ROOT)
+    if len(more := np.arange(roots[-1], farthest, roots[1] / 2)[1:]):
+        trials += test(_along_profile(target, more, width), n, TASK)
+    return search(test, level, target.estimate, trials, width)
 
 
 def search(
     test: Callable[[Array, int, str], list[Trial]],
     level: float,
     centre: float,
-    values: Array,
+    trials: list[Trial],
     width: float,
 ) -> tuple[Array, dict[str, Any]]:
-    """Test `values`, and then others until both ends are known. `width` is a first guess."""
-    rest = 1 - level
-    sides = [Side(centre, sign, rest) for sign in (-1, 1)]
-    n = least = max(math.ceil(IN_THE_TAIL / rest), FEWEST)
+    """Add to the first `trials` until both ends are known. `width` is a first guess."""
+    rest, n = 1 - level, _first_count(level)
+    sides, made = [Side(centre, sign, rest) for sign in (-1, 1)], list(trials)
     for number in range(1, MOST_ROUNDS + 1):
-        trials = test(values, n, f"Neyman's construction, round {number}")
         for side in sides:
             side.add(trials)
         ends = [side.end(width) for side in sides]
         values = np.concatenate(
-            [
-                centre + side.sign * np.array(end.wanted)
-                for side, end in zip(sides, ends, strict=True)
-            ]
+            [side.values_at(end.wanted) for side, end in zip(sides, ends, strict=True)]
         )
         # An interval that is a point, or has no end, is judged by the profile's width.
         if (found := sum(end.distance for end in ends if end.distance < math.inf)) > 0:
             width = max(found, PRECISION * width)
-        if not len(values):
+        if not len(values) or number == MOST_ROUNDS:
             break
         if any(end.error for end in ends):
-            n = min(2 * n, MOST_EFFORT * least)
+            n = min(2 * n, MOST_EFFORT * _first_count(level))
+        made += (trials := test(values, n, f"{TASK}, round {number + 1}"))
     trials = [*sides[0].trials[::-1], Trial(centre, 0.0, 1.0), *sides[1].trials]
-    interval = np.array([_value_at(side, end) for side, end in zip(sides, ends, strict=True)])
+    interval = np.ravel(
+        [side.values_at([end.distance]) for side, end in zip(sides, ends, strict=True)]
+    )
     return interval, {
         "error": tuple(float(end.error) for end in ends),
-        "n": sum(trial.n for trial in trials),
-        "failed": sum(trial.failed for trial in trials),
+        "n": sum(trial.n for trial in made),
+        "failed": sum(trial.failed for trial in made),
         "belt": _belt(trials),
         "notes": tuple(_notes(trials, interval, ends, width, rest)),
     }
 
 
-def _first_values(target: Target, level: float) -> tuple[Array, float]:
-    """Evenly spaced in the root of Δ(−2 ln L), and a rough width for the interval."""
-    z, centre = normal_quantile(level), target.estimate
-    roots = np.linspace(0, z + FIRST_MARGIN, FIRST_VALUES + 1)[1:]
+def _along_profile(target: Target, roots: Array, width: float) -> Array:
+    """On each side, the outermost values at which the root of Δ(−2 ln L) is each of `roots`."""
     ends = np.array([target.profile_interval(root) for root in roots])
-    distances = np.where(np.isfinite(ends), np.abs(ends - centre), 0)
-    width = distances[roots <= max(z, roots[0])].max(axis=0).sum() or abs(centre) or 1.0
-    values = list(ends[np.isfinite(ends)])
-    for side, sign in enumerate((-1, 1)):
-        if not np.isfinite(last := ends[-1, side]):
-            values += list(centre + sign * max(distances[:, side].max(), width) * OUTWARD[:3])
-        else:
-            values.append(last + sign * max(JUST_BEYOND * width, abs(np.spacing(last))))
-    return np.unique(values), float(width)
+    values, centre = list(ends[np.isfinite(ends)]), target.estimate
+    for own, sign in zip(ends.T, (-1, 1), strict=True):
+        if np.isinf(own[-1]):
+            reach = np.max(np.abs(own - centre), where=np.isfinite(own), initial=width)
+            values += list(centre + sign * reach * OUTWARD[:3])
+        elif np.isfinite(own[-1]):
+            values.append(own[-1] + sign * max(JUST_BEYOND * width, abs(np.spacing(own[-1]))))
+    return np.unique(values)
 
 
-def _crossing(distance: Array, p: Array, error: Array, zone: slice, rest: float) -> End:
+def _rough_width(target: Target, z: float) -> float:
+    reach = np.abs(target.profile_interval(z) - target.estimate)
+    return float(reach[np.isfinite(reach)].sum() or abs(target.estimate) or 1)
+
+
+def _first_count(level: float) -> int:
+    return max(math.ceil(IN_THE_TAIL / (1 - level)), FEWEST)
+
+
+def _crossing(distance: Array, p: Array, error: Array, zone: slice, rest: float) -> End | None:
     """Where the p-values' normal scores fall to that of `rest`, which is somewhere in `zone`.
 
     A straight line is fitted over the zone, and then again near where that one crosses.
     """
     low, span = distance[zone][0], np.ptp(distance[zone])
-    found, noisy = End(low + span / 2, span / 2), (error > 0) & (p < 1)
+    found, noisy = None, (error > 0) & (p < 1)
     x, scores = (distance[noisy] - low) / span, ndtri(p[noisy])
     weights = np.exp(-(scores**2) / 2) / math.sqrt(2 * math.pi) / error[noisy]
     y, near = scores - ndtri(rest), (x >= 0) & (x <= 1)
@@ -195,12 +221,6 @@ def _crossing(distance: Array, p: Array, error: Array, zone: slice, rest: float)
 
 def _between(ends: Array, count: int) -> Array:
     return np.linspace(ends[0], ends[1], count + 2)[1:-1]
-
-
-def _value_at(side: Side, end: End) -> float:
-    """An end on a bound is that very number, with no rounding."""
-    tested = {abs(trial.value - side.centre): trial.value for trial in side.trials}
-    return tested.get(end.distance, side.centre + side.sign * end.distance)
 
 
 def _belt(trials: list[Trial]) -> Belt:

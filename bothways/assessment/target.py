@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -13,7 +13,11 @@ from bothways.errors import InputError
 from bothways.inference import is_whole
 from bothways.results import Array
 from bothways.results.names import variable_of
+from bothways.studies.chunks import distinct
 from bothways.studies.refits import Fits
+
+# Beyond this many sd, a level cannot be told from 1.
+LARGEST_ROOT = 7.5
 
 
 class Ratios(NamedTuple):
@@ -48,11 +52,25 @@ class Target:
         return [] if self.name in self.fitted.fit.names else [variable_of(self.name)]
 
     def observed(self, values: Array) -> tuple[Array, Array]:
-        """At each value, the observed Δ(−2 ln L) and the parameters that fit best."""
+        """At each value, the observed Δ(−2 ln L) and the parameters that fit best.
+
+        That is infinite if the value is impossible, and NaN if no finite fit was found.
+        """
         fitted = self.fitted
         held = fitted.given(fitted.best, {self.name: values}, n=len(values), follow=self.follow)
         deviance = 2 * np.maximum(held.cost + fitted.fit.log_density, 0)
-        return deviance, held.estimates[:, : len(fitted.best)]
+        truths = held.estimates[:, : len(fitted.best)]
+        deviance[np.isfinite(deviance) & ~np.isfinite(truths).all(axis=1)] = np.nan
+        if self.follow and np.isinf(deviance).any():
+            # A refit may fail to reach a value that is possible, as that of a ratio near its pole.
+            low, high = self.profile_interval(LARGEST_ROOT)
+            inside = (
+                (low < values) & (values < high)
+                if low <= high
+                else (low < values) | (values < high)
+            )
+            deviance[np.isinf(deviance) & inside] = np.nan
+        return deviance, truths
 
     def simulated(self, truths: Array, values: Array, task: str) -> Ratios:
         """A new data set for each of `values`, which its row of `truths` gives the quantity."""
@@ -60,9 +78,14 @@ class Target:
         return self._ratios(*self.fitted.simulated(truths, hold, task=task, **options))
 
     def of_data(self, data: Mapping[str, Any], truths: Array, values: Array) -> Ratios:
-        options = {"n": len(values), "follow": self.follow, "data": data}
-        fits = (self.fitted.given(truths, hold, **options) for hold in ({}, {self.name: values}))
-        return self._ratios(*fits)
+        given, (first, copies) = (
+            partial(self.fitted.given, follow=self.follow),
+            distinct(data.values()),
+        )
+        free = given(truths[first], {}, n=len(first), data={k: v[first] for k, v in data.items()})
+        return self._ratios(
+            free, given(truths, {self.name: values}, n=len(values), data=data), copies
+        )
 
     @property
     def has_discrete_data(self) -> bool:
@@ -72,7 +95,7 @@ class Target:
         column = fits.names.index(self.name)
         return np.where(fits.unfixed[:, column], np.nan, fits.estimates[:, column])
 
-    def _ratios(self, free: Fits, held: Fits) -> Ratios:
+    def _ratios(self, free: Fits, held: Fits, rows: Any = slice(None)) -> Ratios:
         # No data set is impossible at its own truth, so an infinite cost is a failed fit too.
         best, at_truth = (np.where(np.isinf(own.cost), np.nan, own.cost) for own in (free, held))
-        return Ratios(2 * np.maximum(at_truth - best, 0), self.estimates_in(free))
+        return Ratios(2 * np.maximum(at_truth - best[rows], 0), self.estimates_in(free)[rows])

@@ -111,7 +111,7 @@ def searched(p_value, rng):
         tails = [Tail(n, extreme) for extreme in rng.binomial(n, p_value(values))]
         return [Trial(v, 1, t.p_value, t.error, n) for v, t in zip(values, tails, strict=True)]
 
-    return search(test, 0.9, 0.0, np.linspace(-3, 3, 20), 3.3)
+    return search(test, 0.9, 0.0, test(np.linspace(-3, 3, 20), 500, ""), 3.3)
 
 
 def test_the_search_meets_its_precision_and_its_errors_are_honest():

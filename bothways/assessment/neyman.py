@@ -178,6 +178,8 @@ def _along_profile(target: Target, roots: Array, width: float) -> Array:
         if np.isinf(own[-1]):
             reach = np.max(np.abs(own - centre), where=np.isfinite(own), initial=width)
             values += list(centre + sign * reach * OUTWARD[:3])
+            # A ratio that runs to infinity on one side comes back from it on the other.
+            values += [centre - sign * reach * OUTWARD[-1]] * bool(target.follow)
         elif np.isfinite(own[-1]):
             values.append(own[-1] + sign * max(JUST_BEYOND * width, abs(np.spacing(own[-1]))))
     return np.unique(values)

@@ -18,6 +18,8 @@ from bothways.studies.refits import Fits
 
 # Beyond this many sd, a level cannot be told from 1.
 LARGEST_ROOT = 7.5
+# A held fit has failed if it stops short of its value by this share of the way from the free fit.
+MOST_MISS = 0.05
 
 
 class Ratios(NamedTuple):
@@ -75,7 +77,7 @@ class Target:
     def simulated(self, truths: Array, values: Array, task: str) -> Ratios:
         """A new data set for each of `values`, which its row of `truths` gives the quantity."""
         hold, options = {self.name: values}, {"n": len(values), "follow": self.follow}
-        return self._ratios(*self.fitted.simulated(truths, hold, task=task, **options))
+        return self._ratios(values, *self.fitted.simulated(truths, hold, task=task, **options))
 
     def of_data(self, data: Mapping[str, Any], truths: Array, values: Array) -> Ratios:
         given, (first, copies) = (
@@ -84,7 +86,7 @@ class Target:
         )
         free = given(truths[first], {}, n=len(first), data={k: v[first] for k, v in data.items()})
         return self._ratios(
-            free, given(truths, {self.name: values}, n=len(values), data=data), copies
+            values, free, given(truths, {self.name: values}, n=len(values), data=data), copies
         )
 
     @property
@@ -95,7 +97,14 @@ class Target:
         column = fits.names.index(self.name)
         return np.where(fits.unfixed[:, column], np.nan, fits.estimates[:, column])
 
-    def _ratios(self, free: Fits, held: Fits, rows: Any = slice(None)) -> Ratios:
+    def _ratios(self, values: Array, free: Fits, held: Fits, rows: Any = slice(None)) -> Ratios:
         # No data set is impossible at its own truth, so an infinite cost is a failed fit too.
         best, at_truth = (np.where(np.isinf(own.cost), np.nan, own.cost) for own in (free, held))
-        return Ratios(2 * np.maximum(at_truth - best[rows], 0), self.estimates_in(free)[rows])
+        estimates = self.estimates_in(free)[rows]
+        if self.follow and np.isfinite(way := np.abs(estimates - values)).any():
+            # A Deterministic is held by a penalty, which may not reach a value that is very far.
+            at_truth[
+                np.abs(self.estimates_in(held) - values)
+                > MOST_MISS * np.fmax(way, np.nanmedian(way))
+            ] = np.nan
+        return Ratios(2 * np.maximum(at_truth - best[rows], 0), estimates)

@@ -106,6 +106,18 @@ def test_failed_fits_widen_the_interval_and_are_reported(method, monkeypatch):
     assert found == close_to(stats.norm.interval(0.9 / 0.95, 9))
 
 
+@pytest.mark.filterwarnings("ignore:.*gave no fit")
+def test_a_ratio_whose_denominator_may_be_zero_has_no_end():
+    with pm.Model() as model:
+        top, bottom = pm.Flat("top"), pm.Flat("bottom")
+        pm.Deterministic("ratio", top / bottom)
+        pm.Normal("x", top, 1, observed=3.0)
+        pm.Normal("y", bottom, 1, observed=0.4)
+    found = bw.confidence_interval(model, "ratio", method="neyman", seed=1)
+    assert found == (-np.inf, np.inf)
+    assert "are rejected" in found.notes[0]
+
+
 def searched(p_value, rng):
     def test(values, n, task):
         tails = [Tail(n, extreme) for extreme in rng.binomial(n, p_value(values))]

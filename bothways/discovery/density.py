@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from pymc.logprob.transforms import LogTransform
 
 from bothways.discovery import terms
 from bothways.inference import (
@@ -19,6 +20,10 @@ from bothways.inference import (
     split,
 )
 from bothways.results import Array, flat_names
+from bothways.validate.arrays import EPSILON
+
+# Enough that they are unlikely all to agree by chance.
+JITTERS = 3
 
 
 class Layout:
@@ -95,6 +100,20 @@ class ModelDensity:
             logs[own] = model_logp(density, values[own, : self.layout.continuous])
         return logs
 
+    def rounding(self, values: Array) -> Array:
+        """The likely error of ln p at each row of values, from large terms that are known to cancel."""
+        if (sizes := terms.gamma_sizes(self.graphs)) is None:
+            return np.zeros(len(values))
+        (size,) = sizes(self.data, self.layout.arrays(values))
+        return np.asarray(EPSILON * size * np.ones(len(values)))
+
+    def jitter(self, values: Array) -> float:
+        """How far PyMC's own ln p moves at one row, if every step of it is rounded differently."""
+        given = {own: batch[0, ...] for own, batch in self.layout.arrays(values[None]).items()}
+        run, rng = self.graphs.parts.reference.plain, np.random.default_rng(0)
+        logs = [run({**self.data, **given}, rng)[:-1].sum() for _ in range(JITTERS)]
+        return float(np.ptp(logs))
+
     def rounded(self, points: Array) -> Array:
         """With the discrete parameters at the nearest whole numbers."""
         return np.where(self.layout.order < self.layout.continuous, points, np.rint(points))
@@ -102,15 +121,26 @@ class ModelDensity:
     def chart(self, values: Array, variables: Sequence[Variable]) -> tuple[Array, Array]:
         """The coordinates of `variables`, with zeros for all others, and their log Jacobian."""
         coordinates = np.zeros((len(values), self.single.size))
-        moved = tuple(rv for rv in variables if self.graphs.transforms[rv] is not None)
-        for rv in set(variables) - set(moved):
-            coordinates[:, self.axes[rv]] = values[:, self.layout.places[rv]]
-        if not moved or not len(values):
-            return coordinates, np.zeros(len(values))
-        *found, jacobian = terms.chart(self.graphs, moved)(self.data, self.layout.arrays(values))
-        for rv, own in zip(moved, found, strict=True):
+        jacobian, others = np.zeros(len(values)), []
+        for rv in variables:
+            transform, own = self.graphs.transforms[rv], values[:, self.layout.places[rv]]
+            if transform is None:
+                coordinates[:, self.axes[rv]] = own
+            elif type(transform) is LogTransform:
+                # The usual scale is spared a graph's overhead, which is a third of a node's cost.
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    coordinates[:, self.axes[rv]] = logs = np.log(own)
+                    jacobian += logs.sum(axis=1)
+            else:
+                others.append(rv)
+        if not others or not len(values):
+            return coordinates, jacobian
+        chart = terms.chart(self.graphs, tuple(others))
+        *found, more = chart(self.data, self.layout.arrays(values))
+        for rv, own in zip(others, found, strict=True):
             coordinates[:, self.axes[rv]] = own.reshape(len(values), -1)
-        return coordinates, jacobian
+        with np.errstate(invalid="ignore"):
+            return coordinates, jacobian + more
 
     def values(self, coordinates: Array, rows: Rows) -> Array:
         return np.hstack([self.kernel.parameters(coordinates, rows), self.choices[rows]])

@@ -1,13 +1,14 @@
 """The Gaussian parameters at given values of the others, read from the compiled gradient."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import linalg, sparse
 
 from bothways.discovery.density import ModelDensity
 from bothways.discovery.structure import NoStructureError, Structure
-from bothways.inference import Block, Conditional, Joint, Rows, dependence_of, split
+from bothways.inference import Block, Conditional, Joint, Mask, Rows, dependence_of, split
 from bothways.results import Array
 from bothways.solvers.laws import Gaussians
 from bothways.validate.arrays import EPSILON
@@ -26,6 +27,9 @@ FEW_OWN = 10
 # A straight line's slope is read from so long a step, so that its offset takes no digits.
 LONG_STEP = 2.0**30
 
+# What the structure alone decides is worked out once.
+_unwhitened: WeakKeyDictionary[Structure, Any] = WeakKeyDictionary()
+
 
 class GaussianBlock:
     """Its coordinates are `centre` + z, or + `basis`·z for those that are `whitened`.
@@ -41,7 +45,10 @@ class GaussianBlock:
             own = structure.gaussian[density.layout.places[rv]]
             self.mask[axes] = own if len(own) == len(axes) else own.all()
         self.axes = np.flatnonzero(self.mask)
-        self.coupling, self.reach = self._patterns(structure)
+        if (known := _unwhitened.get(structure)) is None:
+            coupling, reach = self._patterns(structure)
+            known = _unwhitened[structure] = coupling, reach, self._block(coupling, reach)
+        self.coupling, self.reach, self._plain = known
         self.centre = density.single.start[self.axes]
         self._use(np.empty(0, dtype=np.intp), np.eye(0))
 
@@ -69,11 +76,8 @@ class GaussianBlock:
 
     def law(self, at: Conditional, rows: Rows, places: Rows) -> Gaussians:
         """Of the values at `places`, which must be independent of the other Gaussian ones."""
-        order, count = self.block.sparsity.order, len(rows)
-        is_used = (self.reach[places].sum(axis=0) > 0)[order]
-        is_dense = np.sum(is_used & ~self.is_shared) <= FEW_OWN
-        shared = np.flatnonzero(is_used & (self.is_shared | is_dense))
-        normals = np.vstack([shared[:, None] == np.arange(len(order)), ~self.is_shared])
+        normals, is_dense, _ = self._reading(places)
+        count = len(rows)
         which = np.repeat(np.arange(count), len(normals))
         steps = at.factor.draw(np.tile(normals, (count, 1)), which)
         ends = self.block.shifted(at.points[which], LONG_STEP * steps)
@@ -130,25 +134,41 @@ class GaussianBlock:
         self.log_volume = float(np.log(np.diag(basis)).sum())
         self._offset = np.zeros(len(self.mask))
         self._offset[self.axes] = self.centre
-        coupling, reach = self.coupling, self.reach
+        self.block, self.is_shared = self._plain
+        self._readings: dict[bytes, tuple[Array, bool, Rows]] = {}
         if len(whitened):
             mixing = sparse.eye_array(len(self.axes), dtype=bool, format="lil")
             mixing[np.ix_(whitened, whitened)] = (basis != 0) | (basis != 0).T
             mixing = mixing.tocsr()
-            coupling, reach = sparse.csr_array(mixing @ coupling @ mixing), reach @ mixing
-        self.block = Block(self.mask, coupling)
+            coupling = sparse.csr_array(mixing @ self.coupling @ mixing)
+            self.block, self.is_shared = self._block(coupling, self.reach @ mixing)
+
+    def _block(self, coupling: sparse.csr_array, reach: sparse.csr_array) -> tuple[Block, Mask]:
+        """With a mask, in the order of elimination, of the coordinates that are shared."""
+        block = Block(self.mask, coupling)
         # A coordinate is one value's own if it moves no other, and no other such moves that one.
-        sparsity = self.block.sparsity
+        sparsity = block.sparsity
         is_own = reach.sum(axis=0) == 1
         is_own[sparsity.order[shared_ranks(sparsity)]] = False
         is_own &= (reach @ is_own.astype(float) > 1).astype(float) @ reach == 0
-        self.is_shared = ~is_own[sparsity.order]
+        return block, ~is_own[sparsity.order]
+
+    def _reading(self, places: Rows) -> tuple[Array, bool, Rows]:
+        """The normal numbers that give a law's factor, whether that is dense, and its axes."""
+        if (key := places.tobytes()) not in self._readings:
+            order, reach = self.block.sparsity.order, self.reach[places]
+            is_used = (reach.sum(axis=0) > 0)[order]
+            is_dense = bool(np.sum(is_used & ~self.is_shared) <= FEW_OWN)
+            shared = np.flatnonzero(is_used & (self.is_shared | is_dense))
+            normals = np.vstack([shared[:, None] == np.arange(len(order)), ~self.is_shared])
+            self._readings[key] = normals, is_dense, self.axes[reach.indices]
+        return self._readings[key]
 
     def _values(self, points: Array, rows: Rows, places: Rows) -> Array:
         coordinates = self.coordinates(points)
         if self.is_mapped:
             return self.density.kernel.parameters(coordinates, rows)[:, places]
-        return coordinates[:, self.axes[self.reach[places].indices]]
+        return coordinates[:, self._reading(places)[2]]
 
     def _patterns(self, structure: Structure) -> tuple[sparse.csr_array, sparse.csr_array]:
         density, places = self.density, np.flatnonzero(structure.gaussian)

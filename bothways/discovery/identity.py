@@ -5,6 +5,7 @@ import numpy as np
 from bothways.checking import check_density, compare_densities, rounding_allowance
 from bothways.checking.densities import spread_out
 from bothways.discovery.density import ModelDensity
+from bothways.errors import InputError
 from bothways.inference import OUT_OF_REACH
 from bothways.results import Array, Check, Posterior
 
@@ -17,6 +18,21 @@ FAR = np.array([5.0, -5.0, 30.0, -30.0])
 
 def check_identity(posterior: Posterior, density: ModelDensity, rng: np.random.Generator) -> Check:
     """At its own draws, round them and far out. It must have the model's `names`, in order."""
+    draws = posterior.draw(POINTS, rng)
+    points = np.vstack([spread_out(draws), draws[0] + np.outer(FAR, draws[1] - draws[0])])
+    return _identity(posterior, density, points)
+
+
+def require_identity(posterior: Posterior, density: ModelDensity, draws: Array) -> None:
+    """The least that audits a compiled density: a draw, and a point beyond another."""
+    check = _identity(posterior, density, spread_out(draws[:2]))
+    if check.verdict != "agree":
+        check = check_identity(posterior, density, np.random.default_rng(0))
+    if check.verdict != "agree":
+        raise InputError(" ".join(["no exact answer can be vouched for.", *check.reasons]))
+
+
+def _identity(posterior: Posterior, density: ModelDensity, points: Array) -> Check:
     stated = posterior.log_density
     assert stated is not None
 
@@ -26,8 +42,6 @@ def check_identity(posterior: Posterior, density: ModelDensity, rng: np.random.G
     def theirs(points: Array) -> Array:
         return np.asarray(np.fmax(density.uncompiled(density.rounded(points)), -np.inf))
 
-    draws = posterior.draw(POINTS, rng)
-    points = np.vstack([spread_out(draws), draws[0] + np.outer(FAR, draws[1] - draws[0])])
     found, expected, resolution = ours(points), theirs(points), rounding_allowance(posterior)
     # Where neither has any mass to speak of, one may overflow or be cut off before the other.
     level = OUT_OF_REACH / 2

@@ -53,19 +53,21 @@ class Inner:
         coordinates, jacobian = self.density.chart(values, self.outer)
         rows, allowed = self.density.rows(values)
         allowed &= np.isfinite(coordinates).all(axis=1)
-        log_width, rounding = np.zeros((2, len(values)))
+        log_width, rounding = np.zeros(len(values)), self.density.rounding(values)
         if self.gaussian is None:
             cost = kernel(coordinates, rows)[0]
         else:
             gaussian = self.gaussian.given(coordinates, rows)
             cost = gaussian.cost + self.gaussian.log_volume
-            log_width, rounding = gaussian.log_marginal + cost, self.gaussian.rounding(gaussian)
-            outside = ~np.isfinite(cost)
-            # Where there is no density, the gradient that the mode is read from means nothing.
-            coordinates[~outside] = self.gaussian.coordinates(gaussian.points[~outside])
-            cost[outside] = np.where(
-                kernel(coordinates[outside], rows[outside])[0] == np.inf, np.inf, np.nan
-            )
+            log_width = gaussian.log_marginal + cost
+            rounding = rounding + self.gaussian.rounding(gaussian)
+            modes = self.gaussian.coordinates(gaussian.points)
+            if (outside := ~np.isfinite(cost)).any():
+                # Where there is no density, the gradient that the mode is read from means nothing.
+                modes[outside] = coordinates[outside]
+                is_zero = kernel(modes[outside], rows[outside])[0] == np.inf
+                cost[outside] = np.where(is_zero, np.inf, np.nan)
+            coordinates = modes
         log_mass = -cost
         if self.conjugate is not None:
             shapes = self.conjugate.given(kernel, coordinates, rows)
@@ -144,4 +146,5 @@ class Inner:
         """The terms ln Γ(a) nearly cancel if a is huge, and a tiny a is read as (a − 1) + 1."""
         assert self.conjugate is not None
         sizes = np.hstack([shapes.a, shapes.b[:, ~self.conjugate.is_rate]])
-        return np.asarray(EPSILON * (sizes * np.abs(np.log(sizes)) + 1 / sizes).sum(axis=1))
+        terms = sizes * np.abs(np.log(sizes)) + 1 / sizes
+        return np.asarray(EPSILON * np.linalg.norm(terms, axis=1))

@@ -4,6 +4,7 @@ import numpy as np
 
 from bothways.discovery.gaussian import shared_ranks
 from bothways.discovery.structure import NoStructureError, Structure
+from bothways.discovery.terms import once
 from bothways.inference import Block
 
 # By the number of continuous outer parameters: about how many values of them are tried, and the
@@ -14,6 +15,7 @@ MOST_IN_COVARIANCE = (4_000_000, 100_000, 20_000, 2_000)
 MOST_WORK = 3e10
 
 
+@once
 def require_affordable(structure: Structure) -> None:
     dependence, gaussian = structure.dependence, structure.gaussian
     continuous = structure.outer & (np.arange(len(gaussian)) < structure.layout.continuous)

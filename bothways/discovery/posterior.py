@@ -10,12 +10,13 @@ from pytensor.graph.traversal import ancestors
 from bothways.discovery import terms
 from bothways.discovery.density import ModelDensity
 from bothways.discovery.derived import with_deterministics
-from bothways.discovery.inner import Inner
+from bothways.discovery.inner import Given, Inner
 from bothways.discovery.limits import require_affordable
-from bothways.discovery.search import other_peaks, ranges_of
+from bothways.discovery.search import other_peaks, plain_scales, ranges_of
 from bothways.discovery.structure import NoStructureError, Structure, find_structure
 from bothways.inference import Graphs, Rows, Values, joint_of
 from bothways.results import Array, Posterior
+from bothways.results.rounding import listed
 from bothways.solvers.mixture import solve
 from bothways.solvers.product import product
 from bothways.solvers.quadrature import QuadratureError
@@ -26,9 +27,11 @@ from bothways.solvers.scalar import in_chunks
 
 # Rounding in ln p. Weights with more are not used: in the search, then in the integral, where
 # the limit is never below so many times the rounding at the peak.
-ROUGH, FINE, ROUNDING_MARGIN = 1e-2, 1e-6, 100.0
+ROUGH, FINE, ROUNDING_MARGIN = 1e-2, 1e-4, 100.0
 # The most that a Gaussian may have at the peak, as it is also the error of its sds.
 MOST_ROUNDING = 1e-5
+# In ln p, at the peak. A false peak has far more, and the quadrature itself notices less.
+MOST_JITTER = 0.1
 MOST_SEARCHES = 5
 # In ln p: while one part is this far below its peak, its size takes the others' digits.
 FAR_BELOW = 1e6
@@ -40,13 +43,17 @@ SPREADS, SAME_FALL = np.array([1.0, 3.0, 10.0, 30.0]), 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """`peaks` are points of high density. `log_integral` is that of prior × likelihood."""
+    """`peaks` are points of high density, and `draws` the few at which it has been tested.
+
+    `log_integral` is that of prior × likelihood.
+    """
 
     posterior: Posterior
     method: str
     log_integral: float
     density: ModelDensity
     peaks: Array
+    draws: Array
 
 
 def find_posterior(
@@ -71,15 +78,18 @@ def find_posterior(
                 f"It does not die away in some direction of {structure.named(structure.gaussian)}."
             )
             missing = Posterior.missing("posterior", density.names, "improper", why)
-            return Found(missing, structure.method, np.inf, density, whole.anchor[None][:0])
+            nowhere = whole.anchor[None][:0]
+            return Found(missing, structure.method, np.inf, density, nowhere, nowhere)
         posterior, log_integral = whole.solve()
         peaks = whole.peaks()
+    draws = peaks[:0]
     if posterior.proper:
-        whole.require_closed_forms(density.layout.arranged(posterior.draw(len(SPREADS), 0)))
+        draws = posterior.draw(len(SPREADS), 0)
+        whole.require_closed_forms(density.layout.arranged(draws))
     labels = density.single.view(graphs.parts.parameters).labels
     posterior = replace(posterior, labels=labels, log_evidence=None)
     posterior = with_deterministics(posterior, graphs, data, ~structure.outer)
-    return Found(posterior, structure.method, log_integral, density, peaks)
+    return Found(posterior, structure.method, log_integral, density, peaks, draws)
 
 
 def _standardised(graphs: Graphs, structure: Structure) -> Graphs:
@@ -120,9 +130,10 @@ class _Whole:
 
     def settle(self) -> bool:
         """Move the anchor to the peak, and make the readings accurate there. False if improper."""
-        gaussian = self.inner.gaussian
+        gaussian, is_whole = self.inner.gaussian, len(self.parts) == 1
+        before = 0.0 if is_whole else self.log_weight(self.anchor[None])[0]
         for _ in range(MOST_SEARCHES):
-            before, basis = self.log_weight(self.anchor[None])[0], gaussian and gaussian.basis
+            basis = gaussian and gaussian.basis
             try:
                 for part in self.parts:
                     part.search()
@@ -131,11 +142,10 @@ class _Whole:
                     raise
                 return False
             self.has_mode = self.inner.refit(self.anchor)
-            rise = self.log_weight(self.anchor[None])[0] - before
-            is_crowded = len(self.parts) > 1 and not rise < FAR_BELOW
-            if not is_crowded and (gaussian is None or gaussian.basis is basis):
+            self.top = given = self.inner.given(self.anchor[None])
+            rise, before = given.log_weight[0] - before, given.log_weight[0]
+            if (is_whole or rise < FAR_BELOW) and (gaussian is None or gaussian.basis is basis):
                 break
-        given = self.inner.given(self.anchor[None])
         if given.log_weight[0] == -np.inf:
             raise QuadratureError("the model's density is zero wherever it was tried")
         if not self.has_mode:
@@ -146,8 +156,24 @@ class _Whole:
                 f"{structure.named(structure.gaussian)} are so strongly correlated that rounding "
                 "hides the answer. Centre the predictors, and give each parameter a proper prior"
             )
+        self._require_digits(given)
         self.tolerance = max(FINE, ROUNDING_MARGIN * given.rounding[0])
         return True
+
+    def _require_digits(self, given: Given) -> None:
+        """Where a formula has lost its digits, it may show a peak that the model does not have."""
+        structure, density = self.inner.structure, self.density
+        doubtful = structure.outer & ~density.layout.mask(plain_scales(density.graphs))
+        doubtful[density.layout.continuous :] = False
+        if not doubtful.any():
+            return
+        top = density.values(given.coordinates, given.rows)[0]
+        if density.jitter(top) > MOST_JITTER:
+            pairs = zip(np.compress(doubtful, density.layout.names), top[doubtful], strict=True)
+            place = listed([f"{name} = {value:.3g}" for name, value in pairs])
+            raise NoStructureError(
+                f"its density is highest at {place}, where it is lost in rounding"
+            )
 
     def solve(self) -> tuple[Posterior, float]:
         """The posterior, and the logarithm of the integral."""
@@ -157,7 +183,7 @@ class _Whole:
             return Posterior.missing("posterior", names, "improper", *improper[0].notes), np.inf
         whole = product(solved, names, self.density.compiled)
         # Each part's integral has the others' weights at the anchor as a factor.
-        shared = (len(solved) - 1) * self.log_weight(self.anchor[None])[0]
+        shared = (len(solved) - 1) * self.top.log_weight[0]
         return whole, float(whole.log_evidence - shared)
 
     def peaks(self) -> Array:

@@ -17,7 +17,7 @@ from bothways.solvers.quadrature.space import Space
 ENDLESS = 1e300
 # A scan of one parameter has so many points, out to 1e20, and as near as 1e-20 to a bound.
 SCAN_POINTS, REACH = 2001, 46.0
-MOST_LANDMARKS, PEAKS_KEPT = 500, 8
+MOST_LANDMARKS, MOST_COMBINED, PEAKS_KEPT = 500, 4096, 8
 # As the scale of one of these, a parameter cannot make a narrow second mode.
 GAUSSIANS = pm.Normal, pm.LogNormal
 SMOOTH_PRIORS = (
@@ -34,6 +34,9 @@ def ranges_of(density: ModelDensity, outer: Rows) -> Array:
         inside = np.isin(layout.places[rv], outer)
         name, own = terms.transform_name(graphs, rv), layout.places[rv][inside]
         if name is None or not len(own) or terms.has_moving_range(graphs, rv):
+            continue
+        if name == "log":
+            ranges[own, 0] = 0
             continue
         corners = np.tile(density.single.start, (2 ** len(own), 1))
         corners[:, density.axes[rv][inside]] = list(
@@ -53,33 +56,46 @@ def other_peaks(density: ModelDensity, outer: Rows, space: Space, top: Array) ->
 
     The scan takes in the model's own numbers, since a narrow mode is as a rule at one of them.
     """
-    plain = density.layout.of(_plain_scales(density.graphs))
-    found = [np.empty((0, len(outer)))]
-    for j in np.flatnonzero(~np.isin(outer, plain)).tolist():
+    plain = density.layout.of(plain_scales(density.graphs))
+    found, axes = [np.empty((0, len(outer)))], np.flatnonzero(~np.isin(outer, plain)).tolist()
+    for j in axes:
         t = np.sinh(np.linspace(-1, 1, SCAN_POINTS) * np.arcsinh(REACH))
         scan = space.value(j, t if space.is_logarithmic[j] else np.sinh(t))
         line = np.unique(np.concatenate([scan, _landmarks(density)]))
         points = np.tile(top, (len(line), 1))
         points[:, j] = line
         found.append(_peaks(space.log_density, points[space.holds(j, line)]))
+    if len(axes) > 1:
+        # A mode may need several of the numbers at once, and lie on none of those lines.
+        numbers = _landmarks(density)[: round(MOST_COMBINED ** (1 / len(axes)))]
+        lines = [np.unique(np.append(numbers[space.holds(j, numbers)], top[j])) for j in axes]
+        points = np.tile(top, (*map(len, lines), 1))
+        points[..., axes] = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1)
+        found.append(_peaks(space.log_density, points))
     return np.vstack(found)
 
 
 def _peaks(log_density: Callable[[Array], Array], points: Array) -> Array:
-    heights = np.fmax(log_density(points), -np.inf)
-    padded = np.pad(heights, 1, constant_values=-np.inf)
-    is_peak = (heights > padded[:-2]) & (heights >= padded[2:])
+    """Of a line or a grid of points. A level stretch counts once."""
+    logs = log_density(points.reshape(-1, points.shape[-1]))
+    heights = np.fmax(logs, -np.inf).reshape(points.shape[:-1])
+    is_peak = np.ones(heights.shape, dtype=bool)
+    for axis in range(heights.ndim):
+        steps = np.diff(heights, axis=axis, prepend=-np.inf, append=-np.inf)
+        is_peak &= (np.delete(steps, -1, axis) > 0) & (np.delete(steps, 0, axis) <= 0)
     return np.asarray(points[is_peak][np.argsort(-heights[is_peak])[:PEAKS_KEPT]])
 
 
 def _landmarks(density: ModelDensity) -> Array:
+    """The model's numbers, each once, those of the shortest arrays first."""
     arrays = sorted(density.single.data_arrays, key=np.size)
-    numbers = np.concatenate([[], *(array.ravel()[:MOST_LANDMARKS] for array in arrays)])
+    numbers = np.concatenate([[0], *(array.ravel()[:MOST_LANDMARKS] for array in arrays)])
+    numbers = numbers[np.sort(np.unique(numbers, return_index=True)[1])]
     return np.asarray(numbers[np.isfinite(numbers)][:MOST_LANDMARKS])
 
 
 @terms.once
-def _plain_scales(graphs: Graphs) -> list[Variable]:
+def plain_scales(graphs: Graphs) -> list[Variable]:
     """Variables with a smooth prior, that are used as the sd of Gaussians and as nothing else."""
     parts = graphs.parts
     plain = {rv for rv in parts.free if isinstance(rv.owner.op, SMOOTH_PRIORS)}

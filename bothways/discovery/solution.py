@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bothways.discovery.identity import check_identity
+from bothways.discovery.identity import require_identity
 from bothways.discovery.posterior import find_posterior
 from bothways.discovery.prior import PriorMass, prior_of
 from bothways.errors import InputError
@@ -105,9 +105,7 @@ def exact(model: Any = None, *, potentials: Mapping[str, str] | None = None) -> 
     graphs = graphs_of(model, potentials, discrete=True)
     found = find_posterior(graphs)
     if found.posterior.proper:
-        check = check_identity(found.posterior, found.density, np.random.default_rng(0))
-        if check.verdict != "agree":
-            raise InputError(" ".join(["no exact answer can be vouched for.", *check.reasons]))
+        require_identity(found.posterior, found.density, found.draws)
     return Discovered(
         posterior=found.posterior,
         n=count_observations(graphs, found.density.data),

@@ -6,6 +6,8 @@ All of it is proved from the model's graph, and nothing is compiled.
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,6 +23,7 @@ from bothways.inference import (
     Variable,
     conjugate_forms,
     dependence_of,
+    digest,
 )
 from bothways.results.names import variable_of
 from bothways.results.rounding import listed
@@ -59,7 +62,7 @@ class Structure:
     def named(self, mask: Mask) -> str:
         return _named(self.layout.names, mask)
 
-    @property
+    @cached_property
     def method(self) -> str:
         """In words that follow "posterior by"."""
         continuous = np.arange(len(self.outer)) < self.layout.continuous
@@ -86,7 +89,24 @@ class Structure:
         return np.asarray(self.layout.mask([rv for rv, own in self.forms.items() if own == form]))
 
 
+_last: WeakKeyDictionary[Graphs, tuple[Structure, list[object]]] = WeakKeyDictionary()
+
+
 def find_structure(graphs: Graphs, data: Values) -> Structure:
+    """The last proof is used again if none of the data that it rests on have changed."""
+    structure, grounds = _last.get(graphs, (None, None))
+    if structure is None or grounds != _grounds(graphs, data, structure):
+        structure = _proved(graphs, data)
+        _last[graphs] = structure, _grounds(graphs, data, structure)
+    return structure
+
+
+def _grounds(graphs: Graphs, data: Values, structure: Structure) -> list[object]:
+    unread = set(graphs.observed.values()) if structure.dependence.holds_for_any_observed else ()
+    return [np.shape(value) if own in unread else digest(value) for own, value in data.items()]
+
+
+def _proved(graphs: Graphs, data: Values) -> Structure:
     layout = Layout(graphs, data)
     if len(layout.names) > MOST_PARAMETERS:
         raise NoStructureError(

@@ -7,7 +7,9 @@ from weakref import WeakKeyDictionary
 
 import pytensor.tensor as pt
 from pymc.logprob.utils import CheckParameterValue
-from pytensor.graph.traversal import ancestors
+from pytensor.graph.traversal import ancestors, toposort
+from pytensor.scalar.math import GammaLn
+from pytensor.tensor.shape import Shape, Shape_i
 
 from bothways.inference import (
     COMPILING,
@@ -27,15 +29,15 @@ SUMS_TO_ZERO = "mean(value, axis"
 
 
 def once[T](make: Callable[..., T]) -> Callable[..., T]:
-    """Remember the result for each Graphs, and its other arguments, while that lives."""
-    known: WeakKeyDictionary[Graphs, dict[Hashable, T]] = WeakKeyDictionary()
+    """Remember the result for all the arguments, for as long as the first of them lives."""
+    known: WeakKeyDictionary[Any, dict[Hashable, T]] = WeakKeyDictionary()
 
     @wraps(make)
-    def remembered(graphs: Graphs, *arguments: Hashable) -> T:
+    def remembered(owner: Any, *arguments: Hashable) -> T:
         with COMPILING:
-            own = known.setdefault(graphs, {})
+            own = known.setdefault(owner, {})
             if arguments not in own:
-                own[arguments] = make(graphs, *arguments)
+                own[arguments] = make(owner, *arguments)
             return own[arguments]
 
     return remembered
@@ -91,6 +93,26 @@ def chart(graphs: Graphs, variables: tuple[Variable, ...]) -> Evaluator:
     return Evaluator([*forward, *lowered(graphs.parts.in_values([jacobian]))])
 
 
+@once
+def gamma_sizes(graphs: Graphs) -> Evaluator | None:
+    """About the root sum of squares of the density's terms ln Γ(x) that move with a parameter.
+
+    Such terms nearly cancel where x is huge, as in a beta-binomial that has become a binomial.
+    """
+    moving, squares = {graphs.parts.values[rv] for rv in graphs.free}, []
+    for node in toposort(list(graphs.parts.factors.values())):
+        if not (moving.isdisjoint(node.inputs) or isinstance(node.op, Shape | Shape_i)):
+            moving.update(node.outputs)
+            if isinstance(getattr(node.op, "scalar_op", None), GammaLn):
+                (x,) = node.inputs
+                squares.append(pt.sqr(x).sum())
+    if not squares:
+        return None
+    size = pt.sqrt(pt.add(*squares))
+    return Evaluator([size * pt.log1p(size)])
+
+
+@once
 def has_moving_range(graphs: Graphs, rv: Variable) -> bool:
     """Whether the bounds of a transformed variable depend on other parameters."""
     values = graphs.parts.values

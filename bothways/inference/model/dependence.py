@@ -4,7 +4,7 @@ Both are upper bounds, element by element, that hold at every value of the param
 may have a structure that is not found here, but never lacks one that is.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -35,6 +35,7 @@ type Mask = NDArray[np.bool_]
 type Indices = NDArray[np.intp]
 
 GRAPHS_KEPT = 64
+ARITHMETIC = Elemwise, CAReduce, DimShuffle, CheckAndRaise, ScalarFromTensor
 
 _known: WeakKeyDictionary[Parts, Recent[tuple[Interpreter, list[int]]]] = WeakKeyDictionary()
 
@@ -76,6 +77,7 @@ class Dependence:
         else:
             self._sizes = {variable: np.size(values[variable]) for variable in graph.outputs}
             self._links = _traced(graph, values, set(start), observed)
+        self.holds_for_any_observed = values is not None and _only_counts(graph, start, observed)
         # About how many numbers one evaluation computes.
         self.work = sum(np.size(values[variable]) for variable in self._links) if values else 0
         self.sources: Indices = np.repeat(sources, [self._sizes[v] for v in graph.outputs])
@@ -176,8 +178,27 @@ def _traced(
     return links
 
 
+def _only_counts(
+    graph: Interpreter, parameters: Iterable[Variable], observed: set[Variable]
+) -> bool:
+    """Whether the observed values are only computed with, and never serve as an index or a size."""
+    moving = set(parameters)
+    drawn = observed - moving
+    for node, _ in graph.steps:
+        if isinstance(node.op, Shape | Shape_i):
+            continue
+        is_drawn = not drawn.isdisjoint(node.inputs)
+        if is_drawn and not isinstance(node.op, ARITHMETIC):
+            return False
+        if not moving.isdisjoint(node.inputs):
+            moving.update(node.outputs)
+        elif is_drawn:
+            drawn.update(node.outputs)
+    return True
+
+
 def _may_change_shape(node: Any, moving: set[Variable]) -> bool:
-    if isinstance(node.op, Elemwise | CAReduce | DimShuffle | CheckAndRaise | ScalarFromTensor):
+    if isinstance(node.op, ARITHMETIC):
         return False
     if not any(None in getattr(output.type, "shape", ()) for output in node.outputs):
         return False

@@ -101,7 +101,7 @@ class ModelDensity:
         return logs
 
     def rounding(self, values: Array) -> Array:
-        """The likely error of ln p at each row of values, from large terms that are known to cancel."""
+        """The likely error of ln p at each row, from large terms that are known to cancel."""
         if (sizes := terms.gamma_sizes(self.graphs)) is None:
             return np.zeros(len(values))
         (size,) = sizes(self.data, self.layout.arrays(values))
@@ -112,7 +112,8 @@ class ModelDensity:
         given = {own: batch[0, ...] for own, batch in self.layout.arrays(values[None]).items()}
         run, rng = self.graphs.parts.reference.plain, np.random.default_rng(0)
         logs = [run({**self.data, **given}, rng)[:-1].sum() for _ in range(JITTERS)]
-        return float(np.ptp(logs))
+        # A step across a wall is no loss of digits.
+        return float(np.ptp(logs)) if np.isfinite(logs).all() else 0.0
 
     def rounded(self, points: Array) -> Array:
         """With the discrete parameters at the nearest whole numbers."""

@@ -168,7 +168,9 @@ class _Whole:
         if not doubtful.any():
             return
         top = density.values(given.coordinates, given.rows)[0]
-        if density.jitter(top) > MOST_JITTER:
+        # A test for equality, as in a censored density, is upset by jitter wherever it is tried.
+        jitter = density.jitter(top)
+        if jitter > MOST_JITTER and jitter > ROUNDING_MARGIN * density.jitter(self.guesses[-1]):
             pairs = zip(np.compress(doubtful, density.layout.names), top[doubtful], strict=True)
             place = listed([f"{name} = {value:.3g}" for name, value in pairs])
             raise NoStructureError(

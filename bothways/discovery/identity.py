@@ -1,5 +1,7 @@
 """An exact posterior, held to the log density as PyMC itself evaluates it, uncompiled."""
 
+import math
+
 import numpy as np
 
 from bothways.checking import check_density, compare_densities, rounding_allowance
@@ -14,6 +16,8 @@ IDENTITY = "reference identity"
 POINTS = 8
 # Some draws are tried this many times as far from another, where a hidden mode or wall would be.
 FAR = np.array([5.0, -5.0, 30.0, -30.0])
+# The rounding of a long posterior is judged from so many parameters, as it takes an SVD.
+MOST_DECOMPOSED = 100
 
 
 def check_identity(posterior: Posterior, density: ModelDensity, rng: np.random.Generator) -> Check:
@@ -42,7 +46,7 @@ def _identity(posterior: Posterior, density: ModelDensity, points: Array) -> Che
     def theirs(points: Array) -> Array:
         return np.asarray(np.fmax(density.uncompiled(density.rounded(points)), -np.inf))
 
-    found, expected, resolution = ours(points), theirs(points), rounding_allowance(posterior)
+    found, expected, resolution = ours(points), theirs(points), _resolution(posterior)
     # Where neither has any mass to speak of, one may overflow or be cut off before the other.
     level = OUT_OF_REACH / 2
     weighty = (found > found.max() - level) | (expected > expected.max() - level)
@@ -52,3 +56,9 @@ def _identity(posterior: Posterior, density: ModelDensity, points: Array) -> Che
         return check
     # Measuring the rounding takes nine times as many points, so it waits for a reason.
     return compare_densities(ours, theirs, points[keep], resolution, IDENTITY)[0]
+
+
+def _resolution(posterior: Posterior) -> float:
+    if (stride := math.ceil(len(posterior.names) / MOST_DECOMPOSED)) == 1:
+        return rounding_allowance(posterior)
+    return stride * rounding_allowance(posterior.subset(posterior.names[::stride]))

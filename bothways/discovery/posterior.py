@@ -20,7 +20,7 @@ from bothways.results.rounding import listed
 from bothways.solvers.mixture import solve
 from bothways.solvers.product import product
 from bothways.solvers.quadrature import QuadratureError
-from bothways.solvers.quadrature.modes import find_modes
+from bothways.solvers.quadrature.modes import Peaks, find_modes
 from bothways.solvers.quadrature.panels import zero_densities
 from bothways.solvers.quadrature.space import Space
 from bothways.solvers.scalar import in_chunks
@@ -214,7 +214,10 @@ class _Part:
         self.continuous = self.outer[self.outer < self.density.layout.continuous]
         self.is_discrete = len(self.continuous) < len(self.outer)
         self.bounds = ranges_of(self.density, self.continuous)
+        self.space = Space(self.log_weight, self._names(self.continuous), self.bounds)
         self.starts = whole.anchor[None, self.outer]
+        # Those of the last search, unless it left something to look into.
+        self.modes: Peaks | None = None
 
     def at(self, points: Array) -> Array:
         """The anchor, with the first of the outer parameters at each of `points`."""
@@ -245,17 +248,20 @@ class _Part:
                 anchor[self.outer] = tried[np.nanargmax(weights)]
         self.starts = anchor[None, self.outer]
         if count:
-            space = Space(self.log_weight, self._names(self.continuous), self.bounds)
+            space = self.space
             guesses = np.vstack([anchor, self.whole.guesses])[:, self.continuous]
-            modes = space.values(
-                find_modes(space, space.coordinates(np.unique(guesses, axis=0))).place
-            )
+            found = find_modes(space, space.coordinates(np.unique(guesses, axis=0)))
+            modes = space.values(found.place)
             anchor[self.continuous] = modes[0]
-            more = other_peaks(self.density, self.continuous, space, modes[0])
+            more = other_peaks(self.density, self.continuous, space, found[0])
             self.starts = self.at(np.vstack([modes, more]))[:, self.outer]
+            self.modes = None if self.is_discrete or len(more) else found
 
     def solve(self) -> Posterior:
         inner = [name for _, places, _ in self.members for name in self._names(places)]
+        if (modes := self.modes) is not None:
+            # The other parts' anchors have moved since, and less rounding is allowed.
+            modes = replace(modes, height=self.space(modes.place))
         return solve(
             self.log_weight,
             self.laws if inner else None,
@@ -264,6 +270,7 @@ class _Part:
             values=self.density.choices if self.is_discrete else None,
             inner=inner,
             starts=self.starts[:, : len(self.continuous)] if len(self.continuous) else None,
+            modes=modes if modes is not None and np.isfinite(modes.height).all() else None,
         )
 
     def _names(self, places: Rows) -> list[str]:

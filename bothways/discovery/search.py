@@ -1,16 +1,18 @@
 """The ranges of the outer parameters, and places to look for their mass that the model suggests."""
 
 import itertools
-from collections.abc import Callable
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 from pytensor.graph.traversal import toposort
+from pytensor.tensor.subtensor import AdvancedSubtensor
 
 from bothways.discovery import terms
 from bothways.discovery.density import ModelDensity
-from bothways.inference import Graphs, Rows, Variable
+from bothways.inference import Graphs, Rows, Variable, constant_of
 from bothways.results import Array
+from bothways.solvers.quadrature.modes import Peaks
 from bothways.solvers.quadrature.space import Space
 
 # A coordinate at which every transform has reached its bound.
@@ -18,6 +20,8 @@ ENDLESS = 1e300
 # A scan of one parameter has so many points, out to 1e20, and as near as 1e-20 to a bound.
 SCAN_POINTS, REACH = 2001, 46.0
 MOST_LANDMARKS, MOST_COMBINED, PEAKS_KEPT = 500, 4096, 8
+# In ln p: a scan's only peak is the mode if it is no higher than this above it.
+SAME_HEIGHT = 0.5
 # As the scale of one of these, a parameter cannot make a narrow second mode.
 GAUSSIANS = pm.Normal, pm.LogNormal
 SMOOTH_PRIORS = (
@@ -51,39 +55,43 @@ def ranges_of(density: ModelDensity, outer: Rows) -> Array:
     return ranges[outer]
 
 
-def other_peaks(density: ModelDensity, outer: Rows, space: Space, top: Array) -> Array:
-    """The peaks of a fine scan along each parameter from the values `top`, as values.
+def other_peaks(density: ModelDensity, outer: Rows, space: Space, mode: Peaks) -> Array:
+    """The peaks of a fine scan along each parameter from `mode`, but for that one, as values.
 
     The scan takes in the model's own numbers, since a narrow mode is as a rule at one of them.
     """
     plain = density.layout.of(plain_scales(density.graphs))
     found, axes = [np.empty((0, len(outer)))], np.flatnonzero(~np.isin(outer, plain)).tolist()
+    numbers = _landmarks(density) if axes else np.empty(0)
+
+    def marks(j: int, most: int) -> Array:
+        own = numbers[space.holds(j, numbers)][:most]
+        return np.append(space.coordinate(j, own), mode.place[j])
+
+    t = np.sinh(np.linspace(-1, 1, SCAN_POINTS) * np.arcsinh(REACH))
     for j in axes:
-        t = np.sinh(np.linspace(-1, 1, SCAN_POINTS) * np.arcsinh(REACH))
-        scan = space.value(j, t if space.is_logarithmic[j] else np.sinh(t))
-        line = np.unique(np.concatenate([scan, _landmarks(density)]))
-        points = np.tile(top, (len(line), 1))
-        points[:, j] = line
-        found.append(_peaks(space.log_density, points[space.holds(j, line)]))
+        line = np.append(t if space.is_logarithmic[j] else np.sinh(t), marks(j, MOST_LANDMARKS))
+        found.append(_peaks(space, mode, {j: line}))
     if len(axes) > 1:
         # A mode may need several of the numbers at once, and lie on none of those lines.
-        numbers = _landmarks(density)[: round(MOST_COMBINED ** (1 / len(axes)))]
-        lines = [np.unique(np.append(numbers[space.holds(j, numbers)], top[j])) for j in axes]
-        points = np.tile(top, (*map(len, lines), 1))
-        points[..., axes] = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1)
-        found.append(_peaks(space.log_density, points))
-    return np.vstack(found)
+        most = round(MOST_COMBINED ** (1 / len(axes)))
+        found.append(_peaks(space, mode, {j: marks(j, most) for j in axes}))
+    return space.values(np.vstack(found))
 
 
-def _peaks(log_density: Callable[[Array], Array], points: Array) -> Array:
-    """Of a line or a grid of points. A level stretch counts once."""
-    logs = log_density(points.reshape(-1, points.shape[-1]))
-    heights = np.fmax(logs, -np.inf).reshape(points.shape[:-1])
-    is_peak = np.ones(heights.shape, dtype=bool)
+def _peaks(space: Space, mode: Peaks, lines: dict[int, Array]) -> Array:
+    """Of the grid of `lines` through the mode, in coordinates. A level stretch counts once."""
+    grid = np.stack(np.meshgrid(*map(np.unique, lines.values()), indexing="ij"), axis=-1)
+    places = np.tile(mode.place, (*grid.shape[:-1], 1))
+    places[..., list(lines)] = grid
+    heights = np.fmax(space(places), -np.inf)
+    is_peak = np.isfinite(heights)
     for axis in range(heights.ndim):
         steps = np.diff(heights, axis=axis, prepend=-np.inf, append=-np.inf)
         is_peak &= (np.delete(steps, -1, axis) > 0) & (np.delete(steps, 0, axis) <= 0)
-    return np.asarray(points[is_peak][np.argsort(-heights[is_peak])[:PEAKS_KEPT]])
+    if is_peak.sum() == 1 and heights.max() < mode.height + SAME_HEIGHT:
+        is_peak[...] = False
+    return np.asarray(places[is_peak][np.argsort(-heights[is_peak])[:PEAKS_KEPT]])
 
 
 def _landmarks(density: ModelDensity) -> Array:
@@ -96,14 +104,26 @@ def _landmarks(density: ModelDensity) -> Array:
 
 @terms.once
 def plain_scales(graphs: Graphs) -> list[Variable]:
-    """Variables with a smooth prior, that are used as the sd of Gaussians and as nothing else."""
+    """Variables with a smooth prior, that are used as the sd of Gaussians and as nothing else.
+
+    One that multiplies a Gaussian of mean zero is such an sd too, in the non-centred form.
+    """
     parts = graphs.parts
     plain = {rv for rv in parts.free if isinstance(rv.owner.op, SMOOTH_PRIORS)}
     owners = {rv: rv for rv in plain}
+    noises = {
+        rv
+        for rv in parts.free
+        if isinstance(rv.owner.op, pm.Normal) and constant_of(rv.owner.inputs[-2]) == 0
+    }
     for node in toposort([*parts.values, *parts.priors, *parts.likelihoods]):
         used = [owners.get(variable) for variable in node.inputs]
         if getattr(node.op, "is_left_expand_dims", False) and used[0] is not None:
             owners[node.outputs[0]] = used[0]
-        else:
-            plain -= set(used[:-1] if isinstance(node.op, GAUSSIANS) else used)
+        elif isinstance(node.op, AdvancedSubtensor) and node.inputs[0] in noises:
+            noises.add(node.outputs[0])
+        elif isinstance(node.op, GAUSSIANS):
+            plain -= set(used[:-1])
+        elif not (node.op == pt.mul and len(used) == 2 and not noises.isdisjoint(node.inputs)):
+            plain -= set(used)
     return [rv for rv in parts.free if rv in plain]

@@ -66,6 +66,7 @@ from bothways.inference.model.graphs import (
 )
 from bothways.inference.model.parts import is_whole
 from bothways.inference.model.points import log_posterior
+from bothways.inference.model.support import constant_of
 from bothways.inference.model.transforms import is_elementwise
 from bothways.inference.optimise.boundary import (
     ALL_THE_WAY,
@@ -154,6 +155,7 @@ __all__ = [
     "compile_once",
     "conjugate_block",
     "conjugate_forms",
+    "constant_of",
     "continuous_part",
     "data_terms",
     "dependence_of",

@@ -93,6 +93,8 @@ class ModelDensity:
         """PyMC's own, a point at a time. NaN where it is undefined."""
         values = self.layout.arranged(points)
         rows, known = self.rows(values)
+        # A transform, such as an order, may allow less than the variable's density shows.
+        known &= ~np.isnan(self.chart(values, self.graphs.free)[0]).any(axis=1)
         logs = np.full(len(values), -np.inf)
         for row in np.unique(rows[known]):
             density = self.kernel.single(row) if self.choices.size else self.single

@@ -20,7 +20,7 @@ from bothways.results.rounding import listed
 from bothways.solvers.mixture import solve
 from bothways.solvers.product import product
 from bothways.solvers.quadrature import QuadratureError
-from bothways.solvers.quadrature.modes import Peaks, find_modes
+from bothways.solvers.quadrature.modes import Peaks, find_modes, with_spikes
 from bothways.solvers.quadrature.panels import zero_densities
 from bothways.solvers.quadrature.space import Space
 from bothways.solvers.scalar import in_chunks
@@ -216,7 +216,6 @@ class _Part:
         self.bounds = ranges_of(self.density, self.continuous)
         self.space = Space(self.log_weight, self._names(self.continuous), self.bounds)
         self.starts = whole.anchor[None, self.outer]
-        # Those of the last search, unless it left something to look into.
         self.modes: Peaks | None = None
 
     def at(self, points: Array) -> Array:
@@ -255,13 +254,18 @@ class _Part:
             anchor[self.continuous] = modes[0]
             more = other_peaks(self.density, self.continuous, space, found[0])
             self.starts = self.at(np.vstack([modes, more]))[:, self.outer]
-            self.modes = None if self.is_discrete or len(more) else found
+            if len(more) and not self.is_discrete:
+                places = space.coordinates(more)
+                found = find_modes(space, np.vstack([found.place, places]))
+                found = with_spikes(space, found, places)
+            self.modes = None if self.is_discrete else found
 
     def solve(self) -> Posterior:
         inner = [name for _, places, _ in self.members for name in self._names(places)]
         if (modes := self.modes) is not None:
             # The other parts' anchors have moved since, and less rounding is allowed.
-            modes = replace(modes, height=self.space(modes.place))
+            heights = self.space(modes.place)
+            modes = replace(modes, height=heights)[np.isfinite(heights)] or None
         return solve(
             self.log_weight,
             self.laws if inner else None,
@@ -270,7 +274,7 @@ class _Part:
             values=self.density.choices if self.is_discrete else None,
             inner=inner,
             starts=self.starts[:, : len(self.continuous)] if len(self.continuous) else None,
-            modes=modes if modes is not None and np.isfinite(modes.height).all() else None,
+            modes=modes,
         )
 
     def _names(self, places: Rows) -> list[str]:

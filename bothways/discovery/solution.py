@@ -22,7 +22,13 @@ class Later:
     """What is worked out only if it is asked for, from a copy of the model as it was."""
 
     def __init__(self, model: Any, potentials: Mapping[str, str] | None, names: list[str]) -> None:
-        self.stored, self.potentials, self.names = dumps(model), dict(potentials or {}), names
+        self.potentials, self.names = dict(potentials or {}), names
+        try:
+            self.stored = dumps(model)
+        except (TypeError, pickle.PicklingError):
+            # One that cannot be copied may be changed later, so nothing can wait.
+            self.model = model
+            self.__dict__ = self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
         return {"mle": self.mle, "map": self.map, "prior": self.prior}

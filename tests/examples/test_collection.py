@@ -64,6 +64,15 @@ def test_the_evidence_is_the_integral_of_the_models_density(name):
     assert weights.mean() == pytest.approx(1, abs=1e-4 if k <= 2 else 0.02)
 
 
+def test_the_exact_posterior_is_found_in_the_model_alone(name):
+    exact, found = compared(name).analytic, bw.exact(bw.examples.get(name).model())
+    expected, posterior = exact.posterior, found.posterior.subset(exact.posterior.names)
+    width = np.ptp(expected.interval(), axis=1) / 2
+    for of in (lambda p: p.value, lambda p: p.sd, lambda p: p.interval(0.95).T):
+        np.testing.assert_allclose(of(posterior) / width, of(expected) / width, rtol=0, atol=1e-4)
+    assert found.log_evidence == pytest.approx(exact.log_evidence, abs=1e-5)
+
+
 def test_a_fault_planted_in_the_draws_is_caught(name):
     comparison = compared(name)
     posterior = comparison.draws["posterior"]

@@ -29,6 +29,7 @@ LONGEST_MOVE = 5.0
 LEVEL = 0.05  # in ln p: a climb that gains less has arrived
 ROUND = 2.0  # a frame has its size when the curvature in it is within this factor of 1
 SAME_MODE = 1.5  # widths apart
+SPIKE = 1e-6  # of the main mode's width: the first steps on a peak that may be far narrower
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +81,16 @@ def find_modes(space: Space, starts: Array) -> Peaks:
                 "give a start near the highest, or narrower ranges"
             )
     return modes
+
+
+def with_spikes(space: Space, modes: Peaks, places: Array) -> Peaks:
+    """And any narrow peaks at `places`, which a wider climb would leave for the slope beneath."""
+    frames = np.repeat(SPIKE * modes.frame[:1], len(places), axis=0)
+    spikes = _finite(climb(space, places, frames))
+    for i in range(len(spikes)):
+        if spikes.widths_from(i, modes.place).min() > SAME_MODE:
+            modes = _joined(modes, spikes[[i]])
+    return modes[np.argsort(-modes.log_mass)]
 
 
 def climb(space: Space, places: Array, frames: Array) -> Peaks:
@@ -206,12 +217,20 @@ def _spokes(density: Callable[[Array], Array], lines: Array) -> tuple[Array, Arr
 def _with(space: Space, modes: Peaks, places: Array, frames: Array) -> Peaks:
     if not len(places):
         return modes
-    both = zip(vars(modes).values(), vars(climb(space, places, frames)).values(), strict=True)
-    return _distinct(Peaks(*map(np.concatenate, both)))
+    return _distinct(_joined(modes, climb(space, places, frames)))
+
+
+def _joined(first: Peaks, second: Peaks) -> Peaks:
+    both = zip(vars(first).values(), vars(second).values(), strict=True)
+    return Peaks(*map(np.concatenate, both))
+
+
+def _finite(peaks: Peaks) -> Peaks:
+    return peaks[np.isfinite(peaks.height) & np.isfinite(peaks.frame).all(axis=(1, 2))]
 
 
 def _distinct(peaks: Peaks) -> Peaks:
-    peaks = peaks[np.isfinite(peaks.height) & np.isfinite(peaks.frame).all(axis=(1, 2))]
+    peaks = _finite(peaks)
     peaks = peaks[np.argsort(-peaks.height)]
     left, kept = np.arange(len(peaks)), []
     while len(left):

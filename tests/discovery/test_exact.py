@@ -136,6 +136,20 @@ def test_a_faint_second_mode_is_counted(weight, centre, width):
     assert_allclose([*posterior.value, *posterior.sd], [mean, (square - mean**2) ** 0.5], atol=1e-4)
 
 
+def test_a_spike_on_a_slab_with_unknown_noise():
+    y = np.array([0.3, 0.9, -0.2, 0.8, 0.5, -0.6, 1.1, 0.1])
+    with pm.Model() as model:
+        effect = pm.NormalMixture("effect", [0.003, 0.997], [0, 0], [1e-3, 1])
+        pm.Normal("y", effect, pm.HalfNormal("s", 1), observed=y)
+    x = np.union1d(np.linspace(-4, 4, 4001), np.linspace(-0.01, 0.01, 401))
+    s = np.linspace(0.05, 5, 600)[:, None]
+    squares = np.square(y[:, None] - x).sum(axis=0)
+    density = np.sum(np.exp(-(s**2) / 2 - squares / 2 / s**2) / s**8, axis=0)
+    density *= 0.003 * stats.norm.pdf(x, 0, 1e-3) + 0.997 * stats.norm.pdf(x)
+    mean = np.trapezoid(density * x, x) / np.trapezoid(density, x)
+    assert bw.exact(model).posterior["effect"].value == pytest.approx(mean, abs=3e-6)
+
+
 def test_an_order_is_part_of_the_prior():
     with pm.Model() as model:
         ordered = pm.distributions.transforms.ordered

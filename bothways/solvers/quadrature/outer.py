@@ -35,6 +35,7 @@ EDGE = 3.0  # widths from a mode, within which a density of zero is an edge
 APART = 5.0  # widths: nearer modes of a like width share a grid
 LIGHT = 5.0  # in ln mass, below the heaviest mode
 PATH = np.append(np.geomspace(1e-9, 0.05, 40), np.linspace(0.05, 1, 40))  # from one mode to another
+NARROW, NOTCH = 0.2, 1e-6  # of a wide mode's volume, and of the mass that lies under a spike
 TAIL_DOF = 50  # of the Student densities by which modes share out the space
 
 
@@ -83,6 +84,8 @@ def _continuous(space: Space, starts: Array, sizes: Sizes, modes: Peaks | None =
             return _grid(space, modes[0], rays, sizes, modes.place)
         if d == 1 or len(heads) >= PEAKS_CLIMBED:
             raise RoughError("the density has too many modes")
+        if _has_spike(heads):
+            raise RoughError("a narrow mode stands on the slope of a wide one")
         return Modes([_share(space, heads, i, modes, sizes) for i in range(len(heads))])
     except RoughError as error:
         why = f"quadrature did not converge: {error}"
@@ -117,6 +120,17 @@ def _heads(space: Space, modes: Peaks) -> Peaks:
         if np.maximum(there, back).min() > APART and not _is_shoulder(space, modes[[0, i]]):
             heads.append(i)
     return modes[heads]
+
+
+def _has_spike(heads: Peaks) -> bool:
+    """Whether one head's share is a notch in another's, too narrow for that one's grid to see."""
+    log_volume = heads.log_mass - heads.height
+    for i in range(len(heads)):
+        is_narrow = log_volume < log_volume[i] + np.log(NARROW)
+        beneath = heads.height[i] - heads.widths_from(i, heads.place) ** 2 / 2
+        if (is_narrow & (beneath + log_volume > heads.log_mass[0] + np.log(NOTCH))).any():
+            return True
+    return False
 
 
 def _is_shoulder(space: Space, pair: Peaks) -> bool:

@@ -18,6 +18,7 @@ from bothways.results import (
     flat_names,
 )
 from bothways.results.long import ROWS_SHOWN, Long
+from bothways.results.marginal import PREDICTED
 from bothways.results.rounding import with_error
 from bothways.results.truth import NOT_NEGATIVE
 from bothways.solvers.distributions import log_normal
@@ -155,7 +156,7 @@ class Groups:
             variance=np.vecdot(passed, slopes) + own,
             block=lambda keep: passed[keep] @ slopes[keep].T + independent(own)(keep),
             raised=best.raised,
-            notes=(*best.notes, f"Integrated out {EXACTLY}: theta."),
+            notes=(*best.notes, f"Integrated out {EXACTLY}: theta.", PREDICTED),
             log_density=best.log_density,
             outer=best,
             method=EXACTLY,

@@ -16,7 +16,7 @@ import bothways as bw
 
 ROWS_A_GROUP = 8
 # Groups, and the data sets that are timed at that size.
-SIZES = {50: 21, 500: 7, 5_000: 5, 50_000: 1}
+SIZES = {50: 21, 500: 7, 5_000: 3, 50_000: 1}
 LME4 = """
 suppressMessages(library(lme4))
 d <- read.csv(commandArgs(TRUE)[1])

@@ -45,6 +45,7 @@ from bothways.inference.marginal.conjugate import Conjugate, Shapes, conjugate_b
 from bothways.inference.marginal.density import Marginal
 from bothways.inference.marginal.effects import effects_of
 from bothways.inference.marginal.joint import Joint, joint_of
+from bothways.inference.marginal.prediction import how_integrated
 from bothways.inference.model.assignments import (
     ON_THE_BOUND,
     assign,
@@ -181,6 +182,7 @@ __all__ = [
     "grid_in",
     "grid_of",
     "held_deviance",
+    "how_integrated",
     "intervals_of",
     "is_blocked",
     "is_elementwise",

@@ -15,6 +15,8 @@ from bothways.results.optimum import PointEstimate
 from bothways.results.rounding import percent, span, with_error
 from bothways.results.selection import choose
 
+PREDICTED = "What is integrated out has a prediction for its value, and a Wald interval."
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MarginalEstimate(Long, PointEstimate):
@@ -75,7 +77,7 @@ class MarginalEstimate(Long, PointEstimate):
             *(self.outer.blocks(level)[:2] if self.outer else [Heading(TITLES[self.kind])]),
             *[Table(header, rows)] * bool(rows),
             *[f"{more:,} more predictions are not shown: see as_frame()."] * bool(more),
-            *self.remarks(),
+            *(remark for remark in self.remarks() if remark != PREDICTED),
         ]
 
 

@@ -9,10 +9,12 @@ import numpy as np
 from bothways.errors import InputError
 from bothways.inference import (
     Assignment,
+    Marginal,
     Mask,
     Names,
     Target,
     flatten_onto,
+    how_integrated,
     model_and,
     require_model,
 )
@@ -230,11 +232,13 @@ def _notes(job: Job, truths: Array, outcomes: Outcomes) -> Iterator[str]:
             "A random function ignores the rng that it is given, so the seed does not repeat this "
             "study, and `data` are not the data sets that were fitted."
         )
-    if len(truths) == 1 < len(outcomes.estimates) and job.effects and job.fitted.is_marginal:
-        yield (
-            f"Every experiment has the same {listed(job.effects)}. Leave that "
-            "out of truth to draw new effects each time, as the intervals assume."
-        )
+    if isinstance(job.fitted, Marginal):
+        yield from how_integrated(job.fitted)
+        if len(truths) == 1 < len(outcomes.estimates) and job.effects:
+            yield (
+                f"Every experiment has the same {listed(job.effects)}. Leave that out of truth to "
+                "draw new effects each time, as the intervals assume."
+            )
     if doubtful := outcomes.doubtful.sum():
         yield f"In {doubtful:,} experiments the chains diverged or mixed badly."
     if refusals := list(filter(None, outcomes.refusals)):

@@ -301,6 +301,11 @@ MEANS = {
     ),
     "midpoints": ([], lambda: pt.sigmoid(scale() * (X - pm.Normal("b", shape=7)[GROUP]))),
     "gain": ([], lambda: pt.concatenate([b := pm.Normal("b", shape=14), scale() * b])),
+    "reference level": (
+        [],
+        lambda: (np.vander(X, 3) @ pm.Normal("b", shape=3)) * pt.stack([1, scale()])[GROUP % 2],
+    ),
+    "rational": ([], lambda: (pm.Normal("a") + pm.Normal("b") * X) / (1 + scale() * X)),
     "nested": (
         ["top", "a"],
         lambda: pm.Normal(

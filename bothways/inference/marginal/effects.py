@@ -124,8 +124,18 @@ class Hierarchy:
         output, z, scales = product
         if any(size[rv] >= max(size[z], 2) for rv in self._reached(scales)):
             return False
-        data = self._arrays.intersection(self._walk(map(self._core, scales)))
-        return size[output] <= size[z] or all(size[array] == 1 for array in data)
+        if size[output] <= size[z]:
+            return True
+        made_from = set(self._walk(map(self._core, scales)))
+        has_data = any(size[array] > 1 for array in self._arrays & made_from)
+        return not has_data and not any(map(self._is_anchored, made_from))
+
+    def _is_anchored(self, scale: Variable) -> bool:
+        """The data fix factors that have a known sum, or a reference level as in [1, gain]."""
+        op = getattr(scale.owner, "op", None)
+        if isinstance(op, Join | MakeVector):
+            return not all(self._reached([v]) for v in scale.owner.inputs)
+        return isinstance(op, basic.DirichletRV | ZeroSumNormalRV)
 
     def _core(self, scale: Variable) -> Variable:
         """What is left of a scale without the data that index it or multiply it."""

@@ -26,6 +26,7 @@ from bothways.inference.model.density import View
 from bothways.inference.model.dependence import Indices
 from bothways.inference.model.support import op_of
 from bothways.results import Array, Estimate, MarginalEstimate
+from bothways.results.marginal import PREDICTED
 from bothways.results.rounding import listed
 
 # In sd, for the differences that give each part.
@@ -177,7 +178,7 @@ def with_predictions(fit: Fit) -> MarginalEstimate:
     predictor, joint = Predictor(fit, density), density.joint.graphs
     estimate = predictor.estimate(joint.free, fit)
     has_escaped = density.escape_from(fit.optimum.state.point[0]) is not None
-    notes = (*fit.notes, *[NO_SPREAD] * has_escaped, *how_integrated(density))
+    notes = (*fit.notes, *[NO_SPREAD] * has_escaped, *how_integrated(density), PREDICTED)
     return replace(estimate, notes=notes, derive=predictor.derived)
 
 

@@ -8,7 +8,9 @@ from bothways.inference.discrete.fit import discrete_fit
 from bothways.inference.discrete.grid import require_enumerable
 from bothways.inference.fit import fit_of
 from bothways.inference.marginal.choice import Names, likelihood_from, start_among
+from bothways.inference.marginal.density import Marginal
 from bothways.inference.marginal.prediction import with_predictions
+from bothways.inference.marginal.start import rough_start
 from bothways.inference.model.density import Density
 from bothways.inference.model.graphs import graphs_of, model_or_current
 from bothways.inference.optimise.locate import Assignment, locate
@@ -65,6 +67,8 @@ def estimate_of(
 ) -> PointEstimate:
     if density.graphs.parts.discrete:
         return discrete_fit(kind, density, start, fixed)
+    if isinstance(density, Marginal) and density.is_linear and not (start or fixed):
+        density.start = rough_start(density)
     fit = fit_of(kind, locate(density, start_among(density, start), fixed))
     return with_predictions(fit) if density.is_marginal else fit
 

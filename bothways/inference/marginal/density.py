@@ -105,9 +105,20 @@ class Marginal(Density):
         mode = self.integral.conditional(self.whole(point[None]), np.zeros(1, np.intp)).points[0]
         if not (np.isfinite(mode).all() and is_convex(self, self.joint, mode, self.outer, sd)):
             return None
-        plain = np.array([own is None for own in self.graphs.transforms.values()])[self.owners]
-        is_linear = isinstance(self.integral, Gaussian) and self.integral.is_linear
-        return ~plain & (not only_worsens(self, point, sd, plain & is_linear))
+        return ~self._plain & (not only_worsens(self, point, sd, self.linear))
+
+    @property
+    def is_linear(self) -> bool:
+        return isinstance(self.integral, Gaussian) and self.integral.is_linear
+
+    @property
+    def linear(self) -> Mask:
+        """The coordinates in which the cost is proved to be a parabola."""
+        return self._plain & self.is_linear
+
+    @property
+    def _plain(self) -> Mask:
+        return np.array([own is None for own in self.graphs.transforms.values()])[self.owners]
 
     def escape_from(self, point: Array) -> Array | None:
         """Counts that scatter no more than by chance are best fitted with no spread at all."""

@@ -5,8 +5,13 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
+from pytensor.gradient import disconnected_type
+from pytensor.graph import ancestors, clone_replace
+from pytensor.scalar import UnaryScalarOp
+from pytensor.tensor.elemwise import Elemwise
 
 from bothways.formula.curve import STUDENT_DOF, Curve
 from bothways.formula.events import sample_names
@@ -211,22 +216,57 @@ def tangent(
 
     (y − height) / sd is then the distance to the curve, in errors. Unless the `function` is
     `straight` there is one x, and Newton's method finds the point. An error in that place changes
-    the distance only to second order, so differences will do for its derivatives.
+    the distance only to second order, so differences will do for its derivatives, and the
+    gradient need not follow it.
     """
-    shift = pt.zeros_like(y)  # in errors of x
-    for number in range(0 if straight else NEWTON_STEPS):
-        around = function(x[0] + x_sigma[0] * (shift + STENCIL * np.array([[-1.0], [0.0], [1.0]])))
-        below, height, above = around[0], around[1], around[2]
-        slope, bend = (above - below) / (2 * STENCIL), (above + below - 2 * height) / STENCIL**2
-        miss, stiffness = y - height, sigma**2 + slope**2
-        move = (miss * slope - sigma**2 * shift) / pt.maximum(
-            stiffness - miss * bend, stiffness / 2
-        )
-        shift += pt.clip(move, -LONGEST_STEP, LONGEST_STEP) if number else move
+    shift = pt.zeros_like(y) if straight else _nearest(function, x[0], x_sigma[0], y, sigma)
     nearest = [own + error * shift for own, error in zip(x, x_sigma, strict=True)]
     height = function(*nearest)
     slopes = [s * own for s, own in zip(pt.grad(height.sum(), nearest), x_sigma, strict=True)]
     return height - slopes[0] * shift, pt.sqrt(sigma**2 + sum(slope**2 for slope in slopes))
+
+
+def _nearest(function: Callable[..., Any], x: Any, x_sigma: Any, y: Any, sigma: Any) -> Any:
+    """In errors of x. It is a loop, since written out its steps take minutes to compile."""
+    shift, longest = pt.dvector(), pt.dscalar()
+    below, height, above = (function(x + x_sigma * (shift + s)) for s in (-STENCIL, 0, STENCIL))
+    slope, bend = (above - below) / (2 * STENCIL), (above + below - 2 * height) / STENCIL**2
+    miss, stiffness = y - height, sigma**2 + slope**2
+    move = (miss * slope - sigma**2 * shift) / pt.maximum(stiffness - miss * bend, stiffness / 2)
+    moved = shift + pt.clip(move, -longest, longest)
+    model = pm.modelcontext(None)
+    known = [*model.free_RVs, *model.data_vars]
+    used = set(ancestors([moved], blockers=known))
+    known = [own for own in known if own in used]
+    shifts = pytensor.scan(
+        lambda *own: clone_replace(moved, dict(zip([longest, shift, *known], own, strict=True))),
+        sequences=pt.constant([np.inf, *[LONGEST_STEP] * (NEWTON_STEPS - 1)], dtype="float64"),
+        outputs_info=pt.zeros(y.shape),
+        non_sequences=known,
+        return_updates=False,
+    )
+    return held(shifts[-1])
+
+
+class Held(UnaryScalarOp):  # type: ignore[misc]
+    """Its argument, with no gradient. PyMC's rewrites would remove a `disconnected_grad`."""
+
+    name, nfunc_spec = "held", ("positive", 1, 1)
+
+    def impl(self, x: Any) -> Any:
+        return x
+
+    def c_code(self, node: Any, name: str, inputs: Any, outputs: Any, sub: Any) -> str:
+        return f"{outputs[0]} = {inputs[0]};"
+
+    def connection_pattern(self, node: Any) -> list[list[bool]]:
+        return [[False]]
+
+    def pullback(self, inputs: Any, outputs: Any, gradients: Any) -> list[Any]:
+        return [disconnected_type()]
+
+
+held = Elemwise(Held())
 
 
 def pick(group: Any, *choices: Any) -> Any:
@@ -273,8 +313,8 @@ def at_limit(result: Any) -> Any:
     """The result of one operation, with no derivative in rows where it meets an infinity."""
     operation, arguments = result.owner.op, result.owner.inputs
     # Rounding stops a gradient. PyMC's rewrites would remove a `disconnected_grad`.
-    held = [pt.sign(own) * pt.ceil(abs(own) * FINE) / FINE for own in arguments]
-    rows = pt.isinf(limit := operation(*held))
+    fixed = [pt.sign(own) * pt.ceil(abs(own) * FINE) / FINE for own in arguments]
+    rows = pt.isinf(limit := operation(*fixed))
     for argument in arguments:
         rows |= pt.isinf(argument)
     return pt.switch(rows, limit, operation(*(pt.switch(rows, 0.5, own) for own in arguments)))

@@ -5,6 +5,7 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from numpy.typing import ArrayLike
@@ -34,6 +35,8 @@ MOST_ERROR_BARS = 300
 MOST_DOTS = 10_000
 CELLS = (240, 120)
 RESIDUAL_GROUPS = 40
+# Safe for colour-blind readers, and unlike the two schools' colours.
+GROUP_COLOURS = "#332288", "#117733", "#CC6677", "#999933", "#AA4499", "#44AA99", "#882255"
 # It starts well short of white, so that a lone outlier among a million points still shows.
 SHADES = LinearSegmentedColormap.from_list("counts", ["#C8C8C8", "#555555"])
 
@@ -158,11 +161,13 @@ def _with(data: FittedData, **given: Any) -> FittedData:
 
 def _on_one_axis(data: FittedData) -> FittedData:
     """A fit to several columns is drawn against its fitted values, with no band."""
-    if data.prediction is not None or not np.isfinite(data.fitted).all():
+    curves = [own.prediction for own in (data, *data.groups.values())]
+    if any(curves) or not np.isfinite(data.fitted).all():
         return data
     ends, unknown = np.array(enclosing(data.fitted)), np.full(2, np.nan)
     line = Prediction(ends, ends, unknown, unknown)
-    return replace(data, x=data.fitted, prediction=line, x_label=f"fitted {data.y_label}")
+    moved = replace(data, x=data.fitted, prediction=line, x_label=f"fitted {data.y_label}")
+    return replace(moved, x_sigma=None, left_out=None, groups={}, rival=None)
 
 
 def _draw_band(
@@ -173,6 +178,9 @@ def _draw_band(
     curves: Array | None,
     colour: str | None,
 ) -> None:
+    if data.groups:
+        _draw_groups(ax, data, level)
+        return
     prediction, colour = data.prediction, colour or (BAYESIAN if data.bayesian else FREQUENTIST)
     words = "data" if prediction else "data (there is no fit to draw)"
     if data.edges is None:
@@ -180,9 +188,10 @@ def _draw_band(
     else:
         ax.stairs(data.y, data.edges, fill=True, color=GREY, alpha=0.35, label=words, zorder=1)
     label(ax, data.x_label, data.y_label)
+    _draw_extras(ax, data)
     if prediction is None:
         return
-    z = normal_quantile(level) if data.dof is None else float(stdtrit(data.dof, (1 + level) / 2))
+    z = _half_width(data, level)
     order = np.argsort(prediction.x)
     grid, value = prediction.x[order], prediction.value[order]
     if curves is not None and len(curves):
@@ -210,8 +219,57 @@ def _draw_band(
         ax.set_ylim(*np.clip(enclosing(ax.dataLim.intervaly, margin=0.05), *room))
 
 
+def _half_width(data: FittedData, level: float) -> float:
+    return normal_quantile(level) if data.dof is None else float(stdtrit(data.dof, (1 + level) / 2))
+
+
+def _in_colours(data: FittedData) -> list[tuple[str | None, FittedData, Any]]:
+    """Each group with its colour. Of very many, the legend names a few along a scale."""
+    count = len(data.groups)
+    colours = (
+        GROUP_COLOURS
+        if count <= len(GROUP_COLOURS)
+        else colormaps["viridis"](np.linspace(0, 0.9, count))
+    )
+    named = np.linspace(0, count - 1, len(GROUP_COLOURS)).round()
+    return [
+        (name if i in named else None, own, colours[i])
+        for i, (name, own) in enumerate(data.groups.items())
+    ]
+
+
+def _draw_groups(ax: Axes, data: FittedData, level: float) -> None:
+    for name, own, colour in _in_colours(data):
+        draw_points(ax, own.x, own.y, own.sigma, own.x_sigma, name, colour)
+        _draw_extras(ax, own)
+        if (curve := own.prediction) is not None:
+            half = _half_width(own, level) * curve.sd
+            ax.plot(curve.x, curve.value, color=colour, zorder=3)
+            ax.fill_between(
+                curve.x, curve.value - half, curve.value + half, color=colour, alpha=0.2, lw=0
+            )
+    label(ax, data.x_label, data.y_label)
+
+
+def _draw_extras(ax: Axes, data: FittedData) -> None:
+    """Rings on outliers, the points that were left out, and a rival's curve."""
+    if data.outlying is not None and data.outlying.any():
+        ringed = data.x[data.outlying], data.y[data.outlying]
+        ax.plot(*ringed, "o", color=INK, markersize=11, fillstyle="none", label="outlier")
+    if data.left_out is not None and (count := len(data.left_out[0])):
+        few = count <= MOST_ERROR_BARS
+        faint: dict[str, Any] = {"color": GREY, "alpha": 0.45, "zorder": 0.5, "rasterized": not few}
+        shown = slice(None, None, count // MOST_DOTS + 1)
+        x, y = (own[shown] for own in data.left_out)
+        ax.plot(x, y, "x" if few else ".", markersize=5 if few else 2, label="left out", **faint)
+    if data.rival is not None and np.isfinite(data.rival.value).any():
+        ax.plot(data.rival.x, data.rival.value, "--", color=GREY, linewidth=1.2, label="rival")
+
+
 def _draw_residuals(ax: Axes, data: FittedData) -> None:
-    x, misses = draw_points(ax, data.x, data.y - data.fitted, data.sigma)
+    x, misses = data.x, data.y - data.fitted
+    for _, own, colour in _in_colours(data) or [(None, data, INK)]:
+        draw_points(ax, own.x, own.y - own.fitted, own.sigma, colour=colour)
     ax.axhline(0, color=BAYESIAN if data.bayesian else FREQUENTIST, linewidth=1, zorder=3)
     if len(x) > MOST_ERROR_BARS:
         group = np.digitize(x, np.linspace(x.min(), x.max(), RESIDUAL_GROUPS + 1)[1:-1])
@@ -243,7 +301,8 @@ def draw_points(
         }
         ax.errorbar(x, y, sigma, x_sigma, "o", label=words, **style)
     elif len(x) <= MOST_DOTS:
-        ax.plot(x, y, ".", color=GREY, markersize=2.5, zorder=1, rasterized=True, label=words)
+        dots = GREY if colour is INK else colour
+        ax.plot(x, y, ".", color=dots, markersize=2.5, zorder=1, rasterized=True, label=words)
     else:
         ranges = enclosing(x, margin=0.01), enclosing(y, margin=0.02)
         counts, x_edges, y_edges = np.histogram2d(x, y, CELLS, ranges)

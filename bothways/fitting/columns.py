@@ -1,7 +1,7 @@
 """Which columns of the table play which part, and their numbers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,8 @@ class Choice:
     """An axis is a column, by its name, or an expression, by its text. `axes` has each as a tree.
 
     `inputs` maps each name that the model's formula uses to its axis, and `x` is the one to plot
-    against, if there is one. `formula` is the part to the right of any `=`.
+    against, if there is one. `formula` is the part to the right of any `=`. `rival` has the
+    inputs and the formula of `--versus`.
     """
 
     axes: Trees
@@ -53,6 +54,13 @@ class Choice:
     errors: list[OwnError]
     formula: str
     notes: list[str]
+    rival: tuple[dict[str, str], str] | None = None
+
+    def swapped(self) -> "Choice":
+        """With the rival in the model's place."""
+        assert self.rival is not None
+        (inputs, formula), own = self.rival, (self.inputs, self.formula)
+        return replace(self, inputs=inputs, formula=formula, rival=own)
 
     @property
     def read(self) -> list[str]:
@@ -163,19 +171,36 @@ def choose_columns(table: DataTable, options: Options) -> Choice:
         raise InputError(f"--x is {quoted(xs[0])}, but the formula uses neither that nor x")
     along = xs or list(dict.fromkeys(inputs.values()))
     x = along[0] if len(along) == 1 else None
+    others: dict[str, str] = {}
+    rival_left, rival = _sides(options.versus, "--versus")
+    if rival_left is not None and rival_left.replace(" ", "") not in (
+        str(own).replace(" ", "") for own in (left, y, left or "y")
+    ):
+        raise InputError(
+            f"--versus must be a formula for the same y, {y}, and not for {rival_left}"
+        )
+    if rival:
+        used = names_in(parse(rival))
+        others = {name: axis(name, "--versus") for name in used if _is_spelt(table, name)}
+        if "x" in used and x is not None and (xs or "x" not in others):
+            others["x"] = x
+        elif "x" in used and "x" not in others:
+            raise InputError("--versus uses x, but there is no single x column: write its name")
+        _require_distinct(y, [], others, [], measured)
     errors = [_placed("y", [y], axes, *own) for own in sigma]
-    along = list(dict.fromkeys(inputs.values()))
+    along = list(dict.fromkeys([*inputs.values(), *others.values()]))
     errors += [
         _placed("x", [x] if x in along and not own[0] else along, axes, *own) for own in x_sigma
     ]
     chosen = [f"column {quoted(column)} as {part}" for part, column in guessed.items()]
     return Choice(
-        axes={key: axes[key] for key in (*xs, *inputs.values(), y)},
+        axes={key: axes[key] for key in (*xs, *inputs.values(), *others.values(), y)},
         inputs=inputs,
         x=x,
         y=y,
         errors=errors,
         formula=formula,
+        rival=(others, rival) if rival else None,
         notes=[f"Took {listed(chosen)}, by default."] * bool(chosen),
     )
 
@@ -209,14 +234,15 @@ def _choose_events(table: DataTable, options: Options) -> Choice:
     )
 
 
-def _sides(text: Any) -> tuple[str | None, str]:
+def _sides(text: Any, what: str = "formula") -> tuple[str | None, str]:
     """The texts to the left and to the right of any `=`."""
     if text is None:
         return None, ""
     if not isinstance(text, str) or "=" not in text or text.partition("=")[0].count("`") % 2:
-        parse(text)
+        parse(text, what)
         return None, text.strip()
     left, _, right = text.partition("=")
+    parse(right, what)
     return left.strip(), right.strip()
 
 

@@ -35,7 +35,7 @@ def expression_of(table: DataTable, text: str, what: str, use: Use = "formula") 
         try:
             return column_of(table, text)
         except InputError as absent:
-            is_sum = re.search(r"[-+*/^%]", text)
+            is_sum = re.search(r"[-+*/^%²³]", text)
             raise InputError(f"{absent}. As an expression, {error}") if is_sum else absent from None
     names = [name for name in names_in(tree) if name != HUNDRED_PERCENT]
     return substitute(tree, {name: column_of(table, name) for name in names})

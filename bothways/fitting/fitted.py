@@ -35,6 +35,7 @@ def fitted_data(result: "FitResult", group: int | None = None) -> FittedData:
         left_out = both[0], both[1]
     found = np.isfinite(fitted).all()
     has_curve = found and (group is not None or not columns.groups)
+    rival = result.rival
     x_sigma = errors.x_sigma.get(str(columns.x))
     return FittedData(
         x=x,
@@ -51,6 +52,11 @@ def fitted_data(result: "FitResult", group: int | None = None) -> FittedData:
         pulls=result.outliers.pulls[rows],
         outlying=np.isin(np.arange(result.n), result.outliers.places)[rows],
         left_out=left_out,
+        groups={
+            f"{columns.by} {label}": fitted_data(result, i)
+            for i, label in enumerate(columns.groups if group is None else ())
+        },
+        rival=_along(rival, x, group) if rival is not None and has_curve else None,
     )
 
 

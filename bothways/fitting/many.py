@@ -6,6 +6,7 @@ from typing import Any
 
 from bothways.errors import InputError
 from bothways.fitting.result import FitResult
+from bothways.fitting.versus import ROLES
 from bothways.results import Block, Estimate, Fact, Heading, Result, Table
 from bothways.results.quoting import quoted
 from bothways.results.rounding import counted, listed, percent, plain
@@ -114,6 +115,9 @@ class FitResults(Result, Mapping[str, FitResult]):
                 cells |= {" χ²/dof": f"{plain(fit.chi2, 4)}/{fit.dof}", " p": plain(fit.p_value, 2)}
             elif fit.noise_sd is not None:
                 cells[" noise"] = plain(fit.noise_sd, 3)
+            if own.versus is not None:
+                cells[f" {own.versus.statistic} of rival"] = plain(own.versus.gain, 4)
+                cells[f" p if {ROLES[own.versus.null]} is true"] = own.versus.cell()
             rows[label] = cells
         names = dict.fromkeys(name for own in rows.values() for name, cell in own.items() if cell)
         body = [[label, *(own.get(name, "") for name in names)] for label, own in rows.items()]

@@ -20,6 +20,7 @@ WITH_X = ("line", "polynomial", "linear", "curve")
 CURVE, DENSITY = ("curve",), ("density",)
 WITH_Y = (*WITH_X, "gaussian")
 CORRELATED = "cov", "offset_error", "scale_error"
+NOT_FOR_A_RIVAL = "versus", "derive", "inverse", "at", "report", "plots", "save"
 OWN_ERRORS = ("sigma", "cov"), "each point's own error on y too: add --sigma"
 
 
@@ -61,7 +62,7 @@ class Options:
         "The error on x, in the same forms.",
         models=WITH_X,
         excludes=CORRELATED,
-        needs=OWN_ERRORS,
+        needs=(("sigma",), "the error on y too: add --sigma, which may be 0"),
     )
     robust: bool = option(
         None,
@@ -145,6 +146,9 @@ class Options:
     inverse: list[Any] = option(
         "Y", "Find the x of a new reading; repeatable.", "several", models=WITH_X, in_script=False
     )
+    versus: str | None = option(
+        "FORMULA", "Test the fit against this rival formula.", models=WITH_Y
+    )
     at: list[Any] = option(
         "X", "Predict at this x; repeatable.", "several", models=WITH_X, in_script=False
     )
@@ -199,6 +203,15 @@ class Options:
         from bothways.formula.events import Events  # here, so that `--help` stays quick
 
         return None if self.range is None else Events.read(self.range, self.bins, self.extended)
+
+    def of_the_rival(self) -> "Options":
+        """The same data and errors with the rival's formula, and none of the outputs."""
+        kept = {
+            name: value
+            for name, value in self.given().items()
+            if name not in NOT_FOR_A_RIVAL and "curve" in (OPTIONS[name].models or CURVE)
+        }
+        return Options(model="curve", **kept | {"formula": self.versus, "x": self.x[:1]})
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

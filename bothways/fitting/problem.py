@@ -62,7 +62,7 @@ class Problem:
         curve, given = self.curve, self.arguments
         plain_noise = not (curve.poisson or curve.robust or curve.measured or curve.groups)
         is_flat = all(prior == FLAT for prior in curve.priors.values())
-        if not (plain_noise and is_flat and not given["fixed"]):
+        if not (curve.names and plain_noise and is_flat and not given["fixed"]):
             return None
         own = {"y": curve.y} | {k: given[k] for k in ("sigma", "noise_cov") if given[k] is not None}
         x = {"x": curve.columns.get("x"), **own}
@@ -95,8 +95,13 @@ class Solved:
     notes: tuple[str, ...] = ()
 
 
-def problem_of(options: Options, columns: Columns, errors: Errors) -> Problem:
+def problem_of(
+    options: Options, columns: Columns, errors: Errors, beside: Problem | None = None
+) -> Problem:
+    """A rival is posed `beside` the problem that it is to be held against."""
     formula, equation = _formula(options, columns)
+    if columns.choice.rival is not None:
+        options = _for_its_own_names(options, formula, columns.choice.rival[1], beside)
     arguments = {
         "formula": formula,
         "data": columns.data,
@@ -114,6 +119,7 @@ def problem_of(options: Options, columns: Columns, errors: Errors) -> Problem:
         "groups": columns.groups,
         "share": options.share,
         "events": options.events,
+        "may_be_known": beside is not None,
     }
     curve = pose(**arguments)
     if options.model == "gaussian" and errors.known:
@@ -122,6 +128,32 @@ def problem_of(options: Options, columns: Columns, errors: Errors) -> Problem:
     return Problem(
         curve=curve, arguments=arguments, equation=equation, model=options.model, notes=notes
     )
+
+
+def _for_its_own_names(
+    options: Options, formula: str | Tree, rival: str, beside: Problem | None
+) -> Options:
+    """What is said of a name holds in each formula that has it, and is refused if neither does."""
+
+    def stems(text: str | Tree) -> set[str]:
+        tree = parse(text) if isinstance(text, str) else text
+        return {name.partition("[")[0] for name in names_in(tree)}
+
+    own = stems(formula).union(*map(stems, options.derive.values()))
+    if options.sigma is None and options.cov is None and not options.poisson:
+        own.add("noise_sigma" if "sigma" in own else "sigma")
+    theirs = None if beside else stems(rival)
+
+    def applies(name: str) -> bool:
+        stem = name.partition("[")[0]
+        return stem in own or (theirs is not None and stem not in theirs)
+
+    kept: dict[str, Any] = {
+        option: {name: value for name, value in getattr(options, option).items() if applies(name)}
+        for option in ("prior", "fix", "start", "measured")
+    }
+    search = options.search or not kept["start"]
+    return replace(options, **kept, share=list(filter(applies, options.share)), search=search)
 
 
 def errors_by_input(columns: Columns, errors: Errors, inputs: dict[str, str]) -> dict[str, Any]:
@@ -140,6 +172,9 @@ def errors_by_input(columns: Columns, errors: Errors, inputs: dict[str, str]) ->
 def solve(problem: Problem, *, search: bool, start: Start | None = None) -> Solved:
     """A `start` saves the search for one."""
     curve, exact = problem.curve, None
+    if not curve.names:
+        fit = _as_it_stands(curve)
+        return Solved(exact=None, least_squares=fit, predict=partial(_propagate_to, curve, fit))
     if (textbook := problem.textbook) is not None:
         exact = getattr(bw.analytic, textbook.function)(**textbook.arguments)
         return Solved(
@@ -167,6 +202,18 @@ def solve(problem: Problem, *, search: bool, start: Start | None = None) -> Solv
         kept_to_start=start.kept,
         notes=start.notes,
     )
+
+
+def _as_it_stands(curve: Curve) -> LeastSquares:
+    from bothways.solvers.linear.closed_forms import with_estimated_noise, with_known_noise
+    from bothways.solvers.misfit import Misfit
+
+    none, n = (np.zeros(0), np.zeros((0, 0))), len(curve.y)
+    misfit = Misfit.of(curve).rescaled(none[0])
+    if curve.noise is not None:
+        return with_estimated_noise([], *none, misfit.scale, n)
+    chi2 = None if curve.robust or curve.poisson else float(np.sum(misfit(none[0])[0] ** 2))
+    return with_known_noise([], *none, chi2, n)
 
 
 def _propagate_to(fitted: Curve, fit: LeastSquares, new: Data) -> Prediction:

@@ -31,7 +31,7 @@ def with_pymc(result: FitResult) -> FitResult:
     )
     try:
         with progress("Fitting with PyMC"):
-            guess = _own_guess(result)
+            guess = own_guess_for(result)
             model = model_for(result.problem, guess)
         if solved.exact is not None:
             return replace(
@@ -63,7 +63,7 @@ def model_for(problem: Problem, guess: dict[str, float]) -> Any:
     return model
 
 
-def _own_guess(result: FitResult) -> dict[str, float]:
+def own_guess_for(result: FitResult) -> dict[str, float]:
     """The model searches afresh. The other side's rough guess only settles ties, such as signs."""
     from bothways.models.curve import own_guess
 

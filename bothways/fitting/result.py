@@ -22,6 +22,7 @@ from bothways.fitting.predictions import AskedPlaces, Predictions
 from bothways.fitting.problem import Problem, Solved
 from bothways.fitting.quantities import Quantities
 from bothways.fitting.report.glyphs import missing_glyphs
+from bothways.fitting.versus import Versus
 from bothways.formula.events import sample_names
 from bothways.formula.panels import GAUSS_ORDER, panels
 from bothways.formula.tree import GROUP
@@ -58,6 +59,7 @@ class FitResult(Result):
     answers, and `verdict` compares them. `predict(x)` gives the curve and its error, `figures` its
     figures, `html()` the report, and `script()` plain PyMC that repeats the fit.
 
+    With `versus=`, `rival` is the rival's own fit and `versus` holds the two against each other.
     `comparison` is None if PyMC was not run. `written` has a sentence for each output.
 
     >>> result = bw.fit("line", b"x,y\\n1,2.1\\n2,3.9\\n3,6.2\\n4,7.8", exact_only=True)
@@ -72,6 +74,8 @@ class FitResult(Result):
     solved: Solved
     quantities: Quantities
     label: str | None = None
+    rival: "FitResult | None" = None
+    versus: Versus | None = None
     on_readings: tuple[str, ...] = ()
     peak: Peak | None = None
     places: AskedPlaces | None = None
@@ -194,11 +198,6 @@ class FitResult(Result):
         """The data and the curve, as `bw.plots.fit` draws them."""
         return fitted_data(self)
 
-    @cached_property
-    def fitted_groups(self) -> dict[str, FittedData]:
-        """The same for each group of a shared fit."""
-        return {label: fitted_data(self, i) for i, label in enumerate(self.columns.groups)}
-
     @property
     def arrays(self) -> dict[str, Array]:
         """The numbers that the fit used: `x:NAME` for each input, `y`, and the errors."""
@@ -284,6 +283,7 @@ class FitResult(Result):
             "outliers": self.outlying_rows,
             "groups": list(self.columns.groups),
             "predictions": [] if self.predictions is None else self.predictions.as_json(),
+            "versus": None if self.versus is None else self.versus.as_json(),
             "priors_to_paste": self.priors_to_paste,
             "seed": self.seed,
             "notes": [*self.about, *sides["notes"], *self.notes, *advice, *self.written],
@@ -334,6 +334,7 @@ class FitResult(Result):
             *self.notes,
             *self.advice,
             *([] if self.predictions is None else self.predictions.blocks()),
+            *([] if self.versus is None else self.versus.blocks()),
             *self.written,
         ]
 

@@ -13,6 +13,7 @@ from bothways.fitting.datasets import Dataset, Source, each_dataset, shared_data
 from bothways.fitting.errors import Errors
 from bothways.fitting.inverse import crossings_of, read_readings
 from bothways.fitting.many import FitResults
+from bothways.fitting.odds import with_odds
 from bothways.fitting.option import spell_out_keywords
 from bothways.fitting.options import OPTIONS, Options
 from bothways.fitting.origin import far_origin, why_moved
@@ -22,11 +23,12 @@ from bothways.fitting.problem import Problem, Solved, problem_of, solve
 from bothways.fitting.pymc_side import with_pymc
 from bothways.fitting.quantities import Quantities
 from bothways.fitting.result import FitResult
+from bothways.fitting.versus import ROLES, held_against
 from bothways.formula.guess import first_guess
 from bothways.formula.peers import starts_among
 from bothways.formula.search import Start
 from bothways.progress import progress
-from bothways.results import Array
+from bothways.results import Array, Fact
 
 # Percentages are taken of the curve again until they change by less than this share.
 REWEIGHTINGS, SAME_ERRORS = 60, 1e-7
@@ -36,7 +38,7 @@ def fit(model: str, source: Any, *, name: str | None = None, **keywords: Any) ->
     """Fit `model` (line, polynomial, linear, gaussian, curve or density) to a table, both ways.
 
     `source` is a path, "-" for standard input, bytes or a DataFrame, and `name` is what the output
-    calls it. The other arguments are the options of `bothways fit`, described in docs/fitting.md.
+    calls it. The other arguments are the options of `bothways fit`, as in docs/fit-reference.md.
     `start`, `prior`, `fix`, `measured` and `derive` are mappings, or texts such as "tau=2". `cov`
     is a file or an array. `source` may also be a list of tables, or a mapping of them.
 
@@ -122,7 +124,7 @@ def _exact_side(
     crossings, on_readings = crossings_of(readings, problem.curve, fit, columns, errors)
     quantities = Quantities(problem.curve, crossings)
     exact = solved.exact and replace(solved.exact, least_squares=fit)
-    return FitResult(
+    result = FitResult(
         options=options,
         sources=dataset.sources,
         columns=columns,
@@ -133,12 +135,40 @@ def _exact_side(
         on_readings=tuple(on_readings),
         places=places,
     )
+    return result if options.versus is None else _with_rival(result, dataset)
+
+
+def _with_rival(result: FitResult, dataset: Dataset) -> FitResult:
+    options = result.options.of_the_rival()
+    columns = replace(dataset.columns, choice=dataset.columns.choice.swapped())
+    try:
+        problem = problem_of(options, columns, dataset.errors, beside=result.problem)
+        search = options.search or not problem.curve.start
+        options = replace(options, search=search)
+        rival = _exact_side(options, replace(dataset, columns=columns), problem)
+    except InputError as error:
+        raise InputError(f"with --versus, {error}") from None
+    fits, remarks = [(own.problem, own.solved) for own in (result, rival)], []
+    if result.errors.relative or result.errors.scale:
+        # Two likelihoods compare only if their errors are the same.
+        misses = [np.sum(own.outliers.pulls**2) for own in (result, rival)]
+        better = int(misses[1] < misses[0])
+        errors = {name: fits[better][0].arguments[name] for name in ("sigma", "noise_cov")}
+        other = fits[1 - better][0].but(**errors)
+        fits[1 - better] = other, solve(other, search=(rival, result)[better].options.search)
+        remarks.append(Fact("Errors", f"here both take their percentages of {ROLES[better]}."))
+    formulas = result.problem.equation, rival.problem.equation
+    with progress("Testing the rival"):
+        versus = held_against(fits, formulas, options.seed)
+    return replace(result, rival=rival, versus=replace(versus, remarks=(*versus.remarks, *remarks)))
 
 
 def _finished(result: FitResult) -> FitResult:
     options = result.options
     if not options.exact_only:
         result = with_pymc(result)
+    if result.rival is not None:
+        result = with_odds(result)
     if result.analytic is None and result.pymc is None:
         result = replace(result, notes=(*result.notes, *advice.unused_priors(result.problem.curve)))
     if result.places is not None:

@@ -43,8 +43,12 @@ def pose(
     groups: Sequence[str] = (),
     share: Collection[str] = (),
     events: Events | None = None,
+    may_be_known: bool = False,
 ) -> Curve:
-    """A tree in place of the formula is a named model's. With `groups`, `data` has GROUP."""
+    """A tree in place of the formula is a named model's. With `groups`, `data` has GROUP.
+
+    A curve that `may_be_known`, as a theory's prediction is, need have no parameter.
+    """
     tree = formula if isinstance(formula, Call) else parse(formula)  # type: ignore[arg-type]
     y = arrays.counts("y", y) if poisson else arrays.vector("y", y)
     yields: list[str] = []
@@ -78,7 +82,7 @@ def pose(
         if not all(np.isfinite(node) for node in walk(tree) if isinstance(node, float)):
             raise InputError("with those fixed values, the formula is not a finite number")
     names = [name for name in scope.names if name not in held]
-    if set(names).isdisjoint(every):
+    if set(names).isdisjoint(every) and not may_be_known:
         reasons = [f"{name} is fixed" for name in held] + [f"{c} is a column" for c in columns]
         raise InputError(f"the formula has no parameter to fit: {', '.join(reasons) or 'no names'}")
     if not isinstance(formula, Call):

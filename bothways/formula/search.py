@@ -28,6 +28,7 @@ from bothways.results.rounding import plain
 
 ROWS_SEARCHED = 1200
 ROUNDS = 4
+NOISES = 16  # made-up residuals, whose peaks between them lie everywhere
 # A swept wave is first fitted on these shares of its rows, and each step takes this many more.
 STRETCHES, WIDER, SHORTEST_STRETCH = (1 / 3, 1 / 6, 1 / 12, 1 / 24), 1.4, 12
 # In χ²: a tie, and what it takes to leave the optimum that the user's start leads to.
@@ -47,17 +48,9 @@ class Start:
 def find_start(curve: Curve, *, search: bool = True, seed: int = 0) -> Start:
     """Without `search`, only the parameters that have no start are searched for."""
     surface, phases = centred_surface(curve)
-    sizes = role_of.sizes(curve.tree, curve.columns, curve.names, curve.y)
     centres = {name: curve.priors[name].centre for name in curve.names}
     guesses = {name: value for name, value in centres.items() if value is not None} | curve.start
-    usual = dict(zip(curve.names, sizes, strict=True)) | guesses
-    roles = Roles(
-        sizes=sizes,
-        locations=role_of.locations(curve.tree, curve.columns),
-        frequencies=role_of.frequencies(curve.tree, curve.columns, usual),
-        phases=phases,
-        swept=role_of.swept(curve.tree, curve.columns),
-    )
+    roles = _roles(curve, phases, guesses)
     best, rival = _best(curve, surface, roles, at_the_middle(guesses, phases), search, seed)
     if not np.isfinite(best.cost):
         raise InputError(
@@ -84,6 +77,32 @@ def find_start(curve: Curve, *, search: bool = True, seed: int = 0) -> Start:
             "search found. --no-search keeps to the start."
         )
     return Start(finished(best.point), (note,), kept=rival.cost < best.cost)
+
+
+def _roles(curve: Curve, phases: dict[str, role_of.Phase], guesses: dict[str, float]) -> Roles:
+    sizes = role_of.sizes(curve.tree, curve.columns, curve.names, curve.y)
+    usual = dict(zip(curve.names, sizes, strict=True)) | guesses
+    return Roles(
+        sizes=sizes,
+        locations=role_of.locations(curve.tree, curve.columns),
+        frequencies=role_of.frequencies(curve.tree, curve.columns, usual),
+        phases=phases,
+        swept=role_of.swept(curve.tree, curve.columns),
+    )
+
+
+def scattered(curve: Curve, point: Array, rng: np.random.Generator) -> Array:
+    """Candidates that favour no data: a `point` of the centred surface, with one term redrawn."""
+    surface, phases = centred_surface(curve)
+    roles, parts = _roles(curve, phases, {}), groups(surface) * NOISES
+    count = _candidates(surface) // len(parts) + 1
+    noises = rng.standard_normal((len(parts), len(curve.y)))
+    each = zip(parts, noises, strict=True)
+    return np.vstack([_redrawn(surface, roles, point, *both, count, rng) for both in each])
+
+
+def _candidates(surface: ProjectedSurface) -> int:
+    return int(np.clip(3e6 / (len(surface.y) * len(surface.names)), 60, 2400))
 
 
 def better_beyond_bounds(curve: Curve, found: dict[str, float]) -> dict[str, float]:
@@ -157,7 +176,7 @@ def _search(surface: ProjectedSurface, roles: Roles, given: Array, seed: int) ->
     rng = np.random.default_rng(seed)
     misfit = (surface.y - np.median(surface.y)) * surface.weight
     sample = surface.rows(_telling_rows(misfit, rng))
-    count = int(np.clip(3e6 / (len(sample.y) * len(given)), 60, 2400))
+    count = _candidates(sample)
 
     def attempt(point: Array, redrawn: list[int], misfit: Array, descents: int) -> Descent:
         points = _redrawn(surface, roles, point, redrawn, misfit, count, rng)

@@ -16,6 +16,7 @@ from bothways.results import Array
 # A search stops this far short of an optimum: finding it is each side's own work.
 COARSE = 1e-6
 ABSORBED = 1e-13
+RIDGE = 1e-13  # keeps normal equations solvable
 NUMBERS_AT_ONCE = 200_000
 
 
@@ -80,18 +81,47 @@ class ProjectedSurface:
         some = (points[first : first + size] for first in range(0, len(points), size))
         return np.concatenate([self.completed(own)[1] for own in some])
 
+    def best_of(self, points: Array, others: Array, count: int) -> list[Array]:
+        """For each line of `others` as the y, the best point in each of `count` shares of them."""
+        solved, (low, high) = self.named(self.linear), self.bounds[self.linear].T[:, :, None]
+        rest, design = self._design(points)
+        usable = np.isfinite(rest).all(axis=1) & np.isfinite(design).all(axis=(1, 2))
+        points, rest, design = points[usable], rest[usable] * self.weight, design[usable]
+        if len(points) < count:
+            return []
+        scale = np.maximum(np.abs(design).max(axis=2, keepdims=True), 1e-300)
+        design /= scale
+        normal = design @ design.transpose(0, 2, 1) + RIDGE * len(self.y) * np.eye(len(solved))
+        inverse, best = np.linalg.inv(normal), []
+        for y in np.array_split(others * self.weight, len(others) // 100 + 1):
+            pull = (design.reshape(-1, len(self.y)) @ y.T).reshape(*design.shape[:2], len(y))
+            pull -= design @ rest[:, :, None]
+            fitted = inverse @ pull
+            costs = (
+                np.sum(rest**2, axis=1)[:, None] - 2 * rest @ y.T - np.sum(fitted * pull, axis=1)
+            )
+            allowed = ((fitted >= low * scale) & (fitted <= high * scale)).all(axis=1)
+            costs = np.where(allowed & np.isfinite(costs), costs, np.inf)
+            best.append([count * costs[i::count].argmin(axis=0) + i for i in range(count)])
+        return list(points[np.hstack(best)])
+
+    def _design(self, points: Array) -> tuple[Array, Array]:
+        """For each point, the curve without its linear parameters, and their weighted columns."""
+        solved = self.named(self.linear)
+        values = dict(zip(self.names, points.T[:, :, None], strict=True))
+        values |= self.columns | dict.fromkeys(solved, np.float64(0))
+        curve, design = linearise(self.tree, values, solved, (len(points), self.y.shape[-1]))
+        return curve, np.ascontiguousarray(design.transpose(0, 2, 1)) * self.weight[..., None, :]
+
     def completed(self, points: Array) -> tuple[Array, Array]:
         """Many points with roughly their best linear parameters, and their misfits."""
         solved, n = self.named(self.linear), self.y.shape[-1]
-        values = dict(zip(self.names, points.T[:, :, None], strict=True))
-        values |= self.columns | dict.fromkeys(solved, np.float64(0))
-        curve, design = linearise(self.tree, values, solved, (len(points), n))
+        curve, design = self._design(points)
         target = (self.y - curve) * self.weight
-        design = np.ascontiguousarray(design.transpose(0, 2, 1)) * self.weight[..., None, :]
         scale = np.maximum(np.abs(design).max(axis=2), 1e-300)
         design /= scale[:, :, None]
         design[~np.isfinite(scale)] = 0
-        normal = design @ design.transpose(0, 2, 1) + 1e-13 * n * np.eye(len(solved))
+        normal = design @ design.transpose(0, 2, 1) + RIDGE * n * np.eye(len(solved))
         fitted = np.linalg.solve(normal, design @ target[:, :, None])[:, :, 0]
         low, high = self.bounds[self.linear].T
         fitted = np.clip(fitted, low * scale, high * scale)

@@ -16,7 +16,8 @@ class FittedData:
     `dof` is set if the noise was estimated, so that the band is Student's. `pulls` are the
     residuals in errors, and `outlying` marks the rows that the fit names for theirs. `left_out` has
     the x and the y of points that the user kept out of the fit. With `edges`, y is a histogram
-    with those bins, and `components` has each term of the prediction.
+    with those bins, and `components` has each term of the prediction. A shared fit has its curves in
+    `groups`, by label. `rival` is the curve of a formula that the fit was tested against.
     """
 
     x: Array
@@ -36,3 +37,5 @@ class FittedData:
     left_out: tuple[Array, Array] | None = None
     edges: Array | None = None
     components: dict[str, Array] = field(default_factory=dict)
+    groups: dict[str, "FittedData"] = field(default_factory=dict)
+    rival: Prediction | None = None

@@ -17,7 +17,10 @@ L = "x,y\n0,1.1\n1,2.9\n2,4.9\n3,7.1\n"
 def test_every_option_is_in_the_help_the_signature_and_the_manual():
     shown = CliRunner().invoke(app, ["fit", "--help"]).stdout
     pages = Path(__file__).parents[2] / "docs"
-    manual = "".join((pages / name).read_text("utf-8") for name in ("fitting.md", "data-files.md"))
+    manual = "".join(
+        (pages / name).read_text("utf-8")
+        for name in ("fit-reference.md", "fitting.md", "data-files.md")
+    )
     for text in shown, manual:
         assert set(map(flag, OPTIONS)) <= set(re.findall(r"--[a-z-]+", text))
     assert set(OPTIONS) < set(inspect.signature(bw.fit).parameters)

@@ -71,9 +71,10 @@ def test_a_fit_that_cannot_be_made_gets_a_sentence(lesson, choices):
     assert "That could not be run:" in page.text
 
 
-def test_with_no_prior_it_says_which_to_add(lesson):
+def test_with_no_prior_the_peak_is_sampled(lesson):
     page = lesson("data", given={"priors": SimpleNamespace(value=" ")}, press=True)
-    assert "Not sampled. Add to the priors, say, tau=LogNormal" in page.text
+    assert "flat over the peak" in page.text
+    assert "Not sampled" not in page.text
 
 
 def test_what_was_typed_outlives_a_new_formula_and_a_corrected_file():

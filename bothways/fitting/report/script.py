@@ -41,6 +41,8 @@ RESERVED = (
     "bw",
     "data",
     "model",
+    "mle",
+    "rival",
     "mean",
     "print",
     "pow",
@@ -62,27 +64,49 @@ import bothways as bw
 
 
 def script_of(result: "FitResult") -> str:
-    trees = _guarded(result), *result.problem.curve.derived.values()
+    fits = [result] if result.rival is None else [result, result.rival]
+    trees = [tree for own in fits for tree in (_guarded(own), *own.problem.curve.derived.values())]
     used = {node.op for tree in trees for node in walk(tree) if isinstance(node, Call)}
     used |= {"add_events"} if result.problem.curve.events else set()
-    helpers = [
-        name
-        for name in HELPERS
-        if name in used or (name == "tangent" and result.problem.curve.x_sigma)
-    ]
-    body = textwrap.indent("\n".join(_model(result, helpers)), "    ")
+    used |= {"tangent" for own in fits if own.problem.curve.x_sigma}
+    helpers = [name for name in HELPERS if name in used]
     imports = "".join(f"from bothways.models.curve import {n}  # {HELPERS[n]}\n" for n in helpers)
-    parts = [
-        HEAD + imports,
-        _data(result),
-        f"with pm.Model() as model:\n{body}\n",
-        *_answers(result),
-    ]
+    parts = [HEAD + imports, _data(result), _block(result, helpers, "model"), *_answers(result)]
+    if result.rival is not None:
+        parts += _rival(result, result.rival, helpers)
     return "\n".join(parts) + "\n"
 
 
-def _data(result: "FitResult") -> str:
-    arrays = result.arrays
+def _block(result: "FitResult", helpers: list[str], name: str) -> str:
+    body = textwrap.indent("\n".join(_model(result, helpers)), "    ")
+    return f"with pm.Model() as {name}:\n{body}\n"
+
+
+def _rival(result: "FitResult", rival: "FitResult", helpers: list[str]) -> Iterator[str]:
+    yield "\n# The rival"
+    yield _data(result, rival)
+    yield _block(rival, helpers, "rival")
+    if rival.problem.curve.names or rival.problem.curve.noise:
+        yield "rival_mle = bw.mle(rival)\nprint()\nprint(rival_mle)"
+        best = "rival_mle.log_density"
+    else:
+        best = "rival.compile_logp()({})"
+    if result.errors.relative or result.errors.scale:
+        yield "# Each has the errors of its own curve here, so their likelihoods do not compare."
+        return
+    # Each measured constant's density has a factor of its own, which χ² leaves out.
+    factors = [
+        f" {sign} np.log(2 * np.pi * {own.error!r}**2)"
+        for sign, fit, other in (("+", result, rival), ("-", rival, result))
+        for name, own in fit.problem.curve.measured.items()
+        if name not in other.problem.curve.measured
+    ]
+    yield f"gain = 2 * (mle.log_density - {best}){''.join(factors)}"
+    yield "print('The rival has a -2 ln L, or chi2, that is larger by', gain)"
+
+
+def _data(result: "FitResult", rival: "FitResult | None" = None) -> str:
+    arrays = (rival or result).arrays
     if sum(values.size for values in arrays.values()) <= MAX_NUMBERS_WRITTEN_OUT:
         entries = (f"    {name!r}: {_literal(values)}," for name, values in arrays.items())
         return "\n".join(["data = {", *entries, "}\n"])
@@ -91,6 +115,7 @@ def _data(result: "FitResult") -> str:
         given["cov"] = "covariance.csv" if hasattr(given["cov"], "shape") else str(given["cov"])
     source: object = list(result.sources) if result.sources[1:] else result.source
     which = "" if result.label is None or not result.options.by else f"[{result.label!r}]"
+    which += ".rival" * (rival is not None)
     options = "".join(f"    {name}={value!r},\n" for name, value in given.items())
     return (
         "# There are too many numbers to write out, so they are read again: check the paths.\n"

@@ -9,7 +9,7 @@ import pytensor
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 from pytensor.gradient import disconnected_type
-from pytensor.graph import ancestors, clone_replace
+from pytensor.graph import ancestors, graph_replace
 from pytensor.scalar import UnaryScalarOp
 from pytensor.tensor.elemwise import Elemwise
 
@@ -239,7 +239,7 @@ def _nearest(function: Callable[..., Any], x: Any, x_sigma: Any, y: Any, sigma: 
     used = set(ancestors([moved], blockers=known))
     known = [own for own in known if own in used]
     shifts = pytensor.scan(
-        lambda *own: clone_replace(moved, dict(zip([longest, shift, *known], own, strict=True))),
+        lambda *own: graph_replace(moved, dict(zip([longest, shift, *known], own, strict=True))),
         sequences=pt.constant([np.inf, *[LONGEST_STEP] * (NEWTON_STEPS - 1)], dtype="float64"),
         outputs_info=pt.zeros(y.shape),
         non_sequences=known,

@@ -24,7 +24,8 @@ RESOLVED = 0.001  # draws cannot tell a smaller probability from none
 
 def with_odds(result: FitResult) -> FitResult:
     rival, versus = result.rival, result.versus
-    assert rival is not None and versus is not None
+    if rival is None or versus is None:
+        return result
     if result.comparison is not None and rival.problem.curve.names:
         rival = with_pymc(replace(rival, options=replace(rival.options, seed=result.seed)))
     if rival.comparison is not None and rival.verdict == "disagree":

@@ -167,8 +167,7 @@ def _finished(result: FitResult) -> FitResult:
     options = result.options
     if not options.exact_only:
         result = with_pymc(result)
-    if result.rival is not None:
-        result = with_odds(result)
+    result = with_odds(result)
     if result.analytic is None and result.pymc is None:
         result = replace(result, notes=(*result.notes, *advice.unused_priors(result.problem.curve)))
     if result.places is not None:

@@ -16,8 +16,8 @@ class FittedData:
     `dof` is set if the noise was estimated, so that the band is Student's. `pulls` are the
     residuals in errors, and `outlying` marks the rows that the fit names for theirs. `left_out` has
     the x and the y of points that the user kept out of the fit. With `edges`, y is a histogram
-    with those bins, and `components` has each term of the prediction. A shared fit has its curves in
-    `groups`, by label. `rival` is the curve of a formula that the fit was tested against.
+    with those bins, and `components` has each term of the prediction. A shared fit has its curves
+    in `groups`, by label. `rival` is the curve of a formula that the fit was tested against.
     """
 
     x: Array

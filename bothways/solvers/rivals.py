@@ -37,7 +37,7 @@ LEVELS, SUSPECT = (0.5, 0.1, 0.02), 2.5
 
 @dataclass(frozen=True, eq=False)
 class Contender:
-    """A formula with terms to spare often has no one best fit. `start` then leads to one as good."""
+    """With terms to spare there is often no one best fit. `start` then leads to one as good."""
 
     curve: Curve
     fit: LeastSquares
@@ -147,9 +147,12 @@ def test(null: Contender, other: Contender, imitation: Imitation, rng: np.random
     )
     exact, rough = ("F", "approximate F") if curve.noise else ("chi2", "Wilks")
     is_smooth = imitation.regular and other.freedom > null.freedom
-    if is_smooth and all(own.curve.linear and _is_gaussian(own.curve) for own in (null, other)):
-        if np.isinf(null.curve.bounds).all() and np.isinf(curve.bounds).all():
-            return Test(exact, float(law(gain)))
+    curves = null.curve, curve
+    is_linear = all(
+        own.linear and _is_gaussian(own) and np.isinf(own.bounds).all() for own in curves
+    )
+    if is_smooth and is_linear:
+        return Test(exact, float(law(gain)))
     if n > MOST_ROWS:
         return Test(rough, float(law(gain))) if is_smooth else Test("none", None)
     is_quick = all(_is_gaussian(own.curve) and own.curve.noise_cov is None for own in (null, other))

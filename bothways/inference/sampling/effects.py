@@ -80,9 +80,11 @@ def find_effects(density: Density) -> Effects | None:
         own = own[np.argsort(sizes[density.owners[own]], kind="stable")]
         if (prior := _prior(density.of("prior"), own, tried)) is None:
             return None
-    origin, precision, pulls, widths = prior
+        origin, precision, pulls, widths = prior
+        correlated = _correlated(density.of("prior"), origin, own, pulls)
     non_centred = ~widths.any(axis=1)
     powers = np.where(non_centred[:, None], -2 * factors[own], widths)
+    powers[np.isin(density.owners[own], density.owners[own[correlated]])] = 0
     # No effect may be the scale of another.
     is_outer = ~np.isin(density.owners[tried], density.owners[own[powers.any(axis=1)]])
     powers, noises = powers * is_outer, noises[own] * is_outer
@@ -244,6 +246,20 @@ def _prior(
         return None
     powers = np.log(precision[1:] / precision[0]).reshape(2, len(tried), len(own)) / change
     return start, precision[0], parents, _steady(powers, ROUGHLY) * ~np.isin(tried, own)
+
+
+def _correlated(prior: Density, origin: Array, own: Rows, parents: sparse.csr_array) -> Mask:
+    """The effects whose pull on each other is a parameter, as under an LKJ prior.
+
+    Their location is not linear, and measuring them from a wrong one makes a funnel worse.
+    """
+    shift = np.full(len(origin), WIDE)
+    shift[own] = 0
+    shift[own] = spreading(parents, own).solve(parents @ shift)
+    hessian = hessian_rows(prior, origin + shift, own, 1e-6 * np.maximum(np.abs(origin[own]), 1))
+    if (found := conditionals(hessian, own, np.zeros(len(own)))) is None:
+        return np.zeros(len(own), dtype=bool)
+    return np.asarray(abs(found[1] - parents)[:, own].sum(axis=1) > EXACTLY)
 
 
 def _precisions(prior: Density, points: Array, own: Rows, spread: SuperLU, rough: Array) -> Array:

@@ -120,8 +120,9 @@ def _():
     the origin of $x$ leaves the slope's posterior exactly as it is, but changes how thin the ridge
     is.
 
-    - **NUTS** follows the gradient, like a puck sliding over the posterior. This library first
-      rescales the parameters by the model's own curvature, which makes the ridge round.
+    - **HMC**, Hamiltonian Monte Carlo, follows the gradient, like a puck sliding over the
+      posterior. PyMC's NUTS is one kind. This library first rescales the parameters by the model's
+      own curvature, which makes the ridge round.
     - **Metropolis** proposes a random step in one parameter at a time, and accepts or refuses it.
       It is given five times the draws.
     - **ADVI** does not walk. It fits a Gaussian with no correlations, and draws from that.
@@ -135,7 +136,7 @@ def _():
 def _():
     trial = page.controls(
         sampler=page.choice(
-            "sampler", {"NUTS, rescaled": "bothways", "Metropolis": "metropolis", "ADVI": "advi"}
+            "sampler", {"HMC, rescaled": "bothways", "Metropolis": "metropolis", "ADVI": "advi"}
         ),
         shift=page.choice(
             "x is", {"as measured, 2 to 3": 0, "centred on 0": -2.5, "Unix time: add 1.7e9": 1.7e9}

@@ -9,7 +9,7 @@ import pytest
 import bothways as bw
 from bothways.inference.model.density import Density
 from bothways.inference.model.graphs import graphs_of
-from bothways.inference.sampling import nuts
+from bothways.inference.sampling import chains
 from bothways.studies.feedback import require_no_feedback
 from bothways.studies.source import simulate
 
@@ -145,11 +145,11 @@ def test_a_study_with_no_estimate_says_why():
 
 
 def test_each_run_of_a_posterior_study_is_diagnosed_once(monkeypatch):
-    seen, diagnose = [], nuts.diagnose
-    monkeypatch.setattr(nuts, "diagnose", lambda draws: seen.append(draws) or diagnose(draws))
+    seen, diagnose = [], chains.diagnose
+    monkeypatch.setattr(chains, "diagnose", lambda draws: seen.append(draws) or diagnose(draws))
     example = bw.examples.get("gaussian-sample")
     bw.repeat(example.model(), example.study.truth, n=4, seed=1, estimator="posterior")
-    assert len({draws["point"].tobytes() for draws in seen}) == len(seen) >= 4
+    assert len({draws.values.tobytes() for draws in seen}) == len(seen) >= 4
 
 
 def test_coverage_is_held_to_theory():

@@ -27,18 +27,25 @@ def studier(case: Case) -> Callable[..., Any]:
     )
 
 
-def minuit_fits(case: Case, data_sets: Any, profile: bool, tolerance: float = 0.1) -> Any:
-    """iminuit at its best. Yields the one Minuit after each fit."""
-    data, truth = case.draw(np.random.default_rng(0)).astype(float), list(case.truth.values())
-    minuit = Minuit(lambda a: case.cost(a, data), truth)
-    minuit.errordef, minuit.strategy, minuit.tol = Minuit.LIKELIHOOD, 0, tolerance
-    minuit.limits = case.limits
-    for one in data_sets:
-        data[:], minuit.values = one, truth
-        minuit.migrad()
-        if minuit.valid:
+def minuit_for(case: Case) -> tuple[Minuit, Any]:
+    """iminuit at its best, and the array from which it reads its data."""
+    data = case.draw(np.random.default_rng(0)).astype(float)
+    minuit = Minuit(lambda a: case.cost(a, data), list(case.truth.values()))
+    minuit.errordef, minuit.strategy = Minuit.LIKELIHOOD, 0
+    minuit.limits = case.limits or [None] * len(case.truth)
+    return minuit, data
+
+
+def minuit_study(case: Case, profile: bool) -> None:
+    (minuit, data), rng, truth = (
+        minuit_for(case),
+        np.random.default_rng(1),
+        list(case.truth.values()),
+    )
+    for _ in range(EXPERIMENTS):
+        data[:], minuit.values = case.draw(rng), truth
+        if minuit.migrad().valid:
             minuit.minos() if profile else minuit.hesse()
-        yield minuit
 
 
 def cpu_times(*runners: Callable[[], Any]) -> Any:
@@ -51,38 +58,46 @@ def cpu_times(*runners: Callable[[], Any]) -> Any:
     return np.median(times, axis=0)
 
 
-def largest_gap(study: Any, others: Any) -> str:
-    """Of the estimates and ends from `others`, in half-widths of the study's intervals."""
-    own = np.concatenate([study.estimates[..., None], study.intervals], axis=2)[: len(others)]
-    gaps = np.abs(own - others) / (np.diff(study.intervals)[: len(others)] / 2)
-    gaps[(own == others) | (np.isnan(own) & np.isnan(others))] = 0
-    return f"{gaps.max():.1g}"
+def gap_from_minuit(case: Case, study: Any) -> str:
+    """In sd. MINOS is too rough near a bound, so each end is held and the rest refitted."""
+    (minuit, data), (data_sets,), gaps = minuit_for(case), study.data.values(), []
+    order, minuit.tol = [study.names.index(name) for name in case.truth], 1e-4
+    for one, found, ends in zip(
+        data_sets, study.estimates[:, order], study.intervals[:, order], strict=True
+    ):
+        data[:], minuit.values, minuit.fixed = one, list(case.truth.values()), False
+        minuit.errors = (half := np.ptp(ends, axis=1) / 2)
+        least = minuit.migrad().fval
+        gaps += list(np.abs(found - minuit.values) / half)
+        for axis, end in np.ndindex(ends.shape):
+            minuit.values, minuit.errors, minuit.fixed = (
+                found + half / 10,
+                half,
+                np.arange(len(found)) == axis,
+            )
+            minuit.values[axis] = ends[axis, end]
+            miss = np.sqrt(2 * max(minuit.migrad().fval - least, 0)) - 1
+            gaps.append(miss if ends[axis, end] in minuit.limits[axis] else abs(miss))
+    return f"{max(gaps):.1g}"
 
 
-def by_minuit(case: Case, study: Any) -> Any:
-    (data_sets,) = study.data.values()
-    order = [list(case.truth).index(name) for name in study.names]
-    found = [
-        [[e.min, e.min + e.lower, e.min + e.upper] for e in minuit.merrors.values()]
-        for minuit in minuit_fits(case, data_sets, True, tolerance=1e-4)
-    ]
-    return np.array(found)[:, order]
-
-
-def by_mle(case: Case, study: Any) -> Any:
-    (data_sets,) = study.data.values()
-    fits = [bw.mle(case.model(data)) for data in data_sets[:REFITTED]]
-    return np.array([np.column_stack([fit.value, fit.interval()]) for fit in fits])
+def gap_from_mle(case: Case, study: Any) -> str:
+    """Of the estimates and ends, in half-widths of the intervals."""
+    (data_sets,), gaps = study.data.values(), []
+    for i, data in enumerate(data_sets[:REFITTED]):
+        fit = bw.mle(case.model(data))
+        own = np.column_stack([study.estimates[i], study.intervals[i]])
+        other = np.column_stack([fit.value, fit.interval()])
+        same = (own == other) | (np.isnan(own) & np.isnan(other))
+        gaps.append(np.where(same, 0, np.abs(own - other) / np.diff(own[:, 1:]) * 2))
+    return f"{np.max(gaps):.1g}"
 
 
 def race(case: Case, intervals: str) -> list[str]:
-    study, rng, profile = studier(case), np.random.default_rng(1), intervals == "profile"
-    mine, peer = cpu_times(
-        lambda: study(intervals),
-        lambda: list(minuit_fits(case, (case.draw(rng) for _ in range(EXPERIMENTS)), profile)),
-    )
+    study, profile = studier(case), intervals == "profile"
+    mine, peer = cpu_times(lambda: study(intervals), lambda: minuit_study(case, profile))
     result = study(intervals)
-    gaps = [largest_gap(result, by(case, result)) if profile else "" for by in (by_minuit, by_mle)]
+    gaps = [gap(case, result) if profile else "" for gap in (gap_from_minuit, gap_from_mle)]
     return [f"{mine:.3f} s", f"{peer:.2f} s", f"{peer / mine:.1f}", *gaps]
 
 
@@ -97,7 +112,7 @@ def fits() -> None:
 def against_smooth(case: Case, smooth: Case) -> list[str]:
     own, other = studier(case), studier(smooth)
     mine, plain = cpu_times(lambda: own("profile"), lambda: other("profile"))
-    gap = largest_gap(study := own("profile"), by_mle(case, study))
+    gap = gap_from_mle(case, own("profile"))
     return [f"{mine:.3f} s", smooth.label, f"{plain:.3f} s", f"{mine / plain:.1f}", gap]
 
 

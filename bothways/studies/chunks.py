@@ -24,7 +24,7 @@ from bothways.studies.source import simulate
 
 TRUTHS, PILOT, CHUNK = range(3)
 MOST_IN_A_CHUNK, FEW = 1000, 10
-NUMBERS_IN_A_CHUNK = 5.1e5
+NUMBERS_IN_A_CHUNK = 1.02e6
 
 
 class Stoppable(Protocol):

@@ -26,6 +26,8 @@ COLLAPSED = 0.02
 BETTER = 1e-3
 # A tied quantity's valley bends, so its last step is trusted only if this many times shorter.
 FINER = 3.0
+# A step across the valley moves an end only by its square, so it may be this many times longer.
+SIDEWAYS = 3.0
 
 
 def interval_ends(
@@ -69,7 +71,7 @@ def _by_steps(
         weights = np.outer(signs, np.arange(len(view.names)) == element)
         optima = rows[both], points[both], basis[both], part.cost[both]
         far = ends_by_steps(
-            box.density, view, *optima, weights, z, np.full(len(both), 1.5 * tolerance)
+            box.density, view, *optima, weights, z, np.full(len(both), SIDEWAYS * tolerance)
         )
         # An end on the wrong side has crossed a pole, as 1/a does at a = 0.
         onward = far >= signs * view(points, rows)[both, element]
@@ -199,7 +201,7 @@ class _Walks:
                 a, now, points, aim = a[going], now[going], points[going], aim[going]
             trial = now[np.arange(len(a))].jump(objective, points, learn=True)
             measured = self.measured or round_ >= CHEAP_ROUNDS
-            descend(objective, trial, tolerance=tolerance, measured=measured)
+            descend(objective, trial, tolerance=SIDEWAYS * tolerance, measured=measured)
             risen = trial.cost - self.best.cost[trial.rows]
             outer[a] = np.where(trial.converged & (risen < rise), outer[a], aim)
             if len(bad := np.flatnonzero(~(trial.converged & (risen < OVERSHOT * rise)))):

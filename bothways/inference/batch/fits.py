@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bothways.inference.batch.box import PENALTY_WIDTH, Box, Tied
+from bothways.inference.batch.box import INSET, PENALTY_WIDTH, Box, Tied
 from bothways.inference.batch.descent import descend, dot
 from bothways.inference.batch.ends import interval_ends
 from bothways.inference.batch.escapes import cost_at_infinity
@@ -116,7 +116,10 @@ def fit_tied_in_box(
     pull = best.slope[:, k:]
     best.cost += dot(pull, miss) - dot(pull * tied.widths, pull * tied.widths) / 2
     best.cost[last > MET] = np.inf
-    fits.sound &= (last <= MET) | (last > 0.999 * before)
+    # Near a pole the error at the start is huge, and says nothing of that where the fit has ended.
+    local = norm(tied.normals(best) * best.unit[:, None, :k], axis=2)
+    met = (last <= MET) & (np.abs(miss) <= 10 * MET * local + INSET * errors).all(axis=1)
+    fits.sound &= met | ((last > MET) & (last > 0.999 * before))
     return fits
 
 

@@ -29,7 +29,7 @@ THOROUGH = 384
 # A grid is laid out from scans of the most contested data sets.
 MOST_SCANNED, SCAN_POINTS = 6, 1024
 # It has so many points for each turning point of the cost along its axis, or else these multiples.
-PER_TURN, REFINEMENTS = 3.0, (1, 2, 4)
+PER_TURN, REFINEMENTS = 3.0, (1, 1, 2, 4)
 # Turning points are averaged over so many of their spacings, or chance would leave gaps in a grid.
 SMOOTHING = 4.0
 FEWEST_ON_AN_AXIS, MOST_IN_A_GRID = 12, 4096
@@ -98,14 +98,19 @@ def survey(density: Density, starts: Array, fixed: Mask, alike: bool) -> Survey 
     contested = (behind < SAFE_LEAD).any()
     if contested or (np.isfinite(behind).any() and not alike) or first.vanished.any():
         scanned = first[np.argsort(behind)[:MOST_SCANNED]]
-        others = _restart(box, first, spread[:THOROUGH], iterations=30)[0]
+        others, owner = _restart(box, first, spread[:THOROUGH], iterations=30)
+        needed = _vanishing(box, scanned)
         for fineness in REFINEMENTS:
-            found.grid = _grid(box, scanned, spread, errors, fineness)
+            found.grid = _grid(box, scanned, spread, errors, needed, fineness)
             best = search(box, found.begin(box, starts), found.grid).best
             found.enough = not (others.cost < best.cost[others.rows] - SAME_OPTIMUM).any()
-            if found.enough or not found.grid:
+            found.enough &= bool(found.grid) or not contested
+            if found.enough:
                 break
-        found.enough &= bool(found.grid) or not contested
+            # No scan finds an optimum that several coordinates must move to, as swapped means are.
+            rivals = others.converged & (others.cost < first.cost[owner] + SAFE_LEAD)
+            apart = np.minimum(np.abs(others.point - first.point[owner]) / errors, NEAR_REACH)
+            needed[apart[rivals].sum(axis=0).argmax()] = True
     return found
 
 
@@ -200,9 +205,11 @@ def _scan(box: Box, first: Descent, axis: int, values: Array) -> tuple[Array, Ar
     return cost.reshape(values.shape), np.sign(slope) * (np.abs(slope) > LEVEL)
 
 
-def _grid(box: Box, first: Descent, spread: Array, errors: Array, fineness: float) -> Grid:
-    """Along each axis that has several dips, or that a bound can rob of its effect."""
-    grid, vanishing = {}, _vanishing(box, first)
+def _grid(
+    box: Box, first: Descent, spread: Array, errors: Array, needed: Mask, fineness: float
+) -> Grid:
+    """Along each axis that has several dips, or that is `needed` anyway."""
+    grid = {}
     # An amplitude at zero would hide the effect of other parameters.
     first = first[np.arange(len(first))]
     first.point -= first.side * first.unit * (first.vanished.any(axis=1)[:, None] & ~first.vanished)
@@ -211,7 +218,7 @@ def _grid(box: Box, first: Descent, spread: Array, errors: Array, fineness: floa
         values = values[np.isfinite(values)]
         signs = _scan(box, first, axis, values)[1]
         turns = signs[:, 1:] * signs[:, :-1] < 0
-        if not (turns.sum(axis=1).max() > 1 or (vanishing[axis] and signs.any())):
+        if not (turns.sum(axis=1).max() > 1 or (needed[axis] and signs.any())):
             continue
         # Half the points are spread evenly, and half go where the turning points are.
         felt = np.ones(len(values)) if box.two_sided[axis] else signs.any(axis=0)

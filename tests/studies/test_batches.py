@@ -146,3 +146,23 @@ def test_separated_classes_have_no_estimate_but_a_least_cost():
     assert_array_equal(np.isnan(free.estimates[:, 0]), absent)
     saturated = -stats.binom(2, counts / 2).logpmf(counts).sum(axis=1)
     assert_allclose(free.cost[absent], saturated[absent], atol=1e-5)
+
+
+def test_the_means_of_a_mixture_are_tried_both_ways_round():
+    def mixture(y):
+        with pm.Model() as model:
+            mu = pm.Normal("mu", 0, 5, shape=2)
+            pm.NormalMixture("y", w=[0.3, 0.7], mu=mu, sigma=1, observed=y)
+        return model
+
+    study = bw.repeat(mixture(np.linspace(-1, 2, 40)), {"mu": [0, 1.5]}, n=30, seed=1)
+    data, means = study.data["y"], np.linspace(-2, 4, 301)
+    parts = stats.norm.pdf(data[:, None], means[:, None])
+    costs = [-np.log(0.3 * part[:, None] + 0.7 * part).sum(axis=2) for part in parts]
+    assert 0 < (np.diff(study.estimates) < -0.1).sum() < 30
+    assert_allclose(study.estimates[:, 0], means[np.min(costs, axis=2).argmin(axis=1)], atol=0.06)
+    # With too little spread the means meet, and the curvature there is known.
+    y = (data[0] - data[0].mean()) / data[0].std() * 0.9934 + 1.27
+    between = 1 / (40 * 0.21 * (1 - y.var()))
+    expected = np.sqrt(1 / 40 + np.square([0.7, 0.3]) * between)
+    assert_allclose(bw.mle(mixture(y)).sd, expected, rtol=1e-3)

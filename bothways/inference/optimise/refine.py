@@ -70,7 +70,9 @@ def _best_on(objective: Objective, state: State, ladder: list[Array]) -> tuple[A
             # Longer steps show the error of the extrapolation, and shorter ones that of rounding.
             change = norm(longer - middle, axis=1) / 16 + norm(shorter - middle, axis=1)
             error = change / size + 8 * state.noise[:, None] / step
-            better = (error < least) & (size > 0.2)
+            # Far out the cost may be another parabola, as where one part of a mixture takes all.
+            agrees = np.abs(size - np.abs(np.einsum("bcc->bc", best))) < USELESS + 10 * least
+            better = (error < least) & (size > 0.2) & agrees
             best = np.where(better[:, None, :], middle, best)
             least, best_step = np.where(better, [error, step / 8], [least, best_step])
     return best, least, best_step

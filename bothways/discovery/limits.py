@@ -5,7 +5,7 @@ import numpy as np
 from bothways.discovery.gaussian import shared_ranks
 from bothways.discovery.structure import NoStructureError, Structure
 from bothways.discovery.terms import once
-from bothways.inference import Block
+from bothways.inference import Block, Graphs, TooManyValuesError, require_enumerable
 
 # By the number of continuous outer parameters: about how many values of them are tried, and the
 # most numbers that the Gaussian's covariance may take at each.
@@ -37,6 +37,14 @@ def require_affordable(structure: Structure) -> None:
         raise NoStructureError(
             f"quadrature over {structure.named(continuous)} would take minutes with so many data"
         )
+
+
+def require_summable(graphs: Graphs) -> None:
+    try:
+        require_enumerable(graphs)
+    except TooManyValuesError as error:
+        # The advice that follows is for the optimisers.
+        raise NoStructureError(str(error).partition(": ")[0]) from None
 
 
 def _too_large(structure: Structure, size: int) -> NoStructureError:

@@ -11,7 +11,7 @@ from bothways.discovery import terms
 from bothways.discovery.density import ModelDensity
 from bothways.discovery.derived import with_deterministics
 from bothways.discovery.inner import Given, Inner
-from bothways.discovery.limits import require_affordable
+from bothways.discovery.limits import require_affordable, require_summable
 from bothways.discovery.search import other_peaks, plain_scales, ranges_of
 from bothways.discovery.structure import NoStructureError, Structure, find_structure
 from bothways.inference import Graphs, Rows, Values, joint_of
@@ -66,10 +66,10 @@ def find_posterior(
 
     With a `depth`, only the peak is integrated: where ln p is within that of its value there.
     """
-    if data is None:
-        graphs.parts.require_data_fit(data := graphs.read())
+    data = graphs.read() if data is None else data
     structure = find_structure(graphs, data)
     require_affordable(structure)
+    require_summable(graphs)
     density = ModelDensity(_standardised(graphs, structure), "posterior", data)
     with zero_densities():
         whole = _Whole(Inner(density, structure), hint, depth)

@@ -107,6 +107,7 @@ def _grounds(graphs: Graphs, data: Values, structure: Structure) -> list[object]
 
 
 def _proved(graphs: Graphs, data: Values) -> Structure:
+    graphs.parts.require_data_fit(data)
     layout = Layout(graphs, data)
     if len(layout.names) > MOST_PARAMETERS:
         raise NoStructureError(

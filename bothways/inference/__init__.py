@@ -23,6 +23,7 @@ from bothways.inference.discrete.grid import (
     follows_data,
     grid_in,
     grid_of,
+    require_enumerable,
     require_possible,
 )
 from bothways.inference.discrete.held import least_deviances
@@ -214,6 +215,7 @@ __all__ = [
     "profile_intervals",
     "ratio_of",
     "require_allowed",
+    "require_enumerable",
     "require_model",
     "require_possible",
     "run_chains",

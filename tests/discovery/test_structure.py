@@ -170,6 +170,21 @@ def test_a_near_miss_is_refused_before_anything_is_compiled(name, monkeypatch):
         bw.exact(model_of(NEAR_MISSES[name]))
 
 
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda: gaussian(pm.Poisson("n", 3)), "no finite range of values to try. Use bw.sample"),
+        (lambda: gaussian(pm.Categorical("n", np.full(9, 1 / 9), shape=12)), "combinations"),
+        (lambda: gaussian(pm.Normal("b", shape=30_000).sum()), "30,000 parameters"),
+        (lambda: gaussian(pm.Normal("b", shape=400).sum(), sd()), "too large to solve at every"),
+    ],
+)
+def test_a_limit_is_stated_before_anything_is_compiled(write, cause, monkeypatch):
+    monkeypatch.delattr(Density, "__init__")
+    with pytest.raises(bw.InputError, match=cause):
+        bw.exact(model_of(write))
+
+
 def test_new_data_can_end_a_structure():
     with pm.Model() as model:
         mean = X @ b()

@@ -99,7 +99,11 @@ class Dependence:
 
     def degrees(self, mask: Mask) -> Array:
         """Each row's degree as a polynomial; infinite if it is not shown to be one."""
-        held = {v: mask[places] * 1.0 for v, places in self._places.items() if mask[places].any()}
+        held: dict[Variable, Array] = {
+            v: mask[places].astype(float)
+            for v, places in self._places.items()
+            if mask[places].any()
+        }
         for variable, links in self._links.items():
             if parts := [_degrees(k, held[k.source]) for k in links if k.source in held]:
                 held[variable] = reduce(np.add if links[0].is_factor else np.maximum, parts)
@@ -212,7 +216,9 @@ def _degrees(link: Link, degrees: Array) -> Array:
         highest = np.zeros(stage.shape[0])
         highest[filled] = np.maximum.reduceat(degrees[stage.indices], stage.indptr[filled])
         degrees = highest
-    return np.multiply(link.power, degrees, where=degrees > 0, out=np.zeros(len(degrees)))
+    powered = np.zeros(len(degrees))
+    np.multiply(link.power, degrees, where=degrees > 0, out=powered)
+    return powered
 
 
 def _summands(total: Variable, parameters: set[Variable]) -> Iterator[Variable]:

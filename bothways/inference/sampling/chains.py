@@ -29,8 +29,7 @@ FEW_DIVERGENCES = 1e-3
 MOST_STEPS = 100
 # Effective draws for each draw kept. Below it, R-hat passes 1.01 by chance too often.
 WELL_MIXED = 0.3
-# Fixed trajectories that would need more thinning than the first number give way to NUTS.
-MOST_FIXED_THINNING, MOST_THINNING = 3, 6
+MOST_THINNING = 6
 # The parameters that are diagnosed first, and the draws in each batch that picks them out.
 SLOWEST, BATCH = 4, 100
 # Under the names that ArviZ reads, and those of nutpie.
@@ -92,8 +91,6 @@ def _attempt(setup: Setup, chains: Chains, care: Care, draws: int) -> tuple[Run,
         return run, False
     if (thin := _thinning(run)) == 1:
         return run, True
-    if not is_nuts and thin > MOST_FIXED_THINNING:
-        return run, False
     # The first draws are kept: they may have mixed slowly just because they visited a tail.
     run = _thinned(setup, [*stretches, *islice(more, thin - 1)], tune)
     is_sound = not _diverges(run) and (is_nuts or _thinning(run) == 1)

@@ -33,7 +33,8 @@ from bothways.results.rounding import listed
 # Past this, a Hessian costs more than the sampling that it would save.
 MOST_WHITENED = 500
 MOST_MODES = 150
-# Climbs from afar: at first, and where those show another peak.
+# Climbs from afar: at first, and where those show another peak, within RIVAL in log mass.
+RIVAL = 20.0
 FEW_CLIMBS, MANY_CLIMBS = RESTARTS + 1, 200
 # A climb that ends this much above a peak, in log density, has found a better place.
 HIGHER = 0.1
@@ -100,7 +101,8 @@ def _with_smooth_peaks(density: Density, point: Array, given: Mask) -> Setup | N
     ends, heights = climbs_from_afar(peak, point, given, FEW_CLIMBS)
     if len(ends) > FEW_CLIMBS / 2 or (heights > HIGHER - peak.state.cost[0]).any():
         return None
-    if len(peaks := peaks_at(ends, heights, [peak])) > 1:
+    peaks = peaks_at(ends, heights, [peak])
+    if any(other.log_mass > peak.log_mass - RIVAL for other in peaks[1:]):
         peaks = peaks_at(*climbs_from_afar(peak, point, given, MANY_CLIMBS), peaks)
     elif is_quadratic(density, peak.state):
         return Setup(density, (peak.whitening,), gaussian=True)

@@ -69,7 +69,8 @@ class MarginalEstimate(Long, PointEstimate):
         )
         names = self.shown_names
         rows = [
-            (names[i], with_error(value, sd), span(*ends, sd)) for i, value, sd, ends in columns
+            (names[i], with_error(value, sd), span(low, high, sd))
+            for i, value, sd, (low, high) in columns
         ]
         header = "integrated out", "prediction ± sd", f"{percent(level)} Wald interval"
         more = len(predicted) - len(keep)

@@ -87,7 +87,7 @@ class Cholesky:
 compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
-@compiled
+@compiled  # type: ignore[untyped-decorator]
 def _factorise(starts: Any, below: Any, factors: Any) -> Any:
     """In place: each column's pivot, then its part of L."""
     positive = np.ones(len(factors), np.bool_)
@@ -106,7 +106,7 @@ def _factorise(starts: Any, below: Any, factors: Any) -> Any:
     return positive
 
 
-@compiled
+@compiled  # type: ignore[untyped-decorator]
 def _selected_inverse(starts: Any, below: Any, factors: Any) -> Any:
     """The inverse on the factor's pattern, by Takahashi's recursion."""
     inverses = np.zeros_like(factors)
@@ -128,7 +128,7 @@ def _selected_inverse(starts: Any, below: Any, factors: Any) -> Any:
     return inverses
 
 
-@compiled
+@compiled  # type: ignore[untyped-decorator]
 def _forward(starts: Any, below: Any, factors: Any, which: Any, work: Any) -> None:
     for i, x in enumerate(work):
         for column in range(len(x)):
@@ -136,7 +136,7 @@ def _forward(starts: Any, below: Any, factors: Any, which: Any, work: Any) -> No
                 x[below[a]] -= factors[which[i], a] * x[column]
 
 
-@compiled
+@compiled  # type: ignore[untyped-decorator]
 def _backward(starts: Any, below: Any, factors: Any, which: Any, work: Any) -> None:
     for i, x in enumerate(work):
         for column in range(len(x) - 1, -1, -1):
@@ -144,7 +144,7 @@ def _backward(starts: Any, below: Any, factors: Any, which: Any, work: Any) -> N
                 x[column] -= factors[which[i], a] * x[below[a]]
 
 
-@compiled
+@compiled  # type: ignore[untyped-decorator]
 def _quadratic_forms(
     starts: Any, below: Any, factor: Any, offsets: Any, columns: Any, weights: Any
 ) -> Any:

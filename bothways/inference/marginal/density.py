@@ -155,7 +155,7 @@ class Marginal(Density):
         return self.over(joint, [rv.name for rv in self.integrated])
 
     @property
-    def data_arrays(self) -> list[Array]:  # type: ignore[override]
+    def data_arrays(self) -> list[Array]:
         return self.joint.data_arrays
 
     @property
@@ -205,6 +205,5 @@ class Marginal(Density):
         if not all(isinstance(joint.transforms[rv], Standardised) for rv in joint.effects):
             return True
         readings = (np.size(self.data[value]) for value in joint.observed.values())
-        return isinstance(self.integral, Gaussian) and (~self.outer).sum() >= min(
-            readings, default=0
-        )
+        are_many = int((~self.outer).sum()) >= min(readings, default=0)
+        return isinstance(self.integral, Gaussian) and are_many

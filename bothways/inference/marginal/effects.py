@@ -65,7 +65,7 @@ class Hierarchy:
         self.is_flat = not self._products and not any(self._parents.values())
         if not self.is_flat:
             arrays = (v for own in self._products for v in self._walk(map(self._core, own.scales)))
-            self._arrays = {v for v in arrays if v.owner is None and getattr(v, "ndim", 0)}
+            self._arrays = {v for v in arrays if v.owner is None and getattr(v, "ndim", 0) > 0}
             self._sized = [*self._free, *(own.output for own in self._products), *self._arrays]
             self._sizes = Evaluator(lowered([v.size for v in parts.in_values(self._sized)]))
 
@@ -74,8 +74,8 @@ class Hierarchy:
         size = dict(zip(self._sized, map(int, self._sizes(values)), strict=True))
         governors = {rv: set(parents) for rv, parents in self._parents.items()}
         absorbing = self._absorbing(size)
-        for own in absorbing:
-            governors[own.z] |= self._reached(own.scales)
+        for product in absorbing:
+            governors[product.z] |= self._reached(product.scales)
         unscaled, outputs = [own.z for own in absorbing], {own.output for own in absorbing}
         direct = self._reached([*self._data, *unscaled], outputs)
         hidden = {rv: own - direct for rv, own in governors.items()}
@@ -160,7 +160,7 @@ class Hierarchy:
                 return own[: isinstance(op, SELECTING_SOME)]
             return own[:2] if isinstance(op, SETTING_SOME) else own
 
-        return walk(list(outputs), inputs)
+        return iter(walk(list(outputs), inputs))
 
 
 def effects_of(parts: Parts) -> list[str]:

@@ -17,7 +17,8 @@ type Integrand = Callable[[Array, Rows], tuple[Array, Array, Array]]
 
 # The values of a logarithmic coordinate from which a limit may be approached.
 RUNG = 1.5
-COARSE, FINE = RUNG * np.arange(-30, 31, 5), RUNG * np.arange(-1, 5)
+COARSE: Array = RUNG * np.arange(-30.0, 31, 5)
+FINE: Array = RUNG * np.arange(-1.0, 5)
 # There the cost must be within this of its limit, and follow the first or second power this well.
 NEARLY_THERE, POWER_ERROR = 0.05, 0.1
 
@@ -39,7 +40,9 @@ def tails_along(integrand: Integrand, points: Array, rows: Rows, axes: Mask) -> 
 
     def at(which: Rows, ladder: Array) -> tuple[Array, Array, Array, Mask]:
         rungs = points[which, None] + (ladder - place[which, None])[..., None] * axes
-        cost, slope, blur = integrand(np.vstack(rungs), np.repeat(rows[which], rungs.shape[1]))
+        cost, slope, blur = integrand(
+            rungs.reshape(-1, len(axes)), np.repeat(rows[which], rungs.shape[1])
+        )
         usable = ((blur < 1) & np.isfinite(cost)).reshape(rungs.shape[:2])
         return rungs, cost.reshape(usable.shape), slope.reshape(rungs.shape), usable
 

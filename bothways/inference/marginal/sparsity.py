@@ -45,7 +45,7 @@ class Sparsity:
         return float(np.square(np.diff(self.starts), dtype=float).sum())
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True)  # type: ignore[untyped-decorator]
 def _filled(offsets: Any, neighbours: Any) -> tuple[Any, Any]:
     """The factor's pattern, by walks up the elimination tree: first to count, then to fill."""
     size = len(offsets) - 1
@@ -72,7 +72,7 @@ def _filled(offsets: Any, neighbours: Any) -> tuple[Any, Any]:
     return starts, below
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True)  # type: ignore[untyped-decorator]
 def _coloured(offsets: Any, neighbours: Any) -> Any:
     """Greedy colours, such that in each row no other entry shares one with those to its right.
 

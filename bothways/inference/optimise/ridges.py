@@ -1,11 +1,12 @@
 """Directions in which the cost does not rise: ridges of equal fits, and escapes to infinity."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
-from bothways.inference.model.density import Density, Mask, Rows, View
+from bothways.inference.model.density import Density, Mask, Rows
 from bothways.inference.optimise.bfgs import minimise_nonsmooth
 from bothways.inference.optimise.boundary import ALL_THE_WAY, LEVEL, Boundary
 from bothways.inference.optimise.curvature import axis_reach, is_parabolic
@@ -45,7 +46,7 @@ class Ridges:
         )
         return cls(np.zeros(len(push), dtype=bool), push, equals)
 
-    def unfixed(self, view: View, state: State, sd: Array) -> Mask:
+    def unfixed(self, view: Callable[[Array], Array], state: State, sd: Array) -> Mask:
         """The elements of `view` that can move, by more than a trace of their `sd`, at no cost."""
         if not self.equals:
             return np.zeros(len(sd), dtype=bool)

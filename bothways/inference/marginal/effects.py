@@ -160,7 +160,7 @@ class Hierarchy:
                 return own[: isinstance(op, SELECTING_SOME)]
             return own[:2] if isinstance(op, SETTING_SOME) else own
 
-        return iter(walk(list(outputs), inputs))
+        yield from walk(list(outputs), inputs)
 
 
 def effects_of(parts: Parts) -> list[str]:

@@ -12,6 +12,7 @@ from bothways.inference.marginal.block import Block, Conditional
 from bothways.inference.marginal.conjugate import Conjugate, conjugate_block
 from bothways.inference.marginal.joint import Joint
 from bothways.inference.marginal.quadrature import Weighted, WeightedGraphs
+from bothways.inference.marginal.standardised import ZeroSum
 from bothways.inference.model.density import Density, Mask, Rows
 from bothways.inference.model.dependence import Dependence
 from bothways.results import Array
@@ -155,6 +156,13 @@ def integral_over(density: Density, mask: Mask, dependence: Dependence) -> Lapla
             integral = Quadrature(density, block, graphs, grouping)
     _require_affordable(block.sparsity.work + PER_DATUM * integral.calls * density.observations)
     return integral
+
+
+def require_few_that_sum_to_zero(joint: Joint, shapes: list[tuple[int, ...]]) -> None:
+    """They all meet one another, and in their thousands even finding that takes too long."""
+    for rv, shape in zip(joint.free, shapes, strict=True):
+        if isinstance(joint.transforms[rv], ZeroSum):
+            _require_affordable(float(shape[-1]) ** 3)
 
 
 def _require_affordable(work: float) -> None:

@@ -11,7 +11,11 @@ from bothways.errors import InputError
 from bothways.inference.compile.mapping import split
 from bothways.inference.compile.snapshot import digest
 from bothways.inference.compile.structure import Variable
-from bothways.inference.marginal.integrals import Laplace, integral_over
+from bothways.inference.marginal.integrals import (
+    Laplace,
+    integral_over,
+    require_few_that_sum_to_zero,
+)
 from bothways.inference.marginal.joint import Joint
 from bothways.inference.model.audit import AuditError
 from bothways.inference.model.density import NUDGES, Density
@@ -29,6 +33,7 @@ def structure_of(density: Density, names: Collection[str]) -> tuple[Graphs, Lapl
     assert isinstance(joint, Joint)
 
     def build() -> Laplace:
+        require_few_that_sum_to_zero(joint, density.shapes)
         _audit(joint, density)
         mask = np.array([rv.name in names for rv in joint.free])[density.owners]
         return integral_over(density, mask, joint.dependence(density))

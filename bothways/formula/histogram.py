@@ -7,6 +7,7 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.formula.curve import Curve
+from bothways.formula.descent import descend
 from bothways.formula.events import Sample
 from bothways.formula.likelihood import Density, Likelihood
 from bothways.formula.panels import first_panels
@@ -15,8 +16,9 @@ from bothways.formula.search import Start, find_start
 from bothways.formula.tree import Call, names_in, substitute
 from bothways.results import Array
 
-FEWEST_BINS, MOST_BINS = 3, 200
-MOST_RANKED = 20_000  # events: enough to tell which start is the better
+FEWEST_BINS, MOST_BINS, FINER = 3, 200, 3
+ROUGH_GAIN, STEPS, RUNAWAY = 1e-4, 60, 100.0
+MOST_RANKED = 10_000  # events: enough to tell which start is the better
 WIDTH = "`width"
 SLIVER = 1e-3  # of its neighbour's width: an empty bin at each end keeps the curve positive there
 
@@ -39,10 +41,19 @@ def _start_of(
     alone = replace(curve, names=names, measured={})
     # The events are thinned, so each stands for several.
     seen = some, np.full(len(some), len(sample.x) / len(some))
-    likelihood = Likelihood(alone, [density], [seen], np.zeros(0))
 
-    def cost(start: Start) -> float:
-        return likelihood.terms(np.array([start.values[name] for name in names]))[0]
+    def outlook(start: Start) -> tuple[bool, float, Start]:
+        """Whether it leads nowhere, as into a spike on one event, and if not to what cost."""
+        point = np.array([start.values[name] for name in names])
+        likelihood = Likelihood(alone, [density], [seen], point)
+        end = descend(likelihood, point, alone.bounds, ROUGH_GAIN / len(curve.y), STEPS)
+        if not end.settled and (gone := np.abs(end.point) > RUNAWAY * np.abs(point)).any():
+            # The tau of exp(-t/tau) can change its sign only through infinity.
+            turned = np.clip(np.where(gone, -point, point), *alone.bounds.T)
+            other = descend(likelihood, turned, alone.bounds, ROUGH_GAIN / len(curve.y), STEPS)
+            if other.settled:
+                end, start = other, replace(start, values=dict(zip(names, turned, strict=True)))
+        return not end.settled, likelihood.terms(end.point if end.settled else point)[0], start
 
     tried = []
     for edges in _binnings(sample, some):
@@ -53,21 +64,24 @@ def _start_of(
         tried.append(replace(start, values=_with_yields(curve, density, start.values | held)))
     if all(name in curve.start | held for name in names):
         tried.append(Start(curve.start | held, kept=not search))
-    if not tried or np.isinf(cost(best := min(tried, key=cost))):
+    _, cost, best = min(map(outlook, tried), key=lambda own: own[:2], default=(0, np.inf, None))
+    if best is None or np.isinf(cost):
         raise InputError(
             f"a density must be positive and finite from {sample.events}, and the formula was not "
             "for any values tried: check it against the range, or give --start"
         )
-    return replace(best, values={name: best.values[name] for name in names})
+    return replace(best, values={name: float(best.values[name]) for name in names})
 
 
 def _binnings(sample: Sample, some: Array) -> Iterator[Array]:
-    """Even bins, and bins of even counts, which suit a long tail or a narrow peak."""
+    """Even bins, finer ones for a weak peak, and bins of even counts for a long tail."""
     events, count = sample.events, int(np.clip(np.sqrt(2 * len(some)), FEWEST_BINS, MOST_BINS))
     margin = np.ptp(sample.x) / count or 1.0
     low = events.low if np.isfinite(events.low) else sample.x.min() - margin
     high = events.high if np.isfinite(events.high) else sample.x.max() + margin
     yield np.linspace(low, high, count + 1)
+    if FINER * count <= MOST_BINS:
+        yield np.linspace(low, high, FINER * count + 1)
     yield np.unique([low, *np.quantile(some, np.linspace(0, 1, count + 1)[1:-1]), high])
 
 

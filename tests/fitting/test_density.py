@@ -109,6 +109,13 @@ def test_a_density_is_kept_from_being_negative():
     assert "at_bound" in fit.frequentist.flags
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_even_events_have_a_lifetime_of_either_sign(seed):
+    t = np.random.default_rng(seed).uniform(0, 3, 12)
+    tau = fitted(t, formula="exp(-t/tau)", range="0:3").least_squares["tau"].value
+    assert tau - 3 / np.expm1(3 / tau) == pytest.approx(t.mean())
+
+
 def test_parameters_that_do_one_job_have_no_estimate():
     fit = fitted(NINE, **DECAY | {"formula": "exp(-t*a*b)"}).frequentist
     assert "not_identifiable" in fit.flags

@@ -8,7 +8,7 @@ app = marimo.App(width="medium", app_title="Fit your own data")
 with app.setup:
     import marimo as mo
 
-    from bothways.teaching import bench, page
+    from bothways.teaching import bench, form, own_file, page
     from bothways.teaching import own_data as own
 
 
@@ -40,6 +40,9 @@ def _():
     Give a table with a column for each quantity: CSV, text separated by tabs or spaces, or a
     workbook (`.xlsx`, `.xls` or `.ods`). It stays on this computer. Until you do, the page uses a
     simulated decay, whose truth is $A = 5$, $\tau = 2$ and $c = 0.5$.
+
+    If each row is one event, such as the time of one decay, say so below. Your formula is then
+    scaled to unit area over the range, and fitted by its likelihood, as in lesson 3.
     """)
 
 
@@ -51,8 +54,21 @@ def _():
 
 
 @app.cell
-def _(upload):
-    file = own.opened(upload.name(), upload.contents())
+def _():
+    entered = form.Entered()
+    return (entered,)
+
+
+@app.cell
+def _(entered, upload):
+    reading = form.reading(upload.contents(), entered)
+    reading
+    return (reading,)
+
+
+@app.cell
+def _(reading, upload):
+    file = own_file.opened(upload.name(), upload.contents(), **reading.value)
     own.preview(file)
     return (file,)
 
@@ -65,49 +81,46 @@ def _():
     A name in the formula that is a column of the file, in the same letter case, is data, and `x`
     stands for the x column. Every other name is a parameter to fit. You can use `+ - * / ^`, `pi`,
     and functions such as `exp`, `log`, `sqrt` and `sin`. Press Enter to fit.
+
+    Write every product with a star: `m*x`, since `mx` is one name. A column whose name has spaces
+    or brackets goes between backticks, as in `` a + b*`Time (s)` ``. The same rules hold in the
+    boxes that unfold below. With y as `T^2`, give the error of `T`, and it is carried through.
     """)
 
 
 @app.cell
-def _():
-    entered = own.Entered()
-    return (entered,)
-
-
-@app.cell
 def _(entered, file):
-    choices = own.controls(file, entered)
+    choices = form.controls(file, entered)
     choices
     return (choices,)
 
 
 @app.cell
 def _(choices, file):
-    result, _shown = own.fitted(file, choices.value)
-    _shown
-    return (result,)
+    own.fitted(file, choices.value)
 
 
 @app.cell(hide_code=True)
 def _():
     mo.md(r"""
-    Look at the lower panel first. The residuals should scatter about zero by the size of their
-    error bars, with no pattern. The p-value is how often a right formula, with right errors, would
-    give a $\chi^2$ at least this large.
+    Look at the lower panel first. It shows the **pulls**, the residuals divided by their errors, or
+    the plain residuals if you gave no errors. They should scatter about zero with no pattern, and
+    about two pulls in three should lie within ±1. The p-value is how often a right formula, with
+    right errors, would give a $\chi^2$ at least this large.
 
     ## The same problem in PyMC
 
-    For a posterior, each parameter that enters the formula nonlinearly needs a prior of finite
+    If the data fix the curve well, you need no prior: PyMC takes flat ones over the likelihood's
+    peak, and the result says so. If they leave a parameter open-ended, it needs a prior of finite
     area. All decays that are too slow to see fit equally well, out to $\tau = \infty$, so a flat
-    prior would leave a posterior of infinite area. The box starts with a suggestion that is scaled
-    to the fit. Replace it with what you knew *before* you measured. What you type stays when you
-    change the fit; empty the box to get a suggestion at the next change.
+    prior would leave a posterior of infinite area. The page then suggests a prior. Replace it with
+    what you knew *before* you measured.
     """)
 
 
 @app.cell
-def _(entered, result):
-    priors = own.priors(result, entered)
+def _(entered):
+    priors = entered.box("prior", "priors, if you have any; the rest are flat")
     priors
     return (priors,)
 
@@ -128,8 +141,9 @@ def _(choices, file, kept, priors, sample):
 @app.cell(hide_code=True)
 def _():
     mo.md(r"""
-    After sampling you see your model written out in PyMC, and can download a report to hand in. The
-    library builds that model from your formula with one general function.
+    After sampling you see your model written out in PyMC, and can download a report to hand in. If
+    you then change anything, press the button again for a new report. The library builds the model
+    from your formula with one general function.
     """)
 
 
@@ -160,8 +174,9 @@ def _():
 
     /// details | Answer
     It rises from $2.14 \pm 0.08$ to $2.88 \pm 0.06$: further from the truth, with a *smaller*
-    error. The warnings are $\chi^2 = 81$ for 19 degrees of freedom, and a wave in the residuals. An
-    error bar means nothing if the formula is wrong.
+    error. The warnings are $\chi^2 = 81$ for 19 degrees of freedom, and a wave in the pulls. An
+    error bar means nothing if the formula is wrong. To test one formula against the other, fit the
+    full one and type this one as its rival.
     ///
 
     **2.** Keep that formula, and set the errors to "unknown". Is the warning still there?

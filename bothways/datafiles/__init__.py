@@ -6,7 +6,15 @@ the columns that a fit selects are turned into numbers (numbers.py, dates.py).
 """
 
 from bothways.datafiles.dates import TimeAxis
-from bothways.datafiles.read import read_covariance, read_matrix, read_table
+from bothways.datafiles.read import read_covariance, read_matrix, read_table, sheets_of
 from bothways.datafiles.table import DataTable, Selection
 
-__all__ = ["DataTable", "Selection", "TimeAxis", "read_covariance", "read_matrix", "read_table"]
+__all__ = [
+    "DataTable",
+    "Selection",
+    "TimeAxis",
+    "read_covariance",
+    "read_matrix",
+    "read_table",
+    "sheets_of",
+]

@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -55,6 +55,16 @@ def read_table(
             return table_of_frame(source, name, date_format)
         lines, layout, notes = _parsed(source, sheet, header_row)
         return table_of(lines, layout, name, notes, header_row, date_format)
+
+
+def sheets_of(content: bytes) -> list[str]:
+    """The sheets to choose from. There are none unless it is a workbook that can be read."""
+    if content.startswith(_WORKBOOKS) and len(content) <= LIMITS["bytes"]:
+        from bothways.datafiles import workbook
+
+        with suppress(InputError):
+            return workbook.tables_in(content)
+    return []
 
 
 def read_matrix(source: Any, *, name: str | None = None) -> Array:

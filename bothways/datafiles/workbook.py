@@ -11,6 +11,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
@@ -31,20 +32,31 @@ type Values = list[list[Any]]
 type Book = tuple[dict[str, bool], Callable[[str], Values]]  # which titles show; a title's values
 
 
-def lines_of_sheet(content: bytes, sheet: str | int | None) -> tuple[pd.Series, list[str]]:
-    """The lines, and notes on how they were read."""
+@contextmanager
+def _opening() -> Iterator[None]:
     try:
         # openpyxl warns of styles and extensions that it drops, and that are not needed here.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            titles, values_of = _book(content)
-            title = _only_table(titles, values_of) if sheet is None else _named(titles, str(sheet))
-            values = values_of(title)
+            yield
     except InputError:
         raise
     except Exception as error:  # zipfile, the XML parser and the two readers raise a dozen kinds
         raise InputError(
             "it is damaged, has a password, is far too large or is no workbook; save it as CSV"
         ) from error
+
+
+def tables_in(content: bytes) -> list[str]:
+    with _opening():
+        return _tables(*_book(content))
+
+
+def lines_of_sheet(content: bytes, sheet: str | int | None) -> tuple[pd.Series, list[str]]:
+    """The lines, and notes on how they were read."""
+    with _opening():
+        titles, values_of = _book(content)
+        title = _only_table(titles, values_of) if sheet is None else _named(titles, str(sheet))
+        values = values_of(title)
     notes = [f"Read sheet {quoted(title)}."]
     if any(isinstance(value, datetime.timedelta) for row in values for value in row):
         notes.append("Counted durations in seconds.")
@@ -67,7 +79,9 @@ def _named(titles: dict[str, bool], name: str) -> str:
     return name if name in titles else found[0]
 
 
-def _only_table(titles: dict[str, bool], values_of: Callable[[str], Values]) -> str:
+def _tables(titles: dict[str, bool], values_of: Callable[[str], Values]) -> list[str]:
+    """The visible sheets that hold numbers, or failing those the first visible one."""
+
     def has_numbers(title: str) -> bool:
         """In two rows or more: a cover sheet may have a date or a group's number."""
         rows = values_of(title)[:HEAD_ROWS]
@@ -75,11 +89,15 @@ def _only_table(titles: dict[str, bool], values_of: Callable[[str], Values]) -> 
 
     if not (visible := [title for title in titles if titles[title]]):
         raise InputError("it has no visible sheet of cells")
-    if len(tables := list(filter(has_numbers, visible))) > 1:
+    return list(filter(has_numbers, visible)) or visible[:1]
+
+
+def _only_table(titles: dict[str, bool], values_of: Callable[[str], Values]) -> str:
+    if len(tables := _tables(titles, values_of)) > 1:
         raise InputError(
             f"sheets {names_listed(tables)} each hold numbers; choose one with --sheet"
         )
-    return (tables or visible)[0]
+    return tables[0]
 
 
 def _book(content: bytes) -> Book:

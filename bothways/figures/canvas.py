@@ -3,13 +3,14 @@
 import io
 import math
 import textwrap
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogFormatterSciNotation, MaxNLocator
 
 from bothways.errors import InputError
 from bothways.results.display import printable
@@ -29,6 +30,8 @@ CENTRES = {
 }
 WIDTH = 7.0
 DPI = 110
+CHARACTER = 0.066  # inches, of a heading
+GAP = "     "
 
 
 class NotebookFigure(Figure):
@@ -111,6 +114,37 @@ def label(ax: Axes, x: str | None = None, y: str | None = None) -> None:
     low, high = ax.get_xlim()
     if x and abs(low) > 1000 * abs(high - low):
         ax.xaxis.labelpad = 14  # room for the offset that the ticks leave out
+
+
+def heading(ax: Axes, lines: Sequence[Sequence[str]]) -> None:
+    """Text above the axes, where it hides no data. A line breaks between its parts if it can."""
+    inches = ax.get_position().width * cast(Figure, ax.get_figure(root=True)).get_figwidth()
+    width, rows = max(int(inches / CHARACTER), 20), list[str]()
+    for parts in lines:
+        row = ""
+        for part in map(printable, parts):
+            if row and len(row + GAP + part) > width:
+                rows, row = [*rows, row], ""
+            row += GAP * bool(row) + textwrap.fill(part, width, max_lines=3, placeholder=" …")
+        rows.append(row)
+    if rows:
+        style: dict[str, Any] = {"fontsize": 9, "linespacing": 1.4, "parse_math": False}
+        # The pad leaves room for the power of ten above the y axis.
+        ax.set_title("\n".join(rows), loc="left", y=1, pad=16, usetex=False, **style)
+
+
+def log_scale(ax: Axes, name: str) -> None:
+    """For the axis "x" or "y". Over a few decades the ticks are plain numbers."""
+    ax.set(**{f"{name}scale": "log"})
+    axis = getattr(ax, f"{name}axis")
+    axis.set_major_formatter(_PlainLog())
+    axis.set_minor_formatter(_PlainLog(minor_thresholds=(1.2, 0.3)))
+
+
+class _PlainLog(LogFormatterSciNotation):
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        shown, ends = super().__call__(x, pos), self.axis.get_view_interval()  # type: ignore[union-attr]
+        return f"{x:g}" if shown and min(ends) > 1e-4 and max(ends) < 1e5 else shown
 
 
 def legend(axes: Any, title: str | None = None) -> None:

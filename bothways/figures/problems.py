@@ -17,7 +17,7 @@ from bothways.analytic.quadratic_density import EventSolution, pdf
 from bothways.analytic.random_effects import RandomEffects
 from bothways.analytic.sinusoid import Sinusoid
 from bothways.figures.canvas import BAYESIAN, FREQUENTIST, GREY, INK, label, legend, new_axes
-from bothways.figures.curves import draw_points
+from bothways.figures.points import draw_points
 from bothways.figures.ranges import enclosing, limits_of
 from bothways.figures.sides import level_of, solution_of
 from bothways.results import Array

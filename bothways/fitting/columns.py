@@ -18,6 +18,8 @@ from bothways.results import Array
 from bothways.results.rounding import listed, plain
 from bothways.validate.arrays import number
 
+SYMBOL_FIRST = re.compile(r"(omega|lambda|gamma|alpha|beta|[^\W\d_][0-9]?)(\w+)")
+
 type Trees = dict[str, Tree]
 
 
@@ -54,6 +56,7 @@ class Choice:
     errors: list[OwnError]
     formula: str
     notes: list[str]
+    hints: list[str]  # on names that may have been meant as products
     rival: tuple[dict[str, str], str] | None = None
 
     def swapped(self) -> "Choice":
@@ -107,6 +110,7 @@ class Columns:
     @property
     def notes(self) -> list[str]:
         rows, said = self.selection.rows, [*self.selection.notes, *self.choice.notes]
+        said += self.choice.hints
         if any(ROW in names_in(tree) for tree in self.choice.axes.values()):
             said.append(f"row is the number of the row in the file, from {rows[0]} to {rows[-1]}.")
         return said
@@ -200,6 +204,7 @@ def choose_columns(table: DataTable, options: Options) -> Choice:
         y=y,
         errors=errors,
         formula=formula,
+        hints=_products(table, written),
         rival=(others, rival) if rival else None,
         notes=[f"Took {listed(chosen)}, by default."] * bool(chosen),
     )
@@ -221,8 +226,10 @@ def _choose_events(table: DataTable, options: Options) -> Choice:
                 "is a column too; if it is meant as a parameter, give it another name"
             )
     names = [*named, *["x"] * ("x" in names_in(parse(formula)))]
-    if not names and len(names_in(parse(formula))) > 1:
-        raise InputError(f"the formula uses neither x nor {quoted(axis)}, in that letter case")
+    hints = _products(table, names_in(parse(formula)))
+    if not names and (hints or len(names_in(parse(formula))) > 1):
+        why = f"the formula uses neither x nor {quoted(axis)}, in that letter case"
+        raise InputError(with_hints(why, hints))
     return Choice(
         axes={axis: tree},
         inputs=dict.fromkeys(names or ["x"], axis),
@@ -230,8 +237,27 @@ def _choose_events(table: DataTable, options: Options) -> Choice:
         y=axis,
         errors=[],
         formula=formula,
+        hints=hints,
         notes=[f"Took column {quoted(axis)} as x, by default."] * (not given),
     )
+
+
+def with_hints(refusal: str, hints: list[str]) -> str:
+    return " ".join([f"{refusal}.", *hints]).removesuffix(".")
+
+
+def _products(table: DataTable, names: list[str]) -> list[str]:
+    """A hint for each parameter that looks like a symbol run together with a column, as `mx`."""
+    found = (
+        (name, match)
+        for name in names
+        if (match := SYMBOL_FIRST.fullmatch(name)) and not _is_spelt(table, name)
+    )
+    return [
+        f"{name} is read as one name; for a product, write {match[1]}*{match[2]}."
+        for name, match in found
+        if match[2] == "x" or _is_spelt(table, match[2])
+    ]
 
 
 def _sides(text: Any, what: str = "formula") -> tuple[str | None, str]:

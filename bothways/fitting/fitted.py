@@ -1,10 +1,13 @@
-"""A fit's curve over its data."""
+"""A fit's curve over its data, as its figure needs them."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bothways.datafiles import Selection
+from bothways.fitting.axes import axes_of
 from bothways.formula.tree import GROUP
 from bothways.results import Array, FittedData, Prediction
 from bothways.results.rounding import plain
@@ -13,100 +16,161 @@ if TYPE_CHECKING:
     from bothways.fitting.result import FitResult
 
 GRID = 1500
+# Other columns are settings, each with a curve, if they take so few values, and each this often.
+MOST_SETTINGS, FEWEST_ROWS = 7, 3
+LOG_BINS = 10, 60
 
 
-def fitted_data(result: "FitResult", group: int | None = None) -> FittedData:
-    """Of all the rows, or of one group of a shared fit. Only a group of those has a curve."""
-    if result.problem.curve.events:
-        return _histogram(result, group or 0)
+def fitted_data(result: "FitResult", beside_others: bool = False) -> FittedData:
+    """Of all the rows. A histogram that is drawn `beside_others` is per unit of x."""
+    columns, events = result.columns, result.problem.curve.events
+    if columns.groups:
+        parts = {
+            f"{columns.by} {label}": (
+                _histogram(result, i, True) if events else _points(result, {GROUP: float(i)})
+            )
+            for i, label in enumerate(columns.groups)
+        }
+        return together(parts) if events else replace(_points(result, {}), groups=parts)
+    if events:
+        return _histogram(result, 0, beside_others)
+    settings = {} if beside_others else _settings(result)
+    groups = {label: _points(result, held) for label, held in settings.items()}
+    return replace(_points(result, {}), groups=groups)
+
+
+def together(parts: Mapping[str, FittedData]) -> FittedData:
+    """Several fits for one figure."""
+    each = list(parts.values())
+    joined: dict[str, Any] = {
+        name: None if own[0] is None else np.concatenate(own)
+        for name in ("x", "y", "fitted", "sigma", "pulls")
+        for own in [[getattr(part, name) for part in each]]
+    }
+    alone: dict[str, Any] = dict.fromkeys(
+        ["prediction", "x_sigma", "outlying", "left_out", "rival"]
+    )
+    return replace(each[0], **joined, **alone, components={}, groups=dict(parts))
+
+
+def _points(result: "FitResult", held: dict[str, float]) -> FittedData:
+    """Of the rows in which some columns have the values `held`."""
     columns, errors, fitted = result.columns, result.errors, result.fitted
 
-    def rows_of(selection: Selection) -> np.ndarray | slice:
-        return slice(None) if group is None else selection.values[GROUP] == group
-
-    def points(selection: Selection) -> tuple[Array, Array]:
+    def points(selection: Selection) -> tuple[Any, Array, Array]:
+        same = [selection.values[axis] == value for axis, value in held.items()]
+        rows = np.logical_and.reduce(same) if same else slice(None)
         x = selection.rows.astype(float) if columns.x is None else selection.values[columns.x]
-        return x[rows_of(selection)], selection.values[columns.choice.y][rows_of(selection)]
+        return rows, x[rows], selection.values[columns.choice.y][rows]
 
-    rows, (x, y), left_out = rows_of(columns.selection), points(columns.selection), None
+    (rows, x, y), left_out = points(columns.selection), None
     if columns.omitted is not None:
-        both = np.array(points(columns.omitted))
+        both = np.array(points(columns.omitted)[1:])
         both = both[:, np.isfinite(both).all(axis=0)]
         left_out = both[0], both[1]
-    found = np.isfinite(fitted).all()
-    has_curve = found and (group is not None or not columns.groups)
-    rival = result.rival
-    x_sigma = errors.x_sigma.get(str(columns.x))
+    x_sigma, rival = errors.x_sigma.get(str(columns.x)), result.rival
+    bars = errors.bars(fitted if np.isfinite(fitted).all() else columns.y) if errors.known else None
     return FittedData(
         x=x,
         y=y,
         fitted=fitted[rows],
-        prediction=_along(result, x, group) if has_curve else None,
-        sigma=errors.bars(fitted if found else columns.y)[rows] if errors.known else None,
+        prediction=_along(result, x, held),
+        sigma=None if bars is None else bars[rows],
         x_sigma=None if x_sigma is None else np.full(result.n, x_sigma)[rows],
         dof=None if errors.known else result.least_squares.dof,
-        x_label="row" if columns.x is None else columns.label(columns.x),
-        y_label=columns.y_label,
-        x_unit=columns.selection.units.get(str(columns.x), ""),
-        y_unit=columns.selection.units[columns.choice.y],
+        along_x=columns.x is not None,
         pulls=result.outliers.pulls[rows],
         outlying=np.isin(np.arange(result.n), result.outliers.places)[rows],
         left_out=left_out,
-        groups={
-            f"{columns.by} {label}": fitted_data(result, i)
-            for i, label in enumerate(columns.groups if group is None else ())
-        },
-        rival=_along(rival, x, group) if rival is not None and has_curve else None,
+        rival=None if rival is None else _along(rival, x, held) or rival.fitted[rows],
+        **axes_of(columns, result.options),
     )
 
 
-def _histogram(result: "FitResult", group: int) -> FittedData:
+def _settings(result: "FitResult") -> dict[str, dict[str, float]]:
+    """The values that the formula's other columns take together, by label, if they are few."""
+    columns = result.columns
+    others = [axis for axis in dict.fromkeys(columns.inputs.values()) if axis != columns.x]
+    values = [columns.selection.values[axis] for axis in others]
+    if columns.x is None or not others or any(len(np.unique(v)) > MOST_SETTINGS for v in values):
+        return {}
+    found, counts = np.unique(np.column_stack(values), axis=0, return_counts=True)
+    if len(found) > MOST_SETTINGS or counts.min() < FEWEST_ROWS:
+        return {}
+    each = [dict(zip(others, map(float, row), strict=True)) for row in found]
+    return {
+        ", ".join(f"{columns.label(axis)} = {plain(own, 15)}" for axis, own in held.items()): held
+        for held in each
+    }
+
+
+def _along(result: "FitResult", x: Array, held: dict[str, float]) -> Prediction | None:
+    """The curve over the data and any places asked for; None if other columns vary along it."""
+    columns, places = result.columns, result.places
+    needed = columns.inputs | ({GROUP: GROUP} if columns.groups else {})
+    if set(needed.values()) - {columns.x, *held} or not np.isfinite(result.fitted).all():
+        return None
+    along = [name for name, axis in needed.items() if axis not in held]
+    asked = [] if places is None else [places.data[name] for name in along]
+    grid = _grid(np.concatenate([x, *asked, [own.x for own in result.quantities.crossings]]))
+    data = {name: 0 * grid + held.get(axis, grid) for name, axis in needed.items()}
+    return _scaled(result.solved.predict(data), grid, 1.0)
+
+
+def _grid(x: Array) -> Array:
+    """Fine on a linear axis and on a logarithmic one, whichever is chosen later."""
+    grid, positive = np.linspace(x.min(), x.max(), GRID), x[x > 0]
+    if not len(positive):
+        return grid
+    return np.union1d(grid, np.geomspace(positive.min(), positive.max(), GRID // 2))
+
+
+def _scaled(found: Prediction, grid: Array, scale: float) -> Prediction:
+    curves = found.value, found.sd, found.sd_uncorrelated
+    return Prediction(
+        grid, *(np.where(np.isfinite(c), scale * c, np.nan) + 0 * grid for c in curves)
+    )
+
+
+def _histogram(result: "FitResult", group: int, per_unit: bool) -> FittedData:
     from bothways.solvers.events import components, histogram_of
 
-    sample, fit, columns = result.problem.curve.samples[group], result.least_squares, result.columns
-    own = histogram_of(sample, fit)
+    sample, fit = result.problem.curve.samples[group], result.least_squares
+    edges, positive = None, sample.x[sample.x > 0]
+    if result.options.log_x and not sample.events.bins and len(np.unique(positive[:GRID])) > 1:
+        low = sample.events.low if sample.events.low > 0 else positive.min()
+        high = sample.events.high if np.isfinite(sample.events.high) else positive.max()
+        count = int(np.clip(np.sqrt(len(positive)), *LOG_BINS))
+        edges, per_unit = np.geomspace(low, high, count + 1), True
+    own = histogram_of(sample, fit, edges)
+    widths, sd = np.diff(own.edges), np.sqrt(np.abs(own.expected))
+    width, middles = 1.0 if per_unit else widths[0], own.edges[:-1] + widths / 2
     # Places among the events follow a narrow peak.
     among = np.quantile(sample.x[:: len(sample.x) // GRID + 1], np.linspace(0, 1, GRID))
-    width, grid = (
-        np.diff(own.edges)[0],
-        np.union1d(np.linspace(own.edges[0], own.edges[-1], GRID), among),
-    )
+    grid = np.union1d(_grid(own.edges), np.clip(among, *own.edges[[0, -1]]))
     prediction, parts = None, {}
     if np.isfinite(fit.value).all():
         found = result.solved.predict({sample.column: grid, GROUP: 0 * grid + group})
         scale = width * (1 if sample.events.extended else len(sample.x))
-        curves = found.value, found.sd, found.sd_uncorrelated
-        prediction = Prediction(
-            grid, *(scale * np.where(np.isfinite(c), c, np.nan) for c in curves)
-        )
+        prediction = _scaled(found, grid, scale)
         parts = {name: scale * part for name, part in components(sample, fit, grid).items()}
-    unit, sd = columns.selection.units.get(columns.choice.y, ""), np.sqrt(np.abs(own.expected))
+    factor = 1 / widths if per_unit else 1.0
     return FittedData(
-        x=own.edges[:-1] + width / 2,
-        y=own.counts,
-        fitted=own.expected,
+        x=middles,
+        y=factor * own.counts,
+        fitted=factor * own.expected,
         prediction=prediction,
-        sigma=np.nan_to_num(sd),
-        x_label=columns.label(columns.choice.y),
-        y_label=f"events per {plain(width, 3)} {unit}".strip(),
-        x_unit=unit,
-        pulls=(own.counts - own.expected) / np.where(sd > 0, sd, np.nan),
+        sigma=factor * np.nan_to_num(sd),
+        along_x=True,
+        pulls=_deviance_residuals(own.counts, own.expected),
         edges=own.edges,
         components=parts if len(parts) > 1 else {},
+        **axes_of(result.columns, result.options, None if per_unit else width),
     )
 
 
-def _along(result: "FitResult", x: Array, group: int | None) -> Prediction | None:
-    """The curve over the data and any places asked for; None if it depends on other columns."""
-    columns, places = result.columns, result.places
-    if set(columns.inputs.values()) - {columns.x}:
-        return None
-    asked = [] if places is None else [places.data[name] for name in columns.inputs]
-    reach = np.concatenate([x, *asked, [own.x for own in result.quantities.crossings]])
-    grid = np.linspace(reach.min(), reach.max(), GRID)
-    data = dict.fromkeys(columns.inputs, grid)
-    found = result.solved.predict(
-        data if group is None else data | {GROUP: np.full(GRID, float(group))}
-    )
-    curves = found.value, found.sd, found.sd_uncorrelated
-    return Prediction(grid, *(np.where(np.isfinite(own), own, np.nan) + 0 * grid for own in curves))
+def _deviance_residuals(counts: Array, expected: Array) -> Array:
+    """Near (n − μ)/√μ for many, which would make one event in a thin tail look impossible."""
+    from scipy.special import kl_div
+
+    return np.asarray(np.sign(counts - expected) * np.sqrt(np.abs(2 * kl_div(counts, expected))))

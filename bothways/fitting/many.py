@@ -1,16 +1,15 @@
 """The separate fits of several files or groups, as one table."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bothways.errors import InputError
+from bothways.fitting.fitted import fitted_data, together
 from bothways.fitting.result import FitResult
-from bothways.fitting.versus import ROLES
-from bothways.results import Block, Estimate, Fact, Heading, Result, Table
-from bothways.results.quoting import quoted
-from bothways.results.rounding import counted, listed, percent, plain
-from bothways.results.side_by_side import DOUBT
+from bothways.fitting.summary import table_of_fits
+from bothways.results import Block, Fact, FittedData, Heading, Result
+from bothways.results.rounding import counted, listed, percent
 
 ABSENT = "verdict", "least_squares", "analytic", "pymc", "frequentist", "bayesian"
 MOST_REMARKS = 20
@@ -52,6 +51,16 @@ class FitResults(Result, Mapping[str, FitResult]):
     def succeeded(self) -> bool:
         return not self.failed and all(own.succeeded for own in self.values())
 
+    @property
+    def level(self) -> float:
+        return next(iter(self.values())).level
+
+    @property
+    def fitted_data(self) -> FittedData:
+        """All the fits in one figure, as `bw.plots.fit` draws them."""
+        parts = {f"{self.by} {label}": fitted_data(own, True) for label, own in self.items()}
+        return replace(together(parts), summary=((next(iter(self.values())).title,),))
+
     def require_some(self) -> None:
         """If all fail for one reason, the fault is in the options."""
         if not len(self):
@@ -79,15 +88,15 @@ class FitResults(Result, Mapping[str, FitResult]):
             for label, why in self.failed.items()
         ]
         bayesian = any(own.bayesian is not None for own in self.values())
-        level = percent(first.level)
+        level = percent(self.level)
         return [
             Heading(f"{counted(len(self), 'fit')} of {first.title}"),
             Fact("Frequentist", f"each error spans the {level} confidence interval."),
-            self._table(bayesian=False),
+            table_of_fits(self, self.by, bayesian=False),
             *(
                 [
                     Fact("Bayesian", f"the posterior mean, and the {level} credible interval."),
-                    self._table(bayesian=True),
+                    table_of_fits(self, self.by, bayesian=True),
                 ]
                 if bayesian
                 else []
@@ -100,28 +109,6 @@ class FitResults(Result, Mapping[str, FitResult]):
     def detail_blocks(self) -> list[Block]:
         headed = ([Heading(f"{self.by} {label}"), *own.blocks()[1:]] for label, own in self.items())
         return [block for own in headed for block in own]
-
-    def _table(self, *, bayesian: bool) -> Table:
-        rows = {}
-        for label, own in self.items():
-            fit, estimate = own.least_squares, own.bayesian if bayesian else own.frequentist
-            doubt = f" {DOUBT}" * (bayesian and own.has_doubtful_posterior)
-            cells = {} if estimate is None else _cells(estimate, own.level, doubt)
-            if bayesian:
-                rows[label] = cells | {" verdict": own.verdict or ""}
-                continue
-            cells = {" n": f"{own.n:,}"} | cells
-            if fit.chi2 is not None and fit.p_value is not None:
-                cells |= {" χ²/dof": f"{plain(fit.chi2, 4)}/{fit.dof}", " p": plain(fit.p_value, 2)}
-            elif fit.noise_sd is not None:
-                cells[" noise"] = plain(fit.noise_sd, 3)
-            if own.versus is not None:
-                cells[f" {own.versus.statistic} of rival"] = plain(own.versus.gain, 4)
-                cells[f" p if {ROLES[own.versus.null]} is true"] = own.versus.cell()
-            rows[label] = cells
-        names = dict.fromkeys(name for own in rows.values() for name, cell in own.items() if cell)
-        body = [[label, *(own.get(name, "") for name in names)] for label, own in rows.items()]
-        return Table([self.by, *(name.strip() for name in names)], body)
 
     def _remarks(self) -> list[Block]:
         """Each once, with the fits that it is about."""
@@ -137,8 +124,3 @@ class FitResults(Result, Mapping[str, FitResult]):
             len(said) > MOST_REMARKS
         )
         return [*said[:MOST_REMARKS], f"{rest}--details shows each fit in full."]
-
-
-def _cells(estimate: Estimate, level: float, doubt: str) -> dict[str, str]:
-    columns = zip(estimate.names, estimate.value, estimate.interval(level), strict=True)
-    return {name: quoted(value, *ends) + doubt for name, value, ends in columns}

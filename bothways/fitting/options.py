@@ -20,7 +20,7 @@ WITH_X = ("line", "polynomial", "linear", "curve")
 CURVE, DENSITY = ("curve",), ("density",)
 WITH_Y = (*WITH_X, "gaussian")
 CORRELATED = "cov", "offset_error", "scale_error"
-NOT_FOR_A_RIVAL = "versus", "derive", "inverse", "at", "report", "plots", "save"
+NOT_FOR_A_RIVAL = "versus", "derive", "inverse", "at", "report", "plots", "save", "table"
 OWN_ERRORS = ("sigma", "cov"), "each point's own error on y too: add --sigma"
 
 
@@ -163,6 +163,11 @@ class Options:
     seed: int | None = option("N", "Makes the draws repeat.", "whole", in_script=False)
     report: Any = option("FILE.html", "Write a page to hand in.", in_script=False)
     plots: Any = option("DIR", "Write the figures as PNG and PDF.", in_script=False)
+    table: Any = option("FILE.csv|FILE.tex", "Write the results as a table.", in_script=False)
+    log_x: bool = option(None, "Draw x on a log axis.", "switch", in_script=False)
+    log_y: bool = option(None, "Draw y on a log axis.", "switch", in_script=False)
+    xlabel: str | None = option("TEXT", "The figure's label for x.", in_script=False)
+    ylabel: str | None = option("TEXT", "The figure's label for y.", in_script=False)
     save: Any = option(
         "FILE.nc",
         "Write the draws as ArviZ netCDF.",

@@ -10,7 +10,7 @@ import numpy as np
 import bothways as bw
 from bothways.datafiles.wording import quoted
 from bothways.errors import InputError
-from bothways.fitting.columns import Columns
+from bothways.fitting.columns import Columns, with_hints
 from bothways.fitting.errors import Errors
 from bothways.fitting.expressions import columns_in, require
 from bothways.fitting.options import Options
@@ -281,10 +281,11 @@ def _require_sensible(columns: Columns, constants: int) -> None:
     data, tree = columns.data, parse(columns.choice.formula)
     written = [name for name in names_in(tree) if name not in data]
     if not columns.inputs and len(written) > constants + 1 and degree(tree, written) > 1:
-        raise InputError(
+        why = (
             f"the formula uses no column, so {listed(written)} would all be parameters; write x "
             "for the column given by --x, or a column's name in its exact letter case"
         )
+        raise InputError(with_hints(why, columns.choice.hints))
     if columns.inputs and (row := first_undefined_row(tree, data, written)) is not None:
         first = columns.choice.axes[next(iter(columns.inputs.values()))]
         holds = np.arange(len(columns.y)) != row

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -196,7 +196,7 @@ class FitResult(Result):
     @cached_property
     def fitted_data(self) -> FittedData:
         """The data and the curve, as `bw.plots.fit` draws them."""
-        return fitted_data(self)
+        return replace(fitted_data(self), summary=summary.on_the_figure(self))
 
     @property
     def arrays(self) -> dict[str, Array]:

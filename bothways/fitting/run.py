@@ -9,6 +9,7 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.fitting import advice
+from bothways.fitting.axes import lost_on_log_axes
 from bothways.fitting.datasets import Dataset, Source, each_dataset, shared_dataset, sources_of
 from bothways.fitting.errors import Errors
 from bothways.fitting.inverse import crossings_of, read_readings
@@ -17,7 +18,7 @@ from bothways.fitting.odds import with_odds
 from bothways.fitting.option import spell_out_keywords
 from bothways.fitting.options import OPTIONS, Options
 from bothways.fitting.origin import far_origin, why_moved
-from bothways.fitting.outputs import check_outputs, for_group, write_outputs
+from bothways.fitting.outputs import check_outputs, for_group, write_outputs, write_overview
 from bothways.fitting.predictions import predict, read_places
 from bothways.fitting.problem import Problem, Solved, problem_of, solve
 from bothways.fitting.pymc_side import with_pymc
@@ -54,7 +55,7 @@ def fit(model: str, source: Any, *, name: str | None = None, **keywords: Any) ->
     several = isinstance(source, list | tuple | Mapping) or options.by is not None
     if several and not options.share:
         return _each(options, sources)
-    check_outputs([options], sources)
+    check_outputs(options, sources)
     with progress("Fitting by least squares"):
         if options.share:
             dataset = shared_dataset(sources, options)
@@ -72,7 +73,7 @@ spell_out_keywords(
 def _each(options: Options, sources: list[Source]) -> FitResults:
     datasets = dict(each_dataset(sources, options))
     own = dict(zip(datasets, for_group(options, list(datasets)), strict=True))
-    check_outputs(list(own.values()), sources)
+    check_outputs(options, sources, list(own.values()))
     outcomes: dict[str, FitResult | str] = dict.fromkeys(datasets, "")
     posed: dict[str, tuple[Dataset, Problem]] = {}
     for label, read in datasets.items():
@@ -93,9 +94,9 @@ def _each(options: Options, sources: list[Source]) -> FitResults:
     written = [
         said for own in outcomes.values() if not isinstance(own, str) for said in own.written
     ]
-    results = FitResults(model=options.model, by=by, outcomes=outcomes, written=tuple(written))
+    results = FitResults(model=options.model, by=by, outcomes=outcomes)
     results.require_some()
-    return results
+    return replace(results, written=(*written, *write_overview(results, options)))
 
 
 def _lent_starts(problems: dict[str, Problem], options: Options) -> dict[str, Start]:
@@ -176,7 +177,8 @@ def _finished(result: FitResult) -> FitResult:
             result.places, result.problem, result.solved, known, result.draws, options.level
         )
         result = replace(result, predictions=found)
-    if options.report is None and options.plots is None and options.save is None:
+    result = replace(result, notes=(*result.notes, *lost_on_log_axes(result.columns, options)))
+    if all(own is None for own in (options.report, options.plots, options.save, options.table)):
         return result
     with progress("Writing"):
         return replace(result, written=tuple(write_outputs(result)))

@@ -1,16 +1,18 @@
 """What a fit shows first: the numbers to quote, the table, and how the data were read."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bothways.comparison.wording import chain_warning, verdict_fact
+from bothways.fitting.versus import ROLES
 from bothways.results import Block, Estimate, Fact, Heading, Quotes, SideBySide, Table, facts
 from bothways.results.differences import why_they_differ
 from bothways.results.quoting import quoted, quotes
-from bothways.results.rounding import counted, listed, percent
+from bothways.results.rounding import counted, listed, percent, plain
 from bothways.results.selection import choose
-from bothways.results.side_by_side import Source, parts_of, side_by_side
+from bothways.results.side_by_side import DOUBT, Source, parts_of, side_by_side
 
 if TYPE_CHECKING:
     from bothways.fitting.result import FitResult
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 # If the likelihood reaches this much farther on one side, one ± error misleads.
 LOPSIDED = 1.5
 MOST_CORRELATIONS = 9
+MOST_ON_A_FIGURE = 12
 EXACT_BUT_BAD_CHAINS = (
     "the sampler's chains cannot be trusted. The table has the exact posterior, but anything made "
     "from the draws, such as a figure or a prediction, may be wrong."
@@ -54,6 +57,21 @@ def lead(result: "FitResult") -> list[Block]:
         meaning,
         Quotes([line for part in parts_of(estimate, names) for line in quotes(part, result.level)]),
     ]
+
+
+def on_the_figure(result: "FitResult") -> tuple[tuple[str, ...], ...]:
+    """The model, the numbers to quote and the test of the fit, as lines in parts."""
+    fit, said = result.least_squares, lead(result)
+    numbers = [line for own in said if isinstance(own, Quotes) for line in own.lines]
+    # What is shared or derived comes before each group's own.
+    numbers = sorted(numbers, key=lambda line: "[" in line)[:MOST_ON_A_FIGURE]
+    more = int(np.isfinite(result.frequentist.value).sum()) - len(numbers)
+    numbers += [f"and {more:,} more"] * (more > 0)
+    rest = [f"errors at {percent(result.level)} confidence"] * bool(numbers)
+    if fit.chi2 is not None and fit.p_value is not None:
+        rest[:0] = [f"χ²/dof = {_chi2_per_dof(fit.chi2, fit.dof)}", f"p = {plain(fit.p_value, 2)}"]
+    alarms = [[f"{own.label}: {own.text}"] for own in said if isinstance(own, Fact) and own.alarm]
+    return tuple(tuple(line) for line in ([result.title], *alarms, numbers, rest) if line)
 
 
 def table_of(result: "FitResult") -> SideBySide:
@@ -99,10 +117,10 @@ def _inputs(result: "FitResult") -> list[Fact]:
 def remarks(result: "FitResult") -> list[Fact]:
     fit, comparison = result.least_squares, result.comparison
     said = [own for own in lead(result) if isinstance(own, Fact) and own.label != "To quote"]
-    left_out = result.columns.selection.notes[1:]
+    left_out, choice = result.columns.selection.notes[1:], result.columns.choice
     said += [
         Fact("Data", note)
-        for note in (*left_out, *result.columns.choice.notes, *result.problem.notes)
+        for note in (*left_out, *choice.notes, *choice.hints, *result.problem.notes)
     ]
     said += [own for own in _inputs(result) if own.label != "Data"]
     if result.posterior is not None:
@@ -169,3 +187,40 @@ def _lopsided(result: "FitResult", names: list[str]) -> list[Fact]:
                 said.append(f"{name} = {quoted(value, *ends)}")
     text = f"the likelihood is lopsided, so ± is rough. Its profile gives {'; '.join(said)}."
     return [Fact("Caution", text)] if said else []
+
+
+def table_of_fits(fits: Mapping[str, "FitResult"], by: str, *, bayesian: bool) -> Table:
+    """A row for each fit, with one school's numbers to quote."""
+    rows = {}
+    for label, own in fits.items():
+        fit, estimate = own.least_squares, own.bayesian if bayesian else own.frequentist
+        doubt = f" {DOUBT}" * (bayesian and own.has_doubtful_posterior)
+        cells = {} if estimate is None else _cells(estimate, own.level, doubt)
+        if bayesian:
+            rows[label] = cells | {" verdict": own.verdict or ""}
+            continue
+        cells = {" n": f"{own.n:,}"} | cells
+        if fit.chi2 is not None and fit.p_value is not None:
+            cells |= {" χ²/dof": _chi2_per_dof(fit.chi2, fit.dof), " p": plain(fit.p_value, 2)}
+        elif fit.noise_sd is not None:
+            cells[" noise"] = plain(fit.noise_sd, 3)
+        if own.versus is not None:
+            cells[f" {own.versus.statistic} of rival"] = plain(own.versus.gain, 4)
+            cells[f" p if {ROLES[own.versus.null]} is true"] = own.versus.cell()
+        rows[label] = cells
+    names = dict.fromkeys(name for own in rows.values() for name, cell in own.items() if cell)
+    body = [[label, *(own.get(name, "") for name in names)] for label, own in rows.items()]
+    # A parameter may be called n or p too.
+    heads = [
+        f"{own[1:]} of the fit" if own[0] == " " and own[1:] in names else own for own in names
+    ]
+    return Table([by, *map(str.strip, heads)], body)
+
+
+def _cells(estimate: Estimate, level: float, doubt: str) -> dict[str, str]:
+    columns = zip(estimate.names, estimate.value, estimate.interval(level), strict=True)
+    return {name: quoted(value, *ends) + doubt for name, value, ends in columns}
+
+
+def _chi2_per_dof(chi2: float, dof: int) -> str:
+    return f"{plain(chi2, max(4, len(str(dof)) + 1))}/{dof}"

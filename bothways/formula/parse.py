@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Literal
@@ -85,6 +86,14 @@ def constant(text: str, what: str) -> float:
     if not isinstance(tree, float):
         raise InputError(f"{what} must be a number, but it is {text!r}")
     return tree
+
+
+def as_written(name: str) -> str:
+    """A column's name as a formula must have it: in backticks, unless it is one free word."""
+    with suppress(InputError):
+        if parse(name) == name:
+            return name
+    return f"`{name}`"
 
 
 def with_offset(text: str, name: str, offset: float) -> str:

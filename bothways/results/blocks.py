@@ -1,7 +1,7 @@
 """The parts that a result is shown in. They hold words only, and are never read back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 type School = Literal["frequentist", "bayesian", ""]
@@ -49,3 +49,14 @@ class Table:
 
 
 type Block = Heading | Fact | Code | Quotes | Table | str
+
+
+def reworded(blocks: Sequence[Block], wording: Callable[[str], str]) -> list[Block]:
+    """With `wording` applied to the sentences, and not to names, numbers or code."""
+
+    def one(block: Block) -> Block:
+        if isinstance(block, Fact):
+            return replace(block, text=wording(block.text))
+        return wording(block) if isinstance(block, str) else block
+
+    return list(map(one, blocks))

@@ -90,22 +90,25 @@ def components(sample: Sample, fit: LeastSquares, x: Array) -> dict[str, Array]:
     return dict(zip(named, parts, strict=True))
 
 
-def histogram_of(sample: Sample, fit: LeastSquares) -> Histogram:
+def histogram_of(sample: Sample, fit: LeastSquares, edges: Array | None = None) -> Histogram:
     events, n = sample.events, len(sample.x)
-    low = events.low if np.isfinite(events.low) else sample.x.min()
-    high = events.high if np.isfinite(events.high) else sample.x.max()
-    # Freedman and Diaconis's rule follows a narrow peak, and the square root a broad one.
-    spread = float(np.diff(np.quantile(sample.x[:: n // 10_000 + 1], [0.25, 0.75]))[0])
-    wanted = max(np.sqrt(n), (high - low) * n ** (1 / 3) / (2 * spread) if spread else 0)
-    edges = np.linspace(
-        low, high, (events.bins or int(np.clip(wanted, FEWEST_BINS, MOST_BINS))) + 1
-    )
+    edges = _even_bins(sample) if edges is None else edges
     counts = np.histogram(sample.x, edges)[0].astype(float)
     if not np.isfinite(fit.value).all():
         return Histogram(edges, counts, counts * np.nan, np.zeros((len(counts), 0)))
     density, scale = _density(sample, fit), 1 if events.extended else n
     expected, slopes = density.in_bins(density.areas(fit.value), edges)
     return Histogram(edges, counts, scale * expected, scale * slopes)
+
+
+def _even_bins(sample: Sample) -> Array:
+    events, n = sample.events, len(sample.x)
+    low = events.low if np.isfinite(events.low) else sample.x.min()
+    high = events.high if np.isfinite(events.high) else sample.x.max()
+    # Freedman and Diaconis's rule follows a narrow peak, and the square root a broad one.
+    spread = float(np.diff(np.quantile(sample.x[:: n // 10_000 + 1], [0.25, 0.75]))[0])
+    wanted = max(np.sqrt(n), (high - low) * n ** (1 / 3) / (2 * spread) if spread else 0)
+    return np.linspace(low, high, (events.bins or int(np.clip(wanted, FEWEST_BINS, MOST_BINS))) + 1)
 
 
 def _density(sample: Sample, fit: LeastSquares) -> Density:

@@ -1,7 +1,8 @@
 """All that a lesson imports besides `bothways` itself.
 
-The modules `page`, `bench` and `own_data` make its widgets and displays, and `course` lists the
-lessons. The functions are studies that follow a slider, slices, faulty draws, and rounding.
+The modules `page` and `bench` make its widgets and displays, `own_file`, `form` and `own_data` do
+so for a student's own file, and `course` lists the lessons.
+The functions are studies that follow a slider, slices, faulty draws, and rounding.
 """
 
 from importlib import import_module
@@ -26,7 +27,7 @@ _HOMES = {
     "with_error": "results.rounding",
 }
 
-__all__ = ["bench", "course", "own_data", "page"]
+__all__ = ["bench", "course", "form", "own_data", "own_file", "page"]
 __all__ += list(_HOMES)
 
 

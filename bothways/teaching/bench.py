@@ -45,19 +45,21 @@ class Bench:
     """What the last press showed, and the settings that it was made with."""
 
     button: str = "the green button"
-    shown: mo.Html | None = None
+    parts: Sequence[Any] = ()
     settings: Any = None
 
     def show(self, pressed: bool, settings: Any, work: Callable[[], Sequence[Any]]) -> mo.Html:
         if pressed:
-            self.shown, self.settings = _run(work), settings
-        if self.shown is None:
+            self.parts, self.settings = _run(work), settings
+        if not self.parts:
             where = f"Press {self.button} above, and its result will appear here."
             return page.note("waiting", "Nothing has been run yet.", where, FIRST_TIME)
         if settings == self.settings:
-            return self.shown
+            return mo.vstack(self.parts)
         why = "The settings have changed since this was run. Press the button again."
-        faded = mo.Html(f'<div class="lesson-stale">{self.shown.text}</div>')
+        # A file that was saved now would not show that it is stale.
+        kept = mo.vstack([own for own in self.parts if not isinstance(own, mo.download)])
+        faded = mo.Html(f'<div class="lesson-stale">{kept.text}</div>')
         return mo.vstack([page.note("stale", "Stale.", why), faded])
 
 
@@ -87,7 +89,7 @@ def reported(comparison: Any, draw: Drawing) -> list[mo.Html]:
     ]
 
 
-def _run(work: Callable[[], Sequence[Any]]) -> mo.Html:
+def _run(work: Callable[[], Sequence[Any]]) -> list[Any]:
     began, hint = time.perf_counter(), None if "pymc" in sys.modules else FIRST_TIME
     # On a phone the spinner is a screen below the button.
     mo.status.toast("Started", "The result will appear further down the page.")
@@ -95,6 +97,6 @@ def _run(work: Callable[[], Sequence[Any]]) -> mo.Html:
         try:
             parts = work()
         except bw.InputError as error:
-            return page.note("refusal", "That could not be run:", f"{error}.")
+            return [page.note("refusal", "That could not be run:", f"{error}.")]
     took = mo.Html(f"<small>This run took {time.perf_counter() - began:.1f} s.</small>")
-    return mo.vstack([*parts, took])
+    return [*parts, took]

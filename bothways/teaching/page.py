@@ -4,7 +4,7 @@ import inspect
 import math
 import re
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from html import escape
 from importlib.resources import files
 from typing import Any
@@ -28,6 +28,11 @@ CONTROLS = (
     "display:grid; grid-template-columns:repeat(auto-fit, minmax(108px, 1fr)); gap:0.5rem 1.6rem;"
     "padding:0.6rem 1rem; border-radius:8px; border:1px solid #8884;"
     "--text-xs:0.95rem; --muted-foreground:var(--foreground)"
+)
+FOLD = "cursor:pointer; color:#0072b2"
+FOLDED = (
+    "display:grid; grid-template-columns:repeat(auto-fill, minmax(max(108px, 20%), 1fr));"
+    "gap:0.5rem 1.6rem; padding:0.4rem 0"
 )
 
 
@@ -76,13 +81,32 @@ def choice(
     )
 
 
-def controls(**widgets: Any) -> mo.ui.batch:
-    """Widgets in a row. Its `value` maps their names to their values."""
-    places = "".join(
-        f'<div data-control="{name}" style="{_room(widget)}">{{{name}}}</div>'
-        for name, widget in widgets.items()
-    )
-    return mo.Html(f'<div style="{CONTROLS}">{places}</div>').batch(**widgets)
+def controls(
+    folds: Mapping[str, Mapping[str, Any]] | None = None,
+    filled: Collection[str] = (),
+    /,
+    **widgets: Any,
+) -> mo.ui.batch:
+    """Widgets in a row, and more in `folds` by title. Its `value` maps their names to their values.
+
+    A fold starts open if it has one of the widgets named in `filled`, so that no setting is hidden.
+    """
+
+    def places(some: Mapping[str, Any]) -> str:
+        return "".join(
+            f'<div data-control="{name}" style="{_room(name, widget)}">{{{name}}}</div>'
+            for name, widget in some.items()
+        )
+
+    shown = places(widgets)
+    for title, some in (folds or {}).items():
+        state = "open" * any(name in filled for name in some)
+        shown += (
+            f'<details {state} style="grid-column:1 / -1"><summary style="{FOLD}">{escape(title)}'
+            f'</summary><div style="{FOLDED}">{places(some)}</div></details>'
+        )
+        widgets |= some
+    return mo.Html(f'<div style="{CONTROLS}">{shown}</div>').batch(**widgets)
 
 
 def beside(widgets: Any, *buttons: mo.ui.run_button) -> mo.Html:
@@ -94,9 +118,11 @@ def beside(widgets: Any, *buttons: mo.ui.run_button) -> mo.Html:
     )
 
 
-def _room(widget: Any) -> str:
-    if isinstance(widget, mo.ui.text):
+def _room(name: str, widget: Any) -> str:
+    if name == "formula":
         return "grid-column:1 / -1"
+    if isinstance(widget, mo.ui.text | mo.ui.checkbox):
+        return "grid-column:span 2; align-self:end"
     wide = isinstance(widget, mo.ui.dropdown) and max(map(len, widget.options)) > LONGEST_CHOICE
     return "max-width:26rem" + "; grid-column:span 2" * wide
 

@@ -96,7 +96,7 @@ def faults_at(tab, width):
     tab.set_viewport_size({"width": width, "height": 800})
     # marimo builds its widgets and formulas anew when the window crosses a certain width.
     tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    tab.locator("[data-control]").last.wait_for()
+    tab.locator("[data-control]:visible").last.wait_for()
     tab.wait_for_function(TYPESET)
     tab.evaluate("document.querySelectorAll('details').forEach(own => own.open = true)")
     return tab.evaluate(LAYOUT_FAULTS)
@@ -213,6 +213,13 @@ def test_a_student_uploads_a_file_types_a_formula_and_gets_a_report(server, tab,
     with tab.expect_download() as download:
         tab.get_by_text("Download the report").click()
     assert "start + speed*t" in download.value.path().read_text(encoding="utf-8")
+    tab.get_by_text("Derive a quantity").locator("visible=true").click()
+    derived = tab.locator("[data-control=derive] input")
+    derived.fill("pace=1/speed")
+    derived.press("Enter")
+    tab.get_by_role("cell", name="pace").wait_for()
+    tab.get_by_text("Stale.").wait_for()
+    assert tab.get_by_text("Download the").count() == 0
 
 
 def test_what_a_student_typed_outlives_other_changes(server, tab, tmp_path):
@@ -221,7 +228,7 @@ def test_what_a_student_typed_outlives_other_changes(server, tab, tmp_path):
         box.press("Enter")
 
     tab.goto(server[1].replace("prior", "data"))
-    formula, priors = tab.locator("[data-control=formula] input"), tab.get_by_label("priors, such")
+    formula, priors = tab.locator("[data-control=formula] input"), tab.get_by_label("priors, if")
     enter(priors, "k=Normal(0.4,0.3)")
     enter(formula, "A*exp(-k*x)+floor")
     tab.get_by_role("cell", name="floor").wait_for()

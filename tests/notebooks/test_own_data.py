@@ -1,12 +1,19 @@
 """The lesson on a student's own file."""
 
+import io
+import re
 from types import SimpleNamespace
 
+import marimo as mo
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import curve_fit
 
+from bothways.fitting.options import OPTIONS, flag
+from bothways.teaching import bench, form
 from bothways.teaching import own_data as own
+from bothways.teaching.own_file import opened
 
 LINE = "t;<b>volts</b>;dy\n0;1,1;0,5\n1;2,9;0,5\n2;4,9;0,5\n3;7,1;0,5\n"
 
@@ -17,9 +24,7 @@ def uploaded(text, name="lab.csv"):
 
 def test_the_simulated_decay_both_ways(lesson):
     page = lesson("data", press=True)
-    time, signal, error = np.loadtxt(
-        own.opened(None, None).content.splitlines()[1:], delimiter=","
-    ).T
+    time, signal, error = np.loadtxt(opened(None, None).content.splitlines()[1:], delimiter=",").T
     value, cov = curve_fit(
         lambda t, a, tau, c: a * np.exp(-t / tau) + c,
         time,
@@ -31,7 +36,7 @@ def test_the_simulated_decay_both_ways(lesson):
     assert page.numbers("tau")[:2] == pytest.approx(expected, abs=2e-4)
     assert page.numbers("tau", -1)[4:6] == pytest.approx(expected, abs=0.02)
     assert page.verdicts == ["agree"]
-    assert "There is no exact posterior to compare" in page.text
+    assert "flat over the peak" in page.text
     assert "mean = A * pt.exp(-x / tau) + c" in page.text
     assert "Download the report" in page.markup
 
@@ -54,7 +59,7 @@ def test_an_uploaded_file_is_fitted_and_its_names_stay_text(lesson):
     assert "<i>" not in page.markup
 
 
-@pytest.mark.parametrize("text", ["", "just some words", "x\n1\n2\n3\n"])
+@pytest.mark.parametrize("text", ["", "just some words", "a,b\nc,d\ne,f\n"])
 def test_an_unusable_file_gets_a_sentence(lesson, text):
     page = lesson("data", given=uploaded(text))
     assert "This file cannot be used." in page.text
@@ -78,17 +83,15 @@ def test_with_no_prior_the_peak_is_sampled(lesson):
 
 
 def test_what_was_typed_outlives_a_new_formula_and_a_corrected_file():
-    entered, file = own.Entered(), own.opened("lab.csv", LINE.encode())
+    entered, file = form.Entered(), opened("lab.csv", LINE.encode())
     typed = {"formula": "a*exp(b*x)", "errors": ["unknown"]}
-    own.controls(file, entered)._update(typed)
-    own.priors(None, entered)._update("b=Normal(0.5,0.2)")
+    form.controls(file, entered)._update(typed)
+    entered.box("prior")._update("b=Normal(0.5,0.2)")
 
-    corrected = own.opened("lab 2.csv", LINE.replace("7,1", "7,3").encode())
-    choices = own.controls(corrected, entered).value
+    corrected = opened("lab 2.csv", LINE.replace("7,1", "7,3").encode())
+    choices = form.controls(corrected, entered).value
     assert (choices["formula"], choices["errors"]) == ("a*exp(b*x)", {})
-    result, _ = own.fitted(corrected, choices | {"formula": "a*exp(b*x)+c"})
-    assert own.priors(result, entered).value == "b=Normal(0.5,0.2)"
-    assert own.priors(result, own.Entered()).value not in ("", "b=Normal(0.5,0.2)")
+    assert entered.box("prior").value == "b=Normal(0.5,0.2)"
 
 
 @pytest.mark.parametrize(
@@ -100,6 +103,100 @@ def test_what_was_typed_outlives_a_new_formula_and_a_corrected_file():
     ],
 )
 def test_only_the_error_on_y_is_preselected(column, expected):
-    file = own.opened("lab.csv", f"Time (s),U (V),{column}\n0,1,2\n1,2,2\n2,4,2\n".encode())
-    chosen = own.controls(file, own.Entered()).value["errors"]
+    file = opened("lab.csv", f"Time (s),U (V),{column}\n0,1,2\n1,2,2\n2,4,2\n".encode())
+    chosen = form.controls(file, form.Entered()).value["errors"]
     assert chosen == ({"sigma": column} if expected else {})
+
+
+DECAY = b"t,U\n0,4.02\n1,2.79\n2,2.15\n3,1.63\n5,1.27\n8,1.03\n"
+PENDULUM = b"L,T\n0.2,0.888\n0.4,1.268\n0.6,1.548\n0.8,1.796\n1.0,2.007\n1.2,2.197\n"
+SWINGS = b"n,t\n5,10.03\n10,20.08\n15,30.08\n20,40.08\n25,50.13\n30,60.13\n35,70.22\n40,80.31\n"
+EVENTS = b"t\n0.4\n0.7\n1.1\n1.3\n1.9\n2.2\n2.8\n3.5\n4.6\n"
+USUAL = {"formula": "A*exp(-t/tau)+c", "sigma": "0.05"}
+
+
+def shown(content, events=False, **typed):
+    """The words beneath the controls, once this has been typed into them."""
+    file = opened("lab.csv", content, events)
+    controls = form.controls(file)
+    assert set(typed) <= set(controls.value)
+    markup = own.fitted(file, controls.value | typed).text
+    return re.sub(r"(?s)<style>.*?</style>|<[^>]*>", "", markup)
+
+
+@pytest.mark.parametrize(
+    ("content", "typed", "expected"),
+    [
+        (DECAY, USUAL | {"derive": "half=tau*log(2), k=1/tau"}, "half = 1.388 ± 0.072"),
+        (DECAY, USUAL | {"x_sigma": "0.1"}, "tau = 2.02 ± 0.17"),
+        (DECAY, USUAL | {"versus": "A*exp(-t/tau)"}, "Δχ² = 162.704"),
+        (DECAY, USUAL | {"where": "t>0.2", "exclude": "5"}, "Used 4 rows"),
+        (DECAY, USUAL | {"sigma": "3%", "errors": {"poisson": True}}, "3% on each y"),
+        (DECAY, USUAL | {"log_x": True}, "With “log x axis” the figure cannot show row 2"),
+        (
+            PENDULUM,
+            {"y_typed": "T^2", "sigma": "0.005", "derive": "g=4*pi^2/b"},
+            "g = 9.764 ± 0.043",
+        ),
+        (
+            SWINGS,
+            {"formula": "n*2*pi*sqrt(L/g)", "sigma": "0.05", "measured": "L=1+-0.01"},
+            "g = 9.810 ± 0.098",
+        ),
+        (EVENTS, {"events": True, "range": "0.3:5"}, "tau = 3.0 +9.3 -1.3"),
+        (EVENTS, {"x_typed": "row-2"}, "b = 0.492"),
+        (DECAY, {"formula": "mx+c"}, "Check the formula. mx is read as one name"),
+        (DECAY, {"formula": "A*exp(-kt)"}, "for a product, write k*t"),
+    ],
+)
+def test_the_tasks_of_a_first_lab_course(content, typed, expected):
+    assert expected in shown(content, **typed)
+
+
+@pytest.mark.parametrize(
+    ("content", "typed", "control"),
+    [
+        (DECAY, {"x_sigma": "0.1"}, "“errors on x” needs the error on y too: add “errors on y”"),
+        (DECAY, {"where": "t"}, "“use rows where” needs a comparison"),
+        (DECAY, {"exclude": "first"}, "“leave out rows” takes row numbers"),
+        (DECAY, {"derive": "g=b*L"}, "Give a constant with “fixed values”"),
+        (DECAY, {"sigma": "-1"}, "“errors on y” must be positive"),
+        (b"x,y\n1,2\n2,4\n3,6\n4,8\n", {}, "Give “errors on y”"),
+        (DECAY + b"9,1\n10,1\n11,3\n", USUAL, "“leave out rows” or use “robust fit”"),
+        (EVENTS, {"events": True}, "needs “range”"),
+    ],
+)
+def test_messages_name_the_pages_controls(content, typed, control):
+    said = shown(content, **typed)
+    assert control in said
+    assert "--" not in said
+
+
+def test_no_flag_reaches_the_page_and_a_formula_is_left_alone():
+    for name in OPTIONS:
+        assert "--" not in form.in_own_words(f"Try {flag(name)}.")
+    assert form.in_own_words("It moved. --no-search keeps to the start.") == "It moved."
+    assert form.in_own_words('a--x in column "--y"') == 'a--x in column "--y"'
+
+
+def test_a_workbook_has_a_sheet_picker():
+    with pd.ExcelWriter(book := io.BytesIO()) as writer:
+        pd.DataFrame({"about": ["our group"]}).to_excel(writer, sheet_name="cover", index=False)
+        for title, slope in ("Monday", 2), ("Tuesday", 3):
+            table = pd.DataFrame({"Time (s)": [1, 2, 3], "U": [slope, 2 * slope, 3 * slope]})
+            table.to_excel(writer, sheet_name=title, index=False)
+    reading = form.reading(book.getvalue(), form.Entered())
+    assert list(reading["sheet"].options) == ["Monday", "Tuesday"]
+    file = opened("lab.xlsx", book.getvalue(), **reading.value | {"sheet": "Tuesday"})
+    assert "`Time (s)` and U" in own.preview(file).text
+    assert "3.000" in own.fitted(file, form.controls(file).value | {"sigma": "0.1"}).text
+    assert "sheet" not in form.reading(DECAY, form.Entered()).value
+
+
+def test_a_stale_report_is_not_offered():
+    kept, parts = bench.Bench(), ["the result", mo.download(b"old", "report.html")]
+    assert "report.html" in kept.show(True, "before", lambda: parts).text
+    stale = kept.show(False, "after", list).text
+    assert "the result" in stale
+    assert "report.html" not in stale
+    assert "report.html" in kept.show(False, "before", list).text

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bothways import plots
+from bothways.results.rounding import percent
 
 if TYPE_CHECKING:
     from bothways.fitting.result import FitResult
@@ -30,7 +31,7 @@ def narrow_figures_of(result: "FitResult") -> dict[str, Figure]:
     drawn: dict[str, Any] = {}
     if np.isfinite(result.fitted).all():
         axes = plots.new_axes(2, size=(NARROW, 4.8), sharex=True, height_ratios=(3, 1.2))
-        drawn["fit"] = plots.fit(result, axes=axes)
+        drawn["fit"] = plots.fit(result, summary=False, axes=axes)
     else:
         drawn["fit"] = plots.band(result, ax=plots.new_axes(size=(NARROW, NARROW)))
     if "posterior" in result.figures and result.posterior is not None:
@@ -40,6 +41,39 @@ def narrow_figures_of(result: "FitResult") -> dict[str, Figure]:
     if "contours" in result.figures:
         drawn["contours"] = _contours(result, plots.new_axes(size=(NARROW, 4.6)))
     return {name: axes.figure for name, axes in drawn.items()}
+
+
+def caption_of(result: "FitResult") -> str:
+    """What the figure `fit` shows."""
+    curve, data = result.problem.curve, result.fitted_data
+    parts = list(data.groups.values()) or [data]
+    shown = "A histogram of the events" if curve.events else "The data"
+    if not np.isfinite(data.fitted).all():
+        return f"{shown}. There is no fit to draw."
+    has_band = any(own.prediction is not None for own in parts)
+    by_likelihood = curve.events or curve.poisson or curve.robust
+    fit = f"the {'maximum-likelihood' if by_likelihood else 'least-squares'} fit"
+    said = [f"{shown} and {fit}."]
+    if curve.events and not curve.events.bins:
+        said.append("The fit uses each event's own value, and not these bins.")
+    if has_band:
+        said.append(
+            f"Any band is the curve's own {percent(result.level)} interval at each place, to first "
+            "order and with the parameters' correlations included."
+        )
+    elif data.along_x:
+        said.append("The formula has other columns too, so the fit is marked at each row.")
+    else:
+        said.append("The formula has several columns, so the data are drawn against the fit.")
+    below = "the residuals" if data.sigma is None else "the pulls: data − fit, over its error"
+    if curve.events:
+        below = "the pulls: how many Poisson errors each bin is from the fit, by its deviance"
+    said.append(f"Below are {below}." + " The strip spans ±1." * (data.sigma is not None))
+    if any(own.left_out is not None and len(own.left_out[0]) for own in parts) and data.along_x:
+        said.append("Faint points were left out of the fit.")
+    if result.outlying_rows:
+        said.append("Rings mark the outliers.")
+    return " ".join(said)
 
 
 def _posterior(result: "FitResult") -> Any:

@@ -3,7 +3,9 @@
 import base64
 import io
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
@@ -14,9 +16,10 @@ from matplotlib.figure import Figure
 
 from bothways.fitting import summary
 from bothways.fitting.expressions import ROW
-from bothways.fitting.report.figures import narrow_figures_of
+from bothways.fitting.report.figures import caption_of, narrow_figures_of
 from bothways.formula.tree import GROUP
 from bothways.results import Block, Table
+from bothways.results.blocks import reworded
 from bothways.results.display import as_html, printable
 from bothways.results.rounding import percent, plain, to_error
 
@@ -26,7 +29,8 @@ if TYPE_CHECKING:
 MAX_ROWS_LISTED = 100
 
 
-def page_of(result: "FitResult") -> str:
+def page_of(result: "FitResult", wording: Callable[[str], str] = str) -> str:
+    """`wording` is applied to each sentence of the result."""
     environment = Environment(
         loader=PackageLoader("bothways.fitting.report", "."),
         autoescape=True,
@@ -34,12 +38,13 @@ def page_of(result: "FitResult") -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"shown": _shown, "printable": printable}
+    environment.filters |= {"shown": partial(_shown, wording=wording), "printable": printable}
     return environment.get_template("page.html.jinja").render(
         result=_without_folders(result),
         lead=summary.lead(result),
         estimates=[*result.answers(), *summary.correlations(result.least_squares)],
         has_curve=bool(np.isfinite(result.fitted).all()),
+        caption=caption_of(result),
         level=percent(result.level),
         figures={name: _embedded(figure) for name, figure in result.figures.items()},
         narrow={name: _embedded(figure) for name, figure in narrow_figures_of(result).items()},
@@ -49,9 +54,9 @@ def page_of(result: "FitResult") -> str:
     )
 
 
-def _shown(blocks: list[Block]) -> Markup:
+def _shown(blocks: list[Block], wording: Callable[[str], str]) -> Markup:
     """`as_html` escapes every cell and sentence."""
-    return Markup(as_html(blocks))
+    return Markup(as_html(reworded(blocks, wording)))
 
 
 def _embedded(figure: Figure) -> str:

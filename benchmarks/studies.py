@@ -32,7 +32,7 @@ def minuit_for(case: Case) -> tuple[Minuit, Any]:
     data = case.draw(np.random.default_rng(0)).astype(float)
     minuit = Minuit(lambda a: case.cost(a, data), list(case.truth.values()))
     minuit.errordef, minuit.strategy = Minuit.LIKELIHOOD, 0
-    minuit.limits = case.limits or [None] * len(case.truth)
+    minuit.limits = case.limits or [(None, None)] * len(case.truth)
     return minuit, data
 
 

@@ -41,10 +41,13 @@ def rank_models(
     """
     if not isinstance(models, Mapping) or len(models) < 2:
         raise InputError('models must map at least two names to models, as in {"line": model, …}')
-    if unknown := [name for name in start or {} if name not in models]:
-        raise InputError(f"start must map models' names to their starts, but it has {unknown[0]!r}")
+    if not isinstance(start, Mapping | None) or not set(start or ()) <= set(models):
+        raise InputError(f"start must map the models' names to their starts, but it is {start!r}")
+    if not isinstance(potentials, Mapping | None):
+        raise InputError(f"potentials must map Potentials' names to roles, not be {potentials!r}")
     each: dict[str, Integrand] = {}
-    for (name, model), rng in zip(models.items(), random_generator(seed).spawn(len(models))):  # noqa: B905
+    streams = random_generator(seed).spawn(len(models))
+    for (name, model), rng in zip(models.items(), streams, strict=True):
         each[str(name)] = own = Integrand(model, None, rng, (start or {}).get(name))
         own.potentials = roles_in(model, potentials)
     data = {name: _data_of(name, own) for name, own in each.items()}

@@ -115,7 +115,11 @@ def ratio_of(
     null = {_by_position(full, name): value for name, value in null.items()}
     derived = {name: value for name, value in null.items() if full.owner_of(name) is not full}
     own = {name: value for name, value in null.items() if name not in derived}
-    held = fit(fixed=own) if own else full
+    elements_of(full, own)  # refuses what is no number, or has the wrong length
+    try:
+        held = fit(fixed=own) if own else full
+    except InputError as error:
+        raise InputError(f"under the hypothesis, {error}") from None
     if "not_converged" in full.raised | held.raised:
         raise InputError("there is no likelihood ratio, since a fit found no finite optimum")
     ratio = LikelihoodRatio(

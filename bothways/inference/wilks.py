@@ -59,8 +59,9 @@ def doubt_about(full: Fit, held: Fit, derived: tuple[View, Rows] | None) -> str:
 
 
 def _step(fit: Fit) -> float:
-    """How far the estimates move, in errors, if one count goes up or down by one."""
+    """How far an estimate typically moves, in its error, if one count goes up or down by one."""
     density, state, steps = fit.optimum.density, fit.optimum.state, []
+    directions = state.basis[0, state.sd[0] > 0] / state.sd[0, state.sd[0] > 0, None]
     for rv, value in density.graphs.observed.items():
         if rv.dtype.startswith("float"):
             continue
@@ -71,5 +72,6 @@ def _step(fit: Fit) -> float:
         stack[rows, np.tile(places, 2)] += np.repeat([1, -1], len(places)).astype(stack.dtype)
         moved = density.on({value: stack.reshape(len(rows), *counts.shape)})
         cost, slope = moved(np.repeat(state.point, len(rows), axis=0), rows)
-        steps += list(np.linalg.norm(slope[np.isfinite(cost)] @ state.basis[0], axis=1))
-    return max(steps, default=np.inf)
+        shifts = slope[np.isfinite(cost)] @ state.basis[0] @ directions.T
+        steps += list(np.abs(shifts).max(axis=1, initial=0))
+    return float(np.sqrt(np.mean(np.square(steps)))) if steps else np.inf

@@ -136,7 +136,8 @@ class HypothesisTest(Result):
         if self.widths is None:
             raise InputError(" ".join(["there is no Bayes factor.", *self.bayesian.notes]))
         given = np.ravel(widths)
-        if given.dtype.kind not in "iuf" or not (np.isfinite(given) & (given > 0)).all():
+        is_real = given.size and given.dtype.kind in "iuf"
+        if not is_real or not (np.isfinite(given) & (given > 0)).all():
             raise InputError(f"widths must be positive numbers, but they are {widths!r}")
         return self.widths(self.bayesian, given.astype(float))
 

@@ -207,3 +207,31 @@ def test_models_of_other_data_are_not_ranked(other):
 def test_a_bad_null_is_refused(null, message):
     with pytest.raises(bw.InputError, match=message):
         bw.hypothesis_test(line_l(), null)
+
+
+def test_a_change_point_that_vanishes_is_simulated_and_summed_over():
+    counts = np.array([1, 2, 0, 3, 1, 2, 4, 1, 2, 5, 2, 4, 1, 6, 3, 4])
+    with pm.Model() as model:
+        k = pm.DiscreteUniform("k", 1, 15)
+        early, late = pm.Gamma("early", 1, 1), pm.Gamma("late", 1, 1)
+        pm.Deterministic("drop", early - late)
+        pm.Poisson("counts", pm.math.switch(np.arange(16) < k, early, late), observed=counts)
+
+    def gain(rows):
+        before, total, k = rows.cumsum(axis=1)[:, :-1], rows.sum(axis=1), np.arange(1, 16)
+        after = total[:, None] - before
+        split = special.xlogy(before, before / k) + special.xlogy(after, after / (16 - k))
+        return split.max(axis=1) - special.xlogy(total, total / 16)
+
+    def chance(own, rate=1):
+        """Under an exponential prior, but for the factorials, which cancel."""
+        return rate * special.gamma(own.sum() + 1) / (len(own) + float(rate)) ** (own.sum() + 1)
+
+    test = bw.hypothesis_test(model, {"drop": 0}, seed=1)
+    drawn = np.random.default_rng(1).poisson(counts.mean(), (50_000, 16))
+    assert abs(test.p_value - np.mean(gain(drawn) > gain(counts[None]) - 1e-9)) < 4 * test.error
+    whole = np.mean([chance(counts[:k]) * chance(counts[k:]) for k in range(1, 16)])
+    assert test.bayes_factor == pytest.approx(whole / chance(counts, 2), rel=1e-5)
+    bridged = bw.evidence(model, method="bridge", seed=1)
+    expected = np.log(whole) - special.gammaln(counts + 1).sum()
+    assert abs(bridged.log_evidence - expected) < 4 * bridged.error < 0.1

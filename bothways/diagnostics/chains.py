@@ -69,7 +69,7 @@ def diagnose(draws: Any, names: Sequence[str] | None = None) -> Diagnostics:
     def among(where: Any) -> str:
         return listed([name for name, hit in zip(read.names, where, strict=True) if hit])
 
-    problems, remarks = [], []
+    problems, remarks = list[str](), list[str]()
     if not finite.all():
         problems.append(f"Some draws of {among(~finite)} are NaN or infinite.")
     if length < SHORTEST_CHAIN:
@@ -137,7 +137,7 @@ def _rank_scores(series: Array) -> Array:
     edges = np.flatnonzero(is_edge)
     half_ranks = np.repeat(edges[:-1] + edges[1:], np.diff(edges)).reshape(-1, count)
     ordered[order] = _scores_by_half_rank(count).take(half_ranks - (2 * firsts + 1)).ravel()
-    return ordered.reshape(series.shape)
+    return np.asarray(ordered.reshape(series.shape))
 
 
 @lru_cache(maxsize=1)

@@ -18,6 +18,8 @@ CLIMBING_STEPS = 200
 class Compiled:
     """A kernel and its table. An array among the `entries` is kept, and stands for its address."""
 
+    table: Any
+
     def __init__(self, address: int, *entries: Any, around: "Compiled | None" = None) -> None:
         self.address, self._kept = address, (entries, around)
         own = [e.ctypes.data if isinstance(e, np.ndarray) else e for e in entries]

@@ -126,7 +126,7 @@ def funnel_at(density: Density, effects: Effects, point: Array) -> Funnel | None
         pull,
     )
     given = np.column_stack(
-        [p / np.exp(exponent), np.maximum(precision - p, 0), effects.non_centred]
+        [p / np.exp(exponent), np.maximum(precision - p, 0), effects.non_centred.astype(float)]
     )
     matrices = effects.prior_powers, effects.data_powers, parents, pulls
     return _assembled(density, effects, matrices, np.column_stack(constants).ravel(), given)

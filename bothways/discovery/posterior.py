@@ -49,11 +49,15 @@ class Found:
     """
 
     posterior: Posterior
-    method: str
+    structure: Structure
     log_integral: float
     density: ModelDensity
     peaks: Array
     draws: Array
+
+    @property
+    def method(self) -> str:
+        return self.structure.method
 
 
 def find_posterior(
@@ -79,7 +83,7 @@ def find_posterior(
             )
             missing = Posterior.missing("posterior", density.names, "improper", why)
             nowhere = whole.anchor[None][:0]
-            return Found(missing, structure.method, np.inf, density, nowhere, nowhere)
+            return Found(missing, structure, np.inf, density, nowhere, nowhere)
         posterior, log_integral = whole.solve()
         peaks = whole.peaks()
     draws = peaks[:0]
@@ -89,7 +93,7 @@ def find_posterior(
     labels = density.single.view(graphs.parts.parameters).labels
     posterior = replace(posterior, labels=labels, log_evidence=None)
     posterior = with_deterministics(posterior, graphs, data, ~structure.outer)
-    return Found(posterior, structure.method, log_integral, density, peaks, draws)
+    return Found(posterior, structure, log_integral, density, peaks, draws)
 
 
 def _standardised(graphs: Graphs, structure: Structure) -> Graphs:

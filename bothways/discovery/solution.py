@@ -5,17 +5,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
 from bothways.discovery.identity import require_identity
 from bothways.discovery.posterior import find_posterior
 from bothways.discovery.prior import PriorMass, prior_of
+from bothways.discovery.structure import Structure
 from bothways.errors import InputError
 from bothways.inference import Graphs, Values, graphs_of, map_estimate, mle, model_or_current
 from bothways.results import Array, Estimate, Fact, Kind, Solution
 from bothways.results.facts import OWN_PRIOR
 from bothways.results.pickling import dumps
+
+# A structure outlives only new observed values, and those run the same compiled code.
+_audited: WeakSet[Structure] = WeakSet()
 
 
 class Later:
@@ -110,8 +115,9 @@ def exact(model: Any = None, *, potentials: Mapping[str, str] | None = None) -> 
     model = model_or_current(model)
     graphs = graphs_of(model, potentials, discrete=True)
     found = find_posterior(graphs)
-    if found.posterior.proper:
+    if found.posterior.proper and found.structure not in _audited:
         require_identity(found.posterior, found.density, found.draws)
+        _audited.add(found.structure)
     return Discovered(
         posterior=found.posterior,
         n=count_observations(graphs, found.density.data),

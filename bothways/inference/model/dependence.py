@@ -119,6 +119,9 @@ class Dependence:
 
     def blocks(self, mask: Mask) -> Indices:
         """For each marked parameter, its number among the sets that share no row."""
+        if np.diff(self.pattern.indptr).max(initial=0) == len(mask):
+            # One row holds them all, as with a dense design.
+            return np.zeros(mask.sum(), dtype=np.intp)
         touched = self.pattern[:, np.flatnonzero(mask)].tocoo()
         # Joining each row's parameters to one of them avoids forming every pair.
         anchors = np.zeros(touched.shape[0], dtype=np.intp)
@@ -214,7 +217,10 @@ def _degrees(link: Link, degrees: Array) -> Array:
     for stage in link.stages:
         filled = np.flatnonzero(np.diff(stage.indptr))
         highest = np.zeros(stage.shape[0])
-        highest[filled] = np.maximum.reduceat(degrees[stage.indices], stage.indptr[filled])
+        if (degrees == degrees[:1]).all():
+            highest[filled] = degrees.max(initial=0)
+        else:
+            highest[filled] = np.maximum.reduceat(degrees[stage.indices], stage.indptr[filled])
         degrees = highest
     powered = np.zeros(len(degrees))
     np.multiply(link.power, degrees, where=degrees > 0, out=powered)

@@ -37,7 +37,7 @@ def _set_back(curve: Curve, point: Array) -> Array:
     mean, jacobian = curve.linearise(point)
     sd = curve.rough_sd
     sd = sd * column_norms(((mean - curve.y) / sd)[:, None])[0] / np.sqrt(len(mean))
-    step = SET_BACK / len(point) / column_norms(jacobian / sd[:, None])
+    step = SET_BACK / max(len(point), 1) / column_norms(jacobian / sd[:, None])
     errors = [curve.measured[n].error if n in curve.measured else np.inf for n in curve.names]
     step = np.fmin(step, SET_BACK * np.array(errors))
     moved = point + np.fmin(step, MOST_SHARE * np.abs(point))

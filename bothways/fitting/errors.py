@@ -178,7 +178,9 @@ def _on_the_curve(
         return height, slope[:, 0]
 
     reading = values[column]
-    for _ in range(0 if heights is None else NEWTON_STEPS):
+    if heights is None:
+        return reading, at(reading)[1]
+    for _ in range(NEWTON_STEPS):
         height, slope = at(reading)
         with np.errstate(divide="ignore", invalid="ignore"):  # at a turning point
             trial = reading + (heights - height) / slope

@@ -211,12 +211,13 @@ class Options:
 
     def of_the_rival(self) -> "Options":
         """The same data and errors with the rival's formula, and none of the outputs."""
-        kept = {
+        kept: dict[str, Any] = {
             name: value
             for name, value in self.given().items()
             if name not in NOT_FOR_A_RIVAL and "curve" in (OPTIONS[name].models or CURVE)
         }
-        return Options(model="curve", **kept | {"formula": self.versus, "x": self.x[:1]})
+        kept.update(formula=self.versus, x=self.x[:1])
+        return Options(model="curve", **kept)
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

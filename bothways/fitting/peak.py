@@ -36,8 +36,10 @@ class Peak:
 
     def cut(self, curve: Curve) -> Curve:
         priors = {
-            name: Prior("Uniform", _rounded(*ends, curve.priors[name].support[0]), over_peak=True)
-            for name, ends in zip(self.names, self.outer, strict=True)
+            name: Prior(
+                "Uniform", _rounded(low, high, curve.priors[name].support[0]), over_peak=True
+            )
+            for name, (low, high) in zip(self.names, self.outer, strict=True)
         }
         return replace(curve, priors=curve.priors | priors)
 

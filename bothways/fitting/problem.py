@@ -102,7 +102,7 @@ def problem_of(
     formula, equation = _formula(options, columns)
     if columns.choice.rival is not None:
         options = _for_its_own_names(options, formula, columns.choice.rival[1], beside)
-    arguments = {
+    arguments: dict[str, Any] = {
         "formula": formula,
         "data": columns.data,
         "y": columns.y,

@@ -99,7 +99,8 @@ def _holds(table: DataTable, text: str) -> Mask:
         parts = {str(i): truth(arg) for i, arg in enumerate(tree.args)}
         return value_of(Call(tree.op, tuple(parts)), parts)
 
-    return np.broadcast_to(truth(parse(text, "--where", "condition")), len(table.cells)) != 0
+    found = truth(parse(text, "--where", "condition"))
+    return np.broadcast_to(found, len(table.cells)).astype(bool)
 
 
 def _compared(table: DataTable, comparison: Call) -> Any:

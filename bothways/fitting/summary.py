@@ -86,7 +86,7 @@ def table_of(result: "FitResult") -> SideBySide:
     frequentist = facts.with_noise(estimate, every if side is None else side.mle.names)
     source = Source("", frequentist, posterior, shown_mode, doubtful)
     table = side_by_side([source], result.level)
-    noted = [estimate, fit, shown_mode, posterior or (exact and exact.posterior)]
+    noted = [estimate, fit, shown_mode, posterior or (None if exact is None else exact.posterior)]
     if result.pymc is not None:
         noted.append(result.pymc.posterior)
     bayesian = posterior is not None or shown_mode is not None

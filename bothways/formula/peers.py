@@ -37,7 +37,7 @@ def starts_among(curves: Sequence[Curve], find: Callable[[Curve], Start]) -> dic
         is_plain = not (curve.robust or curve.measured or curve.groups or curve.linear)
         if is_plain and len(curve.names) + FEWEST_TO_TEST <= len(curve.y) <= MOST_ROWS:
             alike[curve.tree, *curve.names, curve.bounds.tobytes()].append(place)
-    found = {}
+    found: dict[int, Start] = {}
     for places in alike.values():
         size = max(NUMBERS_AT_ONCE // max(len(curves[i].y) for i in places), 1)
         for some in (places[first : first + size] for first in range(0, len(places), size)):

@@ -223,7 +223,7 @@ def _derived(
         raise InputError(
             f"there are {len(formulas)} derived quantities; the limit is {MAX_DERIVED}"
         )
-    meanings, found = dict(picks), {}
+    meanings, found = dict(picks), dict[str, Tree]()
     for name, formula in formulas.items():
         if name in (*scope.names, *held, *picks):
             raise InputError(f"{name} is a parameter already: give the derived one another name")

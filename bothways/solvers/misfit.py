@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bothways.formula.curve import STUDENT_DOF, Curve
 from bothways.formula.likelihood import Likelihood
@@ -145,7 +146,7 @@ def _nearest(curve: Curve, values: dict[str, Array], name: str) -> Array:
     assert curve.sigma is not None
     sigma, error = curve.sigma, curve.x_sigma[name]
 
-    def at(rows: Array, shift: Array) -> tuple[Array, Array]:
+    def at(rows: NDArray[np.intp], shift: Array) -> tuple[Array, Array]:
         own = values | {key: column[rows] for key, column in curve.columns.items()}
         own[name] = own[name] + shift * error[rows]
         height, slope = linearise(curve.tree, own, [name], rows.shape)
@@ -159,7 +160,7 @@ def _nearest(curve: Curve, values: dict[str, Array], name: str) -> Array:
     stretch = np.ones(len(rows))
     for _ in range(MOST_STEPS):
         moving = np.abs(stretch * pull) > SETTLED
-        rows, cost, pull, stretch = (own[moving] for own in (rows, cost, pull, stretch))
+        rows, cost, pull, stretch = rows[moving], cost[moving], pull[moving], stretch[moving]
         if not len(rows):
             break
         trial = shifts[rows] + stretch * pull

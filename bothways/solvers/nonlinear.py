@@ -236,7 +236,7 @@ def _reweighed(
         information = (rows.T * bend) @ rows
         if curve.noise is not None:  # what the noise's own freedom takes away
             link = (bend + weight) * misses
-            information -= np.outer(link @ rows, link @ rows) / max(link @ misses, EPSILON)
+            information -= np.outer(link @ rows, link @ rows) / np.maximum(link @ misses, EPSILON)
     sizes, axes = np.linalg.eigh(information / noise**2 + constants.T @ constants)
     return np.asarray(factor @ axes / np.sqrt(np.maximum(sizes, EPSILON)))
 

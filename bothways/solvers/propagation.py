@@ -51,7 +51,7 @@ def propagated(
             for i, function in enumerate(functions.values()):
                 if sd[i] > 0:
                     rows[i] = [surface.end(function, side * sd[i], reach[i]) for side in (-1, 1)]
-        return rows
+        return np.asarray(rows)
 
     cov = spread @ spread.T
     return Estimate(
@@ -107,7 +107,7 @@ class _Surface:
             end = descend(residuals, inside, self.bounds, LEAST_GAIN, STEPS)
             with np.errstate(all="ignore"):  # the quantity may be at its pole
                 own = self.residuals(end.point)[0]
-            rise = np.sqrt(max(own @ own - self.least, 0))
+            rise = np.sqrt(np.maximum(own @ own - self.least, 0))
             return rise - reach, function(self.origin + self.axes @ end.point)[0], end.point
 
         near, far = 0.0, reach

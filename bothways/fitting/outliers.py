@@ -9,6 +9,7 @@ from scipy import special
 from bothways.fitting.columns import Columns
 from bothways.formula.curve import Curve
 from bothways.formula.descent import column_norms, decompose
+from bothways.formula.numeric import linearise
 from bothways.formula.tree import GROUP
 from bothways.results import Array, Fact, LeastSquares
 from bothways.results.rounding import listed
@@ -16,6 +17,7 @@ from bothways.solvers.misfit import Misfit
 
 FALSE_ALARMS = 0.01  # the share of sound fits in which a row is named
 MOST_NAMED = 10
+ROWS_AT_ONCE = 20_000
 PINNED = (
     1e-6  # with less of its variance left than this, a row fixes the curve and cannot be tested
 )
@@ -54,6 +56,24 @@ class Outliers:
             else "Check, then --exclude or use --robust."
         )
         return [Fact("Outliers", f"{text}Rows are numbered as in the file. {cure}")]
+
+
+def if_plainly_none(curve: Curve, fit: LeastSquares) -> Outliers | None:
+    """One quick pass over many rows, where a few outliers cannot hide by widening the noise."""
+    n, factor = len(curve.y), fit.factor
+    is_plain = not (curve.events or curve.poisson or curve.x_sigma) and curve.noise_cov is None
+    if n <= ROWS_AT_ONCE or not is_plain or factor is None or fit.raised or fit.noise_sd == 0:
+        return None
+    sd = np.broadcast_to(fit.noise_sd or curve.rough_sd, n)
+    values, pulls = dict(zip(fit.names, fit.value, strict=True)), np.empty(n)
+    for rows in (slice(first, first + ROWS_AT_ONCE) for first in range(0, n, ROWS_AT_ONCE)):
+        part = values | {name: own[rows] for name, own in curve.columns.items()}
+        heights, jacobian = linearise(curve.tree, part, fit.names, pulls[rows].shape)
+        pulls[rows], spread = (curve.y[rows] - heights) / sd[rows], jacobian @ factor
+        leverage = np.einsum("ij,ij->i", spread, spread) / sd[rows] ** 2
+        if not np.all(pulls[rows] ** 2 < _limit(n, None) ** 2 * (1 - leverage)):
+            return None
+    return Outliers(pulls, np.zeros(0, dtype=np.intp), np.zeros(0))
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # an exact fit has no noise to divide by

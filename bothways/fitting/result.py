@@ -16,7 +16,7 @@ from bothways.fitting.errors import Errors
 from bothways.fitting.fitted import fitted_data
 from bothways.fitting.offers import Offer
 from bothways.fitting.options import Options
-from bothways.fitting.outliers import Outliers, find_outliers
+from bothways.fitting.outliers import Outliers, find_outliers, if_plainly_none
 from bothways.fitting.peak import Peak
 from bothways.fitting.predictions import AskedPlaces, Predictions
 from bothways.fitting.problem import Problem, Solved
@@ -135,7 +135,8 @@ class FitResult(Result):
 
     @cached_property
     def outliers(self) -> Outliers:
-        return find_outliers(self.problem.curve, self.least_squares, self.fitted)
+        curve, fit = self.problem.curve, self.least_squares
+        return if_plainly_none(curve, fit) or find_outliers(curve, fit, self.fitted)
 
     @property
     def outlying_rows(self) -> list[int]:

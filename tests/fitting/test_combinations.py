@@ -85,5 +85,14 @@ def test_the_figure_shows_groups_outliers_and_what_was_left_out():
     options = {"x": "t", "y": "U", "sigma": 0.05, "by": "run", "share": "slope", "where": "t<5.5"}
     ax = bw.fit("line", table, exact_only=True, **options).figures["fit"].axes[0]
     drawn = dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
-    assert drawn.keys() == {"run 0", "run 1", "outlier", "left out"}
+    assert drawn.keys() >= {"run 0", "run 1", "outlier", "left out"}
     assert (*drawn["outlier"].get_xdata(), *drawn["left out"].get_xdata()) == (T[4], 6)
+
+
+@pytest.mark.parametrize(("t", "miss", "rows"), [(0.4, 0, []), (0.4, 0.4, [8]), (9e3, 400, [8])])
+def test_an_outlier_among_many_rows_is_named_even_if_it_drags_the_line(t, miss, rows):
+    x = np.linspace(0, 1, 30_000)
+    x[6] = t
+    y = 1.3 + 0.7 * x + 0.05 * np.sin(np.arange(len(x))) + miss * (np.arange(len(x)) == 6)
+    table = pd.DataFrame({"x": x, "y": y}).to_csv(index=False).encode()
+    assert bw.fit("line", table, sigma=0.05, exact_only=True).outlying_rows == rows

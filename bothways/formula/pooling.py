@@ -62,7 +62,7 @@ def _first_rows(mean: Array) -> list[int]:
     firsts, first, expected = [], 0, 0.0
     for row, own in enumerate(mean.tolist()):
         expected += own
-        if expected >= EXPECTED_PER_GROUP:
+        if expected >= EXPECTED_PER_GROUP - 1e-6:  # a tie must not turn on the last digits of a fit
             firsts.append(first)
             first, expected = row + 1, 0.0
     return firsts

@@ -86,7 +86,8 @@ def test_the_figure_shows_groups_outliers_and_what_was_left_out():
     ax = bw.fit("line", table, exact_only=True, **options).figures["fit"].axes[0]
     drawn = dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
     assert drawn.keys() >= {"run 0", "run 1", "outlier", "left out"}
-    assert (*drawn["outlier"].get_xdata(), *drawn["left out"].get_xdata()) == (T[4], 6)
+    assert list(drawn["outlier"].get_xdata()) == [T[4]]
+    assert [x for line in ax.lines if line.get_marker() == "x" for x in line.get_xdata()] == [6, 6]
 
 
 @pytest.mark.parametrize(("t", "miss", "rows"), [(0.4, 0, []), (0.4, 0.4, [8]), (9e3, 400, [8])])

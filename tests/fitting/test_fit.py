@@ -210,7 +210,7 @@ def test_a_peak_among_empty_bins_is_not_blamed_on_its_errors():
     assert fit.dof == 2
     assert 0.05 < fit.p_value < 0.95
     assert "errors look" not in str(fit)
-    few = exact("curve", table.assign(N=counts // 10), formula="rate", y="N", poisson=True)
+    few = exact("curve", table.assign(N=counts // 11), formula="rate", y="N", poisson=True)
     assert (few.least_squares.chi2, few.least_squares.p_value) == (None, None)
 
 

@@ -83,8 +83,9 @@ def _():
     and functions such as `exp`, `log`, `sqrt` and `sin`. Press Enter to fit.
 
     Write every product with a star: `m*x`, since `mx` is one name. A column whose name has spaces
-    or brackets goes between backticks, as in `` a + b*`Time (s)` ``. The same rules hold in the
-    boxes that unfold below. With y as `T^2`, give the error of `T`, and it is carried through.
+    or brackets goes between backticks, as in `` a + b*`Time (s)` ``. Stars and backticks work the
+    same way in the boxes that unfold below. If you fit an expression such as `T^2`, give the error
+    of `T`, and it is carried through.
     """)
 
 
@@ -120,7 +121,8 @@ def _():
 
 @app.cell
 def _(entered):
-    priors = entered.box("prior", "priors, if you have any; the rest are flat")
+    _label = "priors, such as `tau=LogNormal(0,1), c=Normal(0,5)`; the rest are flat"
+    priors = entered.box("prior", _label)
     priors
     return (priors,)
 

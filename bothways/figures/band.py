@@ -20,7 +20,7 @@ GROUP_COLOURS = "#332288", "#117733", "#CC6677", "#999933", "#AA4499", "#44AA99"
 # In ranges of the data. A misreading that was left out must not flatten the rest.
 REACH_OF_LEFT_OUT = 3.0
 # In the same, on a log axis, where a tail or an error bar may fall through a hundred decades.
-REACH_OF_CURVE = 0.15
+REACH_ON_LOG = 2.0
 TALLEST = 3.0  # times the fullest bin, since a density may have a pole at an end
 
 
@@ -39,7 +39,8 @@ def draw_band(
         _draw_data(ax, own, words, its_colour)
         line = its_colour if data.groups else colour or (BAYESIAN if own.bayesian else FREQUENTIST)
         _draw_curve(ax, own, level, line, named=not data.groups)
-    if data.groups and any(own.prediction for _, own, _ in each):
+    bands = [own.prediction.sd for own in data.groups.values() if own.prediction is not None]
+    if any(np.isfinite(own).any() for own in bands):
         ax.fill_between([], [], color=GREY, alpha=0.25, lw=0, label=f"{percent(level)} band")
     seen = _draw_left_out(ax, each)
     for _, own, _ in each:
@@ -155,14 +156,27 @@ def _set_limits(ax: Axes, each: list[FittedData], left_out: Array) -> None:
     if are_log(ax)[0] and places.min() <= 0:  # the curve runs on towards zero
         ax.set_xlim(left=around(places, True, 0.05)[0])
     if are_log(ax)[1]:
-        bars = (own.y + own.sigma for own in each if own.sigma is not None and own.edges is None)
-        low, high = around(np.concatenate([heights, *bars]), True, REACH_OF_CURVE)
+        wanted = np.concatenate([heights, *map(_beyond_the_points, each)])
+        within = np.clip(wanted[wanted > 0], *around(heights, True, REACH_ON_LOG))
+        low, high = around(within, True, 0.06)
         # Empty bins lie below every count, and the shortest bar must still show.
         low = low if each[0].edges is None else min(low, heights[heights > 0].min() / 2)
         ax.set_ylim(low, high)
     elif each[0].edges is not None:
         fullest = np.nanmax(np.concatenate([heights, *(own.fitted for own in each)]))
         ax.set_ylim(0, min(ax.get_ylim()[1], TALLEST * fullest))
+
+
+def _beyond_the_points(data: FittedData) -> Array:
+    """The heights of the error bars' ends, and of a curve's peak and its part outside the data."""
+    heights = [np.zeros(0)]
+    if data.sigma is not None and data.edges is None:
+        # A bar that reaches nearly to zero runs off the axis.
+        heights += [data.y + data.sigma, np.maximum(data.y - data.sigma, data.y / 2)]
+    if (curve := data.prediction) is not None:
+        outside = (curve.x < data.x.min()) | (curve.x > data.x.max())
+        heights.append(curve.value[(outside & (data.edges is None)) | (curve.value > data.y.max())])
+    return np.concatenate(heights)
 
 
 def _half_width(data: FittedData, level: float) -> float:

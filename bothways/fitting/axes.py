@@ -18,8 +18,10 @@ def axes_of(columns: Columns, options: Options, width: float | None = None) -> d
     x_unit, y_unit = units.get(str(columns.x), ""), units[columns.choice.y]
     y_label = _label(columns, columns.choice.y)
     if options.model == "density":
-        per = f"{plain(width, 3)} {x_unit}" if width else x_unit or f"unit of {columns.y_label}"
-        y_label, y_unit = f"events per {per}".strip(), ""
+        per = x_unit or f"unit of {columns.y_label}"
+        if width:
+            per = f"{plain(width, 3)} {x_unit}" if x_unit else f"bin of {plain(width, 3)}"
+        y_label, y_unit = f"events per {per}", ""
     x_label = "row" if columns.x is None else _label(columns, columns.x)
     return {
         "x_label": x_label if options.xlabel is None else str(options.xlabel),

@@ -79,7 +79,7 @@ class Problem:
                 )
                 return Textbook("linear_gaussian", {"design": design(curve.columns), **own}, design)
             case "gaussian", _, _ if curve.noise == "sigma":
-                return Textbook("gaussian", own, lambda _: [0.0])
+                return Textbook("gaussian", own, lambda _: [1.0])  # the row of its design
         return None
 
 

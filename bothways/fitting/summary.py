@@ -67,7 +67,7 @@ def on_the_figure(result: "FitResult") -> tuple[tuple[str, ...], ...]:
     numbers = sorted(numbers, key=lambda line: "[" in line)[:MOST_ON_A_FIGURE]
     more = int(np.isfinite(result.frequentist.value).sum()) - len(numbers)
     numbers += [f"and {more:,} more"] * (more > 0)
-    rest = [f"errors at {percent(result.level)} confidence"] * bool(numbers)
+    rest = [f"errors at {percent(result.level)} confidence"] * bool(numbers and fit.noise_sd != 0)
     if fit.chi2 is not None and fit.p_value is not None:
         rest[:0] = [f"χ²/dof = {_chi2_per_dof(fit.chi2, fit.dof)}", f"p = {plain(fit.p_value, 2)}"]
     alarms = [[f"{own.label}: {own.text}"] for own in said if isinstance(own, Fact) and own.alarm]

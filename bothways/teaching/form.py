@@ -9,6 +9,7 @@ import marimo as mo
 
 from bothways.datafiles import sheets_of
 from bothways.fitting.options import OPTIONS, flag
+from bothways.results.rounding import listed
 from bothways.teaching import page
 from bothways.teaching.own_file import SIMULATED, File, is_error_of
 
@@ -22,7 +23,7 @@ CONTROLS = {
     "range": ("range", "0:10"),
     "bins": ("bins", "40"),
     "extended": ("fit the numbers of events", ""),
-    "where": ("use rows where", "x>0.2 and run==2"),
+    "where": ("use rows where", "time>0.2 and run==2"),
     "exclude": ("leave out rows", "4,9-12"),
     "x": ("x", "1/T"),
     "y": ("y", "T^2"),
@@ -39,14 +40,20 @@ CONTROLS = {
     "log_y": ("log y axis", ""),
     "xlabel": ("x label", "time (s)"),
     "ylabel": ("y label", "voltage (V)"),
-    "prior": ("priors", "tau=LogNormal(0,1), c=Normal(0,5)"),
+    "prior": ("prior", ""),
 }
-FOLDS = {
-    "Choose rows, or work out x and y": ("where", "exclude", "x", "y"),
-    "Errors on x, outliers and constants": ("x_sigma", "robust", "measured", "fix", "start"),
-    "Derive a quantity, or test a rival": ("derive", "inverse", "versus"),
-    "Axes": ("log_x", "log_y", "xlabel", "ylabel"),
-}
+# Each fold has some topics, and is named after those that apply to the model.
+FOLDS = (
+    {"rows to use": ["where", "exclude"], "expressions of columns": ["x", "y"]},
+    {
+        "errors on x": ["x_sigma"],
+        "outliers": ["robust"],
+        "constants": ["measured", "fix"],
+        "starting values": ["start"],
+    },
+    {"derived quantities": ["derive"], "calibration": ["inverse"], "a rival formula": ["versus"]},
+    {"log axes": ["log_x", "log_y"], "labels": ["xlabel", "ylabel"]},
+)
 # These boxes take the place of a menu, so their names in the form differ from the options'.
 OVERRIDES = {"x": "x_typed", "y": "y_typed", "sigma": "sigma"}
 FLAG = re.compile(rf"(?<![^\s(])(?:{'|'.join(map(flag, OPTIONS))})(?![\w-])")
@@ -60,7 +67,8 @@ def in_own_words(message: str) -> str:
     called = {flag(option): f"“{label}”" for option, (label, _) in CONTROLS.items()}
     sentences = re.split(r"(?<=\.) ", message)
     kept = [s for s in sentences if not FLAG.search(s) or called.keys() & FLAG.findall(s)]
-    return FLAG.sub(lambda own: called.get(own[0], own[0][2:]), " ".join(kept or sentences))
+    said = FLAG.sub(lambda own: called.get(own[0], own[0][2:]), " ".join(kept or sentences))
+    return re.sub(r"\ban? (?=“[^”]*s”)", "", said)  # a plural takes no article
 
 
 @dataclass
@@ -116,10 +124,14 @@ def controls(file: File, entered: Entered | None = None) -> mo.ui.batch:
             return name, entered.box(option, label, name=name)
         return option, entered.box(option)
 
-    folds = {
-        title: dict(box(own) for own in options if model in (OPTIONS[own].models or [model]))
-        for title, options in FOLDS.items()
-    }
+    def applies(option: str) -> bool:
+        return model in (OPTIONS[option].models or [model])
+
+    folds = {}
+    for topics in FOLDS:
+        title = listed([topic for topic, options in topics.items() if applies(options[0])])
+        offered = [own for options in topics.values() for own in options if applies(own)]
+        folds[title.capitalize()] = dict(map(box, offered))
     own = _for_events(file, entered) if file.events else _for_points(file, columns, entered)
     return page.controls(folds, entered.filled, x=entered.choice("x", "x", columns), **own)
 

@@ -56,7 +56,8 @@ def sampled(file: File, choices: dict[str, Any], prior: str) -> list[Any]:
         why = f"The data do not fix {listed(unfitted)}: give priors from what you know elsewhere."
         parts.append(page.note("refusal", "Not sampled.", why))
     if result.draws is not None:
-        parts.append(page.careful_picture(result.figures["posterior"], "The posterior's draws"))
+        # Not the result's own figure, which the report needs uncut.
+        parts.append(page.careful_picture(bw.plots.corner(result), "The posterior's draws"))
     warnings = [] if result.comparison is None else chain_warning(result.comparison)
     return [
         *parts,

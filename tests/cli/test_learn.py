@@ -213,7 +213,7 @@ def test_a_student_uploads_a_file_types_a_formula_and_gets_a_report(server, tab,
     with tab.expect_download() as download:
         tab.get_by_text("Download the report").click()
     assert "start + speed*t" in download.value.path().read_text(encoding="utf-8")
-    tab.get_by_text("Derive a quantity").locator("visible=true").click()
+    tab.get_by_text("Derived quantities, calibration").locator("visible=true").click()
     derived = tab.locator("[data-control=derive] input")
     derived.fill("pace=1/speed")
     derived.press("Enter")
@@ -228,7 +228,7 @@ def test_what_a_student_typed_outlives_other_changes(server, tab, tmp_path):
         box.press("Enter")
 
     tab.goto(server[1].replace("prior", "data"))
-    formula, priors = tab.locator("[data-control=formula] input"), tab.get_by_label("priors, if")
+    formula, priors = tab.locator("[data-control=formula] input"), tab.get_by_label("priors, such")
     enter(priors, "k=Normal(0.4,0.3)")
     enter(formula, "A*exp(-k*x)+floor")
     tab.get_by_role("cell", name="floor").wait_for()

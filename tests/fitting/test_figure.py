@@ -132,3 +132,16 @@ def test_separate_fits_get_one_figure_together(tmp_path):
     table = pd.DataFrame({"x": [1, 2, 3] * 2, "y": [1, 2, 4, 2, 5, 6], "run": [*"aaabbb"]})
     bw.fit("curve", table, formula="k*x", by="run", exact_only=True, plots=tmp_path)
     assert {own.name for own in tmp_path.iterdir()} == {"a", "b", "fit.pdf", "fit.png"}
+
+
+@pytest.mark.parametrize("sigma", [None, 0.2])
+def test_a_mean_is_drawn_at_the_mean(sigma):
+    result, top, _ = drawn("gaussian", b"y\n1.1\n1.2\n1.4\n1.0\n", sigma=sigma)
+    assert result.fitted == pytest.approx([1.175] * 4)
+    assert line(top, "fit")[1] == pytest.approx(1.175)
+
+
+def test_a_log_axis_reaches_a_prediction():
+    options = USUAL | {"formula": "A*exp(-t/tau)", "at": 12, "log_y": True}
+    result, top, _ = drawn("curve", DECAY, **options)
+    assert top.get_ylim()[0] < result.predict([12]).value[0] < 0.3

@@ -41,6 +41,15 @@ def test_the_simulated_decay_both_ways(lesson):
     assert "Download the report" in page.markup
 
 
+def test_showing_a_fit_leaves_the_reports_figures_whole(monkeypatch):
+    file = opened("lab.csv", LINE.encode())
+    choices = form.controls(file).value
+    result = own._fit(file, choices, seed=1)
+    monkeypatch.setattr(own, "_fit", lambda *_, **__: result)
+    own.sampled(file, choices, "")
+    assert all(text.get_text() for text in result.figures["posterior"].legends[0].get_texts())
+
+
 def test_the_exercises(lesson):
     bare = lesson("data", choices={"formula": "A*exp(-x/tau)"})
     assert bare.numbers("tau")[:2] == pytest.approx([2.88, 0.06], abs=0.005)
@@ -176,6 +185,7 @@ def test_no_flag_reaches_the_page_and_a_formula_is_left_alone():
     for name in OPTIONS:
         assert "--" not in form.in_own_words(f"Try {flag(name)}.")
     assert form.in_own_words("It moved. --no-search keeps to the start.") == "It moved."
+    assert form.in_own_words("Try a --start or a --prior.") == "Try “starting values” or a “prior”."
     assert form.in_own_words('a--x in column "--y"') == 'a--x in column "--y"'
 
 

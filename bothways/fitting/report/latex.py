@@ -18,6 +18,7 @@ SIGNS = {
     '"': "''",
     **{sign: f"${sign}$" for sign in "<>|"},
     **{"−": "$-$", "≤": r"$\leq$", "≥": r"$\geq$", "∞": r"$\infty$", "∝": r"$\propto$"},
+    **{"ς": r"$\varsigma$", "ϑ": r"$\vartheta$", "ϕ": r"$\phi$", "ϵ": r"$\epsilon$"},
 }
 GREEK = re.compile(r"GREEK (SMALL|CAPITAL) LETTER (\w+)")
 # TeX has no command for the Greek letters that look like Latin ones.

@@ -156,7 +156,7 @@ def _maximum(own: Integrand) -> tuple[float, float]:
     else:
         return 0, estimate.log_density
     is_missing = np.array([rv in density.graphs.parts.missing for rv in density.graphs.free], bool)
-    return whole + np.count_nonzero(fitted & ~is_missing[density.owners]), estimate.log_density
+    return whole + int(np.sum(fitted & ~is_missing[density.owners])), estimate.log_density
 
 
 def _leave_one_out(own: Integrand) -> tuple[Array, int]:

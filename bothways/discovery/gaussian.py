@@ -28,7 +28,9 @@ FEW_OWN = 10
 LONG_STEP = 2.0**30
 
 # What the structure alone decides is worked out once.
-_unwhitened: WeakKeyDictionary[Structure, Any] = WeakKeyDictionary()
+type Patterns = tuple[sparse.csr_array, sparse.csr_array, tuple[Block, Mask]]
+
+_unwhitened: WeakKeyDictionary[Structure, Patterns] = WeakKeyDictionary()
 
 
 class GaussianBlock:

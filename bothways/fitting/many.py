@@ -89,18 +89,17 @@ class FitResults(Result, Mapping[str, FitResult]):
         ]
         bayesian = any(own.bayesian is not None for own in self.values())
         level = percent(self.level)
+        posterior: list[Block] = []
+        if bayesian:
+            posterior = [
+                Fact("Bayesian", f"the posterior mean, and the {level} credible interval."),
+                table_of_fits(self, self.by, bayesian=True),
+            ]
         return [
             Heading(f"{counted(len(self), 'fit')} of {first.title}"),
             Fact("Frequentist", f"each error spans the {level} confidence interval."),
             table_of_fits(self, self.by, bayesian=False),
-            *(
-                [
-                    Fact("Bayesian", f"the posterior mean, and the {level} credible interval."),
-                    table_of_fits(self, self.by, bayesian=True),
-                ]
-                if bayesian
-                else []
-            ),
+            *posterior,
             *failed,
             *self._remarks(),
             *self.written,

@@ -2,7 +2,7 @@
 
 from bothways.inference.batch.fits import BoxFits, fit_in_box, fit_tied_in_box
 from bothways.inference.batch.survey import SAFE_LEAD, Survey, pilots_for, survey
-from bothways.inference.bridge import bridge
+from bothways.inference.bridging import bridge
 from bothways.inference.compile.evaluator import NUMPY_MODE, Evaluator, Values
 from bothways.inference.compile.mapping import Mapped, as_tensor, join, like, lowered, split
 from bothways.inference.compile.precision import substituted

@@ -107,7 +107,7 @@ class _Surface:
             end = descend(residuals, inside, self.bounds, LEAST_GAIN, STEPS)
             with np.errstate(all="ignore"):  # the quantity may be at its pole
                 own = self.residuals(end.point)[0]
-            rise = np.sqrt(np.maximum(own @ own - self.least, 0))
+            rise = float(np.sqrt(np.maximum(own @ own - self.least, 0)))
             return rise - reach, function(self.origin + self.axes @ end.point)[0], end.point
 
         near, far = 0.0, reach

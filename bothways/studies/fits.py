@@ -1,5 +1,7 @@
 """The MLE or MAP of many data sets, fitted together."""
 
+from typing import Any
+
 import numpy as np
 
 from bothways.errors import InputError
@@ -106,7 +108,7 @@ def _fit_in_box(
     starts = job.starts(density, truths, inside=False)[0]
     fits = fit_in_box(density, survey, starts, profiled * z * z / 2)
     rows, unfixed = np.flatnonzero(fits.sound), fits.unfixed(view)
-    found = fits.values(view), fits.cost, fits.factor(view), fits.bounded(view)
+    found: tuple[Any, ...] = fits.values(view), fits.cost, fits.factor(view), fits.bounded(view)
     varies = _record(job, outcomes, rows, view, *(array[rows] for array in found))
     if profiled and len(varies):
         ends = fits.intervals(view, varies, z)

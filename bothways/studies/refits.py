@@ -160,7 +160,7 @@ def _fit_chunk(
         density = hold.job.on({name: stack[first] for name, stack in observed.items()})
         with np.errstate(all="ignore"):
             optima = fit_held(hold, density, near[first % len(near)], own[first])
-        found.append(Optima(*(array[copies] for array in optima)))
+        found.append(Optima._make(array[copies] for array in optima))
     return found
 
 

@@ -1,6 +1,6 @@
 """The Newton step within limits, for many small problems: a primal active-set method."""
 
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -14,7 +14,11 @@ FIRST_SHIFT, MOST_SHIFTS = 0.03, 24
 LEAST_STRIDE = 0.1
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _compiled[F](function: F) -> F:
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+@_compiled
 def _factorise(hessian: Any, size: Any, shift: float, free: Any, lower: Any) -> float:
     """Cholesky's factor of the free part. Returns the least pivot, as a share of its `size`."""
     least = 1.0
@@ -35,7 +39,7 @@ def _factorise(hessian: Any, size: Any, shift: float, free: Any, lower: Any) -> 
     return least
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@_compiled
 def _direction(hessian: Any, slope: Any, size: Any, free: Any, lower: Any, way: Any) -> float:
     """Newton's direction for the free part. Returns the least pivot, 0 if it took a shift."""
     pivot = _factorise(hessian, size, 0.0, free, lower)
@@ -56,7 +60,7 @@ def _direction(hessian: Any, slope: Any, size: Any, free: Any, lower: Any, way: 
     return pivot
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@_compiled
 def newton_targets(
     hessians: Any, slopes: Any, points: Any, low: Any, high: Any, held: Any, unit: Any
 ) -> tuple[Any, Any]:

@@ -20,7 +20,7 @@ from bothways.validate.arrays import EPSILON
 # there are too few digits to come closer than the second.
 INSET, BELOW_ONE = 1e-10, 1e-11
 # A wall is looked for this many units away, and then found to within 2⁻³² of that.
-WALL_PROBES: Array = 4.0 ** np.arange(6)
+WALL_PROBES: Array = np.logspace(0, 5, 6, base=4)
 BISECTIONS = 32
 # In units: a wall that gives way by the first when another coordinate moves by the second slants.
 PAST, ASIDE = 1e-6, 1e-2

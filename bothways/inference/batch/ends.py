@@ -136,7 +136,7 @@ class _Walks:
             better = np.flatnonzero(~(far <= reached[end[chosen]]))
             reached[end[chosen[better]]] = far[better]
             values[end[chosen[better]]] = np.where(np.isnan(far), np.nan, there)[better]
-        return np.sort(values.reshape(shape), axis=2)
+        return np.asarray(np.sort(values.reshape(shape), axis=2))
 
     def _aim(self, state: Descent, axis: Rows, sign: Array) -> tuple[Array, Array, Array]:
         """By the quadratic model: the stride to the end, the path's tangent, and its slope."""

@@ -222,7 +222,8 @@ def _grid(
             continue
         # Half the points are spread evenly, and half go where the turning points are.
         felt = np.ones(len(values)) if box.two_sided[axis] else signs.any(axis=0)
-        window = np.ones(int(SMOOTHING * len(values) / max(turns.sum(axis=1).max(), 2 * SMOOTHING)))
+        most = max(float(turns.sum(axis=1).max()), 2 * SMOOTHING)
+        window = np.ones(int(SMOOTHING * len(values) / most))
         crowd = np.convolve(turns.sum(axis=0), window, "same")
         crowd /= np.convolve(np.ones(len(crowd)), window, "same")
         weight = felt[1:] / felt.sum() + crowd / max(crowd.sum(), NOTHING)

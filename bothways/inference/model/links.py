@@ -65,7 +65,7 @@ class Trace:
     settled: set[Variable]
 
     def shape(self, variable: Variable) -> tuple[int, ...]:
-        return np.shape(self.values[variable])
+        return tuple(np.shape(self.values[variable]))
 
     def numbered(self, variable: Variable) -> Any:
         return np.arange(np.size(self.values[variable])).reshape(self.shape(variable))

@@ -92,10 +92,10 @@ def _chain(propose: _Proposal, draws: int, steps: int) -> tuple[Walk, Array]:
     each = max(propose.batch // steps, 1)
     for done in range(0, draws, each):
         new = propose(min(each, draws - done) * steps)
-        last = Walk(*(own[-1:] for own in parts[-1]))
+        last = Walk._make(own[-1:] for own in parts[-1])
         batch = _joined([last, new])
         kept = _visited(batch.log_weights, propose.rng)[steps::steps]
-        parts.append(Walk(*(own[kept] for own in batch)))
+        parts.append(Walk._make(own[kept] for own in batch))
         weights.append(new.log_weights)
     return _joined(parts[1:]), np.concatenate(weights)
 

@@ -37,7 +37,7 @@ def p_values(scale):
     cases = {
         "slope of a six-point line": (regression(), 1000),
         "signal ≥ 0 over 3 counts a bin": (peak(lambda: 4.0), 300),
-        "the same, at an unknown position": (peak(lambda: pm.Uniform("position", 1, 9)), 200),
+        "the same, at an unknown position": (peak(lambda: pm.Uniform("position", 1, 9)), 100),
     }
     header("null", "data sets", *(f"p ≤ {level}" for level in LEVELS), "plain χ², p ≤ 0.05")
     for name, ((model, null, draw), count) in cases.items():

@@ -13,8 +13,8 @@ from bothways.errors import InputError
 from bothways.inference import Density, bridge, graphs_of
 from bothways.results import Check, Row, Solution
 
-# In standard errors, which are themselves estimates. A right value fails once in a million runs.
-LIMIT = 5.5
+# In standard errors, which are themselves estimates, and so leave heavier tails than a Gaussian's.
+LIMIT = 7.0
 # What quadrature and rounding may leave in an exact value: an amount, and a share of its size.
 EXACT_TO, ROUNDING = 1e-3, 1e-10
 

@@ -57,7 +57,7 @@ class _Gaussian(NamedTuple):
 def bridge(density: Density, draws: Array, rng: np.random.Generator) -> Bridge:
     """`draws` is (chain, draw, parameter), of the parameters as written. Whole ones are summed."""
     density, half = _unwrapped(density), draws.shape[1] // 2
-    first, second = (own.reshape(-1, draws.shape[2]) for own in np.split(draws, [half], axis=1))
+    first = draws[:, :half].reshape(-1, draws.shape[2])
     points, usable = _coordinates(density, first)
     if not usable.any() or not (np.ptp(points[usable], axis=0) > 0).all():
         return Bridge(math.nan, math.inf)
@@ -73,16 +73,17 @@ def bridge(density: Density, draws: Array, rng: np.random.Generator) -> Bridge:
             logs - gaussian.logpdf(points) - _log_shares(seen[:, whole], values[:, whole])
         )
 
-    points, usable = _coordinates(density, second)
+    every = draws.reshape(-1, draws.shape[2])
+    points, usable = _coordinates(density, every)
     # A draw that was rounded on to a bound lies beyond the Gaussian's reach.
-    of_draws = np.full(len(second), np.inf)
-    of_draws[usable] = log_ratios(second[usable], points[usable])
-    count = PROPOSALS * len(second)
+    of_draws = np.full(len(every), np.inf)
+    of_draws[usable] = log_ratios(every[usable], points[usable])
+    count = PROPOSALS * (len(every) - len(first))
     of_proposals = log_ratios(seen[rng.integers(len(seen), size=count)], gaussian.draw(count, rng))
-    return _balance(of_draws.reshape(len(draws), -1), of_proposals)
+    return _balance(*np.split(of_draws.reshape(len(draws), -1), [half], axis=1), of_proposals)
 
 
-def _balance(of_draws: Array, of_proposals: Array) -> Bridge:
+def _balance(of_fitted: Array, of_draws: Array, of_proposals: Array) -> Bridge:
     """From the logs of density/proposal. The error is Frühwirth-Schnatter's (2004)."""
     if not np.isfinite(centre := float(np.median(of_draws))):
         return Bridge(math.nan, math.inf)
@@ -101,8 +102,10 @@ def _balance(of_draws: Array, of_proposals: Array) -> Bridge:
     first, second = terms(shift)
     if not first.mean() > 0 < second.mean():
         return Bridge(math.nan, math.inf)
-    first, second = first / first.mean(), second / second.mean()
-    error = math.sqrt(_time(first) * first.var() / first.size + second.var() / second.size)
+    # A half that missed a tail is both off and too sure of itself. The other half shows that.
+    other = expit(shift - share - (of_fitted - centre))
+    spread = max(_time(own) * own.var() for own in (first, other)) / first.mean() ** 2
+    error = math.sqrt(spread / first.size + second.var() / second.mean() ** 2 / second.size)
     return Bridge(centre + shift, error if error < MOST_ERROR else math.inf)
 
 

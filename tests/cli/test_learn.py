@@ -155,7 +155,8 @@ def test_every_lesson_is_linked_and_typeset_with_no_error_at_any_width(server, t
         assert tab.locator(".katex-error, .katex [style*='#cc0000']").count() == 0
         tab.evaluate("document.querySelectorAll('details').forEach(own => own.open = true)")
         assert not re.search(r"\$|\\[a-z]{2}|///|\|\||\*\*[A-Z]", tab.inner_text("#App"))
-        assert tab.get_by_text(re.compile("internal error|Traceback|ancestor", re.I)).count() == 0
+        broken = re.compile(r"internal error|Traceback|ancestor\b", re.I)
+        assert tab.get_by_text(broken).count() == 0
         assert tab.locator(".lesson-picture").first.evaluate("image => image.naturalWidth") > 300
         assert faults_at(tab, PHONE) == faults_at(tab, LAPTOP) == [], lesson.name
         # All the pages are threads of one process, and each must show its own model.

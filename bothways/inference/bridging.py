@@ -80,7 +80,8 @@ def bridge(density: Density, draws: Array, rng: np.random.Generator) -> Bridge:
     of_draws[usable] = log_ratios(every[usable], points[usable])
     count = PROPOSALS * (len(every) - len(first))
     of_proposals = log_ratios(seen[rng.integers(len(seen), size=count)], gaussian.draw(count, rng))
-    return _balance(*np.split(of_draws.reshape(len(draws), -1), [half], axis=1), of_proposals)
+    chains = of_draws.reshape(len(draws), -1)
+    return _balance(chains[:, :half], chains[:, half:], of_proposals)
 
 
 def _balance(of_fitted: Array, of_draws: Array, of_proposals: Array) -> Bridge:

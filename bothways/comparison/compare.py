@@ -31,6 +31,7 @@ from bothways.inference import (
     Fit,
     Graphs,
     ImproperPosteriorError,
+    Names,
     NoLikelihoodError,
     TooManyValuesError,
     graphs_of,
@@ -66,6 +67,8 @@ def compare(
     seed: int | None = None,
     start: Assignment = None,
     potentials: Mapping[str, str] | None = None,
+    integrate: Names = None,
+    reml: bool = False,
     draws: int = 1000,
     chains: int = 4,
     sampler: Sampler | None = "bothways",
@@ -77,6 +80,7 @@ def compare(
     With no `exact` solution, it looks for a `reference` posterior as `bw.exact` does.
     `sampler` is a name or a function from the model to draws; None draws nothing.
     `least_squares` is a fit of the same curve with no closed form, to be checked as well.
+    `integrate` and `reml` are those of `bw.mle`.
 
     Returns a Comparison. Its `verdict` is "agree", "disagree", "inconclusive", or None if nothing
     could be compared. `frequentist` and `bayesian` are the two Estimates to quote, and `as_frame()`
@@ -95,10 +99,15 @@ def compare(
         )
     if sampler is not None:
         require_sampler(sampler)
-    best, mode = _point_estimates(model, start, potentials)
+    independent = exact is not None and not isinstance(exact, Discovered)
+    if independent and (reml or integrate is not None):
+        raise InputError(
+            "exact has an MLE of its own, which integrate and reml would not match: leave out "
+            "either them or exact"
+        )
+    best, mode = _point_estimates(model, start, potentials, integrate, reml)
     graphs = graphs_of(model, potentials, discrete=True)
     data = graphs.read()
-    independent = exact is not None and not isinstance(exact, Discovered)
     if exact is not None and independent:
         _require_names(exact.mle, mode)
     if least_squares is not None:
@@ -215,7 +224,11 @@ def _briefly(checks: list[Check]) -> list[Check]:
 
 
 def _point_estimates(
-    model: Any, start: Assignment, potentials: Mapping[str, str] | None
+    model: Any,
+    start: Assignment,
+    potentials: Mapping[str, str] | None,
+    integrate: Names,
+    reml: bool,
 ) -> tuple[Estimate, Estimate]:
     try:
         mode = map_estimate(model, start=start)
@@ -227,7 +240,7 @@ def _point_estimates(
         best, none = (Estimate.missing(kind, names, "not_converged", why) for kind in kinds)
         return best, none
     try:
-        return mle(model, start=start, potentials=potentials), mode
+        return mle(model, start=start, potentials=potentials, integrate=integrate, reml=reml), mode
     except NoLikelihoodError:
         why = "The model has no observed variable."
         return Estimate.missing("mle", mode.names, "not_identifiable", why), mode

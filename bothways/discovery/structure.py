@@ -117,8 +117,14 @@ def _proved(graphs: Graphs, data: Values) -> Structure:
     forms = _conjugate(graphs, layout)
     conjugate, discrete = layout.mask(list(forms)), layout.mask(graphs.parts.discrete)
     bounded = layout.mask([rv for rv in graphs.free if terms.is_bounded(graphs, rv)])
-    gaussian = _without_lone_faults(dependence, ~(bounded | conjugate | discrete))
-    faulty = gaussian & _touched(dependence, dependence.degrees(gaussian) > 2)
+    gaussian = ~(bounded | conjugate | discrete)
+    # One term may settle it, before a long design's whole pattern is built.
+    first = _first_fault(dependence, gaussian)
+    if first.sum() > MOST_OUTER and _fewest_to_hold(dependence, first, MOST_OUTER) is None:
+        faulty = dependence.touched(dependence.degrees(gaussian) > 2)
+        raise _too_many(layout, faulty & ~(conjugate | discrete))
+    gaussian = _without_lone_faults(dependence, gaussian)
+    faulty = gaussian & dependence.touched(dependence.degrees(gaussian) > 2)
 
     labels = dependence.blocks(np.ones_like(gaussian))
     # The discrete parameters are tried in every combination, so they share one part.
@@ -134,17 +140,20 @@ def _proved(graphs: Graphs, data: Values) -> Structure:
         held = part & ~(gaussian | conjugate | discrete)
         more = _fewest_to_hold(dependence, part & gaussian, MOST_OUTER - int(held.sum()))
         if more is None:
-            which = _named(layout.names, held | (part & faulty))
-            raise NoStructureError(
-                f"its density is neither Gaussian nor conjugate in {which}, and more than "
-                f"{MOST_OUTER} of those numbers would have to be integrated together"
-            )
+            raise _too_many(layout, held | (part & faulty))
         gaussian[more] = False
     outer = ~(gaussian | conjugate)
     _require_untied(graphs, data, layout, outer)
     parts.append(~np.isin(labels, integrated))
     places = [np.flatnonzero(part) for part in parts if part.any()]
     return Structure(layout, dependence, outer, gaussian, forms, places)
+
+
+def _too_many(layout: Layout, faulty: Mask) -> NoStructureError:
+    return NoStructureError(
+        f"its density is neither Gaussian nor conjugate in {_named(layout.names, faulty)}, and "
+        f"more than {MOST_OUTER} of those numbers would have to be integrated together"
+    )
 
 
 def _conjugate(graphs: Graphs, layout: Layout) -> dict[Variable, str]:
@@ -175,15 +184,17 @@ def _named(names: Sequence[str], mask: Mask) -> str:
     return listed(list(dict.fromkeys(shown)))
 
 
-def _touched(dependence: Dependence, rows: Mask) -> Mask:
-    return np.asarray(rows.astype(float) @ dependence.pattern > 0)
+def _first_fault(dependence: Dependence, free: Mask) -> Mask:
+    """Those of `free` in the first term that is not quadratic in them."""
+    rows = dependence.degrees(free) > 2
+    return free & dependence.touched(rows & (np.cumsum(rows) == 1))
 
 
 def _without_lone_faults(dependence: Dependence, gaussian: Mask) -> Mask:
     """A parameter that alone keeps some term from being quadratic must be held in any case."""
     while True:
         alone = dependence.pattern @ gaussian.astype(float) == 1
-        lost = gaussian & _touched(dependence, alone & (dependence.degrees(gaussian) > 2))
+        lost = gaussian & dependence.touched(alone & (dependence.degrees(gaussian) > 2))
         if not lost.any():
             return gaussian
         gaussian = gaussian & ~lost
@@ -206,10 +217,7 @@ def _fewest_to_hold(dependence: Dependence, free: Mask, most: int) -> list[int] 
 
 def _culprits(dependence: Dependence, free: Mask) -> list[int]:
     """Up to three parameters that are not jointly quadratic, so that one of them must be held."""
-    rows = np.flatnonzero(dependence.degrees(free) > 2)
-    if not len(rows):
-        return []
-    suspects = [int(i) for i in np.sort(dependence.pattern[[rows[0]]].indices) if free[i]]
+    suspects: list[int] = np.flatnonzero(_first_fault(dependence, free)).tolist()
     found: list[int] = []
 
     def is_faulty_with(first: int) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from bothways.results.blocks import Fact
 from bothways.results.estimate import Estimate
 from bothways.results.least_squares import LeastSquares
+from bothways.results.marginal import MarginalEstimate
 from bothways.results.rounding import counted, listed
 from bothways.results.side_by_side import parts_of
 
@@ -40,7 +41,8 @@ def frequentist_method(quoted: Estimate) -> str:
     if quoted.kind == "least_squares":
         return "least squares" + ", Student's t intervals" * is_student(quoted)
     is_exact = quoted.interval_kind == "profile" and not quoted.is_large_sample
-    return f"MLE, {'exact' if is_exact else 'large-sample'} {quoted.interval_kind} intervals"
+    name = "REML" if isinstance(quoted, MarginalEstimate) and quoted.reml else "MLE"
+    return f"{name}, {'exact' if is_exact else 'large-sample'} {quoted.interval_kind} intervals"
 
 
 def evidence(log_evidence: float | None) -> list[Fact]:
@@ -59,6 +61,9 @@ def goodness(fit: LeastSquares | None) -> list[Fact]:
 def correlation(names: Sequence[str], *estimates: Estimate | None) -> list[Fact]:
     """The strongest one among the parameters in `names`, by the first estimate that has any."""
     for estimate in estimates:
+        if isinstance(estimate, MarginalEstimate):
+            # A predicted effect follows the parameters, so its correlation with them says nothing.
+            names = [name for name in names if estimate.outer and name in estimate.outer.names]
         if estimate is None or len(own := [name for name in estimate.names if name in names]) < 2:
             continue
         part = estimate.subset(own)

@@ -15,6 +15,7 @@ from bothways.results.optimum import PointEstimate
 from bothways.results.rounding import percent, span, with_error
 from bothways.results.selection import choose
 
+RESTRICTED = "Restricted maximum likelihood, REML (frequentist)"
 PREDICTED = "What is integrated out has a prediction for its value, and a Wald interval."
 
 
@@ -23,12 +24,14 @@ class MarginalEstimate(Long, PointEstimate):
     """The parameters of `outer`, among predictions of what was integrated out by `method`.
 
     A prediction's interval is value ± z·sd. For one between 0 and its entry of `ceilings`, which
-    is 1 or infinity, that is taken in the logit or the logarithm.
+    is 1 or infinity, that is taken in the logit or the logarithm. With `reml`, the coefficients of
+    the mean are among them.
     """
 
     outer: Estimate | None
     method: str
     ceilings: Array | float = np.nan
+    reml: bool = False
 
     def __post_init__(self) -> None:
         every = list(range(len(self.names)))
@@ -58,9 +61,8 @@ class MarginalEstimate(Long, PointEstimate):
         return list(dict.fromkeys([*own, *self.notes]))
 
     def blocks(self, level: float = DEFAULT_LEVEL) -> list[Block]:
-        predicted = np.flatnonzero(
-            (self.places < 0) & ("not_converged" not in self.raised)
-        ).tolist()
+        is_given = np.isfinite(self.value) | ("not_converged" not in self.raised)
+        predicted = np.flatnonzero((self.places < 0) & is_given).tolist()
         # Scalars, such as REML's coefficients, come before long vectors are cut short.
         shown = choose([self.names[i] for i in predicted])[0]
         keep = [self.index(name) for name in shown]
@@ -75,7 +77,8 @@ class MarginalEstimate(Long, PointEstimate):
         header = "integrated out", "prediction ± sd", f"{percent(level)} Wald interval"
         more = len(predicted) - len(keep)
         return [
-            *(self.outer.blocks(level)[:2] if self.outer else [Heading(TITLES[self.kind])]),
+            Heading(RESTRICTED if self.reml else TITLES[self.kind]),
+            *(self.outer.blocks(level)[1:2] if self.outer else []),
             *[Table(header, rows)] * bool(rows),
             *[f"{more:,} more predictions are not shown: see as_frame()."] * bool(more),
             *(remark for remark in self.remarks() if remark != PREDICTED),

@@ -67,7 +67,9 @@ def test_no_element_changes_with_a_parameter_outside_the_pattern(name):
     graphs = graphs_of(model := regression(MEANS[name][0]))
     parts, data = graphs.parts, graphs.read()
     (mean,) = parts.in_values([MEANS[name][0](model["b"], model["s"])])
-    pattern = dependence_of(parts, data, [mean], summands=False).pattern.toarray()
+    found = dependence_of(parts, data, [mean], summands=False)
+    pattern = found.pattern.toarray()
+    assert np.array_equal([found.touched(row) for row in np.eye(len(pattern), dtype=bool)], pattern)
     inputs, at = [parts.values[rv] for rv in parts.free], np.array([0.7, -1.3, 2.1, 0.9])
     evaluate = Evaluator([mean])
     values = [evaluate(data | split(inputs, [(3,), ()], p))[0] for p in at + np.eye(5, 4) * 3]

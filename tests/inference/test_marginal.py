@@ -1,7 +1,7 @@
 """Group effects integrated out: against lme4's published answers, and against dense algebra."""
 
 import pickle
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -155,6 +155,31 @@ def test_counts_with_no_spread_have_no_finite_shapes():
     fit = bw.mle(beta_binomial(trials, np.round(0.3 * trials).astype(int)))
     assert fit.flags == {"not_converged"}
     assert "no more than they would by chance" in repr(fit)
+    assert_allclose(fit["p"].value, np.round(0.3 * trials).sum() / trials.sum(), rtol=1e-7)
+
+
+def batting(hits):
+    with pm.Model() as model:
+        phi, kappa = pm.Uniform("phi", 0, 1), pt.exp(pm.Exponential("log_kappa", 1.5))
+        theta = pm.Beta("theta", phi * kappa, (1 - phi) * kappa, shape=len(hits))
+        pm.Binomial("y", 45, theta, observed=hits)
+    return model
+
+
+def test_a_size_that_is_the_exponential_of_a_positive_parameter():
+    hits = np.array([18, 17, 16, 15, 14, 14, 13, 12, 11, 11, 10, 10, 10, 10, 10, 9, 8, 7])
+
+    def cost(phi, log_kappa):
+        return -stats.betabinom.logpmf(hits, 45, *np.exp(log_kappa) * np.r_[phi, 1 - phi]).sum()
+
+    fit, best = bw.mle(batting(hits)), least(lambda x: cost(*x), [0.3, 5])
+    assert_allclose(fit.value[:2], best.x, rtol=1e-4)
+    low, high = fit["log_kappa"].interval(0.95)
+    rise = least(lambda x: cost(x[0], low), [0.3]).fun - best.fun
+    assert (2 * rise, high) == pytest.approx((stats.chi2.ppf(0.95, 1), np.inf), rel=1e-4)
+    alike = bw.mle(batting(hits // 2 + 6))
+    assert alike.flags == {"not_converged"}
+    assert_allclose(alike["theta"].value, np.mean(hits // 2 + 6) / 45, rtol=1e-7)
 
 
 def test_rats_by_conjugacy(table):
@@ -222,6 +247,22 @@ def test_the_estimate_survives_pickle():
     assert_allclose(copy["share"].interval(), fit["share"].interval())
     assert_allclose(copy.cov, fit.cov)
     assert_allclose(copy.profile("tau").deviance, fit.profile("tau").deviance)
+
+
+def test_compare_takes_the_options_of_mle():
+    compare = partial(bw.compare, unbalanced(), sampler=None, reference=False)
+    restricted, expected = compare(reml=True), bw.mle(unbalanced(), reml=True)
+    assert restricted.frequentist["tau"].value == pytest.approx(expected["tau"].value)
+    assert "REML, large-sample" in repr(restricted)
+    assert repr(expected).startswith("Restricted maximum likelihood")
+    assert "not_identifiable" in compare(integrate=[]).frequentist.flags
+
+
+def test_a_predicted_effect_is_not_said_to_be_correlated():
+    with pm.Model():
+        theta = pm.Normal("theta", pm.Normal("mu", 0, 5), pm.HalfCauchy("tau", 5), shape=4)
+        pm.Normal("y", theta, 10, observed=[3.0, 8, -3, 7])
+        assert "Correlation" not in repr(bw.compare(sampler=None, reference=False))
 
 
 def test_nothing_is_integrated_on_request():
@@ -292,6 +333,11 @@ MEANS = {
     "zero sum": (["a"], lambda: pm.ZeroSumNormal("a", scale(), shape=7)[GROUP]),
     "steps": (["z"], lambda: scale() * pm.Normal("z", 0, 1, shape=len(X)).cumsum()),
     "precision": (["z"], lambda: scale() * pm.Normal("z", 0, tau=1, shape=7)[GROUP]),
+    "wide": (["z"], lambda: scale() * pm.Normal("z", 0, 5, shape=7)[GROUP]),
+    "unit as data": (
+        ["z"],
+        lambda: scale() * pm.Normal("z", 0, pm.Data("one", 1.0), shape=7)[GROUP],
+    ),
     "less its mean": (["z"], lambda: scale() * ((z := pm.Normal("z", shape=7)) - z.mean())[GROUP]),
     "scalars": (
         ["z0", "z1", "z2"],

@@ -26,9 +26,11 @@ from bothways.results.rounding import listed
 NUMBERS_IN_A_BATCH = 2e5
 # At this blur, not even the size of a slope can be trusted.
 HOPELESS = 1e5
-# In the logarithm of a shape: where a search is on its way to infinity, and the places that must
-# be no better, by more than rounding, than the last, which overflows a variance.
-FAR_OUT, ON_THE_WAY, SAME_COST = 15.0, np.r_[-4:15:0.5, 360], 1e-7
+# In the logarithm of a shape: the places that must be no better, by more than rounding, than the
+# last, which overflows a variance.
+ON_THE_WAY, SAME_COST = np.r_[-4:15:0.25, 15:60:5, 360], 1e-7
+# A Beta or Gamma with this shape has its limit's value to more digits than are shown.
+POINTLIKE = 1e14
 
 
 class Marginal(Density):
@@ -121,13 +123,28 @@ class Marginal(Density):
         return np.array([own is None for own in self.graphs.transforms.values()])[self.owners]
 
     def escape_from(self, point: Array) -> Array | None:
+        line = self._way_out(point)
+        return None if line is None else np.asarray(line[-1])
+
+    def pooled(self, point: Array) -> Array | None:
+        """In the joint's coordinates, the effects at the limit to which `point` escapes, if any."""
+        if (line := self._way_out(point)) is None:
+            return None
+        assert isinstance(self.integral, Closed)
+        at = self.integral.conjugate.given(self.joint, self.whole(line))
+        return at.points[[np.argmax(at.a.min(axis=1) > POINTLIKE)]]
+
+    def _way_out(self, point: Array) -> Array | None:
         """Counts that scatter no more than by chance are best fitted with no spread at all."""
-        for axes in self._ways_to_a_limit if isinstance(self.integral, Closed) else ():
-            if (nearest := point[axes].min()) > FAR_OUT:
-                line = point + np.outer(ON_THE_WAY - nearest, axes)
-                cost = self(line)[0]
-                if cost[-1] < np.nanmin(cost) + SAME_COST:
-                    return np.asarray(line[-1])
+        if not isinstance(self.integral, Closed):
+            return None
+        with np.errstate(all="ignore"):
+            is_narrow = not self._integrand(point[None], np.zeros(1, np.intp))[2][0] < 1
+        for axes in self._ways_to_a_limit if is_narrow else ():
+            line = point + np.outer(ON_THE_WAY - point[axes].min(), axes)
+            cost = self(np.vstack([point, line]))[0]
+            if cost[-1] < np.fmin.reduce(cost) + SAME_COST:
+                return np.asarray(line)
         return None
 
     def whole(self, points: Array) -> Array:
@@ -186,16 +203,23 @@ class Marginal(Density):
         for axes in self._ways_to_a_limit if left.any() and self._has_tails else ():
             is_steep = (np.abs(slope @ axes) > NEARLY_THERE) & (blur < HOPELESS)
             if len(which := np.flatnonzero(left & ~is_steep)):
-                tails = tails_along(self._integrand, points[which], rows[which], axes)
+                by_size = isinstance(self.integral, Closed)
+                tails = tails_along(self._integrand, points[which], rows[which], axes, by_size)
                 left[which[tails.which]] = False
                 yield which[tails.which], tails
 
     @cached_property
     def _ways_to_a_limit(self) -> Mask:
-        """Each scale alone and, as a Beta(a, b) narrows to a point, all of them together."""
-        scales = self.logarithmic
-        together = [scales] * bool(isinstance(self.integral, Closed) and scales.sum() > 1)
-        return np.vstack([*together, np.eye(self.size, dtype=bool)[scales]])
+        """Each scale alone. A Beta(a, b) narrows with both together, or with their logarithms."""
+        scales, alone = self.logarithmic, np.eye(self.size, dtype=bool)
+        if not isinstance(self.integral, Closed):
+            return alone[scales]
+        # The others, such as a mean, are not tried.
+        moved = self.start + np.vstack([0 * self.start, alone])
+        size = self._integrand(moved, np.zeros(len(moved), np.intp))[2]
+        alone = alone[~np.isclose(size[1:], size[0], rtol=1e-9, atol=0)]
+        together = [own for own in (scales, ~scales) if own.sum() > 1]
+        return np.vstack([alone, *together])
 
     @cached_property
     def _has_tails(self) -> bool:

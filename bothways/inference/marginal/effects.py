@@ -178,13 +178,14 @@ def effects_of(parts: Parts) -> list[str]:
 
 
 def _is_standard(rv: Variable) -> bool:
-    """Whether it has a location of 0 and a scale of 1, where a vague prior would not."""
+    """Whether it has a scale of 1, where a vague prior would not, or is an array about 0."""
     op, inputs = getattr(rv.owner.op, "core_op", rv.owner.op), rv.owner.inputs
     if type(op) in (*STANDARD, basic.HalfNormalRV):
-        return _is_always(inputs[-2], 0) and _is_always(inputs[-1], 1)
-    if isinstance(op, ZeroSumNormalRV | basic.ExponentialRV):
-        return _is_always(inputs[2 if op is rv.owner.op else -1], 1)
-    return isinstance(op, STRUCTURED)
+        is_spread = rv.ndim > 0 and type(op) is not basic.HalfNormalRV
+        return _is_always(inputs[-2], 0) and (is_spread or _is_always(inputs[-1], 1))
+    if isinstance(op, basic.ExponentialRV):
+        return _is_always(inputs[-1], 1)
+    return isinstance(op, (*STRUCTURED, ZeroSumNormalRV))
 
 
 def _is_always(parameter: Variable, value: float) -> bool:

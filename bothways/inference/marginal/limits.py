@@ -2,7 +2,7 @@
 
 As a random walk's steps shrink to nothing, or a Beta narrows to a point, the cost comes ever closer
 to a limit, as a power of the parameter. From the last two points that can be computed, that power
-is measured, and followed.
+is measured, and followed. A conjugate block nears its limit as 1/size, whatever the parameters.
 """
 
 from collections.abc import Callable
@@ -21,6 +21,9 @@ COARSE: Array = RUNG * np.arange(-30.0, 31, 5)
 FINE: Array = RUNG * np.arange(-1.0, 5)
 # There the cost must be within this of its limit, and follow the first or second power this well.
 NEARLY_THERE, POWER_ERROR = 0.05, 0.1
+# Shares of a coarse step, which is cut twice: a size may be as steep as exp(exp(u)).
+SECTIONS: Array = np.linspace(0, 1, 17)
+NUDGE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,37 +36,59 @@ class Tails:
     last: Array
 
 
-def tails_along(integrand: Integrand, points: Array, rows: Rows, axes: Mask) -> Tails:
-    """For those of the points that are on the way to a limit as the `axes` all move together."""
+def tails_along(
+    integrand: Integrand, points: Array, rows: Rows, axes: Mask, by_size: bool
+) -> Tails:
+    """For those of the points that are on the way to a limit as the `axes` all move together.
+
+    With `by_size`, the integrand's blur is in proportion to the size of a conjugate block.
+    """
     lead = int(axes.argmax())
     place = points[:, lead]
 
-    def at(which: Rows, ladder: Array) -> tuple[Array, Array, Array, Mask]:
+    def at(which: Rows, ladder: Array) -> tuple[Array, Array, Array, Array]:
         rungs = points[which, None] + (ladder - place[which, None])[..., None] * axes
         cost, slope, blur = integrand(
             rungs.reshape(-1, len(axes)), np.repeat(rows[which], rungs.shape[1])
         )
-        usable = ((blur < 1) & np.isfinite(cost)).reshape(rungs.shape[:2])
-        return rungs, cost.reshape(usable.shape), slope.reshape(rungs.shape), usable
+        blur = np.where(np.isfinite(cost) | (blur > 1), blur, np.inf).reshape(rungs.shape[:2])
+        return rungs, cost.reshape(blur.shape), slope.reshape(rungs.shape), blur
 
-    usable = at(np.arange(len(points)), COARSE)[3]
+    usable = at(np.arange(len(points)), COARSE)[3] < 1
     if not len(which := np.flatnonzero(usable.any(axis=1))):
         return Tails(which, place[which], points[which], points[which])
     foot = COARSE[np.where(usable, np.abs(COARSE - place[:, None]), np.inf).argmin(axis=1)][which]
-    way, each = np.where(place[which] > foot, 1, -1), np.arange(len(which))
-    ladder = foot[:, None] + way[:, None] * FINE
-    rungs, cost, slope, usable = at(which, ladder)
-    nearest = np.where(usable, np.abs(ladder - place[which, None]), np.inf)[:, 1:].argmin(axis=1)
-    last, inner, along = (each, nearest + 1), (each, nearest), slope @ axes
-    measured = np.log(along[inner] / along[last]) / RUNG
-    power = np.clip(np.rint(measured), 1, 2)
-    is_tail = usable[inner] & (abs(measured - power) < POWER_ERROR)
+    own, each = place[which], np.arange(len(which))
+    way = np.where(own > foot, 1, -1)
+    # The cost nears its limit as exp(−depth). `pace` is how fast that grows, at each rung.
+    if by_size:
+        step = way * (COARSE[1] - COARSE[0])
+        for _ in range(2):
+            size = at(which, foot[:, None] + step[:, None] * SECTIONS)[3]
+            edge = np.maximum((size < 1).argmin(axis=1), 1)
+            foot, step = foot + step * SECTIONS[edge - 1], step * SECTIONS[1]
+        back = step * RUNG / np.log(size[each, edge] / size[each, edge - 1])
+        ladder = np.column_stack([foot - back, foot, own])
+        rungs, cost, slope, size = at(which, np.nan_to_num(np.hstack([ladder, ladder + NUDGE])))
+        depth, nudged = np.split(np.log(size), 2, axis=1)
+        pace = np.nan_to_num((nudged - depth) / NUDGE, posinf=0, neginf=0)
+        last, inner, usable = (each, np.ones_like(each)), (each, np.zeros_like(each)), size < 1
+        along = slope[:, :3] @ axes / pace
+        gap, beyond, pace = depth[last] - depth[inner], depth[:, 2] - depth[last], pace[:, 2]
+    else:
+        ladder = foot[:, None] + way[:, None] * FINE
+        rungs, cost, slope, blur = at(which, ladder)
+        usable, along = blur < 1, slope @ axes
+        nearest = np.where(usable, np.abs(ladder - own[:, None]), np.inf)[:, 1:].argmin(axis=1)
+        last, inner = (each, nearest + 1), (each, nearest)
+        pace = way * np.clip(np.rint(np.log(along[inner] / along[last]) / RUNG), 1, 2)
+        gap, beyond = RUNG * np.abs(pace), pace * (own - ladder[last])
+    is_tail = usable[inner] & (abs(np.log(along[inner] / along[last]) - gap) < POWER_ERROR * RUNG)
     is_tail &= abs(along[last]) < NEARLY_THERE
-    left = np.exp(-power * way * (place[which] - ladder[last]))
-    rise, ratio = cost[last] - cost[inner], np.expm1(power * RUNG)
+    left, rise, ratio = np.exp(-beyond), cost[last] - cost[inner], np.expm1(gap)
     share = (1 - left) / ratio
     onward = slope[last] + share[:, None] * (slope[last] - slope[inner])
     onward[:, lead] = 0
-    onward[:, lead] = rise * way * power * left / ratio - onward @ axes
+    onward[:, lead] = rise * pace * left / ratio - onward @ axes
     cost = cost[last] + share * rise
     return Tails(which[is_tail], cost[is_tail], onward[is_tail], rungs[last][is_tail])

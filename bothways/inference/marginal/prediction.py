@@ -31,7 +31,10 @@ from bothways.results.rounding import listed
 
 # In sd, for the differences that give each part.
 STEP = 1e-3
-NO_SPREAD = "The groups differ no more than they would by chance: fit one value for them all."
+NO_SPREAD = (
+    "The groups differ no more than they would by chance, so the best fit has no spread, and each "
+    "has the pooled value. For its error, fit one value for them all."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,11 @@ class Predictor:
     def _centre(self) -> Conditional:
         return self.density.conditional(self.fit.optimum.state.point)
 
+    @cached_property
+    def pooled(self) -> Array | None:
+        has_escaped = "not_converged" in self.fit.raised
+        return self.density.pooled(self.fit.optimum.state.point[0]) if has_escaped else None
+
     def estimate(self, variables: Sequence[Variable], outer: Estimate | None) -> MarginalEstimate:
         """`outer` has those of the variables' elements that do not depend on the block."""
         optimum, view = self.fit.optimum, self.density.joint.view(variables)
@@ -83,6 +91,8 @@ class Predictor:
         place = {name: i for i, name in enumerate(view.names)}
         own = np.array([place[name] for name in (outer.names if outer else ())], dtype=np.intp)
         value[lost] = variance[lost] = passed[lost] = np.nan
+        if self.pooled is not None:
+            value = view(self.pooled)[0]
         if outer is not None:
             value[own], variance[own], passed[own] = outer.value, outer.sd**2, outer.factor
         sizes = [int(np.prod(shape)) for shape in view.shapes]
@@ -99,6 +109,7 @@ class Predictor:
             outer=outer,
             ceilings=np.repeat([self._ceiling(v) for v in variables], sizes),
             method=self.density.integral.method,
+            reml=bool(_coefficients(self.density)),
         )
 
     def derived(self) -> MarginalEstimate | None:
@@ -176,16 +187,21 @@ def with_predictions(fit: Fit) -> MarginalEstimate:
     density = fit.optimum.density
     assert isinstance(density, Marginal)
     predictor, joint = Predictor(fit, density), density.joint.graphs
+    if predictor.pooled is not None:
+        fit = replace(fit, notes=(NO_SPREAD,))
     estimate = predictor.estimate(joint.free, fit)
-    has_escaped = density.escape_from(fit.optimum.state.point[0]) is not None
-    notes = (*fit.notes, *[NO_SPREAD] * has_escaped, *how_integrated(density), PREDICTED)
+    notes = (*fit.notes, *how_integrated(density), PREDICTED)
     return replace(estimate, notes=notes, derive=predictor.derived)
+
+
+def _coefficients(density: Marginal) -> list[str]:
+    return [rv.name for rv in density.integrated if rv.name not in density.effects]
 
 
 def how_integrated(density: Marginal) -> list[str]:
     joint, effects = density.joint.graphs, density.effects
     assert isinstance(joint, Joint)
-    flat = [rv.name for rv in density.integrated if rv.name not in effects]
+    flat = _coefficients(density)
     sentences = {
         f"Integrated out {density.integral.method}: {listed(effects)}.": effects,
         f"REML: the coefficients ({listed(flat)}) are integrated out, with flat priors.": flat,

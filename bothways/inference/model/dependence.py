@@ -97,6 +97,21 @@ class Dependence:
         ]
         return sparse.vstack(rows, format="csr")
 
+    def touched(self, rows: Mask) -> Mask:
+        """The parameters in any of these rows of the `pattern`, which this does not build."""
+        pieces = np.split(rows, np.cumsum([self._sizes[v] for v in self._outputs])[:-1])
+        held: dict[Variable, Any] = {}
+        for variable, piece in zip(self._outputs, pieces, strict=True):
+            held[variable] = held.get(variable, False) | piece
+        for variable, links in reversed(self._links.items()):
+            for link in links if np.any(held.get(variable, False)) else ():
+                own = reduce(lambda x, stage: x @ stage, link.stages[::-1], held[variable])
+                held[link.source] = held.get(link.source, False) | own
+        found = np.zeros(len(self.owners), dtype=bool)
+        for variable, places in self._places.items():
+            found[places] = held.get(variable, False)
+        return found
+
     def degrees(self, mask: Mask) -> Array:
         """Each row's degree as a polynomial; infinite if it is not shown to be one."""
         held: dict[Variable, Array] = {

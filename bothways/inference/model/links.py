@@ -170,10 +170,18 @@ def _product(node: Any, trace: Trace) -> list[Link]:
         if other in trace.settled and numbered.size == numbered.shape[summed]:
             # A design matrix times a vector: the zeros of dummy columns keep groups apart.
             rows = np.moveaxis(trace.values[other], i - 2, -1).reshape(-1, numbered.size)
-            links.append(Link(source, (sparse.csr_array(rows != 0),), is_factor=True))
+            links.append(Link(source, _distinct_rows(rows != 0), is_factor=True))
         else:
             links.append(Link(source, _pooled(numbered, (summed,), shape), is_factor=True))
     return links
+
+
+def _distinct_rows(used: Any) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Two stages: each pattern of a long design once, and then the rows that have it."""
+    packed = np.ascontiguousarray(np.packbits(used, axis=1))
+    keys = packed.view(f"V{packed.shape[1]}").ravel() if packed.size else np.zeros(len(used))
+    _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
+    return sparse.csr_array(used[first]), _gathered(kind, len(first))
 
 
 def _all_to_all(

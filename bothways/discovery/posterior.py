@@ -1,10 +1,12 @@
 """From a model's structure to its posterior, one independent part at a time."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pymc as pm
 from pytensor.graph.traversal import ancestors
 
 from bothways.discovery import terms
@@ -14,6 +16,7 @@ from bothways.discovery.inner import Given, Inner
 from bothways.discovery.limits import require_affordable, require_summable
 from bothways.discovery.search import other_peaks, plain_scales, ranges_of
 from bothways.discovery.structure import NoStructureError, Structure, find_structure
+from bothways.errors import InputError
 from bothways.inference import Graphs, Rows, Values, joint_of
 from bothways.results import Array, Posterior
 from bothways.results.rounding import listed
@@ -74,7 +77,32 @@ def find_posterior(
     structure = find_structure(graphs, data)
     require_affordable(structure)
     require_summable(graphs)
-    density = ModelDensity(_standardised(graphs, structure), "posterior", data)
+    standardised = _standardised(graphs, structure)
+    try:
+        return _found(graphs, standardised, structure, data, hint, depth)
+    except QuadratureError:
+        if standardised is graphs or not any(
+            isinstance(rv.owner.op, pm.HalfFlat) for rv in graphs.free
+        ):
+            raise
+        # Where a scale is huge, it is the centred form that keeps its digits and shows the tail.
+        with suppress(InputError):
+            centred = _found(graphs, graphs, structure, data, hint, depth)
+            if not centred.posterior.proper:
+                return centred
+        raise
+
+
+def _found(
+    graphs: Graphs,
+    computed: Graphs,
+    structure: Structure,
+    data: Values,
+    hint: Array | None,
+    depth: float | None,
+) -> Found:
+    """`computed` is the same model, in the coordinates in which its density is worked out."""
+    density = ModelDensity(computed, "posterior", data)
     with zero_densities():
         whole = _Whole(Inner(density, structure), hint, depth)
         if not whole.settle():

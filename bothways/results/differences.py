@@ -12,6 +12,7 @@ from bothways.results.blocks import Fact
 from bothways.results.estimate import Estimate
 from bothways.results.least_squares import LeastSquares
 from bothways.results.levels import DEFAULT_LEVEL
+from bothways.results.marginal import MarginalEstimate
 from bothways.results.posterior import Distribution
 from bothways.results.rounding import listed
 from bothways.results.side_by_side import Entry, entries_of
@@ -86,6 +87,9 @@ def why_they_differ(
     given = [own for own in frequentist if own is not None]
     quoted, flags = given[0], frozenset().union(*(own.raised for own in given))
     ours, theirs = (entries_of(own, names, DEFAULT_LEVEL) for own in (given, [posterior]))
+    if any(isinstance(own, MarginalEstimate) for own in best):
+        # The MAP keeps the effects that the MLE integrates out, so more than the prior parts them.
+        mode = []
     peaks = [entries_of(own, names, None) for own in (best, mode)]
     unknown = Entry(math.nan, math.nan)
     numbers = {}

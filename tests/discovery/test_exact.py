@@ -162,6 +162,13 @@ def test_an_order_is_part_of_the_prior():
     assert exact.log_evidence == pytest.approx(free + np.log(2 * share), abs=1e-5)
 
 
+def test_two_groups_cannot_make_a_flat_spread_proper():
+    with pm.Model():
+        theta = pm.Normal("theta", pm.Flat("mu"), pm.HalfFlat("tau"), shape=2)
+        pm.Normal("y", theta, [15, 10], observed=[28, 8])
+        assert bw.exact().posterior.flags == {"improper"}
+
+
 def test_an_improper_posterior_and_prior_are_named():
     with pm.Model() as model:
         pm.Normal("y", pm.Flat("a") + pm.Flat("b"), 0.7, observed=[0.3, 1.1])

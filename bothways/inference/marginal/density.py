@@ -26,9 +26,9 @@ from bothways.results.rounding import listed
 NUMBERS_IN_A_BATCH = 2e5
 # At this blur, not even the size of a slope can be trusted.
 HOPELESS = 1e5
-# In the logarithm of a shape: the places that must be no better, by more than rounding, than the
-# last, which overflows a variance.
-ON_THE_WAY, SAME_COST = np.r_[-4:15:0.25, 15:60:5, 360], 1e-7
+# In the logarithm of a shape: the places that must be no better, by more than each effect's
+# rounding, than the last, which overflows a variance.
+ON_THE_WAY, SAME_COST = np.r_[-4:15:0.25, 15:60:5, 360], 3e-7
 # A Beta or Gamma with this shape has its limit's value to more digits than are shown.
 POINTLIKE = 1e14
 
@@ -143,7 +143,7 @@ class Marginal(Density):
         for axes in self._ways_to_a_limit if is_narrow else ():
             line = point + np.outer(ON_THE_WAY - point[axes].min(), axes)
             cost = self(np.vstack([point, line]))[0]
-            if cost[-1] < np.fmin.reduce(cost) + SAME_COST:
+            if cost[-1] < np.fmin.reduce(cost) + SAME_COST * np.sqrt(self.joint.size):
                 return np.asarray(line)
         return None
 

@@ -26,6 +26,7 @@ EVEN_SHARE = 0.1
 # Draws that are dropped, since the chains start dealt out evenly.
 SETTLING = 100
 SHARES_LISTED = 4
+SEPARATE = 2.0  # in sd: two like Gaussians that are nearer have one peak
 
 
 class Modes:
@@ -103,11 +104,14 @@ def jumping(
         return points, statistics, visits
 
     run(SETTLING)
-    total = np.zeros(len(tuned))
+    # Chains may leave a slight mode as they warm up, and its whitening is then its neighbour's.
+    apart = np.linalg.norm(modes.seen_from_each(modes.centres)[0], axis=2)
+    _, same = np.unique(np.argmax(np.maximum(apart, apart.T) < SEPARATE, 1), return_inverse=True)
+    total = np.zeros(same.max() + 1)
     while True:
         points, statistics, visits = run(length)
-        total += visits
-        yield Stretch(points, statistics, (_several_modes(total / total.sum()),))
+        total += np.bincount(same, visits)
+        yield Stretch(points, statistics, (_several_modes(total / total.sum()),) * (len(total) > 1))
 
 
 def _several_modes(shares: Array) -> str:

@@ -22,6 +22,7 @@ from bothways.formula.numeric import SINC_SERIES
 from bothways.formula.panels import GAUSS_ORDER, corners, gauss_rule, panels
 from bothways.formula.posing import pose
 from bothways.formula.tree import FUNCTIONS, Tree, degree, evaluate
+from bothways.models._voigt import voigt as voigt  # the report's script takes it from here
 from bothways.results import Array
 
 # Least squares searches with seed 0. A second search is a check only if it tries other points.
@@ -29,7 +30,6 @@ OWN_CANDIDATES = 1
 FINE = np.float64(2**52)
 # In the search for a curve's nearest point. Lengths are in errors of x.
 NEWTON_STEPS, STENCIL, LONGEST_STEP = 6, 2.0**-8, 2.0
-VOIGT_TERMS = 32  # good to 1e-13 of the peak
 
 
 def curve(
@@ -283,21 +283,6 @@ def sinc(x: Any) -> Any:
     small = abs(x) < SINC_SERIES
     safe = pt.switch(small, 1.0, x)
     return pt.switch(small, 1 - x**2 / 6, pt.sin(safe) / safe)
-
-
-def voigt(x: Any, sigma: Any, gamma: Any) -> Any:
-    """Of unit area, by Weideman's rational series for the Faddeeva function, in polar form."""
-    orders, reach = np.arange(VOIGT_TERMS, dtype=float), np.sqrt(VOIGT_TERMS / np.sqrt(2))
-    angles = np.pi * np.arange(1 - 2 * VOIGT_TERMS, 2 * VOIGT_TERMS) / (2 * VOIGT_TERMS)
-    nodes = reach * np.tan(angles / 2)
-    weights = np.cos(np.outer(orders + 1, angles)) @ (np.exp(-(nodes**2)) * (reach**2 + nodes**2))
-    width, gamma = abs(sigma) * np.sqrt(2), abs(gamma)
-    near, far = reach * width - gamma, reach * width + gamma
-    square, turn = far**2 + x**2, pt.arctan2(x, far)
-    ratio, phase = pt.log((near**2 + x**2) / square) / 2, pt.arctan2(x, near) + turn
-    ratio, phase, turn = (pt.shape_padright(own) for own in (ratio, phase, turn))
-    series = (weights * pt.exp(orders * ratio) * pt.cos(orders * phase + 2 * turn)).sum(axis=-1)
-    return (width * series / (2 * VOIGT_TERMS) + far / np.sqrt(np.pi)) / (square * np.sqrt(np.pi))
 
 
 def power(base: Any, exponent: Any) -> Any:

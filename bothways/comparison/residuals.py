@@ -103,14 +103,19 @@ def _residuals(best: Fit, stated: LeastSquares, point: Array) -> Residuals:
     ]
     values, jacobian, sizes = _whitened(moments, y, mean, noise, slopes)
     names = [name for name, kept in zip(best.names, fitted, strict=True) if kept]
+    jacobian = jacobian.reshape(len(names), -1).T
+    # A step's place moves no residual until it passes a row. A profile sees that, and no slope can.
+    lost = [name for name, own in zip(stated.names, stated.value, strict=True) if np.isnan(own)]
+    unseen = np.isin(names, lost) & ~jacobian.any(axis=0)
+    on_bound = (np.isnan(best.sd) & np.isfinite(best.value))[fitted] & ("at_bound" in best.raised)
     residuals = Residuals(
         names=names,
         point=point[fitted],
         values=values.ravel(),
-        jacobian=jacobian.reshape(len(names), -1).T,
+        jacobian=jacobian,
         sizes=np.abs(sizes).ravel(),
-        held=(np.isnan(best.sd) & np.isfinite(best.value))[fitted] & ("at_bound" in best.raised),
-        unfixed=np.isnan(best.value)[fitted],
+        held=on_bound & ~unseen,
+        unfixed=np.isnan(best.value)[fitted] | unseen,
         noise_known=not moments.noise_only,
         noise=float(np.mean(noise[0])) if moments.is_normal else math.nan,
         expected=None if noise else np.broadcast_to(mean, y.shape).ravel(),

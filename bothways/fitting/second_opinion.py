@@ -4,6 +4,7 @@ import numpy as np
 
 from bothways.formula.curve import Curve
 from bothways.formula.search import TIE
+from bothways.formula.tree import moving_steps
 from bothways.results import Check, Estimate, Row
 from bothways.results.failures import judged
 from bothways.results.rounding import listed, plain
@@ -40,6 +41,10 @@ def unlike_errors(curve: Curve, fit: Estimate, mle: Estimate) -> list[str]:
 def check_optimum(curve: Curve, fit: Estimate, mle: Estimate) -> Check:
     """That the two sides' best fits are one, or fit equally well, as mirror images do."""
     value = mle.value[[mle.index(name) for name in fit.names]]
+    # PyMC's profile finds the rows that a step lies between, which least squares cannot see.
+    value[np.isnan(fit.value) & np.isin(fit.names, moving_steps(curve.tree, curve.columns))] = (
+        np.nan
+    )
     if not (np.isfinite(value).all() and np.isfinite(fit.value).all()):
         if (np.isnan(value) == np.isnan(fit.value)).all():
             return Check.skipped("best fit", "neither side fixes every parameter")

@@ -10,7 +10,7 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.formula.parse import constant
-from bothways.formula.tree import Call, Tree, names_in, substitute, terms, walk
+from bothways.formula.tree import Call, Tree, moving_steps, names_in, substitute, terms, walk
 from bothways.results import Array
 from bothways.results.rounding import listed, plain
 from bothways.validate import arrays
@@ -156,14 +156,11 @@ def as_density(
 
 
 def require_no_moving_step(tree: Tree, column: str) -> None:
-    for node in walk(tree):
-        if isinstance(node, Call) and node.op == "step":
-            used = names_in(node)
-            if column in used and (moving := [n for n in used if n != column and "`" not in n]):
-                raise InputError(
-                    f"{listed(moving)} would move a step of the density, and the likelihood would "
-                    "jump at each event: --fix it, or give the edge a width, as with erf"
-                )
+    if moving := moving_steps(tree, [column]):
+        raise InputError(
+            f"{listed(moving)} would move a step of the density, and the likelihood would "
+            "jump at each event: --fix it, or give the edge a width, as with erf"
+        )
 
 
 def sample_names(groups: Collection[str]) -> list[str]:

@@ -9,10 +9,31 @@ from typing import Any
 import numpy as np
 
 from bothways.formula.numeric import value_of
-from bothways.formula.tree import Call, Tree, degree
+from bothways.formula.tree import Call, Tree, degree, substitute, walk
 
 # `at_limit` takes a single operation apart, and these are made of several.
 COMPOSITE = "step", "sinc", "voigt", "pick"
+PARTIAL = "sqrt", "**", "log", "log10", "exp"  # they may have no value, or overflow
+
+
+def finite_where_off(tree: Tree) -> Tree:
+    """step(u)·sqrt(u) as step(u)·sqrt(|u|), which is the same curve, and zero where u < 0."""
+    if not isinstance(tree, Call):
+        return tree
+    args = list(map(finite_where_off, tree.args))
+    for switch, other in {"*": [(0, 1), (1, 0)], "/": [(0, 1)]}.get(tree.op, []):
+        if sizes := {own: Call("abs", (own,)) for own in _switches(args[switch])}:
+            parts = (n for n in walk(args[other]) if isinstance(n, Call) and n.op in PARTIAL)
+            args[other] = substitute(args[other], {own: substitute(own, sizes) for own in parts})
+    return Call(tree.op, tuple(args))
+
+
+def _switches(tree: Tree) -> list[Tree]:
+    """The arguments of the steps that are factors of the tree."""
+    if not isinstance(tree, Call):
+        return []
+    factors = tree.args[: {"*": 2, "/": 1, "neg": 1}.get(tree.op, 0)]
+    return [*tree.args] if tree.op == "step" else [u for own in factors for u in _switches(own)]
 
 
 def guarded(tree: Tree, values: Mapping[str, Any], names: Collection[str]) -> Tree:

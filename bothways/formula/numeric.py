@@ -10,6 +10,8 @@ from bothways.formula.tree import FUNCTIONS, Call, Tree, evaluate
 from bothways.results import Array
 
 SINC_SERIES = 1e-4  # below this, cos x − sinc x is lost to rounding
+# Beyond this |z| the Voigt profile's slopes cancel, and are those of a few shifted Lorentzians.
+VOIGT_WING, HERMITE = 20.0, np.polynomial.hermite.hermgauss(6)
 
 
 def _erf(x: Any) -> Any:
@@ -28,12 +30,16 @@ def _voigt_slope(which: int, height: Any, x: Any, sigma: Any, gamma: Any) -> Any
     """The profile is Re w(z) / (s√π), with s = σ√2, z = (x + iγ)/s and w′ = 2i/√π − 2zw."""
     from scipy.special import wofz
 
-    s = np.abs(sigma) * np.sqrt(2)
-    z = (x + 1j * np.abs(gamma)) / s
+    s, place = np.abs(sigma) * np.sqrt(2), np.asarray(x + 1j * np.abs(gamma))
+    z = place / s
     slope = (2j / np.sqrt(np.pi) - 2 * z * wofz(z)) / (s * s * np.sqrt(np.pi))
-    return (slope.real, -((z * slope).real * s + height) / sigma, -slope.imag * np.sign(gamma))[
-        which
-    ]
+    by_sigma = -((z * slope).real * s + height) / sigma
+    if np.any(far := np.abs(place) > VOIGT_WING * s):
+        inverse = 1 / (place[..., None] - np.multiply.outer(s, HERMITE[0]))
+        weights = 1j * HERMITE[1] / np.pi**1.5
+        slope = np.where(far, -(inverse**2) @ weights, slope)
+        by_sigma = np.where(far, 2 * sigma * (inverse**3 @ weights).real, by_sigma)
+    return (slope.real, by_sigma, -slope.imag * np.sign(gamma))[which]
 
 
 def _sinc_slope(height: Any, x: Any) -> Any:

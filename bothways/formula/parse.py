@@ -8,6 +8,7 @@ from functools import lru_cache, reduce
 from typing import Literal
 
 from bothways.errors import InputError
+from bothways.formula.limits import finite_where_off
 from bothways.formula.numeric import value_of
 from bothways.formula.tree import (
     BINDING,
@@ -77,7 +78,7 @@ def _whole(text: str, use: Use) -> Tree:
     tree, _ = _expression(tokens, WEAKEST, 0)
     if tokens[-1].kind != "end":
         raise _unexpected(tokens[-1], "an operator such as * or +")
-    return tree
+    return finite_where_off(tree)
 
 
 def constant(text: str, what: str) -> float:

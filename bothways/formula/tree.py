@@ -99,6 +99,13 @@ def linear_among(tree: Tree, names: Sequence[str]) -> list[str]:
     return linear
 
 
+def moving_steps(tree: Tree, columns: Collection[str]) -> list[str]:
+    """The parameters that set where, along the columns, a step lies."""
+    steps = (n.names for n in walk(tree) if isinstance(n, Call) and n.op == "step")
+    names = (name for own in steps if not set(own).isdisjoint(columns) for name in own)
+    return [name for name in dict.fromkeys(names) if name not in (*columns, GROUP)]
+
+
 def in_group(tree: Tree, group: int) -> Tree:
     """The tree as it is in the rows of one group."""
     if not isinstance(tree, Call):

@@ -6,7 +6,7 @@ deviance residuals, and their errors use the fitted mean as the variance. Studen
 likewise, and each row then counts by the curvature of its own log density.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -25,9 +25,9 @@ from bothways.formula.descent import (
     pressing,
 )
 from bothways.formula.pooling import pooled_chi2
-from bothways.formula.tree import KINKED, Call, walk
+from bothways.formula.tree import KINKED, Call, moving_steps, walk
 from bothways.results import Array, LeastSquares
-from bothways.results.rounding import listed
+from bothways.results.rounding import listed, plain
 from bothways.solvers.linear.closed_forms import with_estimated_noise, with_known_noise
 from bothways.solvers.misfit import LEAST_SCALE, Misfit
 from bothways.validate.arrays import EPSILON, LARGEST_SCALE
@@ -178,7 +178,7 @@ def _summary(curve: Curve, point: Array, residuals: Misfit, settled: bool = Fals
         )
     if unfixed.any():
         flags.add("not_identifiable")
-        notes.append(f"The data do not fix {_named(curve, unfixed)}.")
+        notes += _why_unfixed(curve, point, unfixed)
     pooled = None
     if curve.poisson:
         pooled = pooled_chi2(curve, mean, jacobian @ factor)
@@ -239,6 +239,18 @@ def _reweighed(
             information -= np.outer(link @ rows, link @ rows) / np.maximum(link @ misses, EPSILON)
     sizes, axes = np.linalg.eigh(information / noise**2 + constants.T @ constants)
     return np.asarray(factor @ axes / np.sqrt(np.maximum(sizes, EPSILON)))
+
+
+def _why_unfixed(curve: Curve, point: Array, unfixed: Mask) -> Iterator[str]:
+    steps = unfixed & np.isin(curve.names, moving_steps(curve.tree, curve.columns))
+    if (unfixed & ~steps).any():
+        yield f"The data do not fix {_named(curve, unfixed & ~steps)}."
+    if steps.any():
+        places = (f"{curve.names[i]} = {plain(point[i])}" for i in np.flatnonzero(steps))
+        yield (
+            f"A step fits as well anywhere between two rows as it does at {listed(list(places))}. "
+            "For its place, read the posterior, or give the edge a width, as with erf."
+        )
 
 
 def _named(curve: Curve, which: Mask) -> str:

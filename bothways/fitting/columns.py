@@ -212,32 +212,37 @@ def choose_columns(table: DataTable, options: Options) -> Choice:
 
 def _choose_events(table: DataTable, options: Options) -> Choice:
     """Each row is one event, so x and y are one axis."""
-    formula = _sides(options.formula)[1]
-    named = [name for name in names_in(parse(formula)) if _is_spelt(table, name)]
-    given = [*options.x, *named]
+    formula, rival = _sides(options.formula)[1], _sides(options.versus, "--versus")[1]
+    written = names_in(parse(formula))
+    given = [*options.x, *(name for name in written if _is_spelt(table, name))]
     text = given[0] if given else _defaults(table, {table.find(options.by or "")}, ["x"])["x"]
     if isinstance(tree := expression_of(table, text, "--x"), float):
         raise InputError(f"--x must use a column, but it is {quoted(text)}")
     axis = tree if isinstance(tree, str) else text.strip()
-    for name in named:
-        if column_of(table, name) != axis and not (name == "x" and options.x):
-            raise InputError(
-                f"a density is a function of one column, {quoted(axis)}, but {name} in the formula "
-                "is a column too; if it is meant as a parameter, give it another name"
-            )
-    names = [*named, *["x"] * ("x" in names_in(parse(formula)))]
-    hints = _products(table, names_in(parse(formula)))
-    if not names and (hints or len(names_in(parse(formula))) > 1):
-        why = f"the formula uses neither x nor {quoted(axis)}, in that letter case"
-        raise InputError(with_hints(why, hints))
+
+    def inputs(used: list[str], what: str) -> dict[str, str]:
+        named = [name for name in used if _is_spelt(table, name)]
+        for name in named:
+            if column_of(table, name) != axis and not (name == "x" and options.x):
+                raise InputError(
+                    f"a density is a function of one column, {quoted(axis)}, but {name} in {what} "
+                    "is a column too; if it is meant as a parameter, give it another name"
+                )
+        names, hints = [*named, *["x"] * ("x" in used)], _products(table, used)
+        if not names and (hints or len(used) > 1):
+            why = f"{what} uses neither x nor {quoted(axis)}, in that letter case"
+            raise InputError(with_hints(why, hints))
+        return dict.fromkeys(names or ["x"], axis)
+
     return Choice(
         axes={axis: tree},
-        inputs=dict.fromkeys(names or ["x"], axis),
+        inputs=inputs(written, "the formula"),
         x=axis,
         y=axis,
         errors=[],
         formula=formula,
-        hints=hints,
+        hints=_products(table, written),
+        rival=(inputs(names_in(parse(rival)), "--versus"), rival) if rival else None,
         notes=[f"Took column {quoted(axis)} as x, by default."] * (not given),
     )
 

@@ -148,11 +148,15 @@ def _histogram(result: "FitResult", group: int, per_unit: bool) -> FittedData:
     # Places among the events follow a narrow peak.
     among = np.quantile(sample.x[:: len(sample.x) // GRID + 1], np.linspace(0, 1, GRID))
     grid = np.union1d(_grid(own.edges), np.clip(among, *own.edges[[0, -1]]))
-    prediction, parts = None, {}
-    if np.isfinite(fit.value).all():
-        found = result.solved.predict({sample.column: grid, GROUP: 0 * grid + group})
-        scale = width * (1 if sample.events.extended else len(sample.x))
-        prediction = _scaled(found, grid, scale)
+    scale, parts = width * (1 if sample.events.extended else len(sample.x)), {}
+
+    def density(own: "FitResult | None") -> Prediction | None:
+        if own is None or not np.isfinite(own.least_squares.value).all():
+            return None
+        found = own.solved.predict({sample.column: grid, GROUP: 0 * grid + group})
+        return _scaled(found, grid, scale)
+
+    if (prediction := density(result)) is not None:
         parts = {name: scale * part for name, part in components(sample, fit, grid).items()}
     factor = 1 / widths if per_unit else 1.0
     return FittedData(
@@ -164,6 +168,7 @@ def _histogram(result: "FitResult", group: int, per_unit: bool) -> FittedData:
         along_x=True,
         pulls=_deviance_residuals(own.counts, own.expected),
         edges=own.edges,
+        rival=density(result.rival),
         components=parts if len(parts) > 1 else {},
         **axes_of(result.columns, result.options, None if per_unit else width),
     )

@@ -146,9 +146,7 @@ class Options:
     inverse: list[Any] = option(
         "Y", "Find the x of a new reading; repeatable.", "several", models=WITH_X, in_script=False
     )
-    versus: str | None = option(
-        "FORMULA", "Test the fit against this rival formula.", models=WITH_Y
-    )
+    versus: str | None = option("FORMULA", "Test the fit against this rival formula.")
     at: list[Any] = option(
         "X", "Predict at this x; repeatable.", "several", models=WITH_X, in_script=False
     )
@@ -211,13 +209,14 @@ class Options:
 
     def of_the_rival(self) -> "Options":
         """The same data and errors with the rival's formula, and none of the outputs."""
+        model = "density" if self.model in DENSITY else "curve"
         kept: dict[str, Any] = {
             name: value
             for name, value in self.given().items()
-            if name not in NOT_FOR_A_RIVAL and "curve" in (OPTIONS[name].models or CURVE)
+            if name not in NOT_FOR_A_RIVAL and model in (OPTIONS[name].models or MODELS)
         }
         kept.update(formula=self.versus, x=self.x[:1])
-        return Options(model="curve", **kept)
+        return Options(model=model, **kept)
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

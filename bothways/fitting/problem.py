@@ -140,7 +140,7 @@ def _for_its_own_names(
         return {name.partition("[")[0] for name in names_in(tree)}
 
     own = stems(formula).union(*map(stems, options.derive.values()))
-    if options.sigma is None and options.cov is None and not options.poisson:
+    if options.sigma is None and options.cov is None and not (options.poisson or options.events):
         own.add("noise_sigma" if "sigma" in own else "sigma")
     theirs = None if beside else stems(rival)
 
@@ -172,7 +172,7 @@ def errors_by_input(columns: Columns, errors: Errors, inputs: dict[str, str]) ->
 def solve(problem: Problem, *, search: bool, start: Start | None = None) -> Solved:
     """A `start` saves the search for one."""
     curve, exact = problem.curve, None
-    if not curve.names:
+    if not (curve.names or curve.events):
         fit = _as_it_stands(curve)
         return Solved(exact=None, least_squares=fit, predict=partial(_propagate_to, curve, fit))
     if (textbook := problem.textbook) is not None:
@@ -192,7 +192,7 @@ def solve(problem: Problem, *, search: bool, start: Start | None = None) -> Solv
     from bothways.solvers.events import density_at, maximum_likelihood
     from bothways.solvers.nonlinear import least_squares
 
-    start = start or first_guess(curve, search=search)
+    start = start or (first_guess(curve, search=search) if curve.names else Start({}))
     fit = (maximum_likelihood if curve.events else least_squares)(curve, start.values)
     return Solved(
         exact=exact,

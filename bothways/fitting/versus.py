@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from bothways.fitting.problem import Problem, Solved
+from bothways.formula.tree import names_in
 from bothways.results import Block, Fact, Heading, LeastSquares, Result, Table
 from bothways.results.estimate import json_numbers
 from bothways.results.rounding import counted, listed, plain
-from bothways.solvers.rivals import MOST_ROWS, SAME_CURVE, Contender, Test, imitate, test
+from bothways.solvers.rivals import MOST_ROWS, SAME_CURVE, Contender, Test, imitate, test, with_rows
 
 ROLES = "the fit", "the rival"
 SEED = 1  # unless one is given, so that the same data give the same p-value
@@ -143,7 +144,7 @@ def held_against(
         Contender(problem.curve, solved.least_squares, solved.start) for problem, solved in fits
     ]
     curve = both[0].curve
-    is_chi2 = not (curve.noise or curve.poisson or curve.robust)
+    is_chi2 = not (curve.noise or curve.poisson or curve.robust or curve.events)
     found = Versus(
         formulas=formulas,
         fits=(both[0].fit, both[1].fit),
@@ -158,6 +159,8 @@ def held_against(
             why = (
                 "is perfect, so there is no noise to judge by. Give --sigma"
                 if own.fit.noise_sd == 0
+                else "is not positive at every event, or is negative elsewhere"
+                if curve.events
                 else "is not finite in every row"
             )
             return replace(found, remarks=(Fact("No test", f"{role} {why}.", alarm=True),))
@@ -165,21 +168,25 @@ def held_against(
             text = f"the data do not fix all parameters of {role}. The best curve found is used."
             remarks.append(Fact("Caution", text))
     found = replace(found, gain=both[1].deviance - both[0].deviance, remarks=tuple(remarks))
-    imitations = [imitate(both[null], both[1 - null]) for null in (0, 1)]
+    pairs = [with_rows(both[null], both[1 - null]) for null in (0, 1)]
+    imitations = [imitate(*pair) for pair in pairs]
     nested = [null for null in (0, 1) if imitations[null].nested]
     if len(nested) == 2:
         return replace(found, relation="same")
     rng, tests = np.random.default_rng(SEED if seed is None else seed), dict[int, Test]()
     for null in nested or (1, 0):
-        tests[null] = test(both[null], both[1 - null], imitations[null], rng)
+        tests[null] = test(*pairs[null], imitations[null], found.gain * (2 * null - 1), rng)
     null = next(iter(tests))
+    held, samples = imitations[null].held, both[1 - null].curve.samples if curve.events else []
+    if any(held.get(name) for own in samples for name in names_in(own.total)):
+        held = {}  # in the histogram a yield is only a height, and no value but zero carries over
     return replace(
         found,
         relation="nested" if nested else "not nested",
         null=null,
         more=both[1 - null].freedom - both[null].freedom,
         regular=imitations[null].regular,
-        held=imitations[null].held,
+        held=held,
         tests=(tests.get(0), tests.get(1)),
     )
 

@@ -1,4 +1,4 @@
-"""A rough start for a density, from curves that are searched for in histograms of the events."""
+"""A density as a curve through a histogram: for a rough start, and for the test of a rival."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,18 +8,19 @@ import numpy as np
 from bothways.errors import InputError
 from bothways.formula.curve import Curve
 from bothways.formula.descent import descend
-from bothways.formula.events import Sample
+from bothways.formula.events import NORMALISED, Sample
 from bothways.formula.likelihood import Density, Likelihood
 from bothways.formula.panels import first_panels
 from bothways.formula.priors import POSITIVE
 from bothways.formula.search import Start, find_start
-from bothways.formula.tree import Call, names_in, substitute
+from bothways.formula.tree import GROUP, Call, Tree, in_group, names_in, substitute, walk
 from bothways.results import Array
 
 FEWEST_BINS, MOST_BINS, FINER = 3, 200, 3
 ROUGH_GAIN, STEPS, RUNAWAY = 1e-4, 60, 100.0
 MOST_RANKED = 10_000  # events: enough to tell which start is the better
 WIDTH = "`width"
+MARGIN = 0.1  # of the events' span: how far a fine histogram goes towards an infinite end
 SLIVER = 1e-3  # of its neighbour's width: an empty bin at each end keeps the curve positive there
 
 
@@ -106,6 +107,65 @@ def _histogram(curve: Curve, sample: Sample, held: dict[str, float], edges: Arra
         groups=(),
         events=None,
     )
+
+
+def as_counts(fits: list[tuple[Curve, Array]]) -> list[Curve]:
+    """Densities of the same events, each with a point, as Poisson curves that start there.
+
+    The bins suit the first, whose means are exact. Each shape keeps the area that it has at the
+    point, so a yield is linear. If there are no yields, each group's total is a parameter.
+    """
+    each = [[Density.near(own, fit.names, point) for own in fit.samples] for fit, point in fits]
+    x, y, widths = np.hstack([_fine_bins(own, fits[0][1]) for own in each[0]])
+    group, curves = np.repeat(np.arange(len(each[0])), MOST_BINS), []
+    scales: dict[Tree, tuple[str, Array]] = {}
+    for (curve, point), densities in zip(fits, each, strict=True):
+        areas = [
+            {shape: own.areas(point).values[area] for area, shape in own.sample.shapes.items()}
+            for own in densities
+        ]
+        columns, parts = {curve.samples[0].column: x}, {}
+        for part in (n for n in walk(curve.tree) if isinstance(n, Call) and n.op == NORMALISED):
+            area = np.array([own[in_group(part.args[0], i)] for i, own in enumerate(areas)])
+            name, scale = scales.setdefault(part, (f"{WIDTH}{len(scales)}", widths / area[group]))
+            columns[name], parts[part] = scale, Call("*", (name, part.args[0]))
+        tree, totals = substitute(curve.tree, parts), {}
+        if not curve.samples[0].events.extended:
+            totals = {f"`total{i}": float(len(own.x)) for i, own in enumerate(curve.samples)}
+            total = Call("pick", (GROUP, *totals)) if curve.groups else next(iter(totals))
+            tree = Call("*", (total, tree))
+        counted = replace(
+            curve,
+            tree=tree,
+            columns=columns | ({GROUP: group.astype(float)} if curve.groups else {}),
+            y=y,
+            names=[*totals, *curve.names],
+            poisson=True,
+            priors=curve.priors | dict.fromkeys(totals, POSITIVE),
+            start=totals | dict(zip(curve.names, point, strict=True)),
+            events=None,
+        )
+        curves.append(counted)
+    return curves
+
+
+def _fine_bins(density: Density, point: Array) -> Array:
+    """Their centres, counts, and the widths by which the density at the centres gives the means.
+
+    Half are spread evenly and half as the density is, so that a narrow peak of its has some.
+    """
+    x, areas, margin = density.sample.x, density.areas(point), MARGIN * np.ptp(density.sample.x)
+    low, high = density.sample.events.low, density.sample.events.high
+    low = low if np.isfinite(low) else x.min() - margin
+    high = high if np.isfinite(high) else x.max() + margin
+    grid = np.unique(np.clip(density.edges, low, high))
+    below = np.cumsum(np.r_[0, density.in_bins(areas, grid)[0]])
+    shares = below / below[-1] + (grid - low) / (high - low)
+    edges = np.interp(np.linspace(0, 2, MOST_BINS + 1), shares, grid)
+    centres = edges[:-1] + np.diff(edges) / 2
+    widths = density.in_bins(areas, edges)[0] / density.rate(areas, centres)[0]
+    widths = np.where(np.isfinite(widths), widths, np.diff(edges))
+    return np.array([centres, np.histogram(x, edges)[0], widths])
 
 
 def _sum(parts: list[Call]) -> Call:

@@ -47,6 +47,8 @@ class _Peak:
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
 def maximum_likelihood(curve: Curve, start: Mapping[str, float]) -> LeastSquares:
     point = np.array([start[name] for name in curve.names])
+    if not curve.names:
+        return _summary(curve, _Peak(point, np.zeros((0, 0)), np.zeros(0, bool), 0.0))
     for _ in range(2):  # the second time, the panels suit the best fit
         likelihood = Likelihood.near(curve, point)
         point = descend(likelihood, point, curve.bounds, LEAST_GAIN, STEPS).point
@@ -188,7 +190,7 @@ def _summary(curve: Curve, peak: _Peak) -> LeastSquares:
     )
     fit = _with_goodness(curve, fit, peak.factor)
     own = {name: partial(_element, place) for place, name in enumerate(curve.names)}
-    if not unfixed.any():
+    if own and not unfixed.any():
         # A parameter on its bound has no error, but its profile needs a scale to step by.
         _, gradient, rows = Likelihood.near(curve, peak.point).terms(peak.point)
         scales = np.diag(1 / np.maximum(column_norms(rows), np.abs(gradient)))

@@ -17,12 +17,15 @@ from bothways.formula.centring import as_written, at_the_middle, centred_surface
 from bothways.formula.curve import STUDENT_DOF, Curve, Measured
 from bothways.formula.descent import column_norms, descend
 from bothways.formula.guess import first_guess
+from bothways.formula.histogram import as_counts
+from bothways.formula.likelihood import Likelihood
 from bothways.formula.marquardt import downhill
 from bothways.formula.search import scattered
 from bothways.formula.tree import linear_among, names_in, terms
 from bothways.progress import progress
 from bothways.results import Array, LeastSquares, Tail
 from bothways.solvers.misfit import Misfit, deviance
+from bothways.solvers.nonlinear import least_squares
 
 MOST_ROWS = 20_000  # that are simulated
 # Data sets: the most, the most that are fitted one by one, and the fewest; and sets × rows.
@@ -105,6 +108,24 @@ class Test:
         return self.tail.error if self.tail and self.method == "simulation" else None
 
 
+@np.errstate(over="ignore", divide="ignore", invalid="ignore")
+def with_rows(null: Contender, other: Contender) -> tuple[Contender, Contender]:
+    """Curves as they are, and densities as curves through one fine histogram."""
+    if not null.curve.events:
+        return null, other
+
+    def fitted(curve: Curve) -> Contender:
+        near = np.array([curve.start[name] for name in curve.names])
+        curve = replace(curve, start={})
+        ends = [_downhill(curve, own, LEAST_GAIN, STEPS) for own in (near, _searched(curve, near))]
+        best = min(ends, key=lambda own: np.nan_to_num(deviance(curve, own), nan=np.inf))
+        start = dict(zip(curve.names, best, strict=True))
+        return Contender(curve, least_squares(curve, start), start)
+
+    first, second = map(fitted, as_counts([(own.curve, own.point) for own in (null, other)]))
+    return first, second
+
+
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
 def imitate(null: Contender, other: Contender) -> Imitation:
     names = other.curve.names
@@ -139,8 +160,13 @@ def _terms_dropped(null: Curve, other: Curve) -> dict[str, float]:
 
 
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")
-def test(null: Contender, other: Contender, imitation: Imitation, rng: np.random.Generator) -> Test:
-    """How often would `other` gain this much, if `null` were true?"""
+def test(
+    null: Contender, other: Contender, imitation: Imitation, quoted: float, rng: np.random.Generator
+) -> Test:
+    """How often would `other` gain this much, if `null` were true?
+
+    The laws take the `quoted` gain. Of events that is their own, and not their histogram's.
+    """
     gain, curve, n = null.deviance - other.deviance, other.curve, len(other.curve.y)
     law = partial(
         _textbook_p, other.freedom - null.freedom, n, n - other.freedom, curve.noise is None
@@ -152,14 +178,14 @@ def test(null: Contender, other: Contender, imitation: Imitation, rng: np.random
         own.linear and _is_gaussian(own) and np.isinf(own.bounds).all() for own in curves
     )
     if is_smooth and is_linear:
-        return Test(exact, float(law(gain)))
+        return Test(exact, float(law(quoted)))
     if n > MOST_ROWS:
-        return Test(rough, float(law(gain))) if is_smooth else Test("none", None)
+        return Test(rough, float(law(quoted))) if is_smooth else Test("none", None)
     is_quick = all(_is_gaussian(own.curve) and own.curve.noise_cov is None for own in (null, other))
     count = int(np.clip(NUMBERS // n, FEW, MANY if is_quick else SOME))
     gains = _gains(null, other, imitation, count, rng, is_quick, search=False)
     if is_smooth and _follows(law, gains[1:], gain):
-        return Test(rough, float(law(gain)), Tail.of(gains[1:], gain))
+        return Test(rough, float(law(quoted)), Tail.of(gains[1:], gain))
     # The real data go through the same quick search, so its misses cannot make p too small.
     tail = Tail.of(gains[1:], np.fmin(gains[0], gain))
     if gains[0] < gain - CLOSE and tail.extreme > Tail.of(gains[1:], gain).extreme + tail.n / FEW:
@@ -326,6 +352,8 @@ def _least_deviance(curve: Curve, point: Array, otherwise: Array) -> float:
 
 
 def _downhill(curve: Curve, point: Array, least_gain: float, steps: int) -> Array:
+    if curve.events:
+        return descend(Likelihood.near(curve, point), point, curve.bounds, least_gain, steps).point
     misfit, alternates = Misfit.of(curve), curve.noise is not None and not _is_gaussian(curve)
     for _ in range((NOISE_ROUNDS if alternates else 1) * bool(len(point))):
         point = descend(misfit.rescaled(point), point, curve.bounds, least_gain, steps).point

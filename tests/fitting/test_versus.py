@@ -136,3 +136,33 @@ def test_rivals_that_are_not_nested_get_a_bayes_factor_only_with_priors():
         loo.append(stats.norm.logpdf(y, mean, 0.9 * np.sqrt(1 + x * x / rest)).sum())
     assert flat.bayes_factor is None
     assert flat.loo == pytest.approx(loo[0] - loo[1], abs=0.15)
+
+
+def densities(t, formula, rival, **options):
+    given = {"formula": formula, "versus": rival, "x": "t", "range": "0:10"} | options
+    return bw.fit("density", pd.DataFrame({"t": t}), exact_only=True, **given)
+
+
+def test_a_density_is_tested_against_a_flat_one():
+    t = np.random.default_rng(0).triangular(-10, 0, 25, 300)
+    t = t[(t > 0) & (t < 10)]
+    result = densities(t, "exp(-k*t)", "1")
+    k = result.frequentist["k"].value
+    gain = 2 * np.sum(np.log(10 * k / -np.expm1(-10 * k)) - k * t)
+    assert (result.versus.held, result.versus.method) == ({"k": 0}, "Wilks")
+    assert result.versus.gain == pytest.approx(gain)
+    assert result.versus.p_value == pytest.approx(stats.chi2.sf(gain, 1))
+    lines = {line.get_label(): line for line in result.figures["fit"].axes[0].lines}
+    assert np.ptp(lines["rival"].get_ydata()) == 0
+
+
+def test_a_peak_among_events_could_have_been_anywhere():
+    """Against Davies's bound, with the rate at which a Gaussian field of that width crosses it."""
+    rng = np.random.default_rng(1)
+    t = np.r_[rng.uniform(0, 10, 1000), rng.normal(4, 0.2, 25)]
+    peak = "S*exp(-(t-mu)^2/(2*sigma^2))+B"
+    found = densities(t, peak, "B", extended=True, fix="sigma=0.2").versus
+    local = stats.chi2.sf(found.gain, 1) / 2
+    anywhere = local + 10 / (0.2 * np.sqrt(2)) / (2 * np.pi) * np.exp(-found.gain / 2)
+    assert (found.held, found.method) == ({"S": 0}, "simulation")
+    assert found.p_value == pytest.approx(-np.expm1(-anywhere), abs=3 * found.tests[1].error)

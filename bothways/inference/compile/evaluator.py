@@ -62,6 +62,10 @@ class Evaluator:
             # A median or a branch fails here. An error of any other kind comes again below.
             with suppress(IndexError, NotImplementedError, TypeError, ValueError):
                 return self._run(values, batch)
+            if min(lengths := set(map(len, batch.values()))) == 1 < (count := max(lengths)):
+                # PyTensor will not combine one row with many, unless it is repeated.
+                rows = {v: own[np.arange(count) % len(own)] for v, own in batch.items()}
+                return self(values, rows)
         try:
             return self._one_by_one(values, batch) if batch else self._run(values, {})
         except IndexError as error:

@@ -19,6 +19,7 @@ from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_functi
 from pytensor.scalar import ScalarType
 
 from bothways.errors import InputError
+from bothways.inference.compile.elementary import INLINING, callers_inlined
 from bothways.inference.compile.evaluator import Evaluator
 from bothways.inference.compile.guards import with_gradient_guarded, with_indices_checked
 from bothways.inference.compile.literals import with_literals_marked
@@ -129,8 +130,8 @@ def _compile(inputs: list[Variable], parameters: int, outputs: list[Variable], g
         )
     ]
     log_density = pt.switch(outside, -np.inf, always + pt.switch(counts, optional, 0.0))
-    mode = get_mode("NUMBA").including("local_check_parameter_to_ninf_switch")
-    with warnings.catch_warnings():
+    mode = get_mode("NUMBA").including("local_check_parameter_to_ninf_switch").register(INLINING)
+    with warnings.catch_warnings(), callers_inlined():
         warnings.filterwarnings("ignore", "Numba will use object mode")  # for a user's own Op
         graph = pytensor.function(
             inputs, [log_density, *gradients], mode=mode, on_unused_input="ignore"

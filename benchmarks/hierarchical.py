@@ -15,8 +15,8 @@ from statsmodels.regression.mixed_linear_model import MixedLM
 import bothways as bw
 
 ROWS_A_GROUP = 8
-# Groups, and the data sets that are timed at that size.
-SIZES = {50: 21, 500: 7, 5_000: 3, 50_000: 1}
+# Groups, and the data sets that are timed at that size: by us, and by MixedLM, which is slow.
+SIZES = {50: (21, 21), 500: (7, 7), 5_000: (5, 3), 50_000: (3, 1)}
 LME4 = """
 suppressMessages(library(lme4))
 d <- read.csv(commandArgs(TRUE)[1])
@@ -90,19 +90,22 @@ def main():
     header(
         "groups", "first call", "`bw.mle`", "MixedLM", "ratio", "lme4", "ratio", "our peak memory"
     )
-    for groups, runs in SIZES.items():
+    for groups, (runs, peer_runs) in SIZES.items():
         group, x, ys = simulated(groups, runs + 1)
         model = random_intercept(group, x, ys[0])
         first, _ = timed(lambda: ours(model, ys[0]))  # noqa: B023
-        times = []
+        times, peer_times = [], []
         for y in ys[1:]:
             own, (value, sd, height) = timed(lambda: ours(model, y))  # noqa: B023
+            times.append(own)
+            if len(times) > peer_runs:
+                continue
             other, theirs = timed(lambda: statsmodels(group, x, y))  # noqa: B023
             np.testing.assert_allclose([value, sd], theirs[:2], rtol=2e-3)
             np.testing.assert_array_less(theirs[2], height + 1e-6)
-            times.append((own, other))
-        own, other = map(statistics.median, zip(*times, strict=True))
-        in_r = lme4(group, x, ys)
+            peer_times.append(other)
+        own, other = statistics.median(times), statistics.median(peer_times)
+        in_r = lme4(group, x, ys[: peer_runs + 1])
         row(
             f"{groups:,}",
             f"{first:.2f} s",

@@ -39,4 +39,4 @@ def shape_of(elements: Sequence[str]) -> tuple[int, ...]:
 def _elements(name: str, axes: Sequence[Sequence[Any]]) -> list[str]:
     if not axes:
         return [name]
-    return [f"{name}[{', '.join(map(str, index))}]" for index in product(*axes)]
+    return [f"{name}[{index}]" for index in map(", ".join, product(*(map(str, a) for a in axes)))]

@@ -31,7 +31,7 @@ class Cholesky:
     def log_det(self) -> Array:
         return np.where(self.positive, np.log(self._pivots).sum(axis=1), np.nan)
 
-    @property
+    @cached_property
     def diagonal(self) -> Array:
         """Of each matrix."""
         sparsity = self.sparsity

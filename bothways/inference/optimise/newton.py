@@ -16,6 +16,9 @@ FAILED_SEARCHES = 4
 ESCAPES = 30
 # A step that a constraint cut short, and that gained less than this, counts as failed.
 CREEPING = 1e-4
+# A sum of many terms is rounded by up to this share of it. A change of cost below that, and below
+# CREEPING, is judged by the slope instead.
+LONG_SUM = 1e-10
 FARTHEST = 345.0  # exp of it is 1e150
 
 
@@ -94,6 +97,7 @@ def _line_search(objective: Objective, state: State, step: Array, logarithmic: M
     longest = LOGARITHMIC_STRIDE / np.abs(step[:, logarithmic]).max(axis=1, initial=1e-300)
     rate = (state.slope * step).sum(axis=1)
     slack = state.rounding + np.minimum(state.noise, 1e-2)
+    blur = np.minimum(LONG_SUM * np.abs(start_cost), CREEPING)
     length = np.minimum(1.0, longest)
     accepted = np.zeros(len(state), dtype=bool)
     shortened, on_constraint = np.zeros((2, len(state)), dtype=bool)
@@ -103,6 +107,9 @@ def _line_search(objective: Objective, state: State, step: Array, logarithmic: M
         points = origin[trying] + t[:, None] * step[trying]
         cost, slope = evaluate(objective, points, state.rows[trying], state.free[trying])
         enough = start_cost[trying] + 1e-4 * t * rate[trying] + slack[trying]
+        onward = (slope * step[trying]).sum(axis=1)
+        levelled = (t == 1) & (np.abs(onward) < -0.2 * rate[trying]) & (-rate < blur)[trying]
+        enough += np.where(levelled, blur[trying], 0.0)
         good = np.where(accepted[trying], cost < state.cost[trying] - 1e-10, cost <= enough)
         took = trying[good]
         state.point[took], state.cost[took], state.slope[took] = (
@@ -110,7 +117,7 @@ def _line_search(objective: Objective, state: State, step: Array, logarithmic: M
             cost[good],
             slope[good],
         )
-        steep = (slope * step[trying]).sum(axis=1) < 0.2 * rate[trying]
+        steep = onward < 0.2 * rate[trying]
         further = good & steep & ~shortened[trying] & (t < longest[trying])
         back = ~good & ~accepted[trying] & (points != origin[trying]).any(axis=1)
         accepted[took] = True

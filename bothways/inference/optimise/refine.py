@@ -12,6 +12,9 @@ from bothways.validate.arrays import EPSILON
 
 PRECISE, NOISY, USELESS = 1e-8, 3e-7, 0.1
 SHORT_LADDER, LONG_LADDER = range(-1, 4), range(-9, 19)
+# With many data the gradient is noisier, but the cost is so near a parabola that long steps serve.
+# They are tried first where short ones were good to this.
+FAR_LADDER, NEARLY = range(3, 8), 1e-5
 REPEATS = 24
 LONG_STEP = 10.0
 NUMBERS_IN_A_CALL = 2000
@@ -32,6 +35,13 @@ def refine(objective: Objective, state: State, logarithmic: Mask, quadratic: boo
         _adopt(objective, state, logarithmic, columns, error)
         if error.max() < PRECISE:
             return
+        if powers is SHORT_LADDER and error.max() < NEARLY:
+            ladder = [base * 2.0**power for power in FAR_LADDER]
+            columns, far_error, _ = _best_on(objective, state, ladder)
+            moved = np.abs(columns - np.eye(len(logarithmic))).max(axis=1)
+            if far_error.max() < PRECISE and (moved[state.free] < 10 * error.max()).all():
+                _adopt(objective, state, logarithmic, columns, far_error)
+                return
     if NOISY < error.max() < USELESS:
         # What is left is rounding, which differs from step to step and so averages away.
         estimates = [

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
+from pytensor.compile import SharedVariable
 
 from bothways.discovery.identity import require_identity
-from bothways.discovery.posterior import find_posterior
+from bothways.discovery.posterior import Found, find_posterior
 from bothways.discovery.prior import PriorMass, prior_of
 from bothways.discovery.structure import Structure
 from bothways.errors import InputError
@@ -21,15 +22,22 @@ from bothways.results.pickling import dumps
 
 # A structure outlives only new observed values, and those run the same compiled code.
 _audited: WeakSet[Structure] = WeakSet()
+# While its graphs last, a model changes only in its data, so one pickle serves.
+_pickles: WeakKeyDictionary[Graphs, bytes] = WeakKeyDictionary()
 
 
 class Later:
     """What is worked out only if it is asked for, from a copy of the model as it was."""
 
-    def __init__(self, model: Any, potentials: Mapping[str, str] | None, names: list[str]) -> None:
-        self.potentials, self.names = dict(potentials or {}), names
+    def __init__(
+        self, model: Any, graphs: Graphs, potentials: Mapping[str, str] | None, found: Found
+    ) -> None:
+        self.potentials, self.names = dict(potentials or {}), found.posterior.names
+        data = found.density.data
+        containers = [own for own in data if isinstance(own, SharedVariable)]
+        self.contents = [data[own] for own in containers]
         try:
-            self.stored = dumps(model)
+            self.stored = _pickles[graphs] = _pickles.get(graphs) or dumps((model, containers))
         except (TypeError, pickle.PicklingError):
             # One that cannot be copied may be changed later, so nothing can wait.
             self.model = model
@@ -40,7 +48,10 @@ class Later:
 
     @cached_property
     def model(self) -> Any:
-        return pickle.loads(self.stored)
+        model, containers = pickle.loads(self.stored)
+        for container, content in zip(containers, self.contents, strict=True):
+            container.set_value(content)
+        return model
 
     @cached_property
     def mle(self) -> Estimate:
@@ -125,7 +136,7 @@ def exact(model: Any = None, *, potentials: Mapping[str, str] | None = None) -> 
         method=found.method,
         log_integral=found.log_integral,
         peaks=found.peaks,
-        later=Later(model, potentials, found.posterior.names),
+        later=Later(model, graphs, potentials, found),
     )
 
 

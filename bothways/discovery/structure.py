@@ -103,7 +103,11 @@ def find_structure(graphs: Graphs, data: Values) -> Structure:
 
 def _grounds(graphs: Graphs, data: Values, structure: Structure) -> list[object]:
     unread = set(graphs.observed.values()) if structure.dependence.holds_for_any_observed else ()
-    return [np.shape(value) if own in unread else digest(value) for own, value in data.items()]
+    return [
+        np.shape(value) if own in unread else digest(value)
+        for own, value in data.items()
+        if not isinstance(value, np.random.Generator)
+    ]
 
 
 def _proved(graphs: Graphs, data: Values) -> Structure:

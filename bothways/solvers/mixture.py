@@ -33,7 +33,7 @@ RIPPLE = 1e-5  # of a mixture's cdf, from parts that are narrower than the gaps 
 MOST_REFINED = 500_000  # nodes, at each of which the laws are made
 NARROWEST = 0.7  # of a gap: if the nodes can be no closer, parts are widened to this
 KNOTS, PROBES = 48, 9  # of a dense Gaussian that is interpolated for many draws
-TERMS = 8, 16, KNOTS  # of its series: the first that is good enough
+TERMS = 6, 10, 16, 24, 32, KNOTS  # of its series: the first that is good enough
 DRAW_ERROR = 1e-4  # in its sds along any direction
 
 

@@ -116,7 +116,10 @@ def test_a_result_keeps_to_the_model_as_it_was_and_can_be_copied():
         pm.Normal("seen", pm.Normal("mu", 3, 7), pm.HalfNormal("sigma", 4), observed=y)
         exact = bw.exact()
         pm.set_data({"y": [13.1, 14.7, 12.2, 15.9, 11.0, 12.0]})
-        assert bw.exact().posterior["mu"].value > 12
+        second = bw.exact()
+        pm.set_data({"y": [0.0, 1.0]})
+    assert second.posterior["mu"].value > 12
+    assert second.mle["mu"].value == pytest.approx(13.15)
     for twin in (exact, pickle.loads(pickle.dumps(exact)), copy.deepcopy(exact)):
         assert twin.mle["mu"].value == pytest.approx(4.06)
         assert_allclose(twin.posterior.draw(3, 1), exact.posterior.draw(3, 1))

@@ -1,12 +1,12 @@
 """exp, log and their kin in plain arithmetic, so that a loop over data takes several at a time.
 
-A call to the C library's keeps a whole loop from being vectorised. These are as accurate, to within
-two units in the last place, and treat zero, infinity and NaN alike.
+A call to the C library's keeps a whole loop from being vectorised. These agree with it to a few
+units in the last place, and treat zero, infinity and NaN as it does.
 """
 
 import inspect
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -31,14 +31,11 @@ EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, 1, -1))
 LOG_SERIES = tuple(2 / n for n in range(21, 1, -2))
 SMALLEST_NORMAL, ROOT_HALF = 2.0**-1022, math.sqrt(0.5)
 
-# No reordering, which would lose the low parts.
-inlined: Any = numba.njit(
-    fastmath={"contract"},
-    error_model="numpy",
-    forceinline=True,
-    no_cpython_wrapper=True,
-    no_cfunc_wrapper=True,
-)
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compiled with no reordering, which would lose the low parts."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return numba.njit(fastmath={"contract"}, forceinline=True, **options)(function)
 
 
 def _reinterpreted(to: Any) -> Any:

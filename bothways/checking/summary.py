@@ -13,7 +13,7 @@ from bothways.diagnostics.draws import names_in, read_draws, variables_of
 from bothways.results import DEFAULT_LEVEL, Array, Check, Estimate, Sampled
 from bothways.results.failures import judged
 from bothways.results.names import variable_of
-from bothways.results.sampled import central, derived_from
+from bothways.results.sampled import central, derived_from, without_jitter
 
 # Beyond this a variance overflows.
 LARGEST = 1e150
@@ -74,6 +74,7 @@ def check_summary(summary: Estimate, draws: Any, level: float = DEFAULT_LEVEL) -
     points = read_draws(draws, summary.names).points
     if len(points) < 2 or not (np.abs(points) < LARGEST).all():
         return Check.skipped("summary of the draws", "they are too few, or too large to square")
+    points = np.where(summary.sd == 0, without_jitter(points), points)
     offsets, shown = points - points[0], np.isfinite(summary.sd)
     direct = Estimate(
         kind=summary.kind,

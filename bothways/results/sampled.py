@@ -16,6 +16,8 @@ from bothways.results.rounding import listed
 
 # If this share of the draws holds most of the variance, another run would give another sd.
 FARTHEST_SHARE, MOST_OF_THE_VARIANCE = 0.002, 0.5
+# In steps between floats: what a few operations' rounding comes to.
+JITTER = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -49,7 +51,7 @@ class _ManySampled(Factored, Sampled):
 
 def derived_from(names: Sequence[str], points: Array, parents: Array, **more: Any) -> Sampled:
     """Deterministics from their values at some draws, without moments that the draws do not fix."""
-    points = np.where(np.isfinite(points).all(axis=0), points, np.nan)
+    points = without_jitter(np.where(np.isfinite(points).all(axis=0), points, np.nan))
     # Summing offsets from one draw keeps the digits of a large value with a small spread.
     offsets = points - points[0]
     mean = offsets.mean(axis=0)
@@ -69,6 +71,14 @@ def derived_from(names: Sequence[str], points: Array, parents: Array, **more: An
         notes=notes,
         **more,
     )
+
+
+def without_jitter(points: Array) -> Array:
+    """What only rounding moves, such as the diagonal of a correlation matrix, is constant."""
+    jitters = np.ptp(points, axis=0) <= JITTER * np.spacing(np.abs(points[0]))
+    middle = np.zeros(len(jitters))
+    middle[jitters] = np.sort(points[:, jitters], axis=0)[len(points) // 2]
+    return np.where(jitters, middle, points)
 
 
 def central(points: Array, level: float) -> Array:

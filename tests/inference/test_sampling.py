@@ -7,6 +7,7 @@ import time
 
 import arviz as az
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
@@ -138,6 +139,20 @@ def test_modes_that_are_corners_get_their_weights():
     with pytest.warns(SamplingWarning, match="2 separate modes"):
         x = bw.sample(model, seed=1).posterior["x"]
     assert float((x < 0).mean()) == pytest.approx(0.77, abs=0.03)
+
+
+def test_correlated_effects_written_as_z_times_a_cholesky_factor(shared):
+    data = pd.read_csv(shared / "reference" / "groups" / "sleepstudy.csv")
+    with pm.Model():
+        root, *_ = pm.LKJCholeskyCov("L", n=2, eta=2, sd_dist=pm.HalfNormal.dist(50))
+        b = pm.Normal("b", [250, 0], [100, 50])
+        u = (pm.Normal("z", shape=(18, 2)) @ root.T)[pd.factorize(data.Subject)[0]]
+        mean = b[0] + u[:, 0] + (b[1] + u[:, 1]) * data.Days.values
+        pm.Normal("y", mean, pm.HalfNormal("s", 50), observed=data.Reaction)
+        summary = bw.summarise(bw.sample(seed=1), ["L_stds"])
+    # lme4's REML estimates are within an sd of the posterior means.
+    assert (np.abs(summary.value - [24.74, 5.92]) < summary.sd).all()
+    assert not summary.problems
 
 
 def test_a_gaussian_peak_does_not_hide_a_distant_one():

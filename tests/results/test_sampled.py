@@ -7,6 +7,7 @@ from scipy import stats
 
 import bothways as bw
 from bothways.checking.derived import check_derived
+from bothways.checking.summary import check_summary
 
 LAW = stats.gamma(1.0, scale=1.7)
 RNG = np.random.default_rng(4)
@@ -54,3 +55,12 @@ def test_it_is_no_exact_reference(summary):
 def test_a_deterministic_is_held_to_exact_draws(summary, factor, verdict):
     draws = {"twice": factor * LAW.rvs((4, 1000), random_state=5)}
     assert check_derived(draws, summary.derived, ["twice"]).verdict == verdict
+
+
+def test_a_deterministic_that_only_rounding_moves_is_constant():
+    one = np.sin(RATE) ** 2 + np.cos(RATE) ** 2
+    draws = xr.Dataset({"rate": (("chain", "draw"), RATE), "one": (("chain", "draw"), one)})
+    derived = bw.summarise(draws, ["rate"]).derived
+    assert np.ptp(one) > 0
+    assert (derived["one"].value, derived["one"].sd) == (1, 0)
+    assert not check_summary(derived, draws).failures

@@ -40,6 +40,8 @@ FEW_CLIMBS, MANY_CLIMBS = RESTARTS + 1, 200
 HIGHER = 0.1
 # A funnel is fitted again until its peak moves by less than this, in sd.
 REFITS, AT_REST = 8, 1.0
+# In ln p: refits that have lost this much are leaving the posterior behind.
+ASTRAY = 10.0
 # Correlations are worth a dense basis if they make one direction so many times longer than another.
 ELONGATED = 2.0
 
@@ -170,11 +172,12 @@ def _straightened(
     density: Density, effects: Effects, point: Array
 ) -> tuple[Funnel, Peak | Array] | None:
     """The funnel that is fitted at its own peak. With too many outer coordinates, just a point."""
-    peak = None
+    peak, costs = None, []
     for _ in range(REFITS):
         if (funnel := funnel_at(density, effects, point)) is None:
             return None
         start = funnel.coordinates(point)
+        costs.append(funnel.kernel(start[None])[0][0])
         whitening = Whitening(start, np.empty((0, 0)), np.ones(len(start)))
         if peak is not None:
             whitening = replace(peak.whitening, centre=start)
@@ -190,7 +193,9 @@ def _straightened(
         if np.abs(peak.whitening.coordinates(start[None])).max() < AT_REST:
             break
     assert funnel is not None
-    return funnel, peak or end
+    # Where it was fitted, a funnel's height is the marginal one. If that has fallen, the effects'
+    # widths follow no power of the scales, as in z @ chol.T, and have led the refits astray.
+    return None if costs[-1] > min(costs) + ASTRAY else (funnel, peak or end)
 
 
 def _at_peaks(setup: Setup, peaks: list[Peak]) -> Setup:

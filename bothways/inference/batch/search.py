@@ -54,7 +54,9 @@ def search(objective: Objective, start: Descent, grid: Grid, rise: float = 0.0) 
     part = sampled[promising]
     part.jump(objective, part.point)
     sampled[promising] = descend(objective, part, tolerance=CLOSELY, iterations=8, measured=False)
-    dips = _dips(costs.reshape(len(first), *map(len, grid.values())))
+    shape = len(first), *map(len, grid.values())
+    slopes = (sampled.slope * sampled.unit).T[list(grid)]
+    dips = _dips(costs.reshape(shape), slopes.reshape(-1, *shape))
     followed = np.flatnonzero(dips & _within_reach(costs, first, grid, rise))
     found = Descent.joined(first, sampled[followed])
     found.held = first.held[found.rows]
@@ -91,14 +93,18 @@ def _within_reach(costs: Array, first: Descent, grid: Grid, rise: float) -> Mask
     return np.asarray(costs < (least + rise + MARGIN + MARGIN_SHARE * len(grid) * lead)[:, None])
 
 
-def _dips(costs: Array) -> Mask:
-    """The grid points that no neighbour beats, other than on a plateau: (data sets, points)."""
+def _dips(costs: Array, slopes: Array) -> Mask:
+    """The grid points that no neighbour beats, other than on a plateau: (data sets, points).
+
+    A neighbour that lies uphill does not count, for there is a crest on the way to it.
+    """
     lowest, level = np.ones((2, *costs.shape), dtype=bool)
-    for axis in range(1, costs.ndim):
+    for axis, slope in enumerate(slopes, start=1):
         rises = np.diff(costs, axis=axis)
         for padding, sign in (((0, 1), 1), ((1, 0), -1)):
             widths = [padding if i == axis else (0, 0) for i in range(costs.ndim)]
-            lowest &= np.pad(~(sign * rises < 0), widths, constant_values=True)
+            is_uphill = sign * slope > EQUAL
+            lowest &= np.pad(~(sign * rises < 0), widths, constant_values=True) | is_uphill
             level &= np.pad(np.abs(rises) < EQUAL, widths, constant_values=True)
     return np.asarray((lowest & ~level).reshape(len(costs), -1))
 

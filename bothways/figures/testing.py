@@ -26,7 +26,9 @@ def bayes_factor(test: HypothesisTest | WidthScan, *, ax: Axes | None = None) ->
     """
     scan = test.against_width() if isinstance(test, HypothesisTest) else test
     if not isinstance(scan, WidthScan):
-        raise InputError(f"test must come from bw.hypothesis_test, not be a {type(test).__name__}")
+        raise InputError(
+            f"bayes_factor needs the result of bw.hypothesis_test, not a {type(test).__name__}"
+        )
     ax = new_axes() if ax is None else ax
     order = np.argsort(scan.widths)
     # In decades, since a Bayes factor may be too large for a float.

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from bothways.results.estimate import Estimate
 from bothways.results.levels import Array
@@ -66,6 +65,8 @@ def _correlation(columns: Array, split: int) -> Array:
 
 def _cov(parts: Sequence[Estimate], across: Array) -> Array:
     first, second = parts
+    from scipy.linalg import block_diag  # here, so that `list` loads no SciPy
+
     cov, k = block_diag(first.cov, second.cov), len(first.names)
     with np.errstate(invalid="ignore"):  # an infinite sd beside a constant
         cov[:k, k:] = across * np.outer(first.sd, second.sd)

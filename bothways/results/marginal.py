@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
 from bothways.results.blocks import Block, Heading, Table
 from bothways.results.estimate import TITLES, Estimate
@@ -49,6 +48,8 @@ class MarginalEstimate(Long, PointEstimate):
         ceiling = np.broadcast_to(self.ceilings, len(self.names))[keep, None]
         reach = normal_quantile(level) * np.outer(self.sd[keep], [-1, 1])
         with np.errstate(all="ignore"):  # each formula is used only where it applies
+            from scipy.special import expit, logit  # here, so that `list` loads no SciPy
+
             chance = expit(logit(value) + reach / (value * (1 - value)))
             bounded = np.where(ceiling == 1, chance, value * np.exp(reach / value))
         ends = np.where((value > 0) & (value < ceiling), bounded, value + reach)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from bothways.results.blocks import Block, Fact, Heading, Table
 from bothways.results.display import Result
@@ -48,6 +47,8 @@ class Ranking(Result):
     @property
     def probability(self) -> Array:
         """Given that one of the models is true, and that they were equally probable before."""
+        from scipy.special import softmax  # here, so that `list` loads no SciPy
+
         return np.asarray(softmax(self.log_evidence))
 
     def as_frame(self) -> Any:

@@ -27,6 +27,9 @@ from bothways.studies.job import Job, followed_by
 from bothways.studies.pilot import plan_fits
 from bothways.validate.arrays import numbers
 
+# Near a Deterministic's pole the batch loses whole chunks, and each refit is slow. The rest fail.
+MOST_TIED_ALONE = 5
+
 
 class Optima(NamedTuple):
     cost: Array
@@ -126,7 +129,8 @@ def fit_held(hold: Hold, density: Density, near: Array, values: Array) -> Optima
             found.estimates[state.rows] = view(
                 state.point + ALL_THE_WAY * boundary.side, state.rows
             )
-    for row in np.flatnonzero(np.isnan(cost)).tolist():
+    is_tied = bool(hold.derived) and job.survey is not None
+    for row in np.flatnonzero(np.isnan(cost))[: MOST_TIED_ALONE if is_tied else None].tolist():
         if job.stop.is_set():
             break
         if optimum := locate_alone(job, density, row, starts[row], held):

@@ -57,8 +57,9 @@ def test_the_table_has_both_sides_of_each_quantity(compared):
     names = "b[one]", "b[age]", "ahead"
     assert lines == [(name, source) for name in names for source in ("exact", "PyMC")]
     text = " ".join(repr(compared).split())
-    for part in "90% credible", "150 of fine", "40,000 independent draws", "Verdict: agree":
+    for part in "90% credible", "150 of fine", "Verdict: agree":
         assert part in text
+    assert compared.bayesian["ahead"].sd == pytest.approx(AT_SEVEN.sd[0], rel=1e-6)
 
 
 def test_wrong_draws_of_a_deterministic_disagree(model, compared):

@@ -272,7 +272,7 @@ def test_nested_effects_that_are_not_integrated_out_fix_no_scale():
         rooms = pm.HalfNormal("room_sd", 3) * pm.Normal("room", shape=6)
         mean = pm.Normal("mu", 0, 10) + schools[school] + rooms[room]
         pm.Normal("y", mean, pm.HalfNormal("sigma", 3), observed=y)
-    fit = bw.mle(model)
+    fit = bw.mle(model, integrate=[])
     assert fit.raised == {"not_identifiable"}
     assert np.isnan(fit.value[:-1]).all()
     sigma = np.sqrt(y.reshape(6, 8).var(axis=1).mean())

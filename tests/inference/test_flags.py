@@ -88,7 +88,7 @@ def test_parameters_that_the_likelihood_never_sees():
     with pm.Model() as model:
         means = pm.Normal("theta", pm.Normal("mu", 0, 10), pm.HalfNormal("tau", 5), shape=30)
         pm.Normal("y", means[groups], 1, observed=y)
-    fit = bw.mle(model)
+    fit = bw.mle(model, integrate=[])
     assert fit.raised == {"not_identifiable"}
     assert_allclose(fit.value, [np.nan, np.nan, *y.reshape(4, 30).mean(axis=0)], atol=1e-8)
     assert "local_optimum" in bw.map_estimate(model).raised

@@ -190,7 +190,10 @@ def test_the_draws_do_not_depend_on_the_number_of_threads(monkeypatch):
     assert_array_equal(drawn(1), drawn(4))
 
 
-def test_ctrl_c_stops_the_chains():
+def test_ctrl_c_stops_the_chains(request):
+    # A job that a shell runs in the background begins with Ctrl-C ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     kernel = Written(Density(graphs_of(eight_schools(centred=True)), "posterior"))
     hours = transitions.Settings(1e-3, steps=10_000), 100_000
     with transitions.Chains(2, np.random.default_rng(0)) as chains:

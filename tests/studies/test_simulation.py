@@ -7,10 +7,10 @@ import pymc as pm
 import pytest
 
 import bothways as bw
+from bothways.inference import feedback_in
 from bothways.inference.model.density import Density
 from bothways.inference.model.graphs import graphs_of
 from bothways.inference.sampling import chains
-from bothways.studies.feedback import require_no_feedback
 from bothways.studies.source import simulate
 
 SERIES = np.random.default_rng(5).normal(size=21).cumsum() + 30
@@ -86,7 +86,7 @@ def test_a_predictor_that_holds_the_observations_is_refused(form):
 
 @pytest.mark.parametrize("form", FIXED_DESIGNS)
 def test_a_fixed_design_is_not_taken_for_feedback(form):
-    assert require_no_feedback(source_of(regression(FIXED_DESIGNS[form]))) is None
+    assert feedback_in(source_of(regression(FIXED_DESIGNS[form]))) == ""
 
 
 def test_an_autoregression_shows_its_bias():

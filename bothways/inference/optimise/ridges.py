@@ -30,12 +30,14 @@ class Ridges:
     """`pinned` coordinates were held to remove the flat directions. `equals` fit just as well.
 
     `push` takes the optimum all the way to the bounds that it is on, as it has the `equals`.
+    `slack` is how far, in sd, a refit among them may have stopped short of its optimum.
     """
 
     pinned: Mask
     push: Array
     equals: list[Array] = field(default_factory=list)
     escapes: bool = False
+    slack: float = 0.0
 
     @classmethod
     def none(cls, boundary: Boundary, state: State) -> "Ridges":
@@ -51,7 +53,8 @@ class Ridges:
         if not self.equals:
             return np.zeros(len(sd), dtype=bool)
         here, there = view(state.point + self.push), view(np.array(self.equals))
-        trace = (1e-4 + 10 * state.noise[0]) * np.nan_to_num(sd) + 1e-13 * np.abs(here)
+        share = 1e-4 + 10 * state.noise[0] + self.slack
+        trace = share * np.nan_to_num(sd) + 1e-13 * np.abs(here)
         return np.asarray((np.abs(there - here) > trace).any(axis=0))
 
 
@@ -91,13 +94,17 @@ def pin_ridges(
             is_open = far_out[i] if logarithmic[i] else True
             escaping = is_open and _escapes(density, state, axes[i], way, cornered)
         equals = trials.point[level & (tried == axes[i])] + ridges.push
+        costs = trials.cost[level & (tried == axes[i])]
         if logarithmic[i] and not (far_in[i] and far_out[i]):
             between, on_ridge = _refit(density, state, np.full(len(BETWEEN), axes[i]), BETWEEN)
             equals = np.vstack([equals, between.point[on_ridge] + ridges.push])
+            costs = np.append(costs, between.cost[on_ridge])
         # Where a range has shrunk to a point, its coordinate moves nothing and is no ridge.
         if (parameters(equals) != parameters(state.point + ridges.push)).any():
             ridges.escapes |= bool(escaping)
             ridges.equals += list(equals)
+            rise = np.max(costs - state.cost[0], initial=0)
+            ridges.slack = max(ridges.slack, float(np.sqrt(2 * rise)))
             ridges.pinned[axes[i]] = True
         held = state.freed(density, state.free & (np.arange(density.size) != axes[i]))
         state = minimise(density, held, density.logarithmic)

@@ -25,6 +25,15 @@ def median_time(call: Callable[[], Any], runs: int = 5) -> float:
     return statistics.median(timed(call)[0] for _ in range(runs))
 
 
+def cpu_time(call, runs=3):
+    times = []
+    for _ in range(runs):
+        began = time.process_time()
+        result = call()
+        times.append(time.process_time() - began)
+    return statistics.median(times), result
+
+
 def versions(*packages: str) -> str:
     listed = ", ".join(f"{package} {version(package)}" for package in packages)
     return f"Python {platform.python_version()}, {listed}"

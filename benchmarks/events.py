@@ -7,12 +7,10 @@ HESSE. bothways has the bare formula and no start. Times are CPU times. The targ
 """
 
 import argparse
-import statistics
-import time
 
 import numpy as np
 import pandas as pd
-from _timing import header, quiet, row, versions
+from _timing import cpu_time, header, quiet, row, versions
 from iminuit import Minuit, cost
 
 import bothways as bw
@@ -33,15 +31,6 @@ def events(count, share, rng):
     top, bottom = np.exp(-np.array([LOW, HIGH]) / 2.2)
     x = -2.2 * np.log(rng.uniform(bottom, top, count))
     return np.where(rng.random(count) < share, rng.normal(4.3, 0.27, count), x)
-
-
-def cpu_time(call, runs=3):
-    times = []
-    for _ in range(runs):
-        began = time.process_time()
-        result = call()
-        times.append(time.process_time() - began)
-    return statistics.median(times), result
 
 
 def main(count):

@@ -8,14 +8,12 @@ a time for each row that does not grow with the rows.
 """
 
 import argparse
-import statistics
 import sys
-import time
 
 import lmfit
 import numpy as np
 import pandas as pd
-from _timing import header, quiet, row, versions
+from _timing import cpu_time, header, quiet, row, versions
 
 import bothways as bw
 
@@ -36,15 +34,6 @@ CURVES = {
     "A*exp(-t/tau)+c": (decay, {"A": (2, 5), "tau": (1, 3), "c": (0.5, 1.5)}),
     "A*exp(-(t-m)^2/(2*s^2))+c": (peak, {"A": (2, 5), "m": (2, 8), "s": (0.4, 1), "c": (0.5, 1.5)}),
 }
-
-
-def cpu_time(call, runs=3):
-    times = []
-    for _ in range(runs):
-        began = time.process_time()
-        result = call()
-        times.append(time.process_time() - began)
-    return statistics.median(times), result
 
 
 def simulated(formula, groups):

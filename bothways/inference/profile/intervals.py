@@ -86,7 +86,10 @@ def profile_intervals(
                 ends[rest] = _by_refits(
                     peak, view, problem[rest], weights[hard], origin, z, precision
                 )
-                if count == 1 and peak.regular[0] and 1 < peak.density.size <= MOST_FORKED:
+                # A corner can hold a refit to the worse branch, too.
+                is_free = peak.nonsmooth and not (peak.on_constraint or peak.near_boundary)
+                may_fork = count == 1 and (peak.regular[0] or is_free)
+                if may_fork and 1 < peak.density.size <= MOST_FORKED:
                     ends[rest] = _past_forks(
                         peak, view, weights[hard], origin, ends[rest], z, precision
                     )

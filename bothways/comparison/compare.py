@@ -17,7 +17,7 @@ from bothways.checking import (
     diagnose,
     summarise,
 )
-from bothways.comparison.derived import check_deterministics
+from bothways.comparison.derived import check_derived_optimum, check_deterministics
 from bothways.comparison.drawing import Sampler, draw, require_sampler
 from bothways.comparison.evidence import check_evidence, stated_evidence
 from bothways.comparison.identities import density_identity, likelihood_identity
@@ -52,6 +52,7 @@ from bothways.results import (
     flat_names,
 )
 from bothways.results.facts import OWN_PRIOR
+from bothways.results.joined import has_derived
 from bothways.results.levels import checked_level
 from bothways.results.rounding import listed
 from bothways.validate.arrays import random_generator
@@ -131,7 +132,8 @@ def compare(
     own = partial(Solution, mle=best, map=mode, n=n, prior=OWN_PRIOR)
     if exact is not None and independent:
         checks = [*check_optima(best, mode, exact, rng, level), *checks]
-        if set(exact.posterior.names) == set(mode.names):
+        is_whole = set(exact.posterior.names) == set(mode.names)
+        if is_whole and not has_derived(exact.posterior, mode):
             exact = replace(exact, posterior=with_deterministics(exact.posterior, graphs, data))
     elif exact is None and improper:
         why = f"It does not die away towards an end of the range of {listed(unbounded)}."
@@ -186,8 +188,9 @@ def check_optima(
     likelihood, likelihood_rounding = likelihood_identity(best, exact, rng)
     rounding = max(density_rounding, likelihood_rounding)
     checks = [density, likelihood]
-    checks += [check_estimate(best, exact.mle, level, rounding)]
-    checks += [check_estimate(mode, exact.map, level, rounding)]
+    for found, expected in (best, exact.mle), (mode, exact.map):
+        checks.append(check_estimate(found, expected, level, rounding))
+        checks += check_derived_optimum(found, expected, level, rounding)
     checks += _check_curvature(mode, exact.posterior, level, rounding)
     if exact.least_squares is not None:
         checks.append(check_against_model(exact.least_squares, best, level, closed=True))

@@ -1,13 +1,26 @@
-"""The draws of a model's Deterministics, held to those of the exact side."""
+"""A model's Deterministics, held to the derived quantities of the exact side."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from bothways.checking.derived import check_derived
+from bothways.checking.estimates import check_estimate
+from bothways.checking.judge import check
 from bothways.checking.summary import check_summary
-from bothways.results import Check, Estimate, Sampled, Solution
+from bothways.results import Check, Estimate, Posterior, Sampled, Solution
 from bothways.results.selection import short_derived
+from bothways.solvers.stated import Stated
+
+
+def check_derived_optimum(
+    found: Estimate, expected: Estimate, level: float, rounding: float
+) -> list[Check]:
+    """Those that both sides give at an MLE or a MAP."""
+    if (theirs := expected.derived) is None or (ours := found.derived) is None:
+        return []
+    shared = [name for name in short_derived(theirs.names) if name in ours]
+    return [check_estimate(ours, theirs.subset(shared), level, rounding)] if shared else []
 
 
 def check_deterministics(
@@ -20,5 +33,9 @@ def check_deterministics(
     checks = [check_summary(sampled.derived.subset(finite), tree, level)] if finite else []
     reference = None if exact is None else exact.posterior.derived
     if isinstance(reference, Sampled) and isinstance(sampled, Sampled) and not sampled.problems:
-        checks.append(check_derived(tree, reference, [n for n in names if n in reference]))
+        shared = [name for name in names if name in reference]
+        if shared and isinstance(reference, Stated):
+            checks.append(check(tree, cast(Posterior, reference.exact.subset(shared)), level))
+        else:
+            checks.append(check_derived(tree, reference, shared))
     return checks

@@ -10,6 +10,7 @@ from bothways.results import (
     Answers,
     Block,
     Check,
+    Classical,
     Estimate,
     Fact,
     Heading,
@@ -23,7 +24,7 @@ from bothways.results import (
 )
 from bothways.results.differences import why_they_differ
 from bothways.results.estimate import TITLES
-from bothways.results.joined import with_derived
+from bothways.results.joined import has_derived, with_derived
 from bothways.results.rounding import counted, span, with_error
 from bothways.results.side_by_side import Source, frame_of, parts_of, side_by_side
 from bothways.results.verdict import evidence_table
@@ -57,7 +58,9 @@ class Comparison(Result):
     @cached_property
     def frequentist(self) -> Estimate:
         """The one to quote: exact where there is one. Deterministics follow the parameters."""
-        return with_derived(self._quoted, self.pymc.mle.frequentist)
+        quoted, own = self._quoted, self.pymc.mle.frequentist
+        states_all = not facts.is_student(quoted) and has_derived(quoted, own)
+        return with_derived(quoted, quoted if states_all else own)
 
     @cached_property
     def _quoted(self) -> Estimate:
@@ -114,7 +117,7 @@ class Comparison(Result):
         )
         if self.verdict != "agree" or exact is None or pymc.mle.derived is not None:
             shown += [pymc.mle, pymc.map]
-        if facts.is_student(quoted):
+        if facts.own_rows(quoted):
             shown.append(quoted)
         return table.with_facts(
             Fact("Method", self._method()),
@@ -138,9 +141,9 @@ class Comparison(Result):
         exact, pymc = self.analytic, self.pymc
         own = Source("", [pymc.mle], pymc.posterior, pymc.map, self.bad_chains)
         sources = []
-        if facts.is_student(self._quoted):
+        if label := facts.own_rows(self._quoted):
             names = (exact or pymc).mle.names
-            sources.append(Source("Student", facts.with_noise(self._quoted, names)))
+            sources.append(Source(label, facts.with_noise(self._quoted, names)))
         if exact is not None and self.independent:
             sources.append(Source("exact", [exact.mle], exact.posterior, exact.map))
         elif exact is not None and exact.posterior.proper:
@@ -150,8 +153,9 @@ class Comparison(Result):
     def _method(self) -> str:
         exact, sampled = self.analytic, self.pymc.posterior
         parts = [facts.frequentist_method(self.pymc.mle)]
-        if facts.is_student(self._quoted):
-            parts.insert(0, "quote the Student rows, from least squares")
+        if label := facts.own_rows(quoted := self._quoted):
+            how = quoted.method if isinstance(quoted, Classical) else "least squares"
+            parts.insert(0, f"quote the {label} rows, from {how}")
         if exact is not None and exact.posterior.proper:
             parts.append(f"exact posterior by {exact.method}")
         if isinstance(sampled, Sampled):
@@ -168,8 +172,8 @@ class Comparison(Result):
         """Every estimate of each side, with its error and interval."""
         exact = self.analytic
         blocks: list[Block] = []
-        if exact is not None and exact.least_squares is not None:
-            blocks += exact.least_squares.blocks(self.level)
+        for quoted in () if exact is None else (exact.least_squares, exact.classical):
+            blocks += [] if quoted is None else quoted.blocks(self.level)
         for kind in ("mle", "map", "posterior"):
             sides = {"PyMC": getattr(self.pymc, kind)}
             if exact is not None and (self.independent or kind == "posterior"):
@@ -197,13 +201,14 @@ def schools_json(frequentist: Estimate, bayesian: Estimate | None, level: float)
 
 def exact_json(solution: Solution, level: float = DEFAULT_LEVEL) -> dict[str, Any]:
     """A result as the commands print it, with the exact side alone."""
-    least_squares = solution.least_squares
+    least_squares, posterior = solution.least_squares, solution.bayesian
+    quoted = with_derived(solution.frequentist, solution.frequentist)
     return {
         "n": solution.n,
         "verdict": None,
         "prior": solution.prior,
         "method": solution.method,
-        **schools_json(solution.frequentist, solution.bayesian, level),
+        **schools_json(quoted, posterior and with_derived(posterior, posterior), level),
         "least_squares": None if least_squares is None else least_squares.as_json(level),
         "analytic": solution.as_json(level),
         "pymc": None,

@@ -24,6 +24,7 @@ GREY = "#888888"
 CENTRES = {
     "mle": "MLE",
     "least_squares": "least squares",
+    "classical": "frequentist",
     "map": "MAP",
     "posterior": "posterior mean",
     "own": "your estimate",

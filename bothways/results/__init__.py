@@ -2,6 +2,7 @@
 
 from bothways.results.blocks import Block, Code, Fact, Heading, Quotes, Table
 from bothways.results.calibration import Calibration
+from bothways.results.classical import Classical
 from bothways.results.credible import Marginal
 from bothways.results.display import Result
 from bothways.results.estimate import Estimate, Kind
@@ -33,6 +34,7 @@ __all__ = [
     "Block",
     "Calibration",
     "Check",
+    "Classical",
     "Code",
     "Distribution",
     "Estimate",

@@ -16,11 +16,12 @@ from bothways.results.names import shape_of, variable_of
 from bothways.results.quantity import Marginals, Quantity
 from bothways.results.rounding import listed, percent, span, with_error
 
-type Kind = Literal["mle", "map", "posterior", "least_squares"]
+type Kind = Literal["mle", "map", "posterior", "least_squares", "classical"]
 
 TITLES = {
     "mle": "Maximum likelihood (frequentist)",
     "least_squares": "Least squares (frequentist)",
+    "classical": "Small-sample estimate (frequentist)",
     "map": "Posterior mode (Bayesian)",
     "posterior": "Posterior mean (Bayesian)",
 }

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bothways.results.blocks import Fact
+from bothways.results.classical import Classical
 from bothways.results.estimate import Estimate
 from bothways.results.least_squares import LeastSquares
 from bothways.results.marginal import MarginalEstimate
@@ -18,6 +19,7 @@ MOST_DECIMALS = 12
 OWN_PRIOR = "as written in the model"
 KINDS = {
     "least_squares": "least squares",
+    "classical": "the frequentist answer",
     "mle": "the MLE",
     "map": "the MAP",
     "posterior": "the posterior",
@@ -37,7 +39,14 @@ def is_student(quoted: Estimate) -> bool:
     return isinstance(quoted, LeastSquares) and quoted.noise_sd is not None
 
 
+def own_rows(quoted: Estimate) -> str:
+    """The label of the rows that `quoted` has beside the MLE's, or "" if it needs none."""
+    return quoted.label if isinstance(quoted, Classical) else "Student" * is_student(quoted)
+
+
 def frequentist_method(quoted: Estimate) -> str:
+    if isinstance(quoted, Classical):
+        return quoted.method
     if quoted.kind == "least_squares":
         return "least squares" + ", Student's t intervals" * is_student(quoted)
     is_exact = quoted.interval_kind == "profile" and not quoted.is_large_sample

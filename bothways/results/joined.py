@@ -56,6 +56,13 @@ def with_derived(estimate: Estimate, owner: Estimate) -> Estimate:
     return Estimate(**fields, cov=_cov(parts, across))
 
 
+def has_derived(estimate: Estimate, other: Estimate) -> bool:
+    """Whether `estimate` has derived quantities, and among them every one that `other` has."""
+    if estimate.derived is None:
+        return False
+    return other.derived is None or set(other.derived.names) <= set(estimate.derived.names)
+
+
 def _correlation(columns: Array, split: int) -> Array:
     """Of the first `split` columns with the others; 0 for a column that does not vary."""
     lengths = np.linalg.norm(columns, axis=0)

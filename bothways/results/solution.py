@@ -7,6 +7,7 @@ from typing import Any, Literal
 from bothways.errors import InputError
 from bothways.results import facts
 from bothways.results.blocks import Block, Fact
+from bothways.results.classical import Classical
 from bothways.results.differences import why_they_differ
 from bothways.results.display import Result
 from bothways.results.estimate import Estimate
@@ -94,13 +95,16 @@ class Solution(Answers):
     prior: str
     method: str = "closed form"
     least_squares: LeastSquares | None = None
+    classical: Classical | None = None
     log_likelihood: Callable[[Array], Array] | None = None
     support: Mapping[str, Bounds] = field(default_factory=dict)
     log_evidence: float | None = None
 
     @property
     def frequentist(self) -> Estimate:
-        """The one to quote: Student's if the noise was estimated, and otherwise the MLE."""
+        """The one to quote: the textbook's for a small sample, such as Student's, or the MLE."""
+        if self.classical is not None:
+            return self.classical
         fit = self.least_squares
         return fit if fit is not None and fit.noise_sd is not None else self.mle.frequentist
 
@@ -166,6 +170,6 @@ class Solution(Answers):
         return self.table().blocks()
 
     def detail_blocks(self, level: float = DEFAULT_LEVEL) -> list[Block]:
-        every = self.least_squares, self.mle, self.map, self.posterior
+        every = self.least_squares, self.classical, self.mle, self.map, self.posterior
         own = [block for estimate in every if estimate for block in estimate.blocks(level)]
         return [*own, *self.extras()]

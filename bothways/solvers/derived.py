@@ -97,12 +97,7 @@ def derive(
         drawn = derived_from(names, work.drawn, parents)
         moments = np.array([drawn.value, drawn.sd**2])
         work.solve(moments, np.zeros(len(names), bool) if linear is None else np.array(linear))
-        offsets = drawn.points - drawn.points.mean(axis=0)
-        lengths = np.linalg.norm(offsets, axis=0)
-        # Any direction serves a quantity that no draw moved.
-        directions = np.where(lengths > 0, offsets / lengths, count**-0.5)
-        directions = np.where(np.isfinite(moments[1]), directions, count**-0.5)
-        factor = directions.T * np.sqrt(moments[1])[:, None]
+        factor = rescaled(drawn.points, moments[1])
     notes = (*more.pop("notes", ()), *work.notes(list(names), moments))
     return Derived(
         names=list(names),
@@ -115,6 +110,17 @@ def derive(
         notes=notes,
         **more,
     )
+
+
+@zero_densities()
+def rescaled(points: Array, variance: Array) -> Array:
+    """A factor of the covariance that has the correlations of `points`, and this `variance`."""
+    offsets = points - points.mean(axis=0)
+    lengths = np.linalg.norm(offsets, axis=0)
+    # Any direction serves a quantity that no draw moved.
+    usable = (lengths > 0) & np.isfinite(variance)
+    directions = np.where(usable, offsets / lengths, len(points) ** -0.5)
+    return np.asarray(directions.T * np.sqrt(variance)[:, None])
 
 
 @dataclass(frozen=True, eq=False)

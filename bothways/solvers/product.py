@@ -9,6 +9,7 @@ from bothways.results import Array, Marginal, Posterior
 from bothways.results.long import Long
 from bothways.solvers.conditional import MOST_FACTORED
 from bothways.solvers.long import LongPosterior
+from bothways.solvers.profiles import factor_of
 from bothways.solvers.scalar import Indices
 
 
@@ -48,7 +49,7 @@ class Factors:
     def rows(self, keep: Indices) -> Array:
         from scipy.linalg import block_diag
 
-        whole = block_diag(*(_factor(part) for part in self.parts))
+        whole = block_diag(*(factor_of(part) for part in self.parts))
         firsts = np.cumsum([0, *(len(part.names) for part in self.parts)])
         return np.asarray(whole[(firsts[self.owner] + self.local)[keep]])
 
@@ -118,11 +119,3 @@ def product(
         notes=notes,
         factors=factors,
     )
-
-
-def _factor(part: Posterior) -> Array:
-    if part.factor is not None:
-        return part.factor
-    unit = np.where(part.sd > 0, part.sd, 1)[:, None]
-    sizes, axes = np.linalg.eigh(part.cov / unit / unit.T)
-    return np.asarray(unit * axes * np.sqrt(np.maximum(sizes, 0)))

@@ -6,11 +6,12 @@ A deviance is Δ(−2 ln L), or the same of a posterior density: zero at the opt
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bothways.results import Array, Kind, PointEstimate
+from bothways.results import Array, Estimate, Kind, PointEstimate
 from bothways.results.levels import normal_quantile
 from bothways.results.truth import Bounds
 from bothways.solvers.scalar import Function, crossing
@@ -100,6 +101,21 @@ def profiled_optimum(
     )
 
 
+def each_interval(
+    held: Held, value: Array, steps: Array, box: Sequence[Bounds], level: float
+) -> Array:
+    """The `ends` of an optimum whose profiles each have one dip. `steps` are rough errors."""
+
+    def deviance(i: int, x: float) -> float:
+        return float(held([i], np.array([[x]]))[0])
+
+    ends = [
+        profile_interval(partial(deviance, i), level, [value[i]], steps[i], bounds)
+        for i, bounds in enumerate(box)
+    ]
+    return np.array(ends)
+
+
 def profile_interval(
     deviance: Function, level: float, optima: Sequence[float] | Array, step: float, bounds: Bounds
 ) -> Array:
@@ -120,6 +136,15 @@ def curvature_cov(information: Array, free: Iterable[bool]) -> Array:
     scale = np.sqrt(np.abs(np.diag(information[block])))
     cov[block] = np.linalg.inv(information[block] / scale / scale[:, None]) / scale / scale[:, None]
     return cov
+
+
+def factor_of(estimate: Estimate) -> Array:
+    """F with cov = F·Fᵀ. A parameter with no error, as on a bound, has a row of NaN."""
+    if estimate.factor is not None:
+        return estimate.factor
+    unit = np.where(estimate.sd == 0, 1, estimate.sd)[:, None]
+    sizes, axes = np.linalg.eigh(np.nan_to_num(estimate.cov / unit / unit.T))
+    return np.asarray(unit * axes * np.sqrt(np.maximum(sizes, 0)))
 
 
 def _rays(factor: Array, count: int) -> Array:

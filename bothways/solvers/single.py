@@ -4,43 +4,30 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from bothways.results import (
     DEFAULT_LEVEL,
     Array,
-    Block,
-    Fact,
-    Heading,
     Kind,
     PointEstimate,
     Posterior,
-    Solution,
-    Table,
     Theory,
 )
 from bothways.results.levels import normal_quantile
-from bothways.results.rounding import percent, span
 from bothways.results.truth import POSITIVE, Bounds
 from bothways.solvers.distributions import tail
 from bothways.solvers.families import Family
+from bothways.solvers.named import Named
 from bothways.solvers.profiles import profiled_optimum
 from bothways.solvers.theory import theory_from
 
-LEVELS_SHOWN = (DEFAULT_LEVEL, 0.9, 0.95)
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Single(Solution):
-    """A solution for one parameter. Each of its intervals is an array (low, high).
-
-    `named` has the label of each interval in the table under `title`, and the name of its method.
-    """
-
-    title: ClassVar[str] = "Intervals"
-    named: ClassVar[tuple[tuple[str, str], ...]] = ()
+class Single(Named):
+    """A solution for one parameter. Each of its intervals is an array (low, high)."""
 
     likelihood_shape: Family
     posterior_shape: Family
@@ -100,18 +87,6 @@ class Single(Solution):
         tail(level)
         return float(self.posterior.quantile(0, level))
 
-    def own_facts(self, level: float) -> list[Fact]:
-        named = [f"{label} {span(*self._ends(method, level))}" for label, method in self.named]
-        return [Fact(f"Other {percent(level)} intervals", f"{'; '.join(named)}.")] if named else []
-
-    def extras(self) -> list[Block]:
-        rows = [
-            (label, *(span(*self._ends(method, level)) for level in LEVELS_SHOWN))
-            for label, method in self.named
-        ]
-        header = ("method", *map(percent, LEVELS_SHOWN))
-        return [Heading(self.title), Table(header, rows)] if rows else []
-
     def _ends(self, method: str, level: float) -> Array:
         """Any interval by name. One that does not exist lies below every truth."""
         shape = self.posterior_shape
@@ -122,7 +97,7 @@ class Single(Solution):
                 return shape.central(level) if shape.proper else np.full(2, -np.inf)
             case "upper_limit":
                 return np.array([0, shape.ppf(1 - 2 * tail(level))])
-        return np.asarray(getattr(self, method)(level))
+        return super()._ends(method, level)
 
     def _affine(
         self,

@@ -1,6 +1,8 @@
 """`bothways check`."""
 
-from typing import Annotated
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,6 +18,9 @@ from bothways.cli.options import (
     save_figures,
 )
 from bothways.progress import progress
+
+if TYPE_CHECKING:
+    from bothways.comparison.trial import Summary
 
 
 def check(
@@ -34,48 +39,81 @@ def check(
 ) -> None:
     """Solve the examples both ways, and give each a verdict."""
     from bothways import examples
-    from bothways.comparison import Trial
-    from bothways.comparison.trial import overview
-    from bothways.results import DEFAULT_LEVEL, Heading
-    from bothways.results.display import as_text
+    from bothways.cli.workers import on_all_cores
+    from bothways.results import DEFAULT_LEVEL
     from bothways.results.levels import checked_level
 
-    chosen = [examples.get(name) for name in dict.fromkeys(names or examples.EXAMPLES)]
+    chosen = [examples.get(name).name for name in dict.fromkeys(names or examples.EXAMPLES)]
     level = DEFAULT_LEVEL if level is None else checked_level(level)
     require_folder(plots)
-    one_by_one = not json and (details or bool(names))
-    trials = []
-    for number, example in enumerate(chosen, start=1):
-        with progress(f"{example.name} ({number} of {len(chosen)})"):
-            if exact_only:
-                trial = Trial(example.name, example.exact(), None, level=level)
-            else:
-                from bothways.comparison.bench import run_trial
-
-                trial = run_trial(example, sampler, seed, level)
-            if plots is not None:
-                from bothways.plots import example_figures
-
-                save_figures(
-                    plots,
-                    trial.name,
-                    example_figures(trial.name, trial.exact, trial.draws, level=level),
-                )
-        trials.append(trial)
-        if one_by_one:
-            title = Heading(f"═══ {example.name} ".ljust(100, "═"))
-            show(as_text([title, example.teaches, "", *trial.report(details)]) + "\n")
-    failed = [trial.name for trial in trials if trial.verdict in ("disagree", "inconclusive")]
+    in_full = not json and (details or bool(names))
+    job = _Job(None if exact_only else sampler, seed, level, plots, json, in_full, details)
+    summaries, outputs = [], []
+    with on_all_cores(job, chosen) as results:
+        for number, name in enumerate(chosen, start=1):
+            with progress(f"{name} ({number} of {len(chosen)})"):
+                summary, output = next(results)
+            summaries.append(summary)
+            outputs.append(output)
+            if in_full:
+                show(output)
+    failed = [own.name for own in summaries if own.verdict in ("disagree", "inconclusive")]
     if json:
-        print_json([trial.as_json() for trial in trials])
-    elif not one_by_one:
+        print_json(outputs)
+    else:
+        _conclude(summaries, failed, table=not in_full, count=len(chosen) > 1 and not exact_only)
+    if failed:
+        raise typer.Exit(1)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """All the work on one example, up to its printed form. With no `sampler` PyMC is not asked."""
+
+    sampler: str | None
+    seed: int | None
+    level: float
+    plots: Path | None
+    json: bool
+    in_full: bool
+    details: bool
+
+    def __call__(self, name: str) -> tuple["Summary", Any]:
+        from bothways import examples
+        from bothways.comparison import Trial
+        from bothways.results import Heading
+        from bothways.results.display import as_text
+
+        example = examples.get(name)
+        if self.sampler is None:
+            trial = Trial(name, example.exact(), None, level=self.level)
+        else:
+            from bothways.comparison.bench import run_trial
+
+            trial = run_trial(example, self.sampler, self.seed, self.level)
+        if self.plots is not None:
+            from bothways.plots import example_figures
+
+            figures = example_figures(name, trial.exact, trial.draws, level=self.level)
+            save_figures(self.plots, name, figures)
+        if not self.in_full:
+            return trial.summary(), trial.as_json() if self.json else None
+        title = Heading(f"═══ {name} ".ljust(100, "═"))
+        text = as_text([title, example.teaches, "", *trial.report(self.details)])
+        return trial.summary(), text + "\n"
+
+
+def _conclude(summaries: list["Summary"], failed: list[str], table: bool, count: bool) -> None:
+    from bothways.comparison.trial import overview
+    from bothways.results.display import as_text
+
+    if table:
         hint = "These are the exact values. `bothways check NAME` shows an example in full."
-        show(as_text([*overview(trials), hint]))
-    if not json and len(trials) > 1 and not exact_only:
-        skipped = [trial.name for trial in trials if trial.verdict is None]
-        show(f"{len(trials) - len(failed) - len(skipped)} of {len(trials)} examples passed.")
+        show(as_text([*overview(summaries), hint]))
+    if count:
+        passed = [own.name for own in summaries if own.verdict == "agree"]
+        skipped = [own.name for own in summaries if own.name not in passed + failed]
+        show(f"{len(passed)} of {len(summaries)} examples passed.")
         for label, which in (("Did not pass", failed), ("Could not be run", skipped)):
             if which:
                 show(f"{label}: {', '.join(which)}.")
-    if failed:
-        raise typer.Exit(1)

@@ -25,7 +25,7 @@ class Bench(Result):
         return all(trial.verdict == "agree" for trial in self.trials)
 
     def blocks(self) -> list[Block]:
-        return overview(self.trials)
+        return overview([trial.summary() for trial in self.trials])
 
 
 def bench(

@@ -12,6 +12,16 @@ from bothways.results.rounding import with_error
 CANNOT_RUN = "cannot run"
 
 
+@dataclass(frozen=True)
+class Summary:
+    """An example in one row. `cells` are its first quantity and each school's value for that."""
+
+    name: str
+    cells: tuple[str, ...]
+    verdict: str | None
+    why_not: str
+
+
 @dataclass(frozen=True, eq=False)
 class Trial:
     """`comparison` is None if PyMC was not asked, or if the sampler gave the `error`."""
@@ -36,6 +46,13 @@ class Trial:
             return (f"Cannot run: {self.error}.",) if self.error else ()
         return self.comparison.check.reasons
 
+    def summary(self) -> Summary:
+        first = self.exact.posterior.names[0]
+        quantities = self.exact.frequentist[first], self.exact.posterior[first]
+        cells = first, *(with_error(own.value, own.sd) for own in quantities)
+        why_not = "" if self.verdict == "agree" else " ".join(self.reasons)
+        return Summary(self.name, cells, CANNOT_RUN if self.error else self.verdict, why_not)
+
     def report(self, details: bool = False) -> list[Block]:
         """The table with the verdict, and for `details` all the rest."""
         if self.comparison is not None:
@@ -53,17 +70,10 @@ class Trial:
         return {"name": self.name, **self.comparison.as_json()}
 
 
-def overview(trials: Sequence[Trial]) -> list[Block]:
-    """A row for each example, with its first quantity, and then why any did not pass."""
-    rows, failures = [], []
-    for trial in trials:
-        exact = trial.exact
-        first = exact.posterior.names[0]
-        quantities = exact.frequentist[first], exact.posterior[first]
-        values = [with_error(own.value, own.sd) for own in quantities]
-        rows.append([trial.name, first, *values, trial.verdict or CANNOT_RUN * bool(trial.error)])
-        if trial.verdict != "agree" and trial.reasons:
-            failures.append(Fact(trial.name, " ".join(trial.reasons), alarm=True))
+def overview(summaries: Sequence[Summary]) -> list[Block]:
+    """A row for each example, and then why any did not pass."""
+    rows = [[own.name, *own.cells, own.verdict or ""] for own in summaries]
+    failures = [Fact(own.name, own.why_not, alarm=True) for own in summaries if own.why_not]
     header = ["example", "quantity", "frequentist", "Bayesian mean", "verdict"]
     columns = len(header) if any(row[-1] for row in rows) else -1
     schools: list[School] = ["frequentist", "bayesian", ""]

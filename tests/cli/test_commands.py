@@ -1,14 +1,18 @@
 import json
+import os
+import signal
 import subprocess
 import sys
 from dataclasses import replace
 
 import pandas as pd
+import psutil
 import pytest
 from numpy.testing import assert_allclose
 
 import bothways as bw
 from bothways.cli import main
+from bothways.cores import usable_cores
 
 
 @pytest.fixture
@@ -51,6 +55,29 @@ def test_check_prints_a_verdict_and_writes_figures(run, tmp_path):
     assert (tmp_path / "new/two-sensors-corner.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_an_example_gives_the_same_answer_alone_and_among_others(run):
+    alone = json.loads(run("check", "two-sensors", "--seed", 1, "--json")[1])
+    among = json.loads(run("check", "straight-line", "two-sensors", "--seed", 1, "--json")[1])
+    assert among[1:] == alone
+
+
+@pytest.mark.skipif(sys.platform == "win32" or usable_cores() < 2, reason="needs workers to signal")
+@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_a_check_that_is_stopped_leaves_no_worker_and_no_traceback(stop, status):
+    listening = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    code = f"{listening}; from bothways.cli import main; main()"
+    command = [sys.executable, "-c", code, "check", "--exact-only", "--details"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes, start_new_session=True) as process:
+        process.stdout.readline()
+        assert len(psutil.Process(process.pid).children()) > 1
+        (os.killpg if stop == "SIGINT" else os.kill)(process.pid, getattr(signal, stop))
+        # The workers hold the same pipes, so this returns only when they have all ended.
+        said = process.communicate(timeout=60)[1]
+    assert process.returncode == status
+    assert not said if stop == "SIGINT" else b"Traceback" not in said
+
+
 def test_a_failed_check_exits_with_1(run, monkeypatch):
     class Faulty(bw.examples.Example):
         def model(self):
@@ -76,7 +103,7 @@ def test_study(run, tmp_path):
     ("arguments", "cause"),
     [
         (["check", "straight-lime"], "there is no example 'straight-lime'; there are"),
-        (["check", "two-sensors", "--sampler", "gibbs"], "one of bothways, nuts"),
+        (["check", "two-sensors", "poisson", "--sampler", "gibbs"], "one of bothways, nuts"),
         (["check", "--plots", __file__], "--plots cannot write"),
         (["study", "two-sensors", "--csv", "no/such/folder.csv"], "--csv cannot write"),
         (["study", "two-sensors", "--n", 0], "--n"),

@@ -122,6 +122,20 @@ def test_cached_code_with_one_byte_changed_is_not_run(tmp_path):
     assert files.load("key") is None
 
 
+def test_two_processes_that_save_at_once_never_load_each_others_code(tmp_path, monkeypatch):
+    first, second = (caching.IndexDataCacheFile(str(tmp_path), "function", 0) for _ in range(2))
+    save_data = first._save_data
+
+    def overtaken(name, data):
+        second.flush()  # it read the index before the first had written it
+        second.save("for floats", "code for floats")
+        save_data(name, data)
+
+    monkeypatch.setattr(first, "_save_data", overtaken)
+    first.save("for integers", "code for integers")
+    assert second.load("for floats") == "code for floats"
+
+
 def test_a_home_that_cannot_be_written_is_done_without(tmp_path):
     (home := tmp_path / "file").touch()
     (temporary := tmp_path / "temporary").mkdir()

@@ -5,6 +5,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from numba.core import caching
 
@@ -16,6 +17,10 @@ class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
     def save(self, key: Any, data: Any) -> None:
         with suppress(OSError):
             super().save(key, data)
+
+    def _data_name(self, number: int) -> Any:
+        """Two processes that took the next number at once would load each other's function."""
+        return super()._data_name(uuid4().int)
 
     def _load_index(self) -> Any:
         try:

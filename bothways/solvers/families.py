@@ -1,22 +1,21 @@
 """The shapes that the likelihood or posterior of one parameter takes, right at any count.
 
 A likelihood is given as the member of a family to which it is proportional, proper or not.
+The moments, pdf, cdf and ppf also take arrays of members, which is how `laws` uses them.
 """
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from bothways.results import Array, Posterior
 from bothways.results.truth import NOT_NEGATIVE, POSITIVE, Bounds
 from bothways.solvers.distributions import tail
 from bothways.solvers.profiles import profile_interval
-from bothways.solvers.scalar import root
 
 # Past this count, SciPy's Gamma loses its density and lower tail, and its Beta some quantiles.
 LARGE = 1e5
@@ -36,13 +35,15 @@ def count_deviance(count: Any, mean: Any) -> Any:
 
 def log_poisson(count: Any, mean: Any) -> Any:
     """The logarithm of the chance of `count`. A large one's factorial is Stirling's."""
+    direct = special.xlogy(count, mean) - mean - special.gammaln(count + 1)
+    if not np.any(count > LARGE):
+        return direct
     large = np.maximum(count, LARGE)
     at_peak = -np.log(2 * np.pi * large) / 2 - 1 / (12 * large)
-    direct = special.xlogy(count, mean) - mean - special.gammaln(count + 1)
     return np.where(count > LARGE, at_peak - count_deviance(large, mean) / 2, direct)
 
 
-def log_binomial(k: Any, n: Any, p: float) -> Any:
+def log_binomial(k: Any, n: Any, p: Any) -> Any:
     """The logarithm of the chance of k in n: that of two Poisson counts, given their sum."""
     return log_poisson(k, n * p) + log_poisson(n - k, n * (1 - p)) - log_poisson(n, n)
 
@@ -133,43 +134,46 @@ class Family(ABC):
         inside = max(low, POSITIVE[0]), math.nextafter(high, 0)
         return np.asarray(np.clip(self.draw(n, rng), *inside)[:, None])
 
-    def _corrected(self, x: Any, q: Any) -> Any:
-        """SciPy's quantiles `x`, solved for again wherever the cdf says that they are wrong."""
+    def _corrected(self, x: Any, q: Any, doubted: Any) -> Any:
+        """SciPy's quantiles `x`, solved for again where `doubted` if the cdf shows them wrong."""
+        if not np.any(doubted):
+            return x
+        from scipy.optimize.elementwise import find_root
+
         x, q = np.array(x), np.asarray(q)
         wrong = ~(np.abs(self.cdf(x) - q) <= WRONG_QUANTILE * np.minimum(q, 1 - q))
-        if (wrong := wrong & (q > 0) & (q < 1)).any():
-            mean, variance = self.moments()
-            reach = FURTHEST * math.sqrt(variance)
-            low, high = np.clip([mean - reach, mean + reach], *self.support)
-            x[wrong] = [root(partial(self._excess, p), low, high) for p in q[wrong]]
+        if (wrong := wrong & doubted & (q > 0) & (q < 1)).any():
+            q, *numbers = (own[wrong] for own in np.broadcast_arrays(q, *vars(self).values()))
+            mean, variance = type(self)(*numbers).moments()
+            ends = np.clip(mean + np.outer([-FURTHEST, FURTHEST], np.sqrt(variance)), *self.support)
+            x[wrong] = find_root(
+                lambda x, q, *own: type(self)(*own).cdf(x) - q, tuple(ends), args=(q, *numbers)
+            ).x
         return x[()]
-
-    def _excess(self, q: float, x: float) -> Any:
-        return self.cdf(x) - q
 
 
 @dataclass(frozen=True)
 class Gamma(Family):
     """x^(shape − 1)·exp(−rate·x)"""
 
-    shape: float
-    rate: float
+    shape: Any
+    rate: Any
 
     @property
     def proper(self) -> bool:
-        return self.shape > 0 and self.rate > 0
+        return bool(self.shape > 0 and self.rate > 0)
 
     @property
     def peaked(self) -> bool:
-        return self.shape >= 1
+        return bool(self.shape >= 1)
 
     @property
     def mode(self) -> float:
-        return max(self.shape - 1, 0) / self.rate
+        return float(max(self.shape - 1, 0) / self.rate)
 
     @property
     def error(self) -> float:
-        return math.sqrt(self.shape - 1 or 1) / self.rate
+        return float(math.sqrt(self.shape - 1 or 1) / self.rate)
 
     def deviance(self, x: Any) -> Any:
         if self.shape > 1:
@@ -186,23 +190,26 @@ class Gamma(Family):
         return math.log(self.rate) + log_poisson(self.shape - 1, self.rate * x)
 
     def pdf(self, x: Any) -> Any:
-        inside = np.clip(x, 0, FAR / max(self.rate, 1))
-        return np.where(np.less(x, 0), 0, np.exp(self.log_pdf(inside)))
+        z = self.rate * np.clip(x, 0, FAR / np.maximum(self.rate, 1))
+        return np.where(
+            np.less(x, 0), 0, np.exp(np.log(self.rate) + log_poisson(self.shape - 1, z))
+        )
 
     def cdf(self, x: Any) -> Any:
         """Far below a large shape's mean, by the saddlepoint, which is good to shape^(−3/2)."""
         z = np.asarray(self.rate * np.maximum(x, 0))
         below = np.array(special.gammainc(self.shape, z))
-        if self.shape > LARGE:
-            pull = (z - self.shape) / math.sqrt(self.shape)
-            far = (pull < -SERIES_FAILS) & (z > 0)
-            score = -np.sqrt(count_deviance(self.shape, z[far]))
+        if np.any(self.shape > LARGE):
+            shape, z = np.broadcast_arrays(self.shape, z)
+            pull = (z - shape) / np.sqrt(shape)
+            far = (shape > LARGE) & (pull < -SERIES_FAILS) & (z > 0)
+            score = -np.sqrt(count_deviance(shape[far], z[far]))
             below[far] = special.ndtr(score + np.log(pull[far] / score) / score)
         return below
 
     def ppf(self, q: Any) -> Any:
         x = special.gammaincinv(self.shape, q) / self.rate
-        return self._corrected(x, q) if self.shape > LARGE else x
+        return self._corrected(x, q, self.shape > LARGE)
 
     def sf(self, x: Any) -> Any:
         return special.gammaincc(self.shape, self.rate * np.maximum(x, 0))
@@ -227,8 +234,8 @@ class Gamma(Family):
 class Beta(Family):
     """x^(a − 1)·(1 − x)^(b − 1)"""
 
-    a: float
-    b: float
+    a: Any
+    b: Any
 
     @property
     def support(self) -> Bounds:
@@ -236,15 +243,15 @@ class Beta(Family):
 
     @property
     def peaked(self) -> bool:
-        return min(self.a, self.b) >= 1 and max(self.a, self.b) > 1
+        return bool(min(self.a, self.b) >= 1 and max(self.a, self.b) > 1)
 
     @property
     def mode(self) -> float:
-        return (self.a - 1) / self._total if self.peaked else float(self.a >= 1)
+        return float((self.a - 1) / self._total if self.peaked else self.a >= 1)
 
     @property
     def error(self) -> float:
-        return math.sqrt((self.a - 1) * (self.b - 1) / self._total**3) or 1 / self._total
+        return math.sqrt((self.a - 1) * (self.b - 1) / self._total**3) or 1 / float(self._total)
 
     def deviance(self, x: Any) -> Any:
         hits, misses = self.a - 1, self.b - 1
@@ -254,22 +261,24 @@ class Beta(Family):
 
     def moments(self) -> tuple[float, float]:
         total = self.a + self.b
-        return self.a / total, self.a / total * self.b / total / (total + 1)
+        return self.a / total, self.a / total * (self.b / total) / (total + 1)
 
-    def log_pdf(self, x: float) -> Any:
-        if self.peaked:
-            return math.log(self._total + 1) + log_binomial(self.a - 1, self._total, x)
-        return -self.deviance(x) / 2 - special.betaln(self.a, self.b)
+    def log_pdf(self, x: Any) -> Any:
+        a, b, large = self.a, self.b, self._is_large
+        direct = special.xlogy(a - 1, x) + special.xlog1py(b - 1, -x) - special.betaln(a, b)
+        if not np.any(large):
+            return direct
+        hits, total = np.where(large, a - 1, 0), np.where(large, self._total, 0)
+        return np.where(large, np.log1p(total) + log_binomial(hits, total, x), direct)
 
     def pdf(self, x: Any) -> Any:
-        return stats.beta.pdf(x, self.a, self.b)
+        return np.where(np.less(x, 0) | np.greater(x, 1), 0, np.exp(self.log_pdf(np.clip(x, 0, 1))))
 
     def cdf(self, x: Any) -> Any:
         return special.betainc(self.a, self.b, np.clip(x, 0, 1))
 
     def ppf(self, q: Any) -> Any:
-        x = special.betaincinv(self.a, self.b, q)
-        return self._corrected(x, q) if self._total > LARGE and self.peaked else x
+        return self._corrected(special.betaincinv(self.a, self.b, q), q, self._is_large)
 
     def draw(self, n: int, rng: np.random.Generator) -> Any:
         return rng.beta(self.a, self.b, n)
@@ -284,16 +293,20 @@ class Beta(Family):
         return self.a, self.a + self.b
 
     @property
-    def _total(self) -> float:
+    def _total(self) -> Any:
         return (self.a - 1) + (self.b - 1)
+
+    @property
+    def _is_large(self) -> Any:
+        return (self._total > LARGE) & (np.minimum(self.a, self.b) >= 1)
 
 
 @dataclass(frozen=True)
 class InverseGamma(Family):
     """x^(−shape − 1)·exp(−scale/x)"""
 
-    shape: float
-    scale: float
+    shape: Any
+    scale: Any
 
     @property
     def support(self) -> Bounds:
@@ -301,15 +314,15 @@ class InverseGamma(Family):
 
     @property
     def proper(self) -> bool:
-        return self.shape > 0
+        return bool(self.shape > 0)
 
     @property
     def peaked(self) -> bool:
-        return self.shape > -1
+        return bool(self.shape > -1)
 
     @property
     def mode(self) -> float:
-        return self.scale / (self.shape + 1) if self.peaked else math.inf
+        return float(self.scale / (self.shape + 1)) if self.peaked else math.inf
 
     @property
     def error(self) -> float:
@@ -321,14 +334,18 @@ class InverseGamma(Family):
         return count_deviance(self.shape + 1, rate)
 
     def moments(self) -> tuple[float, float]:
-        mean = self.scale / (self.shape - 1) if self.shape > 1 else math.inf
-        return mean, mean * mean / (self.shape - 2) if self.shape > 2 else math.inf
+        with np.errstate(divide="ignore"):
+            mean = self.scale / np.maximum(self.shape - 1, 0)
+            return mean, mean * mean / np.maximum(self.shape - 2, 0)
 
     def pdf(self, x: Any) -> Any:
-        return stats.invgamma.pdf(x, self.shape, scale=self.scale)
+        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):  # at x = 0
+            density = Gamma(self.shape, self.scale).pdf(np.divide(1, x)) / x / x
+        return np.where(np.less_equal(x, 0), 0, density)
 
     def cdf(self, x: Any) -> Any:
-        return stats.invgamma.cdf(x, self.shape, scale=self.scale)
+        with np.errstate(divide="ignore", over="ignore"):
+            return special.gammaincc(self.shape, self.scale / np.maximum(x, 0.0))
 
     def ppf(self, q: Any) -> Any:
         with np.errstate(divide="ignore"):
@@ -363,10 +380,12 @@ class Pareto(Family):
         return mean, mean * mean / (n * (n - 2)) if n > 2 else math.inf
 
     def pdf(self, x: Any) -> Any:
-        return stats.pareto.pdf(x, self.index, scale=self.scale)
+        above = np.maximum(x, self.scale)
+        return np.where(x < above, 0, self.index / above * (self.scale / above) ** self.index)
 
     def cdf(self, x: Any) -> Any:
-        return stats.pareto.cdf(x, self.index, scale=self.scale)
+        return -np.expm1(-self.index * np.log(np.maximum(x, self.scale) / self.scale))
 
     def ppf(self, q: Any) -> Any:
-        return stats.pareto.ppf(q, self.index, scale=self.scale)
+        with np.errstate(divide="ignore"):
+            return self.scale * np.power(np.subtract(1.0, q), -1 / self.index)

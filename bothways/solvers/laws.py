@@ -12,6 +12,8 @@ from scipy import special
 
 from bothways.results import Array
 from bothways.results.truth import EVERYWHERE, NOT_NEGATIVE, Bounds
+from bothways.solvers.distributions import Normal
+from bothways.solvers.families import Beta, Gamma, InverseGamma
 from bothways.solvers.scalar import Indices
 
 STIRLING = 1e4  # from here on, one term of Stirling's series is good to rounding
@@ -69,8 +71,9 @@ class Law(ABC):
 
 
 class Independent(Law):
-    """Elements that are independent at each point, with two numbers each."""
+    """Elements that are independent at each point, with two numbers each for a `family`."""
 
+    family: ClassVar[type]
     support: ClassVar[Bounds] = NOT_NEGATIVE
 
     def __init__(self, first: Array, second: Array, /) -> None: ...
@@ -106,18 +109,19 @@ class Independent(Law):
         """About `factor` times as wide, round the same centre."""
         return type(self)(*(own / factor**2 for own in self.numbers))
 
-    @abstractmethod
     def moments(self) -> tuple[Array, Array]:
         """The mean and variance."""
+        mean, variance = self.family(*self.numbers).moments()
+        return mean, variance
 
-    @abstractmethod
-    def pdf(self, x: Any) -> Any: ...
+    def pdf(self, x: Any) -> Any:
+        return self.family(*vars(self).values()).pdf(x)
 
-    @abstractmethod
-    def cdf(self, x: Any) -> Any: ...
+    def cdf(self, x: Any) -> Any:
+        return self.family(*vars(self).values()).cdf(x)
 
-    @abstractmethod
-    def ppf(self, q: Any) -> Any: ...
+    def ppf(self, q: Any) -> Any:
+        return self.family(*vars(self).values()).ppf(q)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +129,8 @@ class Normals(Independent):
     mean: Array
     sd: Array
 
-    support: ClassVar[Bounds] = EVERYWHERE
+    family = Normal
+    support = EVERYWHERE
 
     def moments(self) -> tuple[Array, Array]:
         mean, sd = self.numbers
@@ -134,41 +139,17 @@ class Normals(Independent):
     def widened(self, factor: Array) -> Self:
         return replace(self, sd=self.sd * factor)
 
-    def pdf(self, x: Any) -> Any:
-        return np.exp(-(((x - self.mean) / self.sd) ** 2) / 2) / (self.sd * np.sqrt(2 * np.pi))
-
-    def cdf(self, x: Any) -> Any:
-        return special.ndtr((x - self.mean) / self.sd)
-
-    def ppf(self, q: Any) -> Any:
-        return self.mean + self.sd * special.ndtri(q)
-
     def draw(self, rng: np.random.Generator, n: int) -> Array:
         return rng.normal(self.mean, self.sd, (n, self.size))
 
 
 @dataclass(frozen=True, eq=False)
 class Betas(Independent):
-    """x^(a − 1)·(1 − x)^(b − 1)"""
-
     a: Array
     b: Array
 
-    support: ClassVar[Bounds] = (0.0, 1.0)
-
-    def moments(self) -> tuple[Array, Array]:
-        total = self.a + self.b
-        return self.a / total, self.a / total * (self.b / total) / (total + 1)
-
-    def pdf(self, x: Any) -> Any:
-        logs = special.xlogy(self.a - 1, x) + special.xlog1py(self.b - 1, -x)
-        return np.where((x < 0) | (x > 1), 0, np.exp(logs - special.betaln(self.a, self.b)))
-
-    def cdf(self, x: Any) -> Any:
-        return special.betainc(self.a, self.b, np.clip(x, 0, 1))
-
-    def ppf(self, q: Any) -> Any:
-        return special.betaincinv(self.a, self.b, q)
+    family = Beta
+    support = 0.0, 1.0
 
     def draw(self, rng: np.random.Generator, n: int) -> Array:
         """One that rounds to a bound is kept just inside, where the density is finite."""
@@ -177,24 +158,10 @@ class Betas(Independent):
 
 @dataclass(frozen=True, eq=False)
 class Gammas(Independent):
-    """x^(shape − 1)·exp(−rate·x)"""
-
     shape: Array
     rate: Array
 
-    def moments(self) -> tuple[Array, Array]:
-        return self.shape / self.rate, self.shape / self.rate / self.rate
-
-    def pdf(self, x: Any) -> Any:
-        z = self.rate * x
-        logs = special.xlogy(self.shape - 1, z) - z - special.gammaln(self.shape)
-        return np.where((x < 0) | np.isinf(x), 0, self.rate * np.exp(logs))
-
-    def cdf(self, x: Any) -> Any:
-        return special.gammainc(self.shape, self.rate * np.maximum(x, 0))
-
-    def ppf(self, q: Any) -> Any:
-        return special.gammaincinv(self.shape, q) / self.rate
+    family = Gamma
 
     def draw(self, rng: np.random.Generator, n: int) -> Array:
         return np.maximum(rng.standard_gamma(self.shape, (n, self.size)) / self.rate, TINY)
@@ -202,27 +169,13 @@ class Gammas(Independent):
 
 @dataclass(frozen=True, eq=False)
 class InverseGammas(Independent):
-    """x^(−shape − 1)·exp(−scale/x)"""
-
     shape: Array
     scale: Array
 
-    def moments(self) -> tuple[Array, Array]:
-        with np.errstate(divide="ignore"):
-            mean = self.scale / np.maximum(self.shape - 1, 0)
-            return mean, mean**2 / np.maximum(self.shape - 2, 0)
+    family = InverseGamma
 
     def extent(self) -> tuple[Array, Array]:
         return self.scale / self.shape, self.scale / self.shape**1.5
-
-    def pdf(self, x: Any) -> Any:
-        return np.where(x <= 0, 0, Gammas(self.shape, self.scale).pdf(1 / x) / x / x)
-
-    def cdf(self, x: Any) -> Any:
-        return special.gammaincc(self.shape, self.scale / np.maximum(x, 0))
-
-    def ppf(self, q: Any) -> Any:
-        return self.scale / special.gammainccinv(self.shape, q)
 
     def draw(self, rng: np.random.Generator, n: int) -> Array:
         return 1 / Gammas(self.shape, self.scale).draw(rng, n)

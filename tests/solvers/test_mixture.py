@@ -455,3 +455,15 @@ def test_a_product_keeps_its_blocks_apart_and_adds_their_evidence():
     assert found.cov[0, 1] == 0
     assert_draws_fit(found)
     assert not product([line, outer_only(lambda a: 0 * a, [LINE])]).proper
+
+
+def test_a_block_is_right_at_any_count():
+    """SciPy's own Gamma and Beta lose their tails here, where both are all but Gaussian."""
+    counts, scores = np.array([[3e13, 2.5]]), np.array([[-6.0], [0.7]])
+    for law in Gammas(counts, np.array([[0.4]])), Betas(counts, np.array([[5e13]])):
+        mean, sd = (own[0, 0] for own in law.extent())
+        assert law.cdf(mean + sd * scores)[:, :1] == pytest.approx(stats.norm.cdf(scores), 1e-4)
+        assert sd * law.pdf(mean + sd * scores)[:, :1] == pytest.approx(
+            stats.norm.pdf(scores), 1e-4
+        )
+        assert law.cdf(law.ppf(stats.norm.cdf(scores))) / stats.norm.cdf(scores) == pytest.approx(1)

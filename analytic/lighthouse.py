@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,8 @@ from bothways.results.rounding import to_error
 from bothways.results.truth import POSITIVE
 from bothways.solvers.pair import Pair, Surface
 from bothways.solvers.profiles import curvature_cov
-from bothways.solvers.scalar import in_chunks, local_maxima, peak
+from bothways.solvers.scalar import local_maxima, peak
+from bothways.solvers.sums import FEW, Sum
 from bothways.solvers.theory import theory_from
 from bothways.validate.readings import lighthouse_input
 
@@ -20,6 +21,7 @@ NAMES = ["position", "distance"]
 LARGE_SAMPLE = 100
 SEARCH_BUDGET = 200_000  # flashes × the flashes near which optima are looked for
 NEAREST = 1e-150  # the least distance whose square is a normal float
+ALL_THE_MASS = 1 - 1e-15  # beyond this profile interval is less than quadrature's own error
 RIDGE = "Half the flashes are at each of two places: a semicircle on them fits equally well."
 
 
@@ -48,6 +50,7 @@ def lighthouse(x: ArrayLike, position_range: ArrayLike, distance_range: ArrayLik
         mle = PointEstimate.missing("mle", NAMES, "not_converged", piled)
     else:
         mle = flashes.mle()
+    found = np.isfinite(mle.value).all()
     return Lighthouse.solve(
         flashes,
         mle,
@@ -55,7 +58,8 @@ def lighthouse(x: ArrayLike, position_range: ArrayLike, distance_range: ArrayLik
         prior=f"uniform on [{along[0]:g}, {along[1]:g}] × [{out[0]:g}, {out[1]:g}]",
         support={"position": tuple(along), "distance": (max(out[0], POSITIVE[0]), out[1])},
         why_improper=piled if pull >= 2 else None,
-        starts=None if np.isfinite(mle.value).all() else flashes.starts(),
+        within=mle.interval(ALL_THE_MASS) if found and len(x) > FEW else None,
+        starts=None if found else flashes.starts(),
         n=len(x),
         x=x,
         ranges=flashes.box,
@@ -74,34 +78,30 @@ class _Flashes(Surface):
         return -len(self.x) * math.log(math.pi)
 
     def log_likelihood(self, points: Array) -> Array:
-        def of(part: Array) -> Array:
-            u, d = self.x - part[:, :1], part[:, 1:]
-            return np.asarray(np.log(d / (d * d + u * u)).sum(axis=1))
-
         points = np.asarray(points, dtype=float)
         inside = ((self.box[:, 0] <= points) & (points <= self.box[:, 1])).all(axis=1)
-        with np.errstate(divide="ignore", invalid="ignore"):  # at a distance of zero or less
-            found = in_chunks(of, points, len(self.x))
-        return np.where(inside & (points[:, 1] > 0), found, -np.inf)
+        inside &= points[:, 1] > 0
+        found, (position, distance) = np.full(len(points), -np.inf), points[inside].T
+        with np.errstate(divide="ignore", invalid="ignore"):  # at a distance too small to square
+            found[inside] = self._sum.at(_logs, position - self._sum.origin, distance)
+        return found
 
     def best_first(self, second: float) -> Array:
         """Every position that is a local optimum at this distance."""
-
-        def slope(positions: Array) -> Array:
-            return in_chunks(lambda p: self._score(p[:, None], second), positions, len(self.x))
-
+        slope = partial(self._score, distance=second)
         return local_maxima(slope, self._grid(second)) if second else self.box[0]
 
     def best_second(self, first: float) -> float:
         """The best distance at this position, where ln L is concave in ln d."""
-        squares, bounds = (self.x - first) ** 2, (max(self.box[1, 0], NEAREST), self.box[1, 1])
-        quartiles = squares[[len(squares) // 4, -len(squares) // 4]]
-        start = float(np.clip(math.sqrt(quartiles.mean()), *bounds))
-        return peak(lambda d: 0.5 - np.mean(d * d / (d * d + squares)), start, start, bounds)
+        bounds = max(self.box[1, 0], NEAREST), self.box[1, 1]
+        quartiles = self.x[[len(self.x) // 4, -len(self.x) // 4]] - first
+        start = float(np.clip(math.sqrt(np.mean(quartiles**2)), *bounds))
+        slope = partial(self._sum.at, _outward, first - self._sum.origin, exact=(0, 0))
+        return peak(lambda d: slope(d)[0], start, start, bounds)
 
     def mle(self) -> PointEstimate:
         def slope(positions: Array) -> Array:
-            return np.array([self._score(p, self.best_second(p)) for p in positions])
+            return np.array([self._score(p, self.best_second(p))[0] for p in positions])
 
         positions = local_maxima(slope, self._grid(self.box[1, 1]))
         optima = np.array([(p, self.best_second(p)) for p in positions])
@@ -134,9 +134,14 @@ class _Flashes(Surface):
         nearest = math.hypot(np.clip(0, *across), self.box[1, 0])
         return bool(nearest < np.ptp(places) / 2 < math.hypot(abs(across).max(), self.box[1, 1]))
 
-    def _score(self, position: Any, distance: float) -> Any:
-        u = self.x - position
-        return np.sum(u * distance / (distance**2 + u * u), axis=-1)
+    @cached_property
+    def _sum(self) -> Sum:
+        centre = np.clip(np.median(self.x), *self.box[0])
+        scale = np.clip(np.median(np.abs(self.x - centre)), *self.box[1])
+        return Sum.of(self.x, np.ones((1, len(self.x))), centre, scale)
+
+    def _score(self, position: Array, distance: float) -> Array:
+        return self._sum.at(_along, position - self._sum.origin, distance, exact=(0, 0))
 
     def _grid(self, distance: float) -> Array:
         """Positions that part the local optima, each of which is within `distance` of a flash."""
@@ -145,6 +150,19 @@ class _Flashes(Surface):
         cell, middle = distance / 3, self.x[len(self.x) // 2]
         cells = np.round((flashes - middle) / cell)[:, None] + np.arange(-4, 5)
         return np.unique(np.clip(np.append(middle + cell * cells, self.box[0]), *self.box[0]))
+
+
+def _logs(position: Array, d: Array, x: Array, counts: Array) -> Array:
+    return np.asarray(np.log(d / (d * d + (x - position) ** 2)) @ counts)
+
+
+def _along(position: Array, d: Array, x: Array, counts: Array) -> Array:
+    u = x - position
+    return np.asarray((u * d / (d * d + u * u)) @ counts)
+
+
+def _outward(position: Array, d: Array, x: Array, counts: Array) -> Array:
+    return np.asarray((0.5 - d * d / (d * d + (x - position) ** 2)) @ counts)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

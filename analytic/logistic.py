@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -13,13 +13,15 @@ from bothways.results import Array, Block, Heading, PointEstimate, Table, Theory
 from bothways.results.rounding import plain, to_error
 from bothways.results.truth import EVERYWHERE
 from bothways.solvers.pair import Pair, Surface
-from bothways.solvers.scalar import in_chunks, peak
+from bothways.solvers.scalar import peak
+from bothways.solvers.sums import Sum
 from bothways.solvers.theory import theory_from
 from bothways.validate.counting import logistic_input
 
 type Separation = Literal["complete", "quasi-complete"] | None
 
 NAMES = ["intercept", "slope"]
+NEGLIGIBLE = 100  # this far below its peak, ln L adds nothing to an integral
 ALL_ALIKE = "Every trial had the same outcome, so a more extreme curve always fits better."
 SEPARATED = (
     "The data show {} separation: some x has all the successes on one side and all the failures "
@@ -56,6 +58,7 @@ def logistic(x: ArrayLike, k: ArrayLike, n: ArrayLike) -> "Logistic":
         log_prior=0.0,
         prior="flat on intercept and slope",
         why_improper=why,
+        quick=partial(trials.log_likelihood, least=mle.log_density - trials.constant - NEGLIGIBLE),
         n=int(n.sum()),
         x=x,
         successes=k,
@@ -74,20 +77,17 @@ class _Outcomes(Surface):
     centre: float
     box = np.array([EVERYWHERE, EVERYWHERE])
 
-    @property
+    @cached_property
     def constant(self) -> float:
         """The binomial coefficients."""
         tries = self.hits + self.misses
         return -float(np.sum(np.log1p(tries) + special.betaln(self.hits + 1, self.misses + 1)))
 
-    def log_likelihood(self, points: Array) -> Array:
-        def of(part: Array) -> Array:
-            logits = self._logits(part[:, :1], part[:, 1:])
-            shared = np.log1p(np.exp(-np.abs(logits))) @ (self.hits + self.misses)
-            own = np.minimum(logits, 0) @ self.hits - np.maximum(logits, 0) @ self.misses
-            return np.asarray(own - shared)
-
-        return in_chunks(of, np.asarray(points, dtype=float), len(self.x))
+    def log_likelihood(self, points: Array, least: float = -math.inf) -> Array:
+        """Far below `least` it is only rough."""
+        intercept, slope = np.asarray(points, dtype=float).T
+        height = intercept + slope * self.centre + slope * self._sum.origin
+        return self._sum.at(_logs, height, slope, exact=(least, math.inf))
 
     def best_first(self, second: float) -> float:
         return self._height(second) - second * self.centre
@@ -95,29 +95,47 @@ class _Outcomes(Surface):
     def best_second(self, first: float) -> float:
         start = -first * self.x.mean() / np.mean(self.x**2)
         step = 1 / np.abs(self.x).max()
-        return peak(lambda slope: self._residuals(self._logits(first, slope)) @ self.x, start, step)
+        return peak(lambda b: self._score(first + b * self.centre, b, -self.centre), start, step)
 
     def mle(self) -> PointEstimate:
-        u, tries = self._offsets, self.hits + self.misses
-        slope = peak(lambda b: self._residuals(self._height(b) + b * u) @ u, 0, 1 / np.ptp(u))
+        u, tries = self.x - self.centre, self.hits + self.misses
+        slope = peak(lambda b: self._score(self._height(b), b, 0), 0, 1 / np.ptp(u))
         shear = np.array([[1, -self.centre], [0, 1]])
         factor = shear @ _factor(u, tries, self._height(slope) + slope * u)
         optima, steps = np.array([[self.best_first(slope), slope]]), np.linalg.norm(factor, axis=1)
         return self.optimum(NAMES, optima, steps, factor=factor)
 
     @cached_property
-    def _offsets(self) -> Array:
-        return self.x - self.centre
-
-    def _logits(self, intercept: Array | float, slope: Array | float) -> Array:
-        return (intercept + slope * self.centre) + slope * self._offsets
+    def _sum(self) -> Sum:
+        """The curve bends where neighbours' outcomes differ."""
+        order = np.argsort(self.x)
+        u, hit, miss = self.x[order] - self.centre, self.hits[order] > 0, self.misses[order] > 0
+        mixed = hit[1:] & miss[:-1] | miss[1:] & hit[:-1]
+        places = np.append(u[1:][mixed], u[:-1][mixed]) if mixed.any() else u
+        low, middle, high = np.quantile(places, [0.25, 0.5, 0.75])
+        counts = np.array([self.hits[order], self.misses[order]])
+        return Sum.of(u, counts, middle, high - low or np.ptp(places))
 
     def _height(self, slope: float) -> float:
         """The best logit at the centre."""
-        return peak(lambda height: self._residuals(height + slope * self._offsets).sum(), 0, 1)
+        return peak(lambda height: self._score(height, slope), 0, 1)
 
-    def _residuals(self, logits: Array) -> Array:
-        return np.asarray(self.hits * special.expit(-logits) - self.misses * special.expit(logits))
+    def _score(self, height: float, slope: float, pivot: float | None = None) -> float:
+        """Σ(k − np), or its moment about a `pivot` that is measured from the centre."""
+        origin, reach = self._sum.origin, self._sum.scale + abs(pivot or 0)
+
+        def terms(height: Array, slope: Array, u: Array, hits: Array, misses: Array) -> Array:
+            logits, lever = height + slope * u, 1 if pivot is None else (u + origin - pivot) / reach
+            p, q = special.expit(logits), special.expit(-logits)
+            return np.asarray((lever * q) @ hits - (lever * p) @ misses)
+
+        return float(self._sum.at(terms, height + slope * origin, slope, exact=(0, 0))[0])
+
+
+def _logs(height: Array, slope: Array, u: Array, hits: Array, misses: Array) -> Array:
+    logits = height + slope * u
+    shared = np.log1p(np.exp(-np.abs(logits))) @ (hits + misses)
+    return np.asarray(np.minimum(logits, 0) @ hits - np.maximum(logits, 0) @ misses - shared)
 
 
 def _factor(x: Array, trials: Array, logits: Array) -> Array:

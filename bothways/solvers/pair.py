@@ -76,19 +76,22 @@ class Pair(Solution):
         why_improper: str | None = None,
         starts: Array | None = None,
         quick: Callable[[Array], Array] | None = None,
+        within: Array | None = None,
         **fields: Any,
     ) -> Self:
         """The prior's density is the constant exp(`log_prior`), so the MAP is the MLE.
 
         It is a proper prior if the surface's box is finite.
         Quadrature begins from `starts`, or the MLE, and takes `quick` for the log likelihood.
+        It keeps `within` a smaller box, if one is known to hold all the mass.
         """
         names, density = mle.names, surface.log_likelihood
         if why_improper:
             posterior = Posterior.missing("posterior", names, "improper", why_improper)
         else:
             starts = mle.value if starts is None else starts
-            found = integrate(quick or density, names, surface.box, starts=starts)
+            box = surface.box if within is None else within
+            found = integrate(quick or density, names, box, starts=starts)
             posterior = replace(found, log_density=density)
         if posterior.log_evidence is not None and np.isfinite(surface.box).all():
             fields["log_evidence"] = posterior.log_evidence + surface.constant + log_prior

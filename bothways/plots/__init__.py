@@ -6,6 +6,7 @@ from bothways.figures.chains import corner, traces
 from bothways.figures.checks import goodness_of_fit, prior_sensitivity
 from bothways.figures.curves import band, fit, residuals
 from bothways.figures.experiments import estimates, ladder, pulls, readings, runs
+from bothways.figures.irregular import failure_times
 from bothways.figures.marginals import both_ways, marginal, profile
 from bothways.figures.problems import (
     dose_response,
@@ -39,6 +40,7 @@ __all__ = [
     "estimates",
     "events",
     "example_figures",
+    "failure_times",
     "fit",
     "goodness_of_fit",
     "intervals",

@@ -131,7 +131,7 @@ class Family(ABC):
     def _generate(self, n: int, rng: np.random.Generator) -> Array:
         """A draw that rounds to a bound is kept just inside, where the density is finite."""
         low, high = self.support
-        inside = max(low, POSITIVE[0]), math.nextafter(high, 0)
+        inside = low or POSITIVE[0], math.nextafter(high, low)
         return np.asarray(np.clip(self.draw(n, rng), *inside)[:, None])
 
     def _corrected(self, x: Any, q: Any, doubted: Any) -> Any:

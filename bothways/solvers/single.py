@@ -151,14 +151,19 @@ class Single(Named):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Scale(Single):
-    """A scale with the prior 1/scale: an interval covers as often as it is credible."""
+class Pivotal(Single):
+    """The posterior is a pivot's distribution, so an interval covers as often as it is credible."""
+
+    def _covers(self, truth: float, estimator: str, method: str, level: float) -> Any:
+        return np.diff(self.posterior.cdf(0, self._quoted(estimator, method, level)))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Scale(Pivotal):
+    """A scale with the prior 1/scale."""
 
     @classmethod
     def solve(cls, name: str, **more: Any) -> Self:
         return super().solve(
             name, log_prior=lambda x: -math.log(x), prior=f"1/{name}", support=POSITIVE, **more
         )
-
-    def _covers(self, truth: float, estimator: str, method: str, level: float) -> Any:
-        return np.diff(self.posterior.cdf(0, self._quoted(estimator, method, level)))

@@ -59,6 +59,7 @@ CASES = {
     "bounded_mean": ((Y[:2], [0.9, 1.4]), lambda mu: norm(Y[:2], mu, [0.9, 1.4]), flat),
     "lifetime": ((Y,), lambda tau: stats.expon.logpdf(Y, 0, tau), lambda tau: -np.log(tau)),
     "uniform_max": ((Y,), lambda top: stats.uniform.logpdf(Y, 0, top), lambda top: -np.log(top)),
+    "guarantee": ((Y - 3, 1.7), lambda theta: stats.expon.logpdf(Y - 3, theta, 1.7), flat),
     "gaussian": ((Y,), lambda mu, sd: norm(Y, mu, sd), lambda mu, sd: -np.log(sd)),
     "combine": ((Y, COV), lambda mu: gaussians(Y - mu, cov=COV), flat),
     "line": ((X, Y), lambda a, b, sd: norm(Y, a + b * X, sd), lambda a, b, sd: -np.log(sd)),

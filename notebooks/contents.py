@@ -8,7 +8,7 @@ app = marimo.App(width="medium", app_title="bothways: the lessons")
 with app.setup:
     import marimo as mo
 
-    from bothways.teaching import course, page
+    from bothways.teaching import page
 
 
 @app.cell
@@ -32,20 +32,15 @@ def _():
 
 @app.cell
 def _():
-    mo.md(
-        "\n".join(
-            f'{lesson.number}. <a href="/{lesson.name}/" target="_self">**{lesson.title}**</a>'
-            f"<br>{lesson.question}"
-            for lesson in course.LESSONS
-        )
-    )
+    page.contents()
 
 
 @app.cell(hide_code=True)
 def _():
     mo.md(r"""
     Lessons 1 to 6 build on one another. They assume derivatives, the Gaussian distribution and, in
-    lesson 5, matrices. If you only have a file to fit, go straight to lesson 10.
+    lesson 5, matrices. The later ones can be taken in any order, once you have done 1, 2, 4 and 6.
+    If you only have a file to fit, go straight to lesson 10.
 
     To change a lesson's code, run `bothways learn 1 --edit`, which works on your own copy.
     """)

@@ -10,7 +10,7 @@ with app.setup:
     import numpy as np
 
     import bothways as bw
-    from bothways.teaching import bench, page, performance
+    from bothways.teaching import bench, page, performance, stein
 
     SCHOOLS = bw.examples.get("random-effects")
     EXACT = SCHOOLS.exact()
@@ -113,6 +113,86 @@ def _():
 @app.cell(hide_code=True)
 def _():
     mo.md(r"""
+    ## Shrinking with no prior
+
+    Take $k$ results, each with an error of 1, and measure them from a guess that you made
+    beforehand. If the truths scatter about that guess with sd $\tau$, you should shrink by
+    $B = 1/(1 + \tau^2)$. **James and Stein's estimator** takes $B$ from the results themselves:
+
+    $$\hat\theta_i = (1 - \hat B)\, y_i, \qquad \hat B = \frac{k - 2}{\sum_j y_j^2}.$$
+
+    **Guess first:** how bad must your guess be for this to lose to taking each result alone? The
+    second panel has the exact MSE at *fixed* truths, averaged over the $k$ results. Then put all
+    the distance into one truth, and watch the table's last column.
+    """)
+
+
+@app.cell
+def _():
+    means = page.controls(
+        k=page.slider("results, k", 2, 20, 1, 8),
+        distance=page.slider("truths' rms distance from the guess", 0, 4, 0.25, 1),
+        shared=page.choice("that distance is", {"shared by all": True, "all in one": False}),
+    )
+    means
+    return (means,)
+
+
+@app.cell
+def _(means):
+    _k, _distance = means.value["k"], means.value["distance"]
+    _pattern = np.resize([1, -1], _k) if means.value["shared"] else _k**0.5 * np.eye(_k)[0]
+    _truths, _places = _distance * _pattern, np.arange(_k)
+    _y = _truths + np.random.default_rng(0).standard_normal(_k)
+    _axes, _distances = page.axes(2, height=3.1), np.linspace(0, 4, 33)
+    _blue = {"color": bw.plots.FREQUENTIST, "ms": 5}
+    _axes[0].plot(_places, _truths, "_", color="black", ms=12, label="truth")
+    _axes[0].plot(_places - 0.15, _y, "o", mfc="white", label="result", **_blue)
+    _axes[0].plot(_places + 0.15, stein.james_stein(_y), "o", label="shrunk", **_blue)
+    _axes[0].axhline(0, color=page.GREY, lw=0.8, ls=":", label="guess")
+    _axes[0].set(xlabel="one experiment's results", ylabel="θ", xticks=[], xlim=(-1, _k))
+    _rules = {
+        "each alone": (np.ones_like, bw.plots.FREQUENTIST),
+        "James–Stein": (stein.james_stein_mse, bw.plots.FREQUENTIST),
+        "prior of sd 1": (lambda truths: (1 + truths**2) / 4, bw.plots.BAYESIAN),
+    }
+    _curves = {
+        words: ([mse(distance * _pattern).mean() for distance in _distances], colour)
+        for words, (mse, colour) in _rules.items()
+    }
+    _labels = {"x_label": "truths' rms distance", "y_label": "MSE"}
+    bw.plots.sweep(_distances, _curves, at=_distance, **_labels, ax=_axes[1])
+    _axes[1].set_ylim(0, max(2, 0.2 + (1 + _distance**2) / 4))
+    _errors = {words: mse(_truths) for words, (mse, _) in _rules.items()}
+    mo.vstack(
+        [
+            page.picture(_axes, "Results shrunk by James and Stein's rule, and its exact MSE"),
+            page.table(
+                ("MSE", "on average", "of the worst one"),
+                *[
+                    (words, f"{own.mean():.3f}", f"{own.max():.3f}")
+                    for words, own in _errors.items()
+                ],
+            ),
+        ]
+    )
+
+
+@app.cell(hide_code=True)
+def _():
+    _kept = stein.james_stein(Y / SIGMA) * SIGMA
+    mo.md(rf"""
+    Averaged over three or more results it always wins, even if they measure unrelated things. With
+    two it does nothing. A fixed prior is better where it is right, and far worse where it is wrong.
+    In units of their errors, and with a guess of no gain, the eight schools give
+    $\hat B = {1 - _kept[0] / Y[0]:.2f}$. That takes school 0 from {Y[0]:.0f} points to
+    {_kept[0]:.1f}. If $\hat B$ comes out above 1, using 1 is better still.
+    """)
+
+
+@app.cell(hide_code=True)
+def _():
+    mo.md(r"""
     ## Letting the data choose τ
 
     With $\theta_i$ integrated out, each $y_i$ is Gaussian about $\mu$ with variance
@@ -161,15 +241,8 @@ def _(data, kept, precision, sample):
     def _work():
         exact = bw.analytic.random_effects(**data)
         draws = bw.sample(schools_model(**data), seed=bench.new_seed())
-        check = bw.check(draws, exact)
-        sides = {"exact": (None, exact.posterior), "PyMC": (None, bw.summarise(draws, SHOWN))}
         axes = bw.plots.both_ways(exact, draws, names=SHOWN, axes=page.axes(3, height=2.6))
-        return [
-            page.verdict(check),
-            page.careful_picture(axes, "PyMC's draws under the exact posterior"),
-            page.estimates(SHOWN, sides),
-            page.folded("The evidence for the verdict", page.shown(check.blocks())),
-        ]
+        return bench.drawn_against(draws, exact, axes, SHOWN)
 
     kept.show(sample.value, precision.value, _work)
 
@@ -210,8 +283,8 @@ def _():
     mo.md(r"""
     ## What each school claims
 
-    **The frequentist** shrinks too. Stein showed that for three or more Gaussian means, a suitable
-    shrinkage lowers the *total* squared error whatever the truths are. It does not promise to help
+    **The frequentist** shrinks too. For three or more Gaussian means, James and Stein's
+    rule lowers the *total* squared error whatever the truths are. It does not promise to help
     every group: one that really is exceptional is pulled the wrong way. And putting the estimate of
     $\tau$ into the formula treats it as known, which makes the errors too small.
 

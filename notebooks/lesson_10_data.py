@@ -144,14 +144,26 @@ def _(choices, file, kept, priors, sample):
 def _():
     mo.md(r"""
     After sampling you see your model written out in PyMC, and can download a report to hand in. If
-    you then change anything, press the button again for a new report. The library builds the model
-    from your formula with one general function.
+    you then change anything, press the button again for a new report. For the simulated decay, the
+    model comes down to these lines. A prior takes the place of a `pm.Flat`.
     """)
+
+
+@app.function
+def decay_model(x, y, sigma):
+    import pymc as pm
+
+    with pm.Model() as model:
+        A = pm.Flat("A", initval=5)
+        tau = pm.Flat("tau", initval=2)
+        c = pm.Flat("c")
+        pm.Normal("y", A * pm.math.exp(-x / tau) + c, sigma, observed=y)
+    return model
 
 
 @app.cell
 def _():
-    page.folded("The general function", page.source("curve"))
+    page.source(decay_model)
 
 
 @app.cell(hide_code=True)

@@ -89,6 +89,18 @@ def reported(comparison: Any, draw: Drawing) -> list[mo.Html]:
     ]
 
 
+def drawn_against(draws: Any, exact: Solution, drawn: Any, names: Sequence[str]) -> list[mo.Html]:
+    """The same for draws alone, with their figure `drawn` and a table of `names`."""
+    check = bw.check(draws, exact)
+    sides = {"exact": (None, exact.posterior), "PyMC": (None, bw.summarise(draws, names))}
+    return [
+        page.verdict(check),
+        page.careful_picture(drawn, "PyMC's draws under the exact posterior"),
+        page.estimates(names, sides),
+        page.folded("The evidence for the verdict", page.shown(check.blocks())),
+    ]
+
+
 def _run(work: Callable[[], Sequence[Any]]) -> list[Any]:
     began, hint = time.perf_counter(), None if "pymc" in sys.modules else FIRST_TIME
     # On a phone the spinner is a screen below the button.

@@ -78,7 +78,21 @@ LESSONS = (
         "Fit your own data",
         "You have a file from the lab and a formula. Does the formula fit, and with what errors?",
     ),
+    Lesson(
+        11,
+        "effect",
+        "Is there an effect?",
+        "Your result lies two and a half errors from zero. Have you found something?",
+    ),
 )
+
+# The title of each part of the course, by its first lesson.
+PARTS = {
+    1: "The likelihood",
+    4: "Priors, and what each school promises",
+    7: "In practice",
+    11: "Harder questions",
+}
 
 
 def find(wanted: str) -> Lesson:

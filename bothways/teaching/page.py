@@ -11,11 +11,13 @@ from typing import Any
 
 import marimo as mo
 
+from bothways.figures.canvas import GREY as GREY
 from bothways.results import DEFAULT_LEVEL, Block, Check, Estimate, Solution, Table
 from bothways.results.display import as_html
 from bothways.results.side_by_side import Source, parts_of, side_by_side
-from bothways.teaching.course import LESSONS, find
+from bothways.teaching.course import LESSONS, PARTS, find
 from bothways.teaching.pictures import axes as axes
+from bothways.teaching.pictures import bars as bars
 from bothways.teaching.pictures import careful_picture as careful_picture
 from bothways.teaching.pictures import picture as picture
 from bothways.teaching.pictures import widen as widen
@@ -40,6 +42,17 @@ def styled(content: mo.Html) -> mo.Html:
     # A stylesheet named in `marimo.App` would not follow a lesson that is copied for editing.
     rules = files("bothways.teaching").joinpath("page.css").read_text(encoding="utf-8")
     return mo.Html(f"<div><style>{rules}</style>{content.text}</div>")
+
+
+def contents() -> mo.Html:
+    """A link to every lesson, under the title of its part."""
+    lines = []
+    for lesson in LESSONS:
+        if lesson.number in PARTS:
+            lines.append(f"\n## {PARTS[lesson.number]}\n")
+        link = f'<a href="/{lesson.name}/" target="_self">**{lesson.title}**</a>'
+        lines.append(f"{lesson.number}. {link}<br>{lesson.question}")
+    return mo.md("\n".join(lines))
 
 
 def opening(name: str) -> mo.Html:
@@ -145,6 +158,11 @@ def estimates(
         for label, (frequentist, bayesian) in sides.items()
     ]
     return shown(side_by_side(sources, DEFAULT_LEVEL).blocks())
+
+
+def digits(value: float) -> str:
+    """Three of them, even if the last is a zero."""
+    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e6 else f"{value:#.3g}"
 
 
 def share(value: float, experiments: int) -> str:

@@ -13,9 +13,10 @@ import marimo as mo
 import numpy as np
 from matplotlib.image import imsave
 from matplotlib.offsetbox import DrawingArea
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
-from bothways.figures.canvas import new_axes
+from bothways.figures.canvas import FREQUENTIST, new_axes
 from bothways.figures.ranges import enclosing
 from bothways.plots.quick import EDGE, fix_margins
 from bothways.results.display import printable
@@ -44,6 +45,16 @@ def widen(ax: Any, *, x: ArrayLike | None = None, y: ArrayLike | None = None) ->
         ax.set_xlim(enclosing(ax.get_xlim(), x, margin=MARGIN))
     if y is not None:
         ax.set_ylim(enclosing(ax.get_ylim(), y, margin=MARGIN))
+
+
+def bars(ax: Any, outcomes: ArrayLike, chances: ArrayLike, marked: ArrayLike, words: str) -> None:
+    """The chances of consecutive whole numbers, of which the `marked` are dark."""
+    edges = np.add.outer(outcomes, [-0.4, 0.4]).ravel()
+    for heights, alpha, label in (chances, 0.25, None), (np.where(marked, chances, 0), 1, words):
+        with_gaps = np.outer(heights, [1, 0]).ravel()[:-1]
+        ax.stairs(with_gaps, edges, fill=True, color=FREQUENTIST, alpha=alpha, lw=0, label=label)
+    ax.set_yticks([])
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
 
 
 def picture(drawn: Any, description: str) -> mo.Html:

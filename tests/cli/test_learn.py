@@ -23,6 +23,10 @@ LAYOUT_FAULTS = Path(__file__).with_name("layout.js").read_text(encoding="utf-8"
 TYPESET = """[...document.querySelectorAll('marimo-tex')]
     .every(maths => maths.shadowRoot?.querySelector('.katex, .katex-error'))"""
 PHONE, LAPTOP = 390, 1280
+# A slider, and a number in a table before and after it is moved to its end.
+MOVED = {
+    "effect": ("n", "2.20", "0.0228"),
+}
 PATIENCE = 90_000  # ms: the first press may have to compile the model
 
 
@@ -160,10 +164,14 @@ def test_every_lesson_is_linked_and_typeset_with_no_error_at_any_width(server, t
         assert tab.locator(".lesson-picture").first.evaluate("image => image.naturalWidth") > 300
         assert faults_at(tab, PHONE) == faults_at(tab, LAPTOP) == [], lesson.name
         # All the pages are threads of one process, and each must show its own model.
-        for name in re.findall(
-            r"@app.function\ndef (\w+)", (FOLDER / lesson.file).read_text("utf-8")
-        ):
-            assert tab.locator("pre").inner_text().startswith(f"def {name}(")
+        shown = re.findall(r"^def (\w+)\(", "\n".join(tab.locator("pre").all_inner_texts()), re.M)
+        code = (FOLDER / lesson.file).read_text("utf-8")
+        assert set(re.findall(r"@app.function\ndef (\w+)", code)) <= set(shown)
+        if lesson.name in MOVED:
+            control, before, after = MOVED[lesson.name]
+            tab.get_by_role("cell", name=before).first.wait_for()
+            tab.locator(f"[data-control={control}]").get_by_role("slider").press("End")
+            tab.get_by_role("cell", name=after).first.wait_for()
 
 
 def test_a_lesson_and_its_result_fit_a_phone_and_a_laptop(server, tab):

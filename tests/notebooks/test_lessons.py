@@ -20,11 +20,24 @@ from bothways.teaching import bench
 from bothways.teaching.course import LESSONS
 
 NAMES = [lesson.name for lesson in LESSONS]
+WITH_SLIDERS = [name for name in NAMES if name != "data"]
 
 
 def test_the_course_lists_every_file():
     assert [FOLDER / lesson.file for lesson in LESSONS] == sorted(FOLDER.glob("lesson_*.py"))
     assert [lesson.number for lesson in LESSONS] == list(range(1, len(LESSONS) + 1))
+
+
+def test_the_contents_put_every_lesson_under_a_heading():
+    parts = teaching.page.contents().text.split("<h2")[1:]
+    listed = [re.findall(r'href="/(\w+)/"', part) for part in parts]
+    assert [name for part in listed for name in part] == NAMES
+    # Teachers' notes and the lessons' own prose refer to these by number.
+    first = "line likelihood distribution prior unknowns coverage sampler counts shrinkage data"
+    assert NAMES[:10] == first.split()
+    starts = [int(re.search(r'<ol(?: start="(\d+)")?', part)[1] or 1) for part in parts]
+    assert starts == [NAMES.index(part[0]) + 1 for part in listed]
+    assert len(parts) > 2
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -65,7 +78,7 @@ def assert_in_view(ax):
 
 @pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 @pytest.mark.parametrize("highs", [(0, 0), (1, 1), (0, 1), (1, 0)], ids=str)
-@pytest.mark.parametrize("name", NAMES[:-1])
+@pytest.mark.parametrize("name", WITH_SLIDERS)
 def test_every_control_at_its_ends(lesson, monkeypatch, name, highs):
     def end(widget, high):
         if isinstance(widget, mo.ui.slider):
@@ -119,7 +132,7 @@ def test_a_refusal_is_a_sentence_and_stays_text():
     assert "&lt;b&gt;no&lt;/b&gt; such thing." in shown
 
 
-@pytest.mark.parametrize("name", NAMES[:-1])
+@pytest.mark.parametrize("name", WITH_SLIDERS)
 def test_the_few_lines_shown_build_the_model_that_runs(lesson, monkeypatch, name):
     import pymc as pm
 
@@ -134,17 +147,18 @@ def test_the_few_lines_shown_build_the_model_that_runs(lesson, monkeypatch, name
     def refuse(*_, **__):
         raise bw.InputError("the model has been made, which is enough")
 
-    shown = re.search(r"<pre>(.*?)</pre>", lesson(name).markup, re.DOTALL)[1]
-    shown = html.unescape(re.sub(r"<[^>]*>", "", shown))
+    listings = re.findall(r"<pre>(.*?)</pre>", lesson(name).markup, re.DOTALL)
+    listings = [html.unescape(re.sub(r"<[^>]*>", "", own)) for own in listings]
+    listings = [own for own in listings if "pm.Model" in own]
+    monkeypatch.setattr(teaching.page, "picture", lambda drawn, _: "")
     monkeypatch.setattr(pm.Model, "__enter__", entered)
-    for solver in "compare", "repeat", "sample":
+    for solver in "compare", "hypothesis_test", "repeat", "sample":
         monkeypatch.setattr(bw, solver, refuse, raising=False)
     lesson(name, press=True)
-    assert makers
-    for maker in makers:
-        code = maker[maker.index("with pm.Model") :]
-        assert "".join(code.split()) in "".join(shown.split())
-    assert len(shown.splitlines()) <= 20
+    run = {"".join(maker[maker.index("with pm.Model") :].split()) for maker in makers}
+    assert len(run) == len(listings) > 0
+    assert all(any(code in "".join(own.split()) for own in listings) for code in run)
+    assert all(len(own.splitlines()) <= 20 for own in listings)
 
 
 @pytest.mark.parametrize("file", ["contents.py", *(lesson.file for lesson in LESSONS)])

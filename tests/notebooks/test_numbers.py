@@ -232,3 +232,49 @@ def test_shrinkage(lesson):
     assert page.numbers("τ = 10") == approx([166, variance.mean()], abs=0.5)
     assert page.numbers("tau", -1)[0] == approx(3.6, abs=0.35)
     assert page.verdicts == ["agree"]
+
+
+def test_james_and_stein(lesson):
+    page = lesson("shrinkage", means={"k": 10, "distance": 0.75, "shared": False})
+    truths = np.r_[0.75 * 10**0.5, np.zeros(9)]
+    y = np.random.default_rng(5).normal(truths, 1, (200_000, 10))
+    for rule, kept in ("James–Stein", 1 - 8 / np.sum(y**2, axis=1)), ("prior of sd 1", [0.5]):
+        mse = np.mean((np.c_[kept] * y - truths) ** 2, axis=0)
+        assert page.numbers(rule) == approx([mse.mean(), mse[0]], rel=0.015)
+    assert page.numbers("James–Stein")[0] < 1 < page.numbers("James–Stein")[1]
+    z = np.array([28 / 15, 8 / 10, 3 / 16, 7 / 11, 1 / 9, 1 / 11, 18 / 10, 12 / 18])
+    assert f"from 28 points to {28 * (1 - 6 / (z @ z)):.1f}." in page.text
+
+
+def test_effect(lesson):
+    page = lesson("effect", press=True)
+    factor = stats.norm.pdf(0.25, 0, 1.01**0.5) / stats.norm.pdf(0.25, 0, 0.1)
+    assert page.row("p-value") * 2 == page.row("the p-value") == ["0.0124"] * 2
+    assert page.row("Bayes factor for an effect") == [f"{factor:.2f}"]
+    assert page.row("the Bayes factor") == [f"{factor:.2f}"] * 2
+    assert page.numbers("probability of the null, from even odds") == [round(100 / (1 + factor), 1)]
+    assert page.numbers("largest Bayes factor at any s") == [round(np.exp(2.625) / 2.5, 2)]
+    # 299/4096, 67/2048 and 378/8192.
+    assert page.row("stop at toss 12") == ["0.0730", "0.0461"]
+    assert page.row("stop at head 3") == ["0.0327", "0.0461"]
+    assert page.verdicts == ["agree", "agree"]
+    assert quotes(page, "turn 5% into 19%", "only 2.11", "least 32%", "2.20 to 0.023", "10^{19}")
+
+
+@pytest.mark.parametrize("effect", [0, 0.3])
+def test_peeking(lesson, effect):
+    page = lesson("effect", peeking={"effect": effect})
+    n = np.arange(10, 101, 10)
+    z = np.random.default_rng(7).normal(10 * effect, 10**0.5, (400_000, 10)).cumsum(1) / n**0.5
+    factors = stats.norm.pdf(z, 0, np.sqrt(1 + 0.09 * n)) / stats.norm.pdf(z)
+    claims = {"naive": abs(z) > 1.96, "Pocock's": abs(z) > 2.555, "Bayes factor": factors > 20}
+    for rule, claimed in claims.items():
+        _, simulated, error, exact = page.numbers(rule)
+        assert exact == approx(100 * claimed.any(axis=1).mean(), abs=0.35)
+        assert abs(simulated - exact) < 4.5 * error < 2.5
+    if effect:
+        taken = 10 + 10 * (claims["Pocock's"].cumsum(axis=1)[:, :-1] == 0).sum(axis=1).mean()
+        power = stats.norm.cdf(3 - 1.96), claims["Pocock's"].any(axis=1).mean()
+        assert quotes(page, "from {:.0%} to {:.0%}".format(*power), f"take {taken:.0f} readings")
+    else:
+        assert [page.numbers(rule)[3] for rule in ("naive", "Pocock's")] == [19.3, 5]

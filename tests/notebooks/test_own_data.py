@@ -8,9 +8,11 @@ import marimo as mo
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from scipy.optimize import curve_fit
 
 from bothways.fitting.options import OPTIONS, flag
+from bothways.notebooks import lesson_10_data
 from bothways.teaching import bench, form
 from bothways.teaching import own_data as own
 from bothways.teaching.own_file import opened
@@ -39,6 +41,15 @@ def test_the_simulated_decay_both_ways(lesson):
     assert "flat over the peak" in page.text
     assert "mean = A * pt.exp(-x / tau) + c" in page.text
     assert "Download the report" in page.markup
+
+
+def test_the_listing_is_the_model_of_the_simulated_decay(lesson):
+    x, y, sigma = np.loadtxt(opened(None, None).content.splitlines()[1:], delimiter=",").T
+    page = lesson("data")
+    assert len(re.search(r"(?s)<pre>.*?def.*?</pre>", page.markup)[0].splitlines()) < 15
+    logp = lesson_10_data.decay_model(x, y, sigma).compile_logp(mode="FAST_COMPILE")
+    expected = stats.norm.logpdf(y, 4.7 * np.exp(-x / 2.2) + 0.4, sigma).sum()
+    assert logp({"A": 4.7, "tau": 2.2, "c": 0.4}) == pytest.approx(expected)
 
 
 def test_showing_a_fit_leaves_the_reports_figures_whole(monkeypatch):

@@ -204,7 +204,7 @@ def _draw_residuals(ax: Axes, data: FittedData, pulls: bool) -> None:
     _set_scales(ax, data, log_y=False)
     drawn = []
     for _, own, colour in in_colours(data):
-        misses, bars = own.y - own.fitted, own.sigma
+        misses, bars = own.y - own.fitted, _errors_of_residuals(own)
         if pulls and own.pulls is None and bars is None:
             raise InputError("pulls need the errors: give sigma")
         if pulls:
@@ -222,6 +222,17 @@ def _draw_residuals(ax: Axes, data: FittedData, pulls: bool) -> None:
     if data.edges is None and sum(len(x) for x, _ in drawn) > MOST_ERROR_BARS:
         _draw_means(ax, *np.concatenate(drawn, axis=1))
     label(ax, data.x_label, "pull" if pulls else "data − fit")
+
+
+def _errors_of_residuals(data: FittedData) -> Array | None:
+    """An error on x moves the curve too, by its slope."""
+    if data.sigma is None or data.x_sigma is None or data.prediction is None:
+        return data.sigma
+    x, first = np.unique(data.prediction.x, return_index=True)
+    if len(x) < 2:
+        return data.sigma
+    slope = np.interp(data.x, x, np.gradient(data.prediction.value[first], x))
+    return np.asarray(np.hypot(data.sigma, np.nan_to_num(slope) * data.x_sigma))
 
 
 def _draw_means(ax: Axes, x: Array, misses: Array) -> None:

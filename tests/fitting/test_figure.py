@@ -145,3 +145,14 @@ def test_a_log_axis_reaches_a_prediction():
     options = USUAL | {"formula": "A*exp(-t/tau)", "at": 12, "log_y": True}
     result, top, _ = drawn("curve", DECAY, **options)
     assert top.get_ylim()[0] < result.predict([12]).value[0] < 0.3
+
+
+def test_a_residual_s_error_includes_that_of_x():
+    x = np.arange(8.0)
+    y = 1 + 2 * x + np.random.default_rng(1).normal(0, 0.6, len(x))
+    result = bw.fit("line", pd.DataFrame({"x": x, "y": y}), sigma=0.2, x_sigma=0.3, seed=1)
+    assert "improper" not in str(result)
+    wanted = np.hypot(0.2, 0.3 * result.least_squares["slope"].value)
+    for own in result, result.analytic:
+        bars = np.array(bw.plots.residuals(own).containers[0].lines[2][0].get_segments())
+        assert np.ptp(bars[:, :, 1], axis=1) / 2 == pytest.approx(wanted)

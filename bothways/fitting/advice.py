@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def with_remark_on_ranges(fit: LeastSquares, curve: Curve, search: bool) -> Leas
         if search and not (curve.robust or curve.measured or curve.groups)
         else {}
     )
-    stopped = [name for name, value in values.items() if value in curve.priors[name].support]
+    stopped = list(compress(curve.names, curve.on_bound(fit.value) & ~curve.unsigned))
     if not (names := stopped or list(beyond)):
         return fit
     priors = listed([f"{name} ~ {curve.priors[name]}" for name in names])
@@ -82,7 +83,6 @@ def why_no_pymc(curve: Curve, fit: LeastSquares) -> str | None:
     if curve.groups and len(curve.names) > MOST_FOR_PYMC:
         return f"it takes a shared fit of at most {MOST_FOR_PYMC} parameters"
     if curve.poisson and "at_bound" in fit.raised:
-        inside = (fit.value[:, None] != curve.bounds).all(axis=1)
-        if np.isnan(fit.sd[inside]).any():
-            return "it needs that bound as a prior"
+        loose = np.isnan(fit.sd) & ~curve.on_bound(fit.value)
+        return "it needs that bound as a prior" if loose.any() else None
     return None

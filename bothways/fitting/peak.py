@@ -37,9 +37,13 @@ class Peak:
     def cut(self, curve: Curve) -> Curve:
         priors = {
             name: Prior(
-                "Uniform", _rounded(low, high, curve.priors[name].support[0]), over_peak=True
+                "Uniform",
+                _rounded(low, high, own.support[0]),
+                over_peak=True,
+                unsigned=own.unsigned,
             )
             for name, (low, high) in zip(self.names, self.outer, strict=True)
+            for own in [curve.priors[name]]
         }
         return replace(curve, priors=curve.priors | priors)
 

@@ -114,11 +114,17 @@ class FitResult(Result):
 
     @cached_property
     def best_fit(self) -> Estimate:
-        """Of the parameters: least squares or, where that has no errors, the MLE's profile."""
+        """Of the parameters: least squares or, where that has no errors, the MLE's profile.
+
+        The interval of a parameter whose sign makes no difference stops at zero.
+        """
         fit, side = self.least_squares, self.analytic or self.pymc
         if side is not None and "at_bound" in fit.raised & side.mle.raised:
             return side.mle
-        return fit
+        if not (unsigned := self.problem.curve.unsigned).any():
+            return fit
+        least = np.where(unsigned, 0, -np.inf)[:, None]
+        return replace(fit, ends=lambda level: np.maximum(fit.interval(level), least))
 
     @cached_property
     def posterior(self) -> Estimate | None:

@@ -87,7 +87,7 @@ def table_of(result: "FitResult") -> SideBySide:
     source = Source("", frequentist, posterior, shown_mode, doubtful)
     table = side_by_side([source], result.level)
     noted = [estimate, fit, shown_mode, posterior or (None if exact is None else exact.posterior)]
-    if result.pymc is not None:
+    if result.pymc is not None and result.solved.exact is None:  # or else the draws only check
         noted.append(result.pymc.posterior)
     bayesian = posterior is not None or shown_mode is not None
     return table.with_facts(
@@ -152,7 +152,7 @@ def _method(result: "FitResult") -> str:
     if events := curve.events:
         way = f"of the counts in {events.bins:,} bins" if events.bins else "unbinned"
         method = f"{'extended ' * events.extended}maximum likelihood, {way}, with profile intervals"
-    elif result.best_fit is result.least_squares:
+    elif result.best_fit.kind == "least_squares":
         method = "Poisson maximum likelihood" if result.errors.poisson else method
         if curve.robust:
             method = "maximum likelihood with Student errors"
@@ -170,12 +170,7 @@ def _method(result: "FitResult") -> str:
 def _lopsided(result: "FitResult", names: list[str]) -> list[Fact]:
     """Where the profile of the likelihood contradicts the symmetric error of least squares."""
     fit, side = result.least_squares, result.analytic or result.pymc
-    if (
-        side is None
-        or result.best_fit is not fit
-        or result.verdict == "disagree"
-        or fit.kind == "mle"
-    ):
+    if side is None or result.best_fit.kind == "mle" or result.verdict == "disagree":
         return []
     said = []
     for best in parts_of(side.mle, [name for name in names if name in fit.names]):

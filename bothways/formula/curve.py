@@ -92,8 +92,21 @@ class Curve:
         return not (self.robust or self.x_sigma or self.measured or self.groups or self.events)
 
     @cached_property
-    def bounds(self) -> Array:
+    def unsigned(self) -> NDArray[np.bool_]:
+        """Marks the parameters whose sign makes no difference, and is taken as positive."""
+        return np.array([self.priors[name].unsigned for name in self.names], dtype=bool)
+
+    @cached_property
+    def supports(self) -> Array:
         return np.array([self.priors[name].support for name in self.names]).reshape(-1, 2)
+
+    @cached_property
+    def bounds(self) -> Array:
+        """For a descent, which may stray into a mirror image, but would stick at its edge."""
+        return np.where(self.unsigned[:, None], [-np.inf, np.inf], self.supports)
+
+    def on_bound(self, point: Array) -> NDArray[np.bool_]:
+        return np.asarray((point[:, None] == self.supports).any(axis=1))
 
     @property
     def rough_sd(self) -> Array:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Protocol
 
 import numpy as np
@@ -31,8 +32,12 @@ class Finder(Protocol):
 
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
 def first_guess(curve: Curve, *, search: bool = True, seed: int = 0) -> Start:
-    if curve.events:
-        return density_start(curve, search, seed)
+    found = density_start(curve, search, seed) if curve.events else _of_rows(curve, search, seed)
+    sizes = {name: abs(found.values[name]) for name in compress(curve.names, curve.unsigned)}
+    return replace(found, values=found.values | sizes)
+
+
+def _of_rows(curve: Curve, search: bool, seed: int) -> Start:
     find: Finder = partial(find_start, seed=seed)
     if curve.robust:
         find = partial(_despite_outliers, find, seed)

@@ -21,7 +21,7 @@ def initial_values(curve: Curve, guess: dict[str, float]) -> dict[str, float]:
     else:
         mean, jacobian = curve.linearise(point := _set_back(curve, point))
         scatter = column_norms((curve.y - mean)[:, None])[0] / np.sqrt(len(mean)) or 1.0
-    low, high = curve.bounds.T
+    low, high = curve.supports.T
     nudge = np.nan_to_num(0.1 * scatter / column_norms(jacobian), nan=1.0, posinf=1.0)
     nudge = np.minimum(nudge, (high - low) / 100)
     point = np.where(point <= low, low + nudge, np.where(point >= high, high - nudge, point))
@@ -41,7 +41,7 @@ def _set_back(curve: Curve, point: Array) -> Array:
     errors = [curve.measured[n].error if n in curve.measured else np.inf for n in curve.names]
     step = np.fmin(step, SET_BACK * np.array(errors))
     moved = point + np.fmin(step, MOST_SHARE * np.abs(point))
-    moved = np.where(moved < curve.bounds[:, 1], moved, point)
+    moved = np.where(moved < curve.supports[:, 1], moved, point)
     there = curve.linearise(moved)[0]
     possible = not curve.poisson or np.all((there > 0) | (mean <= 0))
     return moved if possible and np.linalg.norm((there - mean) / sd) < 2 * SET_BACK else point

@@ -12,8 +12,9 @@ from bothways.formula.curve import Curve, Measured, columns_in
 from bothways.formula.events import Events, as_density, require_no_moving_step
 from bothways.formula.numeric import folded, value_of
 from bothways.formula.parse import constant, parse
-from bothways.formula.priors import FLAT, POSITIVE, parse_prior
+from bothways.formula.priors import FLAT, POSITIVE, UNSIGNED, parse_prior
 from bothways.formula.tree import GROUP, Call, Tree, degree, in_group, names_in, substitute, walk
+from bothways.formula.unsigned import parity
 from bothways.results import Array
 from bothways.results.rounding import listed
 from bothways.validate import arrays
@@ -106,7 +107,8 @@ def pose(
         unknown = " and the noise" if noise else ""
         raise InputError(f"too few points: {len(y)} for {count} parameters{unknown}")
     with_noise = scope if noise is None else _Names([*names, noise], columns, copies, held)
-    chosen = {n: parse_prior(n, text) for n, text in with_noise.spread("prior", priors).items()}
+    given_priors = with_noise.spread("prior", priors)
+    chosen = {name: parse_prior(name, text) for name, text in given_priors.items()}
     if noise in chosen and chosen[noise].support[0] < 0:
         raise InputError(f"the prior on {noise} must be on positive values, such as HalfNormal(1)")
     counted = [name for name in names if name.partition("[")[0] in yields]
@@ -115,6 +117,9 @@ def pose(
     for name, value in starts.items():
         if not chosen[name].support[0] <= value <= chosen[name].support[1]:
             raise InputError(f"the start {name}={value:g} is outside its prior, {chosen[name]}")
+    if not isinstance(formula, Call):
+        stated = {*given_priors, *known, *(name for name, own in starts.items() if own < 0)}
+        chosen |= {n: UNSIGNED for n in names if n not in stated and parity(tree, n) == 1}
     if events is not None:
         require_no_moving_step(tree, column)
     elif (row := first_undefined_row(tree, columns, names)) is not None:

@@ -31,12 +31,14 @@ class Prior:
     """`typed` is the user's own text, where that has more than numbers in it, such as log(2).
 
     `over_peak` marks a Uniform that stands for a flat prior, cut where the peak has died away.
+    `unsigned` marks one that starts at zero only because the curve is the same for either sign.
     """
 
     family: str
     arguments: dict[str, float]
     typed: str = field(default="", compare=False)
     over_peak: bool = False
+    unsigned: bool = False
 
     @property
     def proper(self) -> bool:
@@ -71,6 +73,7 @@ class Prior:
 
 
 FLAT, POSITIVE = Prior("Flat", {}), Prior("HalfFlat", {})
+UNSIGNED = Prior("HalfFlat", {}, unsigned=True)
 
 
 def parse_prior(name: str, text: str) -> Prior:

@@ -12,9 +12,16 @@ from bothways.formula.events import Sample
 from bothways.formula.likelihood import Density, Likelihood
 from bothways.formula.pooling import pooled
 from bothways.formula.tree import GROUP, names_in, terms
+from bothways.formula.unsigned import Squared
 from bothways.results import Array, LeastSquares, Prediction
 from bothways.results.rounding import listed
-from bothways.solvers.nonlinear import BARRIERS, STATIONARY, covariance_factor, has_kinks
+from bothways.solvers.nonlinear import (
+    BARRIERS,
+    STATIONARY,
+    covariance_factor,
+    has_kinks,
+    still_improving,
+)
 from bothways.solvers.propagation import propagated
 
 LEAST_GAIN, STEPS, NEWTON_STEPS = 1e-15, 300, 6
@@ -46,7 +53,22 @@ class _Peak:
 
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
 def maximum_likelihood(curve: Curve, start: Mapping[str, float]) -> LeastSquares:
-    point = np.array([start[name] for name in curve.names])
+    squared = Squared.of(curve)
+    fit = _maximum(squared.curve, squared.inward(np.array([start[name] for name in curve.names])))
+    if not isinstance(fit, LeastSquares):
+        return still_improving("mle", curve, squared.outward(fit))
+    slopes = squared.slopes(fit.value)[:, None]
+    return replace(
+        fit,
+        value=squared.outward(fit.value),
+        cov=slopes * fit.cov * slopes.T,
+        factor=None if fit.factor is None else slopes * fit.factor,
+        ends=lambda level: squared.outward(fit.interval(level).T).T,
+    )
+
+
+def _maximum(curve: Curve, point: Array) -> LeastSquares | Array:
+    """The fit; or if there is none, where the search for it stalled."""
     if not curve.names:
         return _summary(curve, _Peak(point, np.zeros((0, 0)), np.zeros(0, bool), 0.0))
     for _ in range(2):  # the second time, the panels suit the best fit
@@ -124,7 +146,7 @@ def _polished(likelihood: Likelihood, point: Array) -> _Peak:
         cost, gradient, rows = likelihood.terms(point)
         if not (np.isfinite(cost) and np.isfinite(rows).all()):
             return _Peak(point, np.zeros((len(point), 0)), np.zeros(len(point), bool), np.inf)
-        free = (point[:, None] != curve.bounds).all(axis=1)
+        free = ~curve.on_bound(point)
         factor, unfixed = covariance_factor(rows, free)
         if not has_kinks(curve):  # at a corner, differences see no curvature or all of it
             steps = DIFFERENCE * factor.T
@@ -145,7 +167,7 @@ def _polished(likelihood: Likelihood, point: Array) -> _Peak:
     return peak
 
 
-def _at_a_wall(likelihood: Likelihood, point: Array) -> LeastSquares:
+def _at_a_wall(likelihood: Likelihood, point: Array) -> LeastSquares | Array:
     """The descent stalls where the density reaches zero. A fading barrier leads it along there."""
     curve, stalled = likelihood.curve, point
     if any(own.may_be_negative(curve.positive) for own in curve.samples):
@@ -154,7 +176,7 @@ def _at_a_wall(likelihood: Likelihood, point: Array) -> LeastSquares:
             eased = partial(likelihood, barrier=barrier)
             point = descend(eased, point, curve.bounds, LEAST_GAIN, STEPS).point
         _, gradient, rows = likelihood.terms(point)
-        factor = covariance_factor(rows, (point[:, None] != curve.bounds).all(axis=1))[0]
+        factor = covariance_factor(rows, ~curve.on_bound(point))[0]
         if (peak := _polished(likelihood, point)).reach < STATIONARY:
             return _summary(curve, peak)
         if np.isinf(likelihood.terms(point - AT_WALL * factor @ (gradient @ factor))[0]):
@@ -164,16 +186,11 @@ def _at_a_wall(likelihood: Likelihood, point: Array) -> LeastSquares:
             )
             fit = LeastSquares.missing("mle", curve.names, "at_bound", note)
             return replace(fit, value=point)
-    place = ", ".join(f"{n} = {v:.4g}" for n, v in zip(curve.names, stalled, strict=True))
-    why = (
-        f"The fit was still improving at {place}. The formula may not suit these events, or may "
-        "need a --start, a --fix or a bounded --prior."
-    )
-    return LeastSquares.missing("mle", curve.names, "not_converged", why)
+    return stalled
 
 
 def _summary(curve: Curve, peak: _Peak) -> LeastSquares:
-    on_bound, unfixed = (peak.point[:, None] == curve.bounds).any(axis=1), peak.unfixed
+    on_bound, unfixed = curve.on_bound(peak.point), peak.unfixed
     flags = {"at_bound"} if on_bound.any() else set()
     notes = []
     if unfixed.any():

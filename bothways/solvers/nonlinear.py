@@ -26,7 +26,8 @@ from bothways.formula.descent import (
 )
 from bothways.formula.pooling import pooled_chi2
 from bothways.formula.tree import KINKED, Call, moving_steps, walk
-from bothways.results import Array, LeastSquares
+from bothways.formula.unsigned import Squared
+from bothways.results import Array, Kind, LeastSquares
 from bothways.results.rounding import listed, plain
 from bothways.solvers.linear.closed_forms import with_estimated_noise, with_known_noise
 from bothways.solvers.misfit import LEAST_SCALE, Misfit
@@ -38,6 +39,7 @@ FULL_STEPS, LAST_STEP = 100, 1e-12  # the last, as a share of the residuals, is 
 # Shares of the cost: the gain at which a descent stops, with and without a barrier, and the rise
 # that rounding may cause.
 EASED_GAIN, LEAST_GAIN, ROUNDING_RISE = 1e-14, 1e-18, 1e-6
+ROUNDINGS = 1e3 * EPSILON  # what a long formula may lose
 BARRIERS = 10.0 ** np.arange(-1, -11, -1)  # fractions of a count
 VANISHED = 1e-8  # of its starting value: a parameter that only the last barrier keeps from zero
 NOISE_ROUNDS, SAME_NOISE = 200, 1e-7
@@ -50,37 +52,59 @@ PEARSON = "χ² is Pearson's"
 
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
 def least_squares(curve: Curve, start: Mapping[str, float]) -> LeastSquares:
-    residuals = Misfit.of(curve)
     point = first = np.array([start[name] for name in curve.names])
     if curve.is_ordinary and not curve.poisson and curve.noise_cov is None:
-        if (end := _polish(residuals, point, curve.bounds)).settled:
-            return _summary(curve, end.point, residuals, settled=True)
+        end = _polish(residuals := Misfit.of(curve), point, curve.bounds)
+        if end.settled and (end.point[curve.unsigned] > 0).all():
+            return _summary(residuals, end.point, settled=True)
         point = _projected_polish(curve, dict(start))
+    squared = Squared.of(curve)
+    residuals, bounds, point = Misfit.of(squared.curve), squared.curve.bounds, squared.inward(point)
     steps = int(np.clip(WORK / len(curve.y) / len(first), FEWEST_STEPS, MOST_STEPS))
     # Only here does the best fit depend on how large an unknown noise is.
     alternates = curve.noise is not None and (curve.robust or bool(curve.measured))
     for _ in range(NOISE_ROUNDS):
         residuals = residuals.rescaled(point) if alternates else residuals
-        end = descend(residuals, point, curve.bounds, LEAST_GAIN, steps)
+        end = descend(residuals, point, bounds, LEAST_GAIN, steps)
         if not np.isfinite(end.cost):
             why = "The curve overflows near the best fit."
             return LeastSquares.missing("least_squares", curve.names, "not_converged", why)
-        point = _polish(residuals, end.point, curve.bounds).point
+        point = _polish(residuals, end.point, bounds).point
         if (
             not alternates
             or abs(residuals.rescaled(point).scale / residuals.scale - 1) < SAME_NOISE
         ):
             break
-    fit = _summary(curve, point, residuals)
+    for i in np.flatnonzero(curve.unsigned).tolist():
+        point = _unless_only_rounding(residuals, point, i)
+    fit = _summary(Misfit(curve, residuals.scale), squared.outward(point))
     if not (curve.poisson and np.isnan(fit.sd).all() and curve.y.min() == 0):
         return fit
     # The descent may have stalled where a mean reached zero. A fraction of a count in the empty
     # rows keeps it off that wall, as a logarithmic barrier would, and is then taken away.
     for fewest in BARRIERS:
         eased = partial(residuals, fewest=fewest)
-        point = descend(eased, point, curve.bounds, EASED_GAIN, steps).point
-        point = _polish(eased, point, curve.bounds).point
-    return _summary(curve, np.where(abs(point) > VANISHED * abs(first), point, 0), residuals)
+        point = _polish(eased, descend(eased, point, bounds, EASED_GAIN, steps).point, bounds).point
+    point = squared.outward(point)
+    return _summary(Misfit.of(curve), np.where(abs(point) > VANISHED * abs(first), point, 0))
+
+
+def still_improving(kind: Kind, curve: Curve, point: Array, *advice: str) -> LeastSquares:
+    place = ", ".join(f"{n} = {v:.4g}" for n, v in zip(curve.names, point, strict=True))
+    why = (
+        f"The fit was still improving at {place}. The formula may not suit these data, or may need "
+        "a --start, a --fix or a bounded --prior."
+    )
+    return LeastSquares.missing(kind, curve.names, "not_converged", why, *advice)
+
+
+def _unless_only_rounding(residuals: Misfit, point: Array, i: int) -> Array:
+    """Element `i` goes to its lower bound if that changes nothing, as with noiseless data."""
+    curve = residuals.curve
+    lowest = np.where(np.arange(len(point)) == i, curve.bounds[:, 0], point)
+    here, slopes = curve.linearise(point)
+    change = np.abs(curve.linearise(lowest)[0] - here).max()
+    return lowest if slopes[:, i].any() and change < ROUNDINGS * np.abs(here).max() else point
 
 
 def _projected_polish(curve: Curve, start: dict[str, float]) -> Array:
@@ -119,21 +143,22 @@ def _polish(residuals: ResidualFunction, point: Array, bounds: Array) -> Descent
         trial = np.clip(point + step, *bounds.T)
         residual, jacobian = residuals(trial)
         next_step, next_reach = _full_step(residual, jacobian, trial, bounds)
-        ceiling = size * (1 + ROUNDING_RISE) + 1e3 * EPSILON
+        ceiling = size * (1 + ROUNDING_RISE) + ROUNDINGS
         if not (next_reach < reach and np.linalg.norm(residual) <= ceiling):
             break
         point, step, reach = trial, next_step, next_reach
     return Descent(point, size**2, reach**2 < LEAST_GAIN * size**2)
 
 
-def _summary(curve: Curve, point: Array, residuals: Misfit, settled: bool = False) -> LeastSquares:
+def _summary(residuals: Misfit, point: Array, settled: bool = False) -> LeastSquares:
+    curve = residuals.curve
     mean, jacobian = curve.linearise(point)
     rows, constants = residuals.rows(point, (mean, jacobian)), residuals.constants(point)
     misfit, weighted = np.concatenate([rows[0], constants[0]]), np.vstack([rows[1], constants[1]])
     sizes = np.abs(curve.y) + np.abs(jacobian) @ np.abs(point)
     rounding = residuals.noise.whiten(sizes[:, None])
     noise_floor = 2 * EPSILON * float(np.linalg.norm(rounding))
-    on_bound = (point[:, None] == curve.bounds).any(axis=1)
+    on_bound = curve.on_bound(point)
     factor, unfixed = covariance_factor(weighted, ~on_bound)
     dof = len(misfit) - factor.shape[1] - int(on_bound.sum())
     chi2 = float(misfit @ misfit)
@@ -156,14 +181,7 @@ def _summary(curve: Curve, point: Array, residuals: Misfit, settled: bool = Fals
             "curvature do not hold. Bound the parameter that does it, as in --prior c=HalfFlat."
         )
     elif reach > unit * (1.0 if has_kinks(curve) else STATIONARY) + noise_floor:
-        place = ", ".join(f"{n} = {v:.4g}" for n, v in zip(curve.names, point, strict=True))
-        why = (
-            f"The fit was still improving at {place}. The formula may not suit these data, or "
-            "may need a --start, a --fix or a bounded --prior."
-        )
-        return LeastSquares.missing(
-            "least_squares", curve.names, "not_converged", why, *curve.origin_advice
-        )
+        return still_improving("least_squares", curve, point, *curve.origin_advice)
     elif curve.noise is not None and np.sqrt(chi2) <= noise_floor:
         unit, noise, unfixed = 0.0, 0.0, unfixed | unfixed.any()
         notes.append(PERFECT)

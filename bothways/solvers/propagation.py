@@ -10,6 +10,7 @@ from scipy import special
 from bothways.formula.curve import Curve
 from bothways.formula.descent import ResidualFunction, descend
 from bothways.formula.likelihood import Likelihood
+from bothways.formula.unsigned import Squared
 from bothways.results import Array, Estimate, LeastSquares
 from bothways.results.levels import normal_quantile
 from bothways.solvers.misfit import Misfit
@@ -61,12 +62,11 @@ def propagated(
 
 @dataclass(frozen=True, eq=False)
 class _Surface:
-    """The residuals in coordinates z, where the point is origin + axes·z, and their optimum."""
+    """The residuals in coordinates z, and their optimum. `place` gives a z's point and axes."""
 
     residuals: ResidualFunction
     bounds: Array
-    origin: Array
-    axes: Array
+    place: Callable[[Array], tuple[Array, Array]]
     best: Array
     least: float
 
@@ -75,40 +75,39 @@ class _Surface:
         size = factor.shape[1]
         if not curve.why_no_closed_form:  # χ² is a parabola, so the rows need not be read again
             bounds = np.tile([-np.inf, np.inf], (size, 1))
-            return cls(lambda z: (z, np.eye(size)), bounds, best, factor, np.zeros(size), 0.0)
-        k, size = len(fit.names), len(best)
-        own = (
-            Likelihood.near(curve, fit.value)
-            if curve.events
-            else Misfit(curve, fit.noise_sd or 1.0)
-        )
+            unit, zero = np.eye(size), np.zeros(size)
+            return cls(lambda z: (z, unit), bounds, lambda z: (best + factor @ z, factor), zero, 0)
+        k, size, squared = len(fit.names), len(best), Squared.of(curve)
+        curve, first = squared.curve, squared.inward(fit.value)
+        own = Likelihood.near(curve, first) if curve.events else Misfit(curve, fit.noise_sd or 1.0)
+
+        def place(z: Array) -> tuple[Array, Array]:
+            slopes = np.append(squared.slopes(z[:k]), np.ones(size - k))
+            return np.append(squared.outward(z[:k]), z[k:]), np.diag(slopes)
+
         residuals = partial(_with_readings, own, k)
         bounds = np.vstack([curve.bounds, np.tile([-np.inf, np.inf], (size - k, 1))])
-        end = descend(residuals, best, bounds, LEAST_GAIN, STEPS)
-        return cls(residuals, bounds, np.zeros(size), np.eye(size), end.point, end.cost)
+        end = descend(residuals, np.append(first, best[k:]), bounds, LEAST_GAIN, STEPS)
+        return cls(residuals, bounds, place, end.point, end.cost)
 
     def end(self, function: Function, sd: float, reach: float) -> float:
         """On the side of the sign of `sd`, where the root of χ²'s rise is `reach`."""
         from scipy.optimize import brentq
 
-        inside, centre = self.best, function(self.origin + self.axes @ self.best)[0]
+        inside, centre = self.best, function(self.place(self.best)[0])[0]
 
         def pulled(distance: float) -> tuple[float, float, Array]:
             def residuals(z: Array) -> tuple[Array, Array]:
-                (own, jacobian), (value, slopes) = (
-                    self.residuals(z),
-                    function(self.origin + self.axes @ z),
-                )
+                (own, jacobian), (point, axes) = self.residuals(z), self.place(z)
+                value, slopes = function(point)
                 stretch = ((value - centre) / sd - distance) / SPRING
-                return np.append(own, stretch), np.vstack(
-                    [jacobian, slopes @ self.axes / sd / SPRING]
-                )
+                return np.append(own, stretch), np.vstack([jacobian, slopes @ axes / sd / SPRING])
 
             end = descend(residuals, inside, self.bounds, LEAST_GAIN, STEPS)
             with np.errstate(all="ignore"):  # the quantity may be at its pole
                 own = self.residuals(end.point)[0]
             rise = float(np.sqrt(np.maximum(own @ own - self.least, 0)))
-            return rise - reach, function(self.origin + self.axes @ end.point)[0], end.point
+            return rise - reach, function(self.place(end.point)[0])[0], end.point
 
         near, far = 0.0, reach
         while (found := pulled(far))[0] < 0:

@@ -22,6 +22,7 @@ from bothways.formula.likelihood import Likelihood
 from bothways.formula.marquardt import downhill
 from bothways.formula.search import scattered
 from bothways.formula.tree import linear_among, names_in, terms
+from bothways.formula.unsigned import Squared
 from bothways.progress import progress
 from bothways.results import Array, LeastSquares, Tail
 from bothways.solvers.misfit import Misfit, deviance
@@ -70,11 +71,14 @@ class Contender:
 
     def moved(self) -> Array:
         """Another point, about an error away and off any bound."""
-        slopes = column_norms(Misfit(_noiseless(self, self.point, self), 1.0)(self.point)[1])
-        sizes = np.where(np.isfinite(self.fit.sd), self.fit.sd, np.where(slopes > 0, 1 / slopes, 0))
+        squared = Squared.of(_noiseless(self, self.point, self))
+        point, (low, high) = squared.inward(self.point), squared.curve.bounds.T
+        slopes = column_norms(Misfit(squared.curve, 1.0)(point)[1])
+        sd = self.fit.sd / squared.slopes(point)
+        sizes = np.where(np.isfinite(sd), sd, np.where(slopes > 0, 1 / slopes, 0))
         steps = sizes * np.random.default_rng(0).uniform(0.5, 1, len(sizes))
-        low, high = self.curve.bounds.T
-        return np.clip(self.point + np.where(self.point + steps < high, steps, -steps), low, high)
+        moved = point + np.where(point + steps < high, steps, -steps)
+        return squared.outward(np.clip(moved, low, high))
 
     @cached_property
     def heights(self) -> Array:

@@ -5,11 +5,12 @@ import pandas as pd
 import pytensor
 import pytensor.tensor as pt
 import pytest
-from scipy import optimize, special
+from scipy import integrate, optimize, special
 
 import bothways as bw
 from bothways.formula.numeric import linearise, value_of
 from bothways.formula.parse import parse
+from bothways.formula.posing import pose
 from bothways.formula.tree import evaluate
 from bothways.models.curve import OPERATIONS
 
@@ -73,3 +74,73 @@ def test_a_jump_lies_anywhere_between_two_rows():
     assert result.verdict == "agree"
     assert result.bayesian["c"].interval(0.5) == pytest.approx([1.0625, 1.1875], abs=0.01)
     assert "between two rows" in " ".join(result.least_squares.notes)
+
+
+def voigt_line(sigma, gamma, noise=NOISE):
+    return pd.DataFrame({"x": X, "y": 9 * special.voigt_profile(X - 1, sigma, gamma) + noise})
+
+
+@pytest.mark.parametrize("noise", [NOISE, 0])
+@pytest.mark.parametrize(("zero", "simpler"), [(2, "a/((x-b)^2/d+d)/pi"), (3, "a*voigt(x-b,c,0)")])
+def test_a_width_may_be_best_at_zero(zero, simpler, noise):
+    """Of a noise and its negative, one asks for less than none of that width."""
+    options, found = {"sigma": 0.05, "exact_only": True}, []
+    for side in 1, -1:
+        table = voigt_line(0.8 * (zero != 2), 0.8 * (zero != 3), side * noise)
+        fit = bw.fit("curve", table, formula="a*voigt(x-b,c,d)", **options).least_squares
+        assert np.isfinite(fit.value).all()
+        if fit.raised:
+            found.append(fit.value[zero])
+            other = bw.fit("curve", table, formula=simpler, **options).least_squares
+            assert fit.raised == {"at_bound"}
+            assert np.delete(fit.value, zero) == pytest.approx(other.value, rel=1e-8)
+            assert np.delete(fit.sd, zero) == pytest.approx(other.sd, rel=1e-6)
+    assert set(found) == {0}
+
+
+def test_a_density_s_width_may_be_best_at_zero():
+    x = np.random.default_rng(1).standard_cauchy(400)
+    options = {"formula": "voigt(x,s,g)", "range": "-10:10", "exact_only": True}
+    fit = bw.fit("density", pd.DataFrame({"x": x}), **options).least_squares
+    low, high = fit["s"].interval()
+    assert fit["s"].value == low == 0
+
+    def deviance(s):
+        def cost(g):
+            area = integrate.quad(special.voigt_profile, -10, 10, (s, g))[0]
+            return -2 * np.log(special.voigt_profile(x[abs(x) < 10], s, g) / area).sum()
+
+        return optimize.minimize_scalar(cost, bounds=(0.3, 2)).fun
+
+    assert deviance(high) - deviance(0) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_weak_width_stops_at_zero():
+    """A lower end of −high would be the mirror image's."""
+    table = pd.DataFrame({"x": X, "y": np.sqrt(X**2 + 4 + 0.15**2) + NOISE - NOISE.mean()})
+    formula = "sqrt(x^2+4+s^2)"
+    result = bw.fit("curve", table, formula=formula, sigma=0.05, derive="w=2*s", level=0.95, seed=1)
+    assert result.verdict == "agree"
+    grid = np.linspace(0, 1, 20001)
+    chi2 = np.sum((table.y.to_numpy() - np.sqrt(X**2 + 4 + grid[:, None] ** 2)) ** 2, 1) / 0.05**2
+    high = grid[chi2 < chi2.min() + 1.959964**2].max()
+    assert result.pymc.mle["s"].interval(0.95) == pytest.approx([0, high], abs=1e-4)
+    assert result.frequentist["w"].interval(0.95) == pytest.approx([0, 2 * high], abs=2e-4)
+    assert result.frequentist["s"].interval(0.95)[0] == 0
+    mean = np.average(grid, weights=np.exp(-chi2 / 2))
+    assert result.bayesian["s"].value == pytest.approx(mean, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "unsigned"),
+    [
+        ("A*exp(-((x-m)/s)^2)+c", {}, ["s"]),
+        ("A*cos(w*x)+B*abs(k)*x", {}, ["w", "k"]),
+        ("A*g/(x*x+g*g)+cos(w*x+p)+s^3", {}, []),
+        ("A*voigt(x,s,g)", {"start": {"s": -1}, "priors": {"g": "Flat"}}, []),
+        ("A*voigt(x,s,g)", {"measured": {"s": "1+-1"}}, ["g"]),
+    ],
+)
+def test_which_signs_make_no_difference(formula, options, unsigned):
+    curve = pose(formula, {"x": X}, NOISE, 1.0, **options)
+    assert list(np.array(curve.names)[curve.unsigned]) == unsigned

@@ -71,11 +71,9 @@ def random_effects(
     posterior = along(
         "tau", NOT_NEGATIVE, starts, groups.log_marginal, groups.given, names, log_density
     )
-    unknown = LongOptimum.of_readings(names, *np.full((2, len(names)), np.nan))
-    no_mode = replace(unknown, kind="map", log_density=math.nan, notes=(NO_MAP,))
     return RandomEffects(
         mle=groups.predicted(names),
-        map=replace(no_mode, raised=frozenset({"not_converged"})),
+        map=LongOptimum.missing("map", names, "not_converged", NO_MAP),
         posterior=posterior,
         n=len(y),
         prior=f"N(0, sd {mu_sd:g}) on mu, half-Cauchy of scale {tau_scale:g} on tau",

@@ -8,6 +8,7 @@ from bothways.figures.curves import band, fit, residuals
 from bothways.figures.experiments import estimates, ladder, pulls, readings, runs
 from bothways.figures.irregular import failure_times
 from bothways.figures.marginals import both_ways, marginal, profile
+from bothways.figures.nuisance import inconsistency, profile_and_marginal
 from bothways.figures.problems import (
     dose_response,
     events,
@@ -43,6 +44,7 @@ __all__ = [
     "failure_times",
     "fit",
     "goodness_of_fit",
+    "inconsistency",
     "intervals",
     "ladder",
     "limit",
@@ -52,6 +54,7 @@ __all__ = [
     "periodogram",
     "prior_sensitivity",
     "profile",
+    "profile_and_marginal",
     "pulls",
     "quick_png",
     "readings",

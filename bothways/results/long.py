@@ -1,16 +1,16 @@
 """An estimate of very many parameters, which builds its covariance matrix only when asked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bothways.errors import InputError
 from bothways.results.blocks import Block
-from bothways.results.estimate import Estimate
+from bothways.results.estimate import Estimate, Kind
 from bothways.results.levels import DEFAULT_LEVEL, Array
 
 type Indices = NDArray[np.intp]
@@ -26,6 +26,19 @@ class Long(Estimate):
     variance: Array
     block: Callable[[Indices], Array]
     rows: Callable[[Indices], Array] | None = None
+
+    @classmethod
+    def missing(cls, kind: Kind, names: Sequence[str], flag: str, *notes: str) -> Self:
+        unknown = np.full(len(names), np.nan)
+        return cls(
+            kind=kind,
+            names=list(names),
+            value=unknown,
+            variance=unknown,
+            block=lambda keep: np.full((len(keep), len(keep)), np.nan),
+            raised=frozenset({flag}),
+            notes=notes,
+        )
 
     def _everything(self) -> Indices:
         if len(self.names) > LARGEST_MATRIX:

@@ -21,6 +21,14 @@ from bothways.validate.arrays import numbers, require
 SDS, MORE = 9, 25
 
 
+def likely_counts(means: ArrayLike, most: float = math.inf) -> range:
+    """All that a Poisson or binomial count may be, at any of these `means`."""
+    mean = np.asarray(means)
+    reach = SDS * np.sqrt(mean) + MORE
+    last = int(min(np.max(mean + reach, initial=0), most))
+    return range(int(max(np.min(mean - reach, initial=last), 0)), last + 1)
+
+
 class Counts(NamedTuple):
     """A count's distribution, binomial or Poisson, at each of some truths."""
 
@@ -72,13 +80,10 @@ class Counted(Single):
     def _chance(self, interval: Callable[[Self], Array], truths: Array) -> Array:
         """Both ends rise with the count, so the counts that cover are a run, found by bisection."""
         counts, ends = self._counts(truths), cache(lambda k: interval(self._seeing(k)))
-        mean, reach = counts.mean, SDS * np.sqrt(counts.mean) + MORE
-        most = int(min(np.max(mean + reach, initial=0), counts.most))
-        fewest = int(max(np.min(mean - reach, initial=most), 0))
-        likely = range(fewest, most + 1)
+        likely = likely_counts(counts.mean, counts.most)
         first = [bisect_left(likely, truth, key=lambda k: ends(k)[1]) for truth in truths.flat]
         after = [bisect_right(likely, truth, key=lambda k: ends(k)[0]) for truth in truths.flat]
-        below = [counts.cdf(fewest + np.reshape(k, truths.shape) - 1) for k in (first, after)]
+        below = [counts.cdf(likely.start + np.reshape(k, truths.shape) - 1) for k in (first, after)]
         return np.asarray(np.maximum(below[1] - below[0], 0))
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bothways.results import Array, Kind, PointEstimate, Posterior
+from bothways.results import Array, Classical, Kind, PointEstimate, Posterior
 from bothways.results.long import Long
 from bothways.solvers.distributions import log_normal, tail
 from bothways.solvers.profiles import Parabola
@@ -16,10 +16,10 @@ from bothways.solvers.scalar import Indices
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LongOptimum(Long, PointEstimate):
-    """The peak of a Gaussian likelihood or posterior."""
+    """With no `profiler`, it is the peak of a Gaussian likelihood or posterior."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "profiler", Parabola(self.value, self.sd))
+        object.__setattr__(self, "profiler", self.profiler or Parabola(self.value, self.sd))
 
     @classmethod
     def of_readings(cls, names: list[str], y: Array, sigma: Array, **more: Any) -> Self:
@@ -30,12 +30,23 @@ class LongOptimum(Long, PointEstimate):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LongClassical(Long, Classical):
+    kind: Kind = "classical"
+    interval_kind: str = "confidence"
+
+
+def _no_quantiles(keep: Indices, q: Array) -> Array:
+    """Those of an improper posterior."""
+    return np.full((len(keep), len(q)), math.nan)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LongPosterior(Long, Posterior):
     """`quantiles` maps indices and probabilities to a row for each index, in one pass."""
 
     kind: Kind = "posterior"
     interval_kind: str = "credible"
-    quantiles: Callable[[Indices, Array], Array]
+    quantiles: Callable[[Indices, Array], Array] = _no_quantiles
 
     def intervals_at(self, keep: list[int], level: float) -> Array:
         return self.quantiles(np.array(keep), np.array([tail(level), 1 - tail(level)]))

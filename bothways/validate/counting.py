@@ -10,6 +10,7 @@ from bothways.validate.arrays import (
     counts,
     number,
     per_point,
+    positive,
     require,
     same_length,
     squarable,
@@ -19,6 +20,8 @@ from bothways.validate.arrays import (
 
 # Well inside the whole numbers that a float holds exactly, and that NumPy can simulate.
 MOST_COUNTS = 1e15
+# Of two exposures. Beyond it, one unknown is lost in the rounding of the other.
+MOST_RATIO = 1e6
 
 
 def _tally(name: str, given: Any) -> Array:
@@ -82,3 +85,11 @@ def logistic_input(x: Any, k: Any, n: Any) -> tuple[Array, Array, Array]:
     if np.ptp(doses) == 0:
         raise InputError(f"x must vary for a slope to be found, but it is {doses[0]:g} throughout")
     return doses, successes, tries
+
+
+def on_off_input(on: Any, off: Any, ratio: Any) -> tuple[float, float, float]:
+    share = np.array(positive("ratio", ratio))
+    within = 1 / MOST_RATIO <= share <= MOST_RATIO
+    require("ratio", share, within, f"must be between {1 / MOST_RATIO:g} and {MOST_RATIO:g}")
+    (on,), (off,) = _tally("on", number("on", on)), _tally("off", number("off", off))
+    return float(on), float(off), float(share)

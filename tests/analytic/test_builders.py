@@ -56,6 +56,12 @@ CASES = {
         stats.gamma(2.5, scale=1 / 0.7).logpdf,
     ),
     "signal_over_background": ((9, 3.2), lambda s: stats.poisson.logpmf(9, s + 3.2), flat),
+    "on_off": ((15, 40, 0.2), lambda s, b: stats.poisson.logpmf([15, 40], [s + 0.2 * b, b]), flat),
+    "pairs": (
+        (Y.reshape(4, 2),),
+        lambda *point: norm(Y, np.repeat(point[:4], 2), point[4]),
+        lambda *point: -np.log(point[4]),
+    ),
     "bounded_mean": ((Y[:2], [0.9, 1.4]), lambda mu: norm(Y[:2], mu, [0.9, 1.4]), flat),
     "lifetime": ((Y,), lambda tau: stats.expon.logpdf(Y, 0, tau), lambda tau: -np.log(tau)),
     "uniform_max": ((Y,), lambda top: stats.uniform.logpdf(Y, 0, top), lambda top: -np.log(top)),

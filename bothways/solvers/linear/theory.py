@@ -58,7 +58,7 @@ class Repeated:
             return np.append(np.insert(of_rows, k, of_noise[0]), of_noise[1 : len(noise)])
 
         def coverage(method: str, level: float) -> Array:
-            of_row, of_sigma = _studentised(estimator, method, level, m, dof)
+            of_row, of_sigma = studentised(estimator, method, level, m, dof)
             return joined(0 * bound + of_row, np.array([of_sigma, np.nan]))
 
         return theory_from(
@@ -98,9 +98,7 @@ class Repeated:
         )
 
 
-def _studentised(
-    estimator: str, method: str, level: float, m: int, dof: int
-) -> tuple[float, float]:
+def studentised(estimator: str, method: str, level: float, m: int, dof: int) -> tuple[float, float]:
     """The coverage of a coefficient and of σ, when σ̂² = RSS / m and RSS / σ² is χ² on `dof`."""
     if estimator == "posterior" and method == "credible":
         return level, level

@@ -5,6 +5,7 @@ counts       the same from one count, with the exact coverage of its intervals
 pair         two parameters, by quadrature
 mixture      blocks that have a closed form at each value of a few outer parameters
 product      independent blocks
+two_samples  two independent samples, and the difference between them
 derived      functions of the parameters of any of these
 separable    the optimum and profiles of a block that is Gaussian given one parameter
 linear       the linear Gaussian model

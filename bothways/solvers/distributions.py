@@ -51,7 +51,7 @@ class Normal:
 class Student:
     centre: Any
     scale: Any
-    dof: int
+    dof: float
 
     def pdf(self, x: Any) -> Any:
         t = (np.asarray(x) - self.centre) / self.scale

@@ -19,6 +19,8 @@ from bothways.solvers.profiles import profile_interval
 
 # Past this count, SciPy's Gamma loses its density and lower tail, and its Beta some quantiles.
 LARGE = 1e5
+# Past this, SciPy's Beta is slow, and a Gaussian with its skew is good to 1e-8 sd.
+HUGE = 1e9
 SERIES_FAILS = 4  # sd below the mean of a large Gamma
 WRONG_QUANTILE = 1e-6  # as a share of the probability in its tail
 FURTHEST = 1e3  # sd from the mean: no tail that a float can hold reaches so far
@@ -141,7 +143,9 @@ class Family(ABC):
         from scipy.optimize.elementwise import find_root
 
         x, q = np.array(x), np.asarray(q)
-        wrong = ~(np.abs(self.cdf(x) - q) <= WRONG_QUANTILE * np.minimum(q, 1 - q))
+        wrong = ~(
+            np.abs(self.cdf(x) - q) <= WRONG_QUANTILE * np.minimum(q, 1 - q) + 4 * np.spacing(q)
+        )
         if (wrong := wrong & doubted & (q > 0) & (q < 1)).any():
             q, *numbers = (own[wrong] for own in np.broadcast_arrays(q, *vars(self).values()))
             mean, variance = type(self)(*numbers).moments()
@@ -275,9 +279,16 @@ class Beta(Family):
         return np.where(np.less(x, 0) | np.greater(x, 1), 0, np.exp(self.log_pdf(np.clip(x, 0, 1))))
 
     def cdf(self, x: Any) -> Any:
+        if self._is_huge:
+            mean, sd, bend = self._cornish_fisher
+            t = np.clip((x - mean) / sd, -FURTHEST, FURTHEST)
+            return special.ndtr(t - bend * (t * t - 1))
         return special.betainc(self.a, self.b, np.clip(x, 0, 1))
 
     def ppf(self, q: Any) -> Any:
+        if self._is_huge:
+            (mean, sd, bend), z = self._cornish_fisher, special.ndtri(q)
+            return np.clip(mean + sd * (z + bend * (np.minimum(z * z, FURTHEST**2) - 1)), 0, 1)
         return self._corrected(special.betaincinv(self.a, self.b, q), q, self._is_large)
 
     def draw(self, n: int, rng: np.random.Generator) -> Any:
@@ -299,6 +310,16 @@ class Beta(Family):
     @property
     def _is_large(self) -> Any:
         return (self._total > LARGE) & (np.minimum(self.a, self.b) >= 1)
+
+    @property
+    def _is_huge(self) -> bool:
+        return bool(np.all(np.minimum(self.a, self.b) > HUGE))
+
+    @property
+    def _cornish_fisher(self) -> tuple[Any, Any, Any]:
+        """The mean, the sd, and a sixth of the skewness."""
+        mean, variance = self.moments()
+        return mean, np.sqrt(variance), (1 - 2 * mean) / (3 * (self.a + self.b) * np.sqrt(variance))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """One quantity's distribution, as a weighted sum of points or of other distributions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,8 @@ from bothways.results import Array, Marginal
 from bothways.solvers.laws import Independent
 from bothways.solvers.quadrature.panels import zero_densities
 from bothways.solvers.scalar import in_chunks
+
+type Curve = Callable[[Array], Array]
 
 MOST_STEPS = 200  # of a search for a quantile: enough to bisect across every float
 SETTLED = 1e-5  # in normal score; Newton's last step squares it
@@ -87,8 +89,8 @@ class Mixed:
 
     def cdf(self, x: Any) -> Any:
         if np.size(x) > 4 * FIRST_KNOTS and np.size(x) * len(self.weights) > MOST_TERMS:
-            return self._interpolated(np.asarray(x, dtype=float))
-        return np.minimum(self._average(self.parts.cdf, x), 1.0)
+            return interpolated_cdf(self._cdf, self.pdf, np.asarray(x, dtype=float))
+        return self._cdf(x)
 
     def ppf(self, q: Any) -> Any:
         return quantiles(self.weights, self.parts, np.ravel(q)).reshape(np.shape(q))
@@ -99,38 +101,42 @@ class Mixed:
         averages = in_chunks(lambda some: self.weights @ function(some), points, len(self.weights))
         return averages.reshape(np.shape(x))
 
-    @zero_densities()
-    def _interpolated(self, given: Array) -> Array:
-        """Cubics in the normal score between some of the points, with more until they agree."""
-        x, back = np.unique(given, return_inverse=True)
-        score, slope = np.full((2, len(x)), np.nan)
+    def _cdf(self, x: Any) -> Any:
+        return np.minimum(self._average(self.parts.cdf, x), 1.0)
 
-        def measure(rows: Any) -> None:
-            score[rows] = special.ndtri(np.minimum(self._average(self.parts.cdf, x[rows]), 1))
-            slope[rows] = self.pdf(x[rows]) / _normal_pdf(score[rows])
 
-        def cubic(left: Any, right: Any, rows: Any) -> Array:
-            width, rise = x[right] - x[left], score[right] - score[left]
-            t = (x[rows] - x[left]) / width
-            bow = (1 - t) * (width * slope[left] - rise) - t * (width * slope[right] - rise)
-            return np.asarray(score[left] + t * rise + t * (1 - t) * bow)
+@zero_densities()
+def interpolated_cdf(cdf: Curve, pdf: Curve, given: Array, error: float = SCORE_ERROR) -> Array:
+    """Cubics in the normal score between some of the points, with more until they agree."""
+    x, back = np.unique(given, return_inverse=True)
+    score, slope = np.full((2, len(x)), np.nan)
 
-        knots = np.unique(np.linspace(0, len(x) - 1, FIRST_KNOTS).astype(int))
-        measure(knots)
-        left, right = knots[:-1], knots[1:]
-        while (wide := right - left > 1).any():
-            left, right = left[wide], right[wide]
-            middle = np.clip(np.searchsorted(x, x[left] / 2 + x[right] / 2), left + 1, right - 1)
-            measure(middle)
-            knots, digits = np.union1d(knots, middle), LAST_DIGITS / _normal_pdf(score[middle])
-            allowed = SCORE_ERROR + np.where(score[middle] > 0, digits, 0)
-            wrong = ~(np.abs(cubic(left, right, middle) - score[middle]) < allowed)
-            wrong &= score[left] != score[right]
-            left, right = np.append(left[wrong], middle[wrong]), np.r_[middle[wrong], right[wrong]]
-        rest = np.setdiff1d(np.arange(len(x)), knots)
-        left, right = knots[np.searchsorted(knots, rest) - np.array([[1], [0]])]
-        score[rest] = np.fmin(np.fmax(cubic(left, right, rest), score[left]), score[right])
-        return np.asarray(special.ndtr(score)[back].reshape(given.shape))
+    def measure(rows: Any) -> None:
+        score[rows] = special.ndtri(cdf(x[rows]))
+        slope[rows] = pdf(x[rows]) / _normal_pdf(score[rows])
+
+    def cubic(left: Any, right: Any, rows: Any) -> Array:
+        width, rise = x[right] - x[left], score[right] - score[left]
+        t = (x[rows] - x[left]) / width
+        bow = (1 - t) * (width * slope[left] - rise) - t * (width * slope[right] - rise)
+        return np.asarray(score[left] + t * rise + t * (1 - t) * bow)
+
+    knots = np.unique(np.linspace(0, len(x) - 1, FIRST_KNOTS).astype(int))
+    measure(knots)
+    left, right = knots[:-1], knots[1:]
+    while (wide := right - left > 1).any():
+        left, right = left[wide], right[wide]
+        middle = np.clip(np.searchsorted(x, x[left] / 2 + x[right] / 2), left + 1, right - 1)
+        measure(middle)
+        knots, digits = np.union1d(knots, middle), LAST_DIGITS / _normal_pdf(score[middle])
+        allowed = error + np.where(score[middle] > 0, digits, 0)
+        wrong = ~(np.abs(cubic(left, right, middle) - score[middle]) < allowed)
+        wrong &= score[left] != score[right]
+        left, right = np.append(left[wrong], middle[wrong]), np.r_[middle[wrong], right[wrong]]
+    rest = np.setdiff1d(np.arange(len(x)), knots)
+    left, right = knots[np.searchsorted(knots, rest) - np.array([[1], [0]])]
+    score[rest] = np.fmin(np.fmax(cubic(left, right, rest), score[left]), score[right])
+    return np.asarray(special.ndtr(score)[back].reshape(given.shape))
 
 
 @zero_densities()

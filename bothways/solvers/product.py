@@ -1,15 +1,15 @@
-"""The builder for independent blocks of parameters, each with a posterior of its own."""
+"""The builder for independent blocks of parameters, each with a solution of its own."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bothways.results import Array, Marginal, Posterior
+from bothways.results import Array, Marginal, PointEstimate, Posterior, Theory
 from bothways.results.long import Long
 from bothways.solvers.conditional import MOST_FACTORED
 from bothways.solvers.long import LongPosterior
-from bothways.solvers.profiles import factor_of
+from bothways.solvers.profiles import Refitting, factor_of, profiled_optimum
 from bothways.solvers.scalar import Indices
 
 
@@ -119,3 +119,58 @@ def product(
         notes=notes,
         factors=factors,
     )
+
+
+def product_optimum(parts: Sequence[PointEstimate], names: list[str]) -> PointEstimate:
+    """The joint MLE or MAP, in the order of `names`. There is none if any part has none."""
+    from scipy.linalg import block_diag
+
+    kind, notes = parts[0].kind, tuple(dict.fromkeys(note for own in parts for note in own.notes))
+    if any("not_converged" in part.raised for part in parts):
+        return PointEstimate.missing(kind, names, "not_converged", *notes)
+    order = _order(parts, names)
+    owner, local = np.array([(b, i) for b, p in enumerate(parts) for i in range(len(p.names))]).T
+
+    def held(elements: list[int], values: Array) -> Array:
+        total, chosen = np.zeros(len(values)), order[elements]
+        for b in np.unique(owner[chosen]):
+            profiler, own = parts[b].profiler, owner[chosen] == b
+            assert isinstance(profiler, Refitting)
+            total += profiler.held(local[chosen[own]].tolist(), values[:, own])
+        return total
+
+    return profiled_optimum(
+        kind,
+        names,
+        np.concatenate([part.value for part in parts])[order],
+        sum(part.log_density for part in parts),
+        held,
+        ends=lambda level: np.vstack([part.interval(level) for part in parts])[order],
+        factor=block_diag(*map(factor_of, parts))[order],
+        notes=notes,
+    )
+
+
+def product_theory(parts: Sequence[Theory], names: list[str]) -> Theory:
+    """The rows `names` of several theories."""
+    order = _order(parts, names)
+
+    def coverage(method: str, level: float) -> Array:
+        each = [p.coverage(method, level) if p.coverage else np.nan * p.mean for p in parts]
+        return np.asarray(np.concatenate(each)[order])
+
+    columns = {
+        field: np.concatenate([getattr(part, field) for part in parts])[order]
+        for field in ("mean", "bias", "spread", "mse", "bound")
+    }
+    return Theory(names=names, exact=all(p.exact for p in parts), coverage=coverage, **columns)
+
+
+def numbered(names: Sequence[str], i: int) -> list[str]:
+    """The names of a part that is number `i` of several alike."""
+    return [f"{name}[{i}]" for name in names]
+
+
+def _order(parts: Sequence[PointEstimate | Theory], names: list[str]) -> Indices:
+    place = {name: i for i, name in enumerate(name for part in parts for name in part.names)}
+    return np.array([place[name] for name in names])

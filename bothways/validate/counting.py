@@ -44,6 +44,30 @@ def binomial_input(k: Any, n: Any, prior: Any) -> tuple[Array, Array, Array]:
     return *trials(k, n), shapes
 
 
+def two_proportions_input(k: Any, n: Any, prior: Any) -> tuple[Array, Array, Array]:
+    if (size := len(vector("k", k))) != 2:
+        raise InputError(f"k must be two counts, one for each group, but it has {size}")
+    if (size := len(tries := vector("n", n))) > 2:
+        raise InputError(f"n must be one number, or one for each of two groups, but it has {size}")
+    return binomial_input(k, np.broadcast_to(tries, 2), prior)
+
+
+def multinomial_input(given: Any, prior: Any) -> tuple[Array, Array]:
+    tally, weights = _tally("counts", vector("counts", given, least=2)), vector("prior", prior)
+    if not 0 < tally.sum() <= MOST_COUNTS:
+        raise InputError(
+            f"counts must add up to between 1 and {MOST_COUNTS:g}, but the sum is {tally.sum():g}"
+        )
+    if len(weights) not in (1, len(tally)):
+        raise InputError(
+            f"prior must be one number or one per cell, but its length is {len(weights)} and "
+            f"there are {len(tally)} cells"
+        )
+    require("prior", weights, weights > 0, "must be positive")
+    require("prior", weights, weights <= MOST_COUNTS, f"must be at most {MOST_COUNTS:g}")
+    return tally, np.full(len(tally), weights)
+
+
 def poisson_input(events: Any, exposure: Any, prior: Any) -> tuple[Array, Array, Array]:
     gamma = two_numbers("prior", prior, "the shape and rate of a Gamma distribution")
     require("prior", gamma, gamma >= 0, "must not be negative")

@@ -50,6 +50,16 @@ CASES = {
         lambda p: stats.binom.logpmf([3, 1], [12, 7], p),
         stats.beta(2.5, 1.5).logpdf,
     ),
+    "two_proportions": (
+        ([3, 5], [12, 7], (2.5, 1.5)),
+        lambda *p: stats.binom.logpmf([3, 5], [12, 7], p),
+        lambda *p: stats.beta(2.5, 1.5).logpdf(p).sum(),
+    ),
+    "two_means": (
+        (X[:5], Y),
+        lambda a, b, *sd: np.r_[norm(X[:5], a, sd[0]), norm(Y, b, sd[1])],
+        lambda a, b, *sd: -np.log(sd).sum(),
+    ),
     "poisson": (
         ([4, 0], [1.5, 0.4], (2.5, 0.7)),
         lambda rate: stats.poisson.logpmf([4, 0], [1.5 * rate, 0.4 * rate]),

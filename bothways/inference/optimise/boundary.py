@@ -237,7 +237,10 @@ def falls_for_ever(density: Density, state: State) -> bool:
 def leaning(view: View, state: State, boundary: Boundary) -> Mask:
     """The elements of `view` that depend on a coordinate that is on a bound or a constraint."""
     inside = np.where(boundary.reached | boundary.on_constraint, boundary.inside, state.point)
-    return np.asarray(view(inside, state.rows) != view(state.point, state.rows))
+    here = view(state.point, state.rows)
+    # Moved alike, two like parameters would leave their difference as it is.
+    uneven = inside + (state.point - inside) * np.linspace(0, 0.1, inside.shape[1])
+    return np.asarray((view(inside, state.rows) != here) | (view(uneven, state.rows) != here))
 
 
 def values_on_boundary(density: Density, state: State, boundary: Boundary) -> tuple[Array, Mask]:

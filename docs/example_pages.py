@@ -54,9 +54,9 @@ def _answers(example: bw.examples.Example, names: list[str] | None) -> str:
 def _answer(estimate: bw.Estimate, name: str) -> list[str]:
     own, title = estimate[name], CENTRES[estimate.kind]
     flags = ", ".join(f"`{flag}`" for flag in sorted(estimate.flags))
-    if np.isnan(own.value):
+    if np.isnan([own.value, *own.interval()]).all():
         return [title, f"none: {flags}", ""]
-    value = with_error(own.value, own.sd) + f", {flags}" * bool(np.isnan(own.sd))
+    value = with_error(own.value, own.sd) + f", {flags}" * bool(flags and np.isnan(own.sd))
     interval = span(*own.interval(), own.sd)
     return [title, _signed(value), f"{_signed(interval)}, {estimate.interval_kind}"]
 

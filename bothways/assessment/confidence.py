@@ -82,7 +82,7 @@ def _large_sample(owner: Any, row: int, level: float, method: str) -> tuple[Arra
     name = owner.names[row]
     if method != "wald":
         low, high = ends = owner[name].interval(level)
-        wraps = "The interval runs through infinity: it is all that lies outside its two ends."
+        wraps = "The interval runs through infinity: its pair (low, high) has low > high."
         return ends, {"notes": (*owner.notes, *[wraps] * bool(low > high))}
     if np.isnan(owner.sd[row]):
         raise InputError(

@@ -12,6 +12,7 @@ from bothways.assessment.fitted import Fitted
 from bothways.errors import InputError
 from bothways.inference import is_whole
 from bothways.results import Array
+from bothways.results.levels import branches, holds
 from bothways.results.names import variable_of
 from bothways.studies.chunks import distinct
 from bothways.studies.refits import Fits
@@ -41,7 +42,10 @@ class Target:
         return float(self.fitted.estimate[self.name].value)
 
     def profile_interval(self, z: float) -> Array:
-        """Where Δ(−2 ln L) reaches z²."""
+        """Where Δ(−2 ln L) reaches z², on the estimate's side of any pole."""
+        return np.asarray(branches(ends := self._profile_set(z))[-int(self.estimate >= ends[0])])
+
+    def _profile_set(self, z: float) -> Array:
         return self.fitted.estimate[self.name].interval(1 - 2 * NormalDist().cdf(-z))
 
     @cached_property
@@ -65,12 +69,8 @@ class Target:
         deviance[np.isfinite(deviance) & ~np.isfinite(truths).all(axis=1)] = np.nan
         if self.follow and np.isinf(deviance).any():
             # A refit may fail to reach a value that is possible, as that of a ratio near its pole.
-            low, high = self.profile_interval(LARGEST_ROOT)
-            inside = (
-                (low < values) & (values < high)
-                if low <= high
-                else (low < values) | (values < high)
-            )
+            ends = self._profile_set(LARGEST_ROOT)
+            inside = holds(ends, values) & ~np.isin(values, ends)
             deviance[np.isinf(deviance) & inside] = np.nan
         return deviance, truths
 

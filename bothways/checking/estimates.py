@@ -175,7 +175,10 @@ def estimate_rows(found: Estimate, expected: Estimate, allowance: float, level: 
         exact_ends = expected.interval(level)
         for i in present:
             both = zip(ends[i], exact_ends[i], strict=True)
-            sides = [row("interval", names[i], pair, *scales[i]) for pair in both]
+            # Near a pole the sd is vast, and the gap that the interval leaves is not.
+            gap = exact_ends[i, 0] - exact_ends[i, 1]
+            scale = (gap, "gaps") if 0 < gap < scales[i][0] else scales[i]
+            sides = [row("interval", names[i], pair, *scale) for pair in both]
             rows.append(max(sides, key=lambda side: side.strain))
     return rows
 

@@ -17,7 +17,12 @@ from bothways.checking import (
     diagnose,
     summarise,
 )
-from bothways.comparison.derived import check_derived_optimum, check_deterministics
+from bothways.comparison.derived import (
+    NO_MOMENTS,
+    check_derived_optimum,
+    check_deterministics,
+    without_lacking_moments,
+)
 from bothways.comparison.drawing import Sampler, draw, require_sampler
 from bothways.comparison.evidence import check_evidence, stated_evidence
 from bothways.comparison.identities import density_identity, likelihood_identity
@@ -301,7 +306,11 @@ def _summary(
         value = np.where(np.isfinite(exact.posterior.value), summary.value, np.nan)
         cov = np.where(np.outer(finite, finite), summary.cov, np.nan)
         summary = replace(summary, value=value, cov=cov, factor=None)
-        notes.append("The draws' moments are left out where the posterior has none.")
+        notes.append(NO_MOMENTS)
+    if exact is not None and summary.derive is not None:
+        summary = replace(
+            summary, derive=partial(without_lacking_moments, summary, exact.posterior)
+        )
     return replace(
         summary, notes=tuple(dict.fromkeys(notes)), labels={**summary.labels, **mode.labels}
     )

@@ -1,5 +1,6 @@
 """A model's Deterministics, held to the derived quantities of the exact side."""
 
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -11,6 +12,24 @@ from bothways.checking.summary import check_summary
 from bothways.results import Check, Estimate, Posterior, Sampled, Solution
 from bothways.results.selection import short_derived
 from bothways.solvers.stated import Stated
+
+NO_MOMENTS = "The draws' moments are left out where the posterior has none."
+
+
+def without_lacking_moments(sampled: Estimate, exact: Estimate) -> Estimate | None:
+    """The draws' Deterministics, with no mean or sd where the exact side knows there is none."""
+    own, known = sampled.derived, exact.derived
+    if own is None or own.factor is None or known is None:
+        return own
+    no_mean, no_sd = (
+        np.isin(own.names, np.array(known.names)[~np.isfinite(moment)])
+        for moment in (known.value, known.sd)
+    )
+    if not (no_sd & np.isfinite(own.sd)).any():
+        return own
+    factor = np.where(no_sd[:, None], np.nan, own.factor)
+    value, notes = np.where(no_mean, np.nan, own.value), (*own.notes, NO_MOMENTS)
+    return replace(own, value=value, cov=factor[:0], factor=factor, notes=notes)
 
 
 def check_derived_optimum(

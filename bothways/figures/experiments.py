@@ -23,6 +23,7 @@ from bothways.figures.names import Names, labelled
 from bothways.figures.ranges import enclosing, gaussian, histogram, limits_of
 from bothways.figures.sides import refusal
 from bothways.results import Array, Study
+from bothways.results.levels import branches
 from bothways.results.rounding import percent
 
 MOST_PANELS = 4
@@ -137,7 +138,10 @@ def ladder(study: Study, name: str | int = 0, *, shown: int = 100, ax: Axes | No
         (~covers & ~absent, INK, "x", f"misses: {1 - coverage:.1%}"),
     )
     for own, shade, marker, words in groups:
-        ax.vlines(number[own], *np.clip(ends[own], *limits).T, color=shade, linewidth=1.3)
+        bars = [
+            (n, *np.clip(piece, *limits)) for n in number[own] for piece in branches(ends[n - 1])
+        ]
+        ax.vlines(*np.reshape(bars, (-1, 3)).T, color=shade, linewidth=1.3)
         ax.plot(number[own], centres[own], marker, color=shade, markersize=3.5, label=words)
     if absent.any():
         floor = np.full(absent.sum(), limits[0])

@@ -22,6 +22,7 @@ from bothways.figures.canvas import (
 from bothways.figures.ranges import (
     PROBABILITIES,
     Limits,
+    bar,
     enclosing,
     histogram,
     limits_from,
@@ -29,7 +30,7 @@ from bothways.figures.ranges import (
 )
 from bothways.figures.sides import Sides, level_of, sides_of
 from bothways.results import Array, Estimate, PointEstimate, Profile
-from bothways.results.levels import normal_quantile
+from bothways.results.levels import branches, normal_quantile
 from bothways.results.optimum import CURVE_POINTS, THREE_SD
 from bothways.results.rounding import percent
 
@@ -140,8 +141,8 @@ def profile(
         if best.sd > 0:
             parabola = ((x - best.value) / best.sd) ** 2
             ax.plot(x, parabola, color=GREY, linestyle="--", label="parabola from the curvature")
-        ends = np.clip(best.interval(level), *limits)
-        ax.axvspan(*ends, color=colour, alpha=0.12, lw=0, label=estimate.interval_label(level))
+        for ends in np.clip(branches(best.interval(level)), *limits):
+            ax.axvspan(*ends, color=colour, alpha=0.12, lw=0, label=estimate.interval_label(level))
     ax.axhline(cut, color=GREY, linestyle=":", label=f"{percent(level)} level, Δ = {cut:.3g}")
     highest = np.max(profile.deviance, initial=0, where=np.isfinite(profile.deviance))
     ax.set(xlim=limits, ylim=(0, np.clip(highest, 1.5 * cut, max(9, 2 * cut))))
@@ -222,8 +223,8 @@ def _draw_interval(
 ) -> None:
     colour, kind = colour_of(answer.kind), answer.owner_of(name).interval_kind
     words = f"{CENTRES[answer.kind]}, {percent(level)} {kind} interval"
-    ends = np.clip(answer[name].interval(level), *limits)
-    ax.plot(ends, [y, y], color=colour, linewidth=3.5, solid_capstyle="butt", label=words)
+    x = bar(answer[name].interval(level), limits)
+    ax.plot(x, np.full(len(x), y), color=colour, linewidth=3.5, solid_capstyle="butt", label=words)
     ax.plot(answer[name].value, y, "o", color=colour, markerfacecolor="white", markersize=6)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bothways.results import Array
+from bothways.results.levels import branches
 
 # The 0.1%, 16%, 84% and 99.9% points fix a range.
 PROBABILITIES = np.array([0.001, 0.16, 0.84, 0.999])
@@ -36,6 +37,13 @@ def enclosing(*groups: Any, margin: float = 0.0) -> Limits:
     pad = margin * (high - low) if high > low else abs(low) / 20 or 0.5
     pad = max(pad, (1e-13 * abs(low) - (high - low)) / 2)
     return low - pad, high + pad
+
+
+def bar(ends: Array, limits: Limits) -> Array:
+    """An interval as points of a line within `limits`, with a NaN between its branches."""
+    return np.pad(
+        np.clip(branches(ends), *limits), ((0, 0), (0, 1)), constant_values=np.nan
+    ).ravel()[:-1]
 
 
 def histogram(ax: Axes, values: Array, limits: Limits, **style: Any) -> float:

@@ -91,6 +91,7 @@ from bothways.inference.optimise.state import State, begin, norm
 from bothways.inference.profile.curves import held_deviance
 from bothways.inference.profile.intervals import profile_intervals
 from bothways.inference.profile.peaks import intervals_of, peak_at, peak_of
+from bothways.inference.profile.poles import past_poles
 from bothways.inference.ratio import LikelihoodRatio, elements_of, likelihood_ratio, ratio_of
 from bothways.inference.sampling.chains import Run, run_chains
 from bothways.inference.sampling.coordinates import Whitening
@@ -208,6 +209,7 @@ __all__ = [
     "model_logp",
     "model_or_current",
     "norm",
+    "past_poles",
     "peak_at",
     "peak_of",
     "pilots_for",

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -19,9 +20,11 @@ from bothways.inference.optimise.steps import points_within
 from bothways.inference.profile.curves import contour_points, held_deviance
 from bothways.inference.profile.intervals import Peak
 from bothways.inference.profile.peaks import intervals_of, peak_at
+from bothways.inference.profile.poles import past_poles, zeros_of
 from bothways.results import DEFAULT_LEVEL, Array, Block, Estimate, Kind, PointEstimate
 from bothways.results.estimate import Factored
 from bothways.results.levels import normal_quantile
+from bothways.results.optimum import at_pole
 from bothways.results.rounding import listed
 from bothways.validate.arrays import EPSILON
 
@@ -29,6 +32,8 @@ from bothways.validate.arrays import EPSILON
 NEARLY_AS_GOOD = 4.5
 # Beyond this a variance overflows.
 LARGEST = 1e150
+# Times its value: the error of a quotient whose denominator may have been found to be zero.
+VAST = 1e10
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -112,9 +117,20 @@ class Fit(PointEstimate):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _Derived(Factored, Fit):
-    """`profiled` marks the Deterministics that vary and have a gradient."""
+    """`profiled` marks the Deterministics that vary and have a gradient.
+
+    Those `on_pole` have a denominator of zero, and so an interval but no value.
+    """
 
     profiled: Mask
+    on_pole: Mask
+
+    def intervals_at(self, keep: list[int], level: float) -> Array:
+        ends, own = super().intervals_at(keep, level), (self.profiled | self.on_pole)[keep]
+        if not np.isfinite(ends[own]).all():
+            z, which = normal_quantile(level), np.array(keep)[own]
+            (ends[own],) = past_poles(self.peak, self.view, ends[None, own], z, which)
+        return ends
 
     @property
     def view(self) -> View:
@@ -213,15 +229,21 @@ def _derived(fit: Fit) -> Estimate:
     view = optimum.density.view(optimum.density.graphs.parts.deterministics)
     if "not_converged" in fit.raised:
         return Estimate.missing(fit.kind, view.names, "not_converged")
-    near, limit = view(state.point + np.outer([0, 1], optimum.ridges.push))
-    value = np.where(np.isnan(limit), near, limit)
-    factor = _factor(optimum, view)
-    sd = norm(factor, axis=1)
-    unfixed = optimum.ridges.unfixed(view, state, sd)
-    bounded = leaning(view, state, optimum.boundary)[0] & ~unfixed
-    constant = (sd <= 4 * EPSILON * np.abs(value)) & ~(unfixed | bounded)
-    value[unfixed], factor[unfixed | bounded], factor[constant] = np.nan, np.nan, 0.0
-    flags = {"not_identifiable": unfixed, "at_bound": bounded}
+    with np.errstate(all="ignore"):  # on a pole
+        near, limit = view(state.point + np.outer([0, 1], optimum.ridges.push))
+        value = np.where(np.isnan(limit), near, limit)
+        factor = _factor(optimum, view)
+        sd = norm(factor, axis=1)
+        unfixed = optimum.ridges.unfixed(view, state, sd)
+        bounded = leaning(view, state, optimum.boundary)[0] & ~unfixed & ~np.isnan(near)
+        empty, on_pole = zeros = np.zeros((2, len(value)), dtype=bool)
+        if len(vague := np.flatnonzero(~(sd < VAST * np.abs(value)) & (sd != 0) & ~bounded)):
+            zeros[:, vague] = zeros_of(fit.peak, view, vague)
+    unfixed = np.where(on_pole, empty, unfixed)
+    absent = unfixed | on_pole
+    constant = (sd <= 4 * EPSILON * np.abs(value)) & ~(absent | bounded)
+    value[absent], factor[absent | bounded], factor[constant] = np.nan, np.nan, 0.0
+    flags = {"not_identifiable": unfixed, "at_bound": bounded, "not_converged": on_pole & ~empty}
     return _Derived(
         kind=fit.kind,
         names=view.names,
@@ -233,6 +255,8 @@ def _derived(fit: Fit) -> Estimate:
         labels=view.labels,
         optimum=optimum,
         profiled=np.isfinite(value) & np.isfinite(sd) & ~constant,
+        on_pole=on_pole,
+        notes=at_pole(list(compress(view.names, on_pole))),
     )
 
 

@@ -6,7 +6,7 @@ from bothways.figures.chains import corner, traces
 from bothways.figures.checks import goodness_of_fit, prior_sensitivity
 from bothways.figures.curves import band, fit, residuals
 from bothways.figures.experiments import estimates, ladder, pulls, readings, runs
-from bothways.figures.irregular import failure_times
+from bothways.figures.irregular import failure_times, fieller
 from bothways.figures.marginals import both_ways, marginal, profile
 from bothways.figures.nuisance import inconsistency, profile_and_marginal
 from bothways.figures.problems import (
@@ -42,6 +42,7 @@ __all__ = [
     "events",
     "example_figures",
     "failure_times",
+    "fieller",
     "fit",
     "goodness_of_fit",
     "inconsistency",

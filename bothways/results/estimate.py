@@ -30,8 +30,8 @@ FLAG_MEANINGS = {
     "read the interval.",
     "not_identifiable": "Other values fit the data equally well, so some have no estimate.",
     "not_converged": "No finite best fit was found.",
-    "open_interval": "The likelihood never falls far enough on one side, so that end of the "
-    "interval is infinite.",
+    "open_interval": "The likelihood never falls far enough on one side, so the interval has no "
+    "end there.",
     "local_optimum": "This is the best finite fit, but elsewhere the density grows without "
     "limit, as when a width shrinks to zero.",
     "improper": "The posterior is improper: it has no finite integral, and so no mean and no "
@@ -112,7 +112,10 @@ class Estimate(Result):
 
     @cached_property
     def flags(self) -> frozenset[str]:
-        is_open = self.kind in ("mle", "map") and np.isinf(self.interval()).any()
+        if self.kind not in ("mle", "map"):
+            return self.raised
+        ends = self.interval()
+        is_open = np.isinf(ends).any() or (ends[:, 0] > ends[:, 1]).any()
         return self.raised | {"open_interval"} if is_open else self.raised
 
     def interval(self, level: float = DEFAULT_LEVEL) -> Array:

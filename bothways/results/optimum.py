@@ -19,6 +19,14 @@ THREE_SD = 0.9973
 CURVE_POINTS = 61
 # Where an interval is open, a curve is drawn out to this many errors.
 OPEN_REACH = 8.0
+# In its errors: a numerator or denominator this near zero is zero, but for rounding.
+ZERO = 1e-13
+
+
+def at_pole(names: Sequence[str]) -> tuple[str, ...]:
+    """The note on quotients that have an interval but no value, if there are any."""
+    note = f"The denominator of {listed(names)} is zero at the best fit: read the interval."
+    return (note,) if names else ()
 
 
 class Profiler(Protocol):
@@ -74,7 +82,7 @@ class PointEstimate(Estimate):
     def remarks(self) -> list[str]:
         low, high = self.interval().T
         which = listed([self.shown_names[i] for i in np.flatnonzero(low > high)])
-        wraps = f"The interval of {which} runs through infinity: it is all outside its two ends."
+        wraps = f"The interval of {which} runs through infinity, and comes back on the other side."
         return [*super().remarks(), *[wraps] * bool(which)]
 
     def profile(self, name: str | int, values: ArrayLike | None = None) -> Profile:
@@ -86,7 +94,7 @@ class PointEstimate(Estimate):
         if values is None and (values := self.steps(i)) is None:
             wide = self.intervals_at([i], THREE_SD)[0]
             fallback = self.value[i] + np.array([-1, 1]) * OPEN_REACH * self._scale(i)
-            low, high = np.where(np.isfinite(wide), wide, fallback)
+            low, high = np.where(np.isfinite(wide) & (not wide[0] > wide[1]), wide, fallback)
             values = np.linspace(low, high, CURVE_POINTS)
         grid = vector("values", values)
         return Profile(self.names[i], self.kind, grid, profiler.deviance(i, grid, self._scale(i)))
@@ -142,5 +150,5 @@ class PointEstimate(Estimate):
         return i, self.profiler
 
     def _scale(self, i: int) -> float:
-        offsets = np.abs(self.intervals_at([i], DEFAULT_LEVEL)[0] - self.value[i])
+        offsets = (self.intervals_at([i], DEFAULT_LEVEL)[0] - self.value[i]) * [-1, 1]
         return float(np.max(offsets[np.isfinite(offsets)], initial=0) or self.sd[i])

@@ -64,7 +64,7 @@ class Rounding:
     def span(self, low: float, high: float) -> str:
         if math.isnan(low) and math.isnan(high):
             return "n/a"
-        return self._scaled(f"[{self._digits(low)}, {self._digits(high)}]")
+        return self._scaled(_interval(self._digits(low), self._digits(high), low > high))
 
     def _digits(self, value: float) -> str:
         if not math.isfinite(value):
@@ -89,15 +89,24 @@ def with_error(value: float, error: float, digits: int = ERROR_DIGITS) -> str:
 
 
 def span(low: float, high: float, error: float = math.nan) -> str:
-    """`[0.731, 2.173]`, rounded to `error`, or failing that to its own half-width."""
+    """`[0.731, 2.173]`, rounded to `error`, or failing that to its own half-width.
+
+    With low > high it runs through infinity: `all but (-21.64, 2.79)`.
+    """
     if math.isnan(low) and math.isnan(high):
         return "n/a"
+    if low > high:
+        error = min(error if error > 0 else math.inf, (low - high) / 2)
     if not math.isfinite(error):
         error = 0 if is_whole(low, high) else (high - low) / 2
     size = max((abs(end) for end in (low, high) if math.isfinite(end)), default=math.nan)
     if rounding := Rounding.of(size, error):
         return rounding.span(low, high)
-    return f"[{to_error(low, error)}, {to_error(high, error)}]"
+    return _interval(to_error(low, error), to_error(high, error), low > high)
+
+
+def _interval(low: str, high: str, through_infinity: bool) -> str:
+    return f"all but ({high}, {low})" if through_infinity else f"[{low}, {high}]"
 
 
 def is_whole(*numbers: float) -> bool:

@@ -40,7 +40,8 @@ class Entry:
         """By the sd, or by the interval where long tails make that the narrower by far."""
         if math.isnan(self.sd) and is_whole(self.value, self.low, self.high):
             return None
-        centre, width = self.value if math.isfinite(self.value) else self.low, self.high - self.low
+        centre = self.value if math.isfinite(self.value) else self.low
+        width = abs(self.high - self.low)
         long_tailed = self.sd > LONG_TAILS * width > 0
         return Rounding.of(centre, width / 2 if long_tailed or math.isnan(self.sd) else self.sd)
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bothways.results.display import Block, Heading, Result, Table
 from bothways.results.estimate import TITLES, Kind, json_numbers
 from bothways.results.failures import judged
-from bothways.results.levels import Array
+from bothways.results.levels import Array, holds
 from bothways.results.rounding import percent, plain, with_error
 from bothways.results.solution import Theory
 from bothways.results.verdict import Check, Row, combine
@@ -69,7 +69,7 @@ class Study(Result):
 
     @property
     def covered(self) -> NDArray[np.bool_]:
-        return (self.intervals[..., 0] <= self.truths) & (self.truths <= self.intervals[..., 1])
+        return holds(self.intervals, self.truths)
 
     @property
     def pulls(self) -> Array:

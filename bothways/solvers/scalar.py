@@ -62,6 +62,31 @@ def peak(slope: Function, start: float, step: float, bounds: Bounds = EVERYWHERE
     return crossing(lambda x: -side * slope(x), 0, start, step, bounds[side > 0])
 
 
+def first_whole(holds: Callable[[Any], Any], low: Any, high: Any) -> Any:
+    """The least whole number from `low` at which `holds`, as it does from there on; else `high`.
+
+    The two ends are arrays of one shape, and each element is a search of its own.
+    """
+    low, high = np.array([low, high], dtype=np.int64)
+    while np.any(low < high):
+        middle = (low >> 1) + (high >> 1) + (low & high & 1)  # their sum could overflow
+        is_past = holds(middle) | (low == high)
+        low, high = np.where(is_past, low, middle + 1), np.where(is_past, middle, high)
+    return high
+
+
+def inverse(cdf: Callable[[Any], Any], q: Any) -> Any:
+    """Quantiles to the last digit, however long the tails: floats sort as their bits do."""
+
+    def as_float(bits: Any) -> Any:
+        return np.copysign(np.asarray(np.abs(bits)).view(float), bits)
+
+    q = np.asarray(q, dtype=float)
+    end = np.full(q.shape, np.inf).view(np.int64)
+    found = as_float(first_whole(lambda bits: cdf(as_float(bits)) >= q, -end, end))
+    return np.select([(q >= 0) & (q < 1), q == 1], [found, np.inf], np.nan)
+
+
 def local_maxima(slope: Callable[[Array], Array], grid: Array) -> Array:
     """Every local maximum over the sorted `grid`, ends included, found from the slope."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,10 +64,12 @@ def optimum_with(
     slopes: ArrayLike,
     held: Held,
     ends: Callable[[float], Array],
+    **fields: Any,
 ) -> PointEstimate:
     """`optimum`, which now gives the quantities `values` by name.
 
-    `slopes` (q, k) are their derivatives there. `held` and `ends` give their profiles.
+    `slopes` (q, k) are their derivatives there. `held` and `ends` give their profiles. `fields`
+    are any others of theirs, such as `notes`.
     """
     factor, slopes = factor_of(optimum), np.atleast_2d(np.asarray(slopes, dtype=float))
     # A parameter on a bound spoils only the errors of what depends on it.
@@ -76,7 +79,7 @@ def optimum_with(
         optimum.kind, list(values), value, optimum.log_density, held, ends, factor=passed
     )
     known = factor if np.isfinite(factor).all() else optimum.factor
-    return replace(optimum, derive=lambda: derived, factor=known)
+    return replace(optimum, derive=lambda: replace(derived, **fields), factor=known)
 
 
 def _exact(law: Marginal) -> tuple[Marginal, float]:

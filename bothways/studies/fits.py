@@ -24,6 +24,7 @@ from bothways.inference import (
     locate_from,
     minimise,
     norm,
+    past_poles,
     peak_at,
     peak_of,
     profile_intervals,
@@ -40,6 +41,27 @@ INTERVAL_PRECISION = 1e-3
 
 
 def fit_all(job: Job, density: Density, truths: Array) -> Outcomes:
+    outcomes = _fit_each(job, density, truths)
+    if job.followed and job.intervals == "profile":
+        _go_past_poles(job, outcomes, density, truths)
+    return outcomes
+
+
+def _go_past_poles(job: Job, outcomes: Outcomes, density: Density, truths: Array) -> None:
+    view, k = job.view(density), len(density.parameters.names)
+    fitted = np.isfinite(outcomes.estimates).all(axis=1)
+    rows = np.flatnonzero(fitted & ~np.isfinite(outcomes.intervals[:, k:]).all(axis=(1, 2)))
+    if not len(rows) or view.fractions is None:
+        return
+    starts, held = job.starts(density, np.where(fitted[:, None], outcomes.estimates[:, :k], truths))
+    state, boundary = settle_all(job, density, starts, held, rows)
+    if len(state):
+        peak, z = peak_of(density, state, boundary, ~held), normal_quantile(job.level)
+        ends, which = outcomes.intervals[state.rows, k:], np.arange(k, len(view.names))
+        outcomes.intervals[state.rows, k:] = past_poles(peak, view, ends, z, which)
+
+
+def _fit_each(job: Job, density: Density, truths: Array) -> Outcomes:
     """In a box if the pilot allows. What is left goes by the general steps, and at last alone."""
     outcomes = Outcomes.empty(density.count, len(job.view(density).names))
     left = np.arange(density.count)

@@ -76,6 +76,7 @@ CASES = {
     "lifetime": ((Y,), lambda tau: stats.expon.logpdf(Y, 0, tau), lambda tau: -np.log(tau)),
     "uniform_max": ((Y,), lambda top: stats.uniform.logpdf(Y, 0, top), lambda top: -np.log(top)),
     "guarantee": ((Y - 3, 1.7), lambda theta: stats.expon.logpdf(Y - 3, theta, 1.7), flat),
+    "ratio": ((9.3, 0.7, 4.1, 1.3), lambda *means: norm([9.3, 4.1], means, [0.7, 1.3]), flat),
     "gaussian": ((Y,), lambda mu, sd: norm(Y, mu, sd), lambda mu, sd: -np.log(sd)),
     "combine": ((Y, COV), lambda mu: gaussians(Y - mu, cov=COV), flat),
     "line": ((X, Y), lambda a, b, sd: norm(Y, a + b * X, sd), lambda a, b, sd: -np.log(sd)),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import integrate, stats
 
 import bothways as bw
 
@@ -46,6 +46,66 @@ def test_one_failure_is_its_own_mean_and_minimum():
     assert exact.chance_impossible(0.9) == 0
 
 
+@pytest.mark.parametrize(
+    ("data", "expected", "flags", "shown"),
+    [
+        ((10, 1, 4, 1), [1.58267, 4.99706], set(), "[1.58, 5.00]"),
+        ((10, 1, 1.5, 1), [2.7918, -21.6424], set(), "all but (-21.6, 2.8)"),
+        ((20, 2, -0.15, 0.1), [432.849, -55.836], set(), "all but (-56, 433)"),
+        ((0.3, 1, 0.5, 1), [-np.inf, np.inf], {"open_interval"}, "[-∞, ∞]"),
+        ((10, 1, 0, 1), [5.00317, -5.00317], {"open_interval", "not_converged"}, "all but"),
+        ((0, 1, 0, 1), [-np.inf, np.inf], {"open_interval", "not_identifiable"}, "[-∞, ∞]"),
+    ],
+)
+def test_fiellers_three_forms_on_both_sides(data, expected, flags, shown):
+    exact = bw.analytic.ratio(*data)
+    for mle in exact.mle, bw.mle(bw.models.ratio(*data)):
+        assert_allclose(mle["ratio"].interval(0.95), expected, rtol=2e-5)
+        assert mle.derived.flags == flags
+        assert np.isnan(mle["ratio"].value) == (data[2] == 0)
+    assert shown in str(exact.details())
+
+
+@pytest.mark.parametrize(
+    "data", [(10, 1, 1.5, 1), (-3, 2, -0.2, 0.7), (2, 3, 0, 5), (0, 3, 0, 5), (4e9, 1, -2e-3, 1e-4)]
+)
+def test_the_posterior_of_a_ratio_against_quadrature(data):
+    x, x_sigma, y, y_sigma = data
+    posterior, shares = bw.analytic.ratio(*data).posterior, [0.01, 0.3, 0.6, 0.999]
+    for share, r in zip(shares, posterior.quantile("ratio", shares), strict=True):
+
+        def below(u, r=r):
+            mu_y = y + y_sigma * u
+            return stats.norm.pdf(u) * stats.norm.cdf(np.sign(mu_y) * (r * mu_y - x) / x_sigma)
+
+        breaks = np.clip([-y / y_sigma, (x / r - y) / y_sigma], -9, 9)
+        breaks = np.r_[breaks, breaks[1] + 8 * x_sigma / y_sigma / r * np.array([-1, 1])]
+        found = integrate.quad(below, -9, 9, points=np.clip(breaks, -9, 9))[0]
+        assert found == pytest.approx(share, abs=1e-7)
+        step = 1e-6 * abs(r) * np.array([-1, 1])
+        slope = np.diff(posterior.cdf("ratio", r + step)) / np.diff(step)
+        assert_allclose(posterior.pdf("ratio", r), slope, rtol=1e-5)
+    assert posterior.quantile("ratio", [0, 1]).tolist() == [-np.inf, np.inf]
+
+
+def test_no_mean_of_a_ratio_is_shown_even_if_the_draws_seem_to_have_one():
+    result = bw.compare(bw.models.ratio(10, 1, 9, 1), bw.analytic.ratio(10, 1, 9, 1), seed=1)
+    assert result.verdict == "agree"
+    for posterior in result.bayesian, result.pymc.posterior:
+        assert np.isnan([posterior["ratio"].value, posterior["ratio"].sd]).all()
+
+
+def test_a_study_gives_each_experiment_its_own_set_of_any_form():
+    truth = {"mu_x": 1.2, "mu_y": 0.9}
+    study = bw.repeat(bw.models.ratio(1, 1, 1, 1), truth, n=40, seed=1, follow="ratio")
+    runs = [bw.analytic.ratio(x, 1, y, 1) for x, y, _ in study.estimates]
+    expected = np.array([run.fieller() for run in runs])
+    assert np.isinf(expected).any()
+    assert (np.diff(expected) < 0).any()
+    assert_allclose(np.arctan(study.intervals[:, 2]), np.arctan(expected), atol=2e-3)
+    assert study.covered[:, 2].tolist() == [run.deviance(1.2 / 0.9) < 1 for run in runs]
+
+
 @pytest.mark.parametrize("side", [bw.models, bw.analytic])
 @pytest.mark.parametrize(
     ("problem", "arguments", "cause"),
@@ -54,6 +114,9 @@ def test_one_failure_is_its_own_mean_and_minimum():
         ("guarantee", ([1, np.nan],), "x must be finite"),
         ("guarantee", ([1, 2], 0), "scale must be positive"),
         ("guarantee", ([1, 2], [1, 2]), "scale must be one number"),
+        ("ratio", (10, 0, 4, 1), "x_sigma must be positive"),
+        ("ratio", (10, 1, np.inf, 1), "y must be finite"),
+        ("ratio", ([10, 11], 1, 4, 1), "x must be one number"),
     ],
 )
 def test_bad_input_is_refused(side, problem, arguments, cause):

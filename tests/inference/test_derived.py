@@ -28,10 +28,46 @@ def test_the_profile_interval_of_a_ratio_is_fiellers():
     )
 
 
-def test_an_interval_that_reaches_a_pole_is_open():
-    low, high = bw.mle(ratio((10.0, 0.5)))["ratio"].interval()
-    assert (10 - 0.5 * low) ** 2 / (1 + low**2) == pytest.approx(1, abs=1e-3)
-    assert high == np.inf
+def test_an_interval_goes_on_beyond_a_pole():
+    fit = bw.mle(ratio((10.0, 0.5)))
+    low, high = ends = fit["ratio"].interval()
+    assert low > 0 > high
+    assert_allclose((10 - 0.5 * ends) ** 2 / (1 + ends**2), 1, rtol=1e-4)
+    assert fit.derived.flags == {"open_interval"}
+    assert_allclose(fit.profile("ratio", [-30, -1]).deviance, [625 / 901, 110.25 / 2])
+    assert bw.likelihood_ratio(ratio((10.0, 0.5)), {"ratio": -30}).statistic == pytest.approx(
+        625 / 901
+    )
+
+
+def test_poles_are_found_through_arithmetic_and_indexing():
+    with ratio((10.0, 0.5)) as model:
+        a, b = model["means"][0], model["means"][1]
+        pm.Deterministic("shifted", 3 - 2 * (a / b))
+        pm.Deterministic("shared", (a - 1) / b + 1 / b)
+        pm.Deterministic("picked", pm.math.stack([b, (model["means"] / b)[0]])[[1, 0]])
+        pm.Deterministic("inverse", b**-1)
+        pm.Deterministic("square", 1 / b**2)
+    fit, z = bw.mle(model), stats.norm.ppf(0.95)
+    fieller = bw.analytic.ratio(10, 1, 0.5, 1).fieller(0.9)
+    assert_allclose(fit["shifted"].interval(0.9), 3 - 2 * fieller[::-1])
+    assert_allclose(fit["shared"].interval(0.9), fieller)
+    assert_allclose(fit["picked"].interval(0.9), [fieller, [0.5 - z, 0.5 + z]], rtol=1e-6)
+    assert_allclose(fit["inverse"].interval(0.9), [1 / (0.5 + z), 1 / (0.5 - z)])
+    low, high = fit["square"].interval(0.9)
+    assert low == pytest.approx((0.5 + z) ** -2)
+    assert not high < low, "a denominator that only touches zero leads to no other branch"
+
+
+def test_where_a_level_line_crosses_zero_is_fiellers_set_at_students_threshold():
+    x, y = np.arange(5.0), np.array([3.1, 2.2, 3.4, 2.9, 3.3])
+    with bw.models.line(x, y) as model:
+        pm.Deterministic("root", -model["intercept"] / model["slope"])
+    low, high = ends = bw.mle(model).frequentist["root"].interval(0.9)
+    line = stats.linregress(x, y)
+    errors = line.stderr * np.sqrt(2 + (ends - 2) ** 2)
+    assert low > high
+    assert_allclose(abs(line.intercept + line.slope * ends) / errors, stats.t.ppf(0.95, 3), 1e-6)
 
 
 def test_a_deterministic_is_tested_like_a_parameter():

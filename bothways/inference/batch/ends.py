@@ -48,6 +48,12 @@ def interval_ends(
         if not optima.grid:
             ends[:, i] = _by_steps(box, best, view, which[i], z, tolerance)
         left = best.converged & np.isnan(ends[:, i]).any(axis=1)
+        if left.any() and (pair := view.fractions) is not None:
+            # No walk gets past a pole, so such an interval is left whole for `past_poles`.
+            low, high = _by_steps(box, best, pair, len(view.names) + which[i], z, tolerance).T
+            on_pole = left & (low < 0) & (high > 0)
+            ends[on_pole, i] = -np.inf, np.inf
+            left &= ~on_pole
         if len(kept := np.flatnonzero(left[seeds.rows])):
             tied, last = Tied.of(box, view, which[[i]], best), np.array([box.density.size])
             found = walk.ends(tied, tied.extended(seeds[kept]), is_sampled[kept], last, which[[i]])

@@ -12,6 +12,7 @@ from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import ancestors
 
 from bothways.inference.compile.evaluator import Evaluator
+from bothways.inference.compile.fractions import as_fractions
 from bothways.inference.compile.precision import double_precision, substituted
 from bothways.inference.compile.structure import COMPILING, Variable, in_order
 from bothways.results import Array
@@ -70,6 +71,13 @@ class Mapped:
         """The gradient of Σ cotangents·outputs."""
         with COMPILING, double_precision():
             return Evaluator(_weighted_gradient(self.outputs, self.cotangents, self.inputs))
+
+    @cached_property
+    def fractions(self) -> "Mapped | None":
+        """The outputs' numerators and then their denominators, if any of them is a quotient."""
+        with COMPILING, double_precision():
+            both = as_fractions(self.inputs, self.outputs)
+            return Mapped(self.inputs, both) if both else None
 
     def _push(self, output: Variable) -> Variable:
         if not output.dtype.startswith("float"):

@@ -12,6 +12,7 @@ from bothways.inference.linear.theory import ExactTheory
 from bothways.inference.model.density import Mask
 from bothways.inference.optimise.locate import Optimum
 from bothways.inference.profile.peaks import intervals_of, peak_at
+from bothways.inference.profile.poles import past_poles
 from bothways.results import Array, Estimate, LeastSquares
 from bothways.results.estimate import Factored
 from bothways.results.rounding import counted, listed
@@ -60,10 +61,9 @@ class Student(Factored, LeastSquares):
             found = model.noise.intervals(view, optimum.state.point, model.count, self.dof, level)
             ends[own] = found[0, rows[own]]
         if (curved := ~(self.linear | self.of_noise)[rows] & (sd > 0)).any():
-            z = theory.root_deviance(level)
-            ends[curved] = intervals_of(
-                optimum, peak_at(optimum), view, self.value, z, rows[curved]
-            )
+            z, peak = theory.root_deviance(level), peak_at(optimum)
+            found = intervals_of(optimum, peak, view, self.value, z, rows[curved])
+            (ends[curved],) = past_poles(peak, view, found[None], z, rows[curved])
         return ends
 
 

@@ -215,6 +215,16 @@ class View:
         pairs = zip(self.variables, self.shapes, strict=True)
         return [name for variable, shape in pairs for name in flat_names(variable.name, shape)]
 
+    @property
+    def fractions(self) -> "View | None":
+        """Every element's numerator and then every denominator, if any of them is a quotient."""
+        are_parameters = set(self.variables) <= set(self.density.graphs.free)
+        if are_parameters or (mapped := self.mapped.fractions) is None:
+            return None
+        pair = View(self.density, self.variables)
+        pair.mapped, pair.shapes, pair.names = mapped, 2 * self.shapes, 2 * self.names
+        return pair
+
     def __call__(self, points: Array, rows: Rows | None = None) -> Array:
         if self.mapped.is_identity:
             return points.copy()

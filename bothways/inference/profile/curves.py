@@ -4,14 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bothways.inference.batch.steps import weighted
 from bothways.inference.model.density import Rows, View
-from bothways.inference.optimise.state import State
-from bothways.inference.profile.intervals import PENALTY_WIDTH, Held, Peak
+from bothways.inference.optimise.state import State, norm
+from bothways.inference.profile.intervals import PENALTY_WIDTH, Held, Peak, normals
 from bothways.results import Array
 
 ROUNDS = 40
 # In errors: a value is on a bound if it is impossible this far to one side.
 ASIDE = 0.05
+# In errors: a refit that misses its value by more than this has not reached it.
+MISSED = 1e-3
+# As a share of the way that it must be moved, for a quantity that has no error at the optimum.
+LEAST_SCALE = 1e-9
 
 
 def held_deviance(
@@ -27,24 +32,62 @@ def held_deviance(
     `scale` is roughly their errors. The rise is infinite outside the parameter space.
     `problems` says which of the peak's optima each row is for; by default, the first.
     """
-    weights = np.zeros((len(elements), len(view.names)))
-    weights[np.arange(len(elements)), elements] = 1
-    held = _held(peak, view, weights, values.copy(), np.full(values.shape, PENALTY_WIDTH * scale))
     problems = np.zeros(len(values), dtype=np.intp) if problems is None else problems
+    weights = 1.0 * np.equal.outer(elements, np.arange(len(view.names)))
+    weights = np.broadcast_to(weights, (len(values), *weights.shape))
+    scale = np.broadcast_to(scale, values.shape)
+    if len(elements) > 1 or (pair := view.fractions) is None:
+        return _refitted(peak, view, problems, weights, values, scale)
+    each = np.repeat(elements, len(values))
+    deviance, state = deviance_of_quotient(peak, pair, problems, each, values[:, 0])
+    with np.errstate(all="ignore"):
+        miss = view(state.point, peak.state.rows[problems])[:, elements] - values
+    # Where a numerator and its denominator both vanish, any value seems to be met.
+    unmet = ~(np.abs(miss) < MISSED * (scale + np.abs(values)))[:, 0] | np.isinf(deviance)
+    if unmet.any():
+        again = problems[unmet], weights[unmet], values[unmet], scale[unmet]
+        deviance[unmet], state[unmet] = _refitted(peak, view, *again)
+    return deviance, state
+
+
+def deviance_of_quotient(
+    peak: Peak, pair: View, problems: Rows, elements: Rows, values: Array
+) -> tuple[Array, State]:
+    """The same with numerator − value·denominator held at zero, which has no pole.
+
+    `pair` is a view's `fractions`. Each of the three arrays has an entry for each refit.
+    """
+    weights, each = np.zeros((len(values), len(pair.names))), np.arange(len(values))
+    weights[each, elements], weights[each, len(pair.names) // 2 + elements] = 1, -values
+    state = peak.state[problems]
+    with np.errstate(all="ignore"):
+        error = norm(normals(peak, pair, problems, weights), axis=1)
+        scale = np.fmax(
+            error, LEAST_SCALE * np.abs(weighted(pair, state.point, weights, state.rows))
+        )
+    return _refitted(peak, pair, problems, weights[:, None], 0 * scale[:, None], scale[:, None])
+
+
+def _refitted(
+    peak: Peak, view: View, problems: Rows, weights: Array, values: Array, scale: Array
+) -> tuple[Array, State]:
     state, which = peak.state[problems], np.arange(len(values))
-    held.rows = state.rows
+    held = Held(peak, view, state.rows, weights, values.copy(), PENALTY_WIDTH * scale)
     with np.errstate(all="ignore"):
         last = np.full(len(values), np.inf)
         for _ in range(8):
             state = held.fit(state)
-            miss = values - held.quantities(state.point, which)
+            reached = held.quantities(state.point, which)
+            miss, pull = values - reached, (held.targets - reached) / held.widths
             held.targets += miss
             last, before = np.abs(miss / scale).max(axis=1), last
             # A miss that no longer shrinks is that of a value beyond a bound.
             if ((last < 1e-7) | (last > before / 2)).all():
                 break
-        deviance = 2 * (peak.objective(state.point, held.rows)[0] - peak.cost[problems])
-    return np.where(last < 1e-3, np.maximum(deviance, 0), np.inf), state
+        # The penalty's pull is the profile's slope, which covers the rest of the way.
+        rest = np.where(last < 1e-7, np.vecdot(pull, miss / held.widths), 0)
+        deviance = 2 * (peak.objective(state.point, held.rows)[0] - peak.cost[problems] + rest)
+    return np.where(last < MISSED, np.maximum(deviance, 0), np.inf), state
 
 
 def contour_points(

@@ -57,12 +57,16 @@ class Peak:
 def profile_intervals(
     peak: Peak, view: View, values: Array, z: float, which: Rows, precision: float = 1e-8
 ) -> Array:
-    """Ends (problems, quantities, 2) for the elements `which` of `view`, to `precision` sd."""
+    """Ends (problems, quantities, 2) for the elements `which` of `view`, to `precision` sd.
+
+    A quotient whose denominator may be zero gets the whole line, which `past_poles` narrows.
+    """
     count, width = values.shape
     problem, element, side = (
         grid.ravel() for grid in np.meshgrid(np.arange(count), which, [-1, 1], indexing="ij")
     )
     ends = np.full(len(problem), np.nan)
+    on_pole = np.zeros(len(problem), dtype=bool)
     chunk = max(int(BATCH / (peak.density.size**2 + width)), 1)
     with np.errstate(all="ignore"):
         for start in range(0, len(ends), chunk):
@@ -80,6 +84,9 @@ def profile_intervals(
             # An end on the wrong side has crossed a pole, as 1/a does at a = 0.
             start_value = side[part] * values[problem[part], element[part]]
             hard = ~(ends[part] >= start_value)
+            some, place = np.unique(element[part[hard]], return_inverse=True)
+            on_pole[part[hard]] = spans_pole(peak, view, z, some)[problem[part[hard]], place]
+            hard &= ~on_pole[part]
             if hard.any():
                 rest = part[hard]
                 origin = start_value[hard]
@@ -93,7 +100,17 @@ def profile_intervals(
                     ends[rest] = _past_forks(
                         peak, view, weights[hard], origin, ends[rest], z, precision
                     )
+    ends[on_pole.reshape(-1, 2).any(axis=1).repeat(2)] = np.inf
     return np.asarray((ends * side + 0.0).reshape(count, len(which), 2))
+
+
+def spans_pole(peak: Peak, view: View, z: float, which: Rows) -> Mask:
+    """(problems, len(which)): the element is a quotient, whose denominator may have either sign."""
+    if not len(which) or (pair := view.fractions) is None:
+        return np.zeros((len(peak.state), len(which)), dtype=bool)
+    values = pair(peak.state.point, peak.state.rows)
+    ends = profile_intervals(peak, pair, values, z, len(view.names) + which)
+    return np.asarray((ends[..., 0] < 0) & (ends[..., 1] > 0))
 
 
 def _by_refits(
@@ -239,11 +256,16 @@ def _where_stopped(held: "Held", state: State) -> Array:
     return ends
 
 
-def first_reach(peak: Peak, view: View, problem: Rows, weights: Array, origin: Array) -> Array:
-    """A distance of about one error, also where the optimum is on or near a bound."""
+def normals(peak: Peak, view: View, problem: Rows, weights: Array) -> Array:
+    """The gradient of weights·view along each optimum's basis. Its length is the error."""
     state = peak.state[problem]
     gradient = view.gradient(state.point, weights, state.rows)
-    normal = np.einsum("bi,bic->bc", gradient, state.basis)
+    return np.asarray(np.einsum("bi,bic->bc", gradient, state.basis))
+
+
+def first_reach(peak: Peak, view: View, problem: Rows, weights: Array, origin: Array) -> Array:
+    """A distance of about one error, also where the optimum is on or near a bound."""
+    state, normal = peak.state[problem], normals(peak, view, problem, weights)
     step = np.nan_to_num(along(state.basis, normal / norm(normal, axis=1)[:, None]))
     logarithmic = peak.density.logarithmic
     stretch = np.maximum(np.abs(step[:, logarithmic]).max(axis=1, initial=0), 1)

@@ -13,7 +13,7 @@ from pytensor.graph import ancestors, graph_replace
 from pytensor.scalar import UnaryScalarOp
 from pytensor.tensor.elemwise import Elemwise
 
-from bothways.formula.curve import STUDENT_DOF, Curve
+from bothways.formula.curve import Curve
 from bothways.formula.events import sample_names
 from bothways.formula.guess import first_guess
 from bothways.formula.initial import initial_values
@@ -21,6 +21,7 @@ from bothways.formula.limits import guarded
 from bothways.formula.numeric import SINC_SERIES
 from bothways.formula.panels import GAUSS_ORDER, corners, gauss_rule, panels
 from bothways.formula.posing import pose
+from bothways.formula.scatter import STUDENT_DOF
 from bothways.formula.tree import FUNCTIONS, Tree, degree, evaluate
 from bothways.models._voigt import voigt as voigt  # the report's script takes it from here
 from bothways.results import Array

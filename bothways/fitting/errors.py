@@ -15,8 +15,8 @@ from bothways.errors import InputError
 from bothways.fitting.columns import Columns, OwnError
 from bothways.fitting.expressions import cells_of, columns_in, described, require
 from bothways.fitting.options import CORRELATED, Options, flag
-from bothways.formula.curve import STUDENT_DOF
 from bothways.formula.numeric import linearise, value_of
+from bothways.formula.scatter import STUDENT_DOF
 from bothways.formula.tree import HUNDRED_PERCENT
 from bothways.results import Array
 from bothways.results.rounding import percent, plain
@@ -38,7 +38,6 @@ class Errors:
     offset: float
     scale: float
     poisson: bool
-    robust: bool
     relative: bool
     description: str
 
@@ -125,7 +124,6 @@ def read_errors(options: Options, table: DataTable, columns: Columns) -> Errors:
         offset=offset,
         scale=scale,
         poisson=options.poisson,
-        robust=options.robust,
         relative=relative,
         description=description,
     )

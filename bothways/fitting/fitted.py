@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from bothways.results.rounding import plain
 
 if TYPE_CHECKING:
     from bothways.fitting.result import FitResult
+    from bothways.solvers.fitted_density import FittedDensity
 
 GRID = 1500
 # Other columns are settings, each with a curve, if they take so few values, and each this often.
@@ -133,16 +134,14 @@ def _scaled(found: Prediction, grid: Array, scale: float) -> Prediction:
 
 
 def _histogram(result: "FitResult", group: int, per_unit: bool) -> FittedData:
-    from bothways.solvers.events import components, histogram_of
-
-    sample, fit = result.problem.curve.samples[group], result.least_squares
+    fitted = cast("FittedDensity", result.solved.predict)
+    sample = fitted.curve.samples[group]
     edges, positive = None, sample.x[sample.x > 0]
     if result.options.log_x and not sample.events.bins and len(np.unique(positive[:GRID])) > 1:
         low = sample.events.low if sample.events.low > 0 else positive.min()
-        high = sample.events.high if np.isfinite(sample.events.high) else positive.max()
         count = int(np.clip(np.sqrt(len(positive)), *LOG_BINS))
-        edges, per_unit = np.geomspace(low, high, count + 1), True
-    own = histogram_of(sample, fit, edges)
+        edges, per_unit = np.geomspace(low, sample.span()[1], count + 1), True
+    own = fitted.histogram(group, edges)
     widths, sd = np.diff(own.edges), np.sqrt(np.abs(own.expected))
     width, middles = 1.0 if per_unit else widths[0], own.edges[:-1] + widths / 2
     # Places among the events follow a narrow peak.
@@ -157,7 +156,7 @@ def _histogram(result: "FitResult", group: int, per_unit: bool) -> FittedData:
         return _scaled(found, grid, scale)
 
     if (prediction := density(result)) is not None:
-        parts = {name: scale * part for name, part in components(sample, fit, grid).items()}
+        parts = {name: scale * part for name, part in fitted.components(group, grid).items()}
     factor = 1 / widths if per_unit else 1.0
     return FittedData(
         x=middles,
@@ -166,16 +165,9 @@ def _histogram(result: "FitResult", group: int, per_unit: bool) -> FittedData:
         prediction=prediction,
         sigma=factor * np.nan_to_num(sd),
         along_x=True,
-        pulls=_deviance_residuals(own.counts, own.expected),
+        pulls=own.pulls,
         edges=own.edges,
         rival=density(result.rival),
         components=parts if len(parts) > 1 else {},
         **axes_of(result.columns, result.options, None if per_unit else width),
     )
-
-
-def _deviance_residuals(counts: Array, expected: Array) -> Array:
-    """Near (n − μ)/√μ for many, which would make one event in a thin tail look impossible."""
-    from scipy.special import kl_div
-
-    return np.asarray(np.sign(counts - expected) * np.sqrt(np.abs(2 * kl_div(counts, expected))))

@@ -94,7 +94,7 @@ def find_outliers(curve: Curve, fit: LeastSquares, fitted: Array) -> Outliers:
         order = np.argsort(-np.abs(far))[: MOST_NAMED + 1]
         order = order[np.abs(far[order]) > _limit(n, fit.dof if curve.noise else None)]
         return Outliers(pulls, order[:MOST_NAMED], far[order[:MOST_NAMED]], len(order) > MOST_NAMED)
-    own, slopes = misfit.constants(fit.value)
+    own, slopes = curve.constants(fit.value)
     return Outliers(
         pulls, *_one_by_one(misfit, np.append(misses, own), np.vstack([jacobian, slopes]), fit.dof)
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,12 +16,11 @@ from bothways.fitting.expressions import columns_in, require
 from bothways.fitting.options import Options
 from bothways.formula.curve import Curve
 from bothways.formula.guess import first_guess
-from bothways.formula.numeric import linearise
 from bothways.formula.parse import parse
 from bothways.formula.posing import first_undefined_row, pose
 from bothways.formula.priors import FLAT
 from bothways.formula.search import Start
-from bothways.formula.tree import Call, Tree, degree, names_in
+from bothways.formula.tree import Call, Tree, degree, names_in, sum_of
 from bothways.results import Array, LeastSquares, Prediction, Solution, flat_names
 from bothways.results.rounding import listed, plain
 from bothways.validate.arrays import whole
@@ -60,7 +59,7 @@ class Problem:
     @property
     def textbook(self) -> Textbook | None:
         curve, given = self.curve, self.arguments
-        plain_noise = not (curve.poisson or curve.robust or curve.measured or curve.groups)
+        plain_noise = curve.is_gaussian and not (curve.measured or curve.groups)
         is_flat = all(prior == FLAT for prior in curve.priors.values())
         if not (curve.names and plain_noise and is_flat and not given["fixed"]):
             return None
@@ -109,7 +108,7 @@ def problem_of(
         "sigma": errors.sigma,
         "noise_cov": errors.cov,
         "poisson": errors.poisson,
-        "robust": errors.robust,
+        "robust": options.robust,
         "x_sigma": errors_by_input(columns, errors, columns.inputs),
         "priors": options.prior,
         "fixed": options.fix,
@@ -172,9 +171,6 @@ def errors_by_input(columns: Columns, errors: Errors, inputs: dict[str, str]) ->
 def solve(problem: Problem, *, search: bool, start: Start | None = None) -> Solved:
     """A `start` saves the search for one."""
     curve, exact = problem.curve, None
-    if not (curve.names or curve.events):
-        fit = _as_it_stands(curve)
-        return Solved(exact=None, least_squares=fit, predict=partial(_propagate_to, curve, fit))
     if (textbook := problem.textbook) is not None:
         exact = getattr(bw.analytic, textbook.function)(**textbook.arguments)
         return Solved(
@@ -182,50 +178,25 @@ def solve(problem: Problem, *, search: bool, start: Start | None = None) -> Solv
             least_squares=exact.least_squares,
             predict=partial(_placed, exact.predict, textbook.place),
         )
-    if not curve.why_no_closed_form:
+    if curve.names and not curve.why_no_closed_form:
         from bothways.analytic.curve import solution_of
 
         exact = solution_of(curve)
         if not curve.has_priors:
             assert exact.least_squares is not None
             return Solved(exact=exact, least_squares=exact.least_squares, predict=exact.predict)
-    from bothways.solvers.events import density_at, maximum_likelihood
-    from bothways.solvers.nonlinear import least_squares
+    from bothways.solvers.curve_fit import best_fit
 
     start = start or (first_guess(curve, search=search) if curve.names else Start({}))
-    fit = (maximum_likelihood if curve.events else least_squares)(curve, start.values)
+    fit, predict = best_fit(curve, start.values)
     return Solved(
         exact=exact,
         least_squares=fit,
-        predict=partial(density_at if curve.events else _propagate_to, curve, fit),
+        predict=predict,
         start=start.values,
         kept_to_start=start.kept,
         notes=start.notes,
     )
-
-
-def _as_it_stands(curve: Curve) -> LeastSquares:
-    from bothways.solvers.linear.closed_forms import with_estimated_noise, with_known_noise
-    from bothways.solvers.misfit import Misfit
-
-    none, n = (np.zeros(0), np.zeros((0, 0))), len(curve.y)
-    misfit = Misfit.of(curve).rescaled(none[0])
-    if curve.noise is not None:
-        return with_estimated_noise([], *none, misfit.scale, n)
-    chi2 = None if curve.robust or curve.poisson else float(np.sum(misfit(none[0])[0] ** 2))
-    return with_known_noise([], *none, chi2, n)
-
-
-def _propagate_to(fitted: Curve, fit: LeastSquares, new: Data) -> Prediction:
-    curve = fitted.at(new)
-    values = curve.columns | dict(zip(fit.names, fit.value, strict=True))
-    value, jacobian = linearise(curve.tree, values, fit.names, curve.y.shape)
-    factor = fit.cov if fit.factor is None else fit.factor
-    with np.errstate(all="ignore"):
-        sd, naive = (
-            np.linalg.norm(part, axis=1) for part in (jacobian @ factor, jacobian * fit.sd)
-        )
-    return Prediction(curve.places, value, sd, naive)
 
 
 def _placed(
@@ -337,11 +308,7 @@ def _weighted_sum(names: list[str], factors: Sequence[Tree | None]) -> Tree:
         name if factor is None else Call("*", (name, factor))
         for name, factor in zip(names, factors, strict=False)
     ]
-
-    def total(some: list[Tree]) -> Tree:
-        return reduce(lambda left, right: Call("+", (left, right)), some)
-
     if isinstance(terms[0], str) and len(terms) == 1:  # so that it is not taken for a formula
         return Call("*", (terms[0], 1.0))
     # In groups, so that thousands of columns do not make a tree thousands deep.
-    return total([total(terms[first : first + 70]) for first in range(0, len(terms), 70)])
+    return sum_of(sum_of(terms[first : first + 70]) for first in range(0, len(terms), 70))

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from bothways.fitting.inverse import Crossing, X
-from bothways.formula.curve import STUDENT_DOF, Curve
+from bothways.formula.curve import Curve
 from bothways.formula.numeric import linearise, value_of
 from bothways.formula.tree import Tree
 from bothways.results import Array, Distribution, Estimate, LeastSquares, Sampled
@@ -36,8 +36,7 @@ class Quantities:
     def _frequentist(self, fit: LeastSquares) -> Estimate:
         from bothways.solvers.propagation import Function, propagated
 
-        # Student errors have a wider sd than their scale, but this much curvature.
-        widening = np.sqrt((STUDENT_DOF + 3) / (STUDENT_DOF + 1)) if self.curve.robust else 1.0
+        widening = self.curve.scatter.worth_for_curve**-0.5
         functions: dict[str, Function] = {
             name: partial(_derived, tree, fit.names) for name, tree in self.curve.derived.items()
         }
@@ -61,11 +60,7 @@ class Quantities:
         }
         noise: dict[int, Array] = {}
         for own in self.crossings:
-            fresh = (
-                rng.standard_t(STUDENT_DOF, count)
-                if self.curve.robust
-                else rng.standard_normal(count)
-            )
+            fresh = self.curve.scatter.draw(rng, count)
             error = own.error or values[str(self.curve.noise)]
             found[own.name] = own.solve(
                 values, own.height + error * noise.setdefault(own.reading, fresh)

@@ -107,7 +107,7 @@ def table_of(result: "FitResult") -> SideBySide:
 def _inputs(result: "FitResult") -> list[Fact]:
     """Every note on the data, since each may be all that shows a mistake in them."""
     said = [Fact("Data", " ".join([*result.columns.notes, *result.problem.notes]))]
-    is_stated = result.errors.known or result.errors.robust or not result.least_squares.goodness()
+    is_stated = result.errors.known or result.options.robust or not result.least_squares.goodness()
     if is_stated and not result.problem.curve.events:
         said.append(Fact("Errors", f"{result.errors.description}."))
     said += [Fact("Search", note) for note in result.solved.notes]
@@ -125,7 +125,7 @@ def remarks(result: "FitResult") -> list[Fact]:
     said += [own for own in _inputs(result) if own.label != "Data"]
     if result.posterior is not None:
         said.append(Fact("Prior", f"{result.problem.curve.describe_priors(briefly=True)}."))
-    said += result.outliers.facts(result.columns, result.errors.robust)
+    said += result.outliers.facts(result.columns, result.options.robust)
     said += facts.remarks(fit.names, [fit])
     if comparison is not None and result.verdict not in (None, "agree"):
         said.append(verdict_fact(comparison))

@@ -144,11 +144,10 @@ def held_against(
         Contender(problem.curve, solved.least_squares, solved.start) for problem, solved in fits
     ]
     curve = both[0].curve
-    is_chi2 = not (curve.noise or curve.poisson or curve.robust or curve.events)
     found = Versus(
         formulas=formulas,
         fits=(both[0].fit, both[1].fit),
-        statistic="Δχ²" if is_chi2 else "Δ(−2 ln L)",
+        statistic="Δχ²" if curve.is_gaussian and not curve.noise else "Δ(−2 ln L)",
         gain=np.nan,
         relation="unknown",
         held={},

@@ -12,13 +12,11 @@ from bothways.errors import InputError
 from bothways.formula.events import Events, Sample
 from bothways.formula.numeric import linearise
 from bothways.formula.priors import FLAT, Prior
+from bothways.formula.scatter import Scatter, Student
 from bothways.formula.tree import GROUP, Tree, degree, in_group, linear_among, names_in, substitute
 from bothways.results import Array
 from bothways.results.rounding import listed, plain
 from bothways.validate import arrays
-
-# Of Student's errors: the usual choice. It costs 5% in the errors if the noise is Gaussian.
-STUDENT_DOF = 4
 
 
 class Measured(NamedTuple):
@@ -87,9 +85,18 @@ class Curve:
         return any(prior.proper and not prior.over_peak for prior in self.priors.values())
 
     @property
+    def is_gaussian(self) -> bool:
+        """Whether −2 ln L is a χ²."""
+        return not (self.poisson or self.robust or self.events)
+
+    @property
     def is_ordinary(self) -> bool:
-        """Whether the rows' residuals in y are all there is to fit, for one set of parameters."""
-        return not (self.robust or self.x_sigma or self.measured or self.groups or self.events)
+        """Whether that χ² is of the rows' residuals in y alone."""
+        return self.is_gaussian and not (self.x_sigma or self.measured)
+
+    @property
+    def scatter(self) -> Scatter:
+        return Student() if self.robust else Scatter()
 
     @cached_property
     def unsigned(self) -> NDArray[np.bool_]:
@@ -137,7 +144,7 @@ class Curve:
             return "it is not linear in its parameters"
         if self.poisson:
             return "its noise is Poisson"
-        if self.robust or self.x_sigma or self.measured:
+        if not self.is_ordinary:
             return "it has Student errors, errors on x or a measured constant"
         if {prior.family for prior in self.priors.values()} not in ({"Flat"}, {"Normal"}):
             return "its priors are neither all flat nor all Normal"
@@ -209,6 +216,15 @@ class Curve:
         """The curve at each row, and its Jacobian."""
         values = self.columns | dict(zip(self.names, point, strict=True))
         return linearise(self.tree, values, self.names, self.y.shape)
+
+    def constants(self, point: Array) -> tuple[Array, Array]:
+        """How far each measured constant is from its reading, in errors, and the Jacobian."""
+        if not self.measured:
+            return np.zeros(0), np.zeros((0, len(point)))
+        places = [self.names.index(name) for name in self.measured]
+        value, error = np.transpose(list(self.measured.values()))
+        slopes = np.equal.outer(places, np.arange(len(point))) / error[:, None]
+        return (point[places] - value) / error, slopes
 
     def describe_priors(self, *, briefly: bool = False) -> str:
         """`briefly` leaves out where the peak was cut."""

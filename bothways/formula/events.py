@@ -3,14 +3,23 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bothways.errors import InputError
 from bothways.formula.parse import constant
-from bothways.formula.tree import Call, Tree, moving_steps, names_in, substitute, terms, walk
+from bothways.formula.tree import (
+    Call,
+    Tree,
+    moving_steps,
+    names_in,
+    substitute,
+    sum_of,
+    terms,
+    walk,
+)
 from bothways.results import Array
 from bothways.results.rounding import listed, plain
 from bothways.validate import arrays
@@ -100,6 +109,14 @@ class Sample:
     def counts(self) -> Array:
         return np.histogram(self.x, self.events.edges)[0].astype(float)
 
+    def span(self, margin: float = 0.0) -> tuple[float, float]:
+        """The range, with an infinite end put this far beyond the last event."""
+        low, high = self.events.low, self.events.high
+        return (
+            low if math.isfinite(low) else self.x.min() - margin,
+            high if math.isfinite(high) else self.x.max() + margin,
+        )
+
     def may_be_negative(self, positive: Collection[str]) -> bool:
         """False if the tree's form rules that out, given that the names in `positive` are so."""
         known = {*positive, *[self.column] * (self.events.low >= 0)}
@@ -147,8 +164,7 @@ def as_density(
     if len(each) > 1 and all(factors):
         yields = [str(factor) for factor in factors]
         _require_yields(tree, yields, column, extended)
-        parts = map(part, each, yields)
-        return reduce(lambda left, right: Call("+", (left, right)), parts), yields
+        return sum_of(map(part, each, yields)), yields
     whole = factor_of(tree, [])
     if extended and whole is None:
         whole = next(f"N{'_' * i}" for i in range(99) if f"N{'_' * i}" not in names_in(tree))

@@ -10,10 +10,11 @@ import numpy as np
 
 from bothways.formula import roles
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
-from bothways.formula.curve import STUDENT_DOF, Curve
+from bothways.formula.curve import Curve
 from bothways.formula.histogram import density_start
 from bothways.formula.numeric import value_of
 from bothways.formula.peers import starts_among
+from bothways.formula.scatter import student_weights
 from bothways.formula.search import Start, find_start
 from bothways.formula.tree import substitute
 from bothways.results import Array
@@ -23,7 +24,7 @@ type Values = dict[str, float]
 GROUPS_TRIED = 4  # as the source of the shared parameters
 SUBSETS, ROWS_IN_SUBSET, REWEIGHTINGS = 12, 300, 8
 SPIKES = 0.15  # the share of the rows that a second search leaves out
-MAD = 0.6745  # a Gaussian's median distance from its centre, in sd
+LEAST_SCALE = 1e-150  # of the noise, so that a perfect fit has a cost
 
 
 class Finder(Protocol):
@@ -52,25 +53,13 @@ def _misses(curve: Curve, values: Values) -> Array:
 
 def _cost(curve: Curve, values: Values) -> float:
     """Roughly −2 ln L of the rows."""
-    misses = _misses(curve, values)
-    if curve.robust:
-        scale = _scale(curve, misses)
-        cost = np.sum(np.log(scale**2 + misses**2 / STUDENT_DOF)) * (STUDENT_DOF + 1)
-        cost -= 2 * STUDENT_DOF * len(misses) * np.log(scale)
-    else:
-        cost = misses @ misses if curve.noise is None else len(misses) * np.log(misses @ misses)
-    return float(np.nan_to_num(cost, nan=np.inf))
+    scale = _scale(curve, misses := _misses(curve, values))
+    residuals = curve.scatter.residuals(misses / scale, np.zeros((len(misses), 0)))[0]
+    return float(np.nan_to_num(residuals @ residuals + 2 * len(misses) * np.log(scale), nan=np.inf))
 
 
 def _scale(curve: Curve, misses: Array) -> float:
-    """Of Student's errors, where the likelihood is highest."""
-    if curve.noise is None:
-        return 1.0
-    squares = np.square(misses) + np.finfo(float).tiny
-    variance = float(np.median(squares)) / MAD**2
-    for _ in range(30):
-        variance = np.mean(squares / (STUDENT_DOF + squares / variance)) * (STUDENT_DOF + 1)
-    return float(np.sqrt(variance))
+    return 1.0 if curve.noise is None else curve.scatter.scale(misses, LEAST_SCALE)
 
 
 def _refit(curve: Curve, values: Values) -> Values:
@@ -94,8 +83,8 @@ def _with_constants(find: Finder, curve: Curve, *, search: bool = True) -> Start
         tried.append(stated | find(begun, search=search).values)
 
     def cost(values: Values) -> float:
-        pulls = [(values[name] - own.value) / own.error for name, own in curve.measured.items()]
-        return _cost(curve, values) + float(np.sum(np.square(pulls)))
+        pulls = curve.constants(np.array([values[name] for name in curve.names]))[0]
+        return _cost(curve, values) + float(pulls @ pulls)
 
     best = min(tried, key=cost)
     return replace(held, values={name: best[name] for name in curve.names})
@@ -153,7 +142,7 @@ def _despite_outliers(find: Finder, seed: int, curve: Curve, *, search: bool = T
     def reweighted(values: Values) -> Values:
         for _ in range(REWEIGHTINGS):
             misses = _misses(rough, values)
-            widths = np.sqrt(STUDENT_DOF + np.square(misses / _scale(curve, misses)))
+            widths = student_weights(misses / _scale(curve, misses)) ** -0.5
             if not np.isfinite(widths).all():
                 break
             values = _refit(replace(rough, sigma=rough.rough_sd * widths), values)

@@ -13,7 +13,7 @@ from bothways.formula.likelihood import Density, Likelihood
 from bothways.formula.panels import first_panels
 from bothways.formula.priors import POSITIVE
 from bothways.formula.search import Start, find_start
-from bothways.formula.tree import GROUP, Call, Tree, in_group, names_in, substitute, walk
+from bothways.formula.tree import GROUP, Call, Tree, in_group, names_in, substitute, sum_of, walk
 from bothways.results import Array
 
 FEWEST_BINS, MOST_BINS, FINER = 3, 200, 3
@@ -76,10 +76,8 @@ def _start_of(
 
 def _binnings(sample: Sample, some: Array) -> Iterator[Array]:
     """Even bins, finer ones for a weak peak, and bins of even counts for a long tail."""
-    events, count = sample.events, int(np.clip(np.sqrt(2 * len(some)), FEWEST_BINS, MOST_BINS))
-    margin = np.ptp(sample.x) / count or 1.0
-    low = events.low if np.isfinite(events.low) else sample.x.min() - margin
-    high = events.high if np.isfinite(events.high) else sample.x.max() + margin
+    count = int(np.clip(np.sqrt(2 * len(some)), FEWEST_BINS, MOST_BINS))
+    low, high = sample.span(np.ptp(sample.x) / count or 1.0)
     yield np.linspace(low, high, count + 1)
     if FINER * count <= MOST_BINS:
         yield np.linspace(low, high, FINER * count + 1)
@@ -89,7 +87,7 @@ def _binnings(sample: Sample, some: Array) -> Iterator[Array]:
 def _histogram(curve: Curve, sample: Sample, held: dict[str, float], edges: Array) -> Curve:
     """The counts as a curve, in which a height of each shape takes the place of its yield."""
     heights = [Call("*", (area, shape)) for area, shape in sample.shapes.items()]
-    tree = substitute(Call("*", (WIDTH, _sum(heights))), held)
+    tree = substitute(Call("*", (WIDTH, sum_of(heights))), held)
     names = [name for name in names_in(tree) if name not in (WIDTH, sample.column)]
     widths = np.diff(edges)
     first, last = SLIVER * widths[[0, -1]]
@@ -154,10 +152,8 @@ def _fine_bins(density: Density, point: Array) -> Array:
 
     Half are spread evenly and half as the density is, so that a narrow peak of its has some.
     """
-    x, areas, margin = density.sample.x, density.areas(point), MARGIN * np.ptp(density.sample.x)
-    low, high = density.sample.events.low, density.sample.events.high
-    low = low if np.isfinite(low) else x.min() - margin
-    high = high if np.isfinite(high) else x.max() + margin
+    x, areas = density.sample.x, density.areas(point)
+    low, high = density.sample.span(MARGIN * np.ptp(x))
     grid = np.unique(np.clip(density.edges, low, high))
     below = np.cumsum(np.r_[0, density.in_bins(areas, grid)[0]])
     shares = below / below[-1] + (grid - low) / (high - low)
@@ -168,18 +164,12 @@ def _fine_bins(density: Density, point: Array) -> Array:
     return np.array([centres, np.histogram(x, edges)[0], widths])
 
 
-def _sum(parts: list[Call]) -> Call:
-    return parts[0] if len(parts) == 1 else Call("+", (_sum(parts[:-1]), parts[-1]))
-
-
 def _with_yields(curve: Curve, density: Density, found: dict[str, float]) -> dict[str, float]:
     """`found` has each shape's height under the name of its area."""
     sample = density.sample
     with np.errstate(over="ignore", invalid="ignore"):
-        areas = density.suited_to(np.array([found.get(name, 1.0) for name in density.names]))[
-            1
-        ].values
-    numbers = {shape: found[area] * areas[area] for area, shape in sample.shapes.items()}
+        _, areas = density.suited_to(np.array([found.get(name, 1.0) for name in density.names]))
+    numbers = {shape: found[area] * areas.values[area] for area, shape in sample.shapes.items()}
     yields = {}
     for name, shape in sample.terms:
         if isinstance(name, str):

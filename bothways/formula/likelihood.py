@@ -141,10 +141,9 @@ class Likelihood:
             cost += float(total - counts @ np.log(mean))
             gradient += pull - counts @ scores
             rows.append(np.sqrt(counts)[:, None] * scores)
-        for name, (value, error) in self.curve.measured.items():
-            slope = np.equal(self.curve.names, name) / error
-            miss = (point[self.curve.names.index(name)] - value) / error
-            cost, gradient, rows = cost + miss**2 / 2, gradient + miss * slope, [*rows, slope[None]]
+        misses, slopes = self.curve.constants(point)
+        cost, gradient = cost + float(misses @ misses) / 2, gradient + misses @ slopes
+        rows.append(slopes)
         return float(np.nan_to_num(cost, nan=np.inf, posinf=np.inf)), gradient, np.vstack(rows)
 
     def __call__(self, point: Array, barrier: float = 0.0) -> tuple[Array, Array]:

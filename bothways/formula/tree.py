@@ -1,8 +1,8 @@
 """A formula as a tree, and what can be read off its shape."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 FUNCTIONS = (
@@ -120,6 +120,10 @@ def terms(tree: Tree) -> list[Tree]:
     if isinstance(tree, Call) and tree.op in ("+", "-"):
         return [term for arg in tree.args for term in terms(arg)]
     return [tree]
+
+
+def sum_of(parts: Iterable[Tree]) -> Tree:
+    return reduce(lambda left, right: Call("+", (left, right)), parts)
 
 
 def as_python(tree: Tree, spelling: Mapping[str, str], module: str, binding: int = 0) -> str:

@@ -8,13 +8,11 @@ import numpy as np
 
 from bothways.formula.curve import Curve
 from bothways.formula.descent import Mask, column_norms, descend
-from bothways.formula.events import Sample
-from bothways.formula.likelihood import Density, Likelihood
-from bothways.formula.pooling import pooled
-from bothways.formula.tree import GROUP, names_in, terms
+from bothways.formula.likelihood import Likelihood
 from bothways.formula.unsigned import Squared
-from bothways.results import Array, LeastSquares, Prediction
+from bothways.results import Array, LeastSquares
 from bothways.results.rounding import listed
+from bothways.solvers.fitted_density import FittedDensity
 from bothways.solvers.nonlinear import (
     BARRIERS,
     STATIONARY,
@@ -28,17 +26,6 @@ LEAST_GAIN, STEPS, NEWTON_STEPS = 1e-15, 300, 6
 DIFFERENCE = 1e-3  # in sd: the step for the gradient's differences
 SAME_PLACE = 1e-3  # in sd: how far all the events may move the fit of the condensed ones
 AT_WALL = 1e-2  # of the first barrier's push, what is left of it a thousand times weaker
-FEWEST_BINS, MOST_BINS = 5, 100  # of the histogram of an unbinned fit
-
-
-@dataclass(frozen=True, eq=False)
-class Histogram:
-    """A sample's counts, with what the fit expects in each bin and the slopes of that."""
-
-    edges: Array
-    counts: Array
-    expected: Array
-    slopes: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,56 +74,6 @@ def _maximum(curve: Curve, point: Array) -> LeastSquares | Array:
     if peak.reach < (1.0 if has_kinks(curve) else STATIONARY):
         return _summary(curve, peak)
     return _at_a_wall(likelihood, peak.point)
-
-
-def density_at(curve: Curve, fit: LeastSquares, data: Mapping[str, Array]) -> Prediction:
-    """Events per unit of x, or else the probability density, with its linearised error."""
-    x = next(own for name, own in data.items() if name != GROUP)
-    value, slopes = np.full(len(x), np.nan), np.full((len(x), len(fit.names)), np.nan)
-    for number, sample in enumerate(curve.samples if np.isfinite(fit.value).all() else []):
-        rows, density = data.get(GROUP, 0 * x) == number, _density(sample, fit)
-        with np.errstate(divide="ignore", invalid="ignore"):  # it may have a pole at an end
-            value[rows], slopes[rows] = density.rate(density.areas(fit.value), x[rows])
-    factor = fit.cov if fit.factor is None else fit.factor
-    sd, naive = (np.linalg.norm(own, axis=1) for own in (slopes @ factor, slopes * fit.sd))
-    return Prediction(x, value, sd, naive)
-
-
-def components(sample: Sample, fit: LeastSquares, x: Array) -> dict[str, Array]:
-    """Each term's events per unit of x, by its yield."""
-    density = _density(sample, fit)
-    areas, named = (
-        density.areas(fit.value),
-        (", ".join(names_in(own)) or f"term {i}" for i, own in enumerate(terms(sample.total), 1)),
-    )
-    with np.errstate(divide="ignore", invalid="ignore"):
-        parts = [density.rate(areas, x, own)[0] for own in terms(sample.rate)]
-    return dict(zip(named, parts, strict=True))
-
-
-def histogram_of(sample: Sample, fit: LeastSquares, edges: Array | None = None) -> Histogram:
-    events, n = sample.events, len(sample.x)
-    edges = _even_bins(sample) if edges is None else edges
-    counts = np.histogram(sample.x, edges)[0].astype(float)
-    if not np.isfinite(fit.value).all():
-        return Histogram(edges, counts, counts * np.nan, np.zeros((len(counts), 0)))
-    density, scale = _density(sample, fit), 1 if events.extended else n
-    expected, slopes = density.in_bins(density.areas(fit.value), edges)
-    return Histogram(edges, counts, scale * expected, scale * slopes)
-
-
-def _even_bins(sample: Sample) -> Array:
-    events, n = sample.events, len(sample.x)
-    low = events.low if np.isfinite(events.low) else sample.x.min()
-    high = events.high if np.isfinite(events.high) else sample.x.max()
-    # Freedman and Diaconis's rule follows a narrow peak, and the square root a broad one.
-    spread = float(np.diff(np.quantile(sample.x[:: n // 10_000 + 1], [0.25, 0.75]))[0])
-    wanted = max(np.sqrt(n), (high - low) * n ** (1 / 3) / (2 * spread) if spread else 0)
-    return np.linspace(low, high, (events.bins or int(np.clip(wanted, FEWEST_BINS, MOST_BINS))) + 1)
-
-
-def _density(sample: Sample, fit: LeastSquares) -> Density:
-    return Density.near(sample, fit.names, fit.value)
 
 
 def _polished(likelihood: Likelihood, point: Array) -> _Peak:
@@ -205,7 +142,7 @@ def _summary(curve: Curve, peak: _Peak) -> LeastSquares:
         factor=peak.factor,
         interval_kind="profile",
     )
-    fit = _with_goodness(curve, fit, peak.factor)
+    fit = FittedDensity(curve, fit).with_goodness()
     own = {name: partial(_element, place) for place, name in enumerate(curve.names)}
     if own and not unfixed.any():
         # A parameter on its bound has no error, but its profile needs a scale to step by.
@@ -226,22 +163,3 @@ def _summary(curve: Curve, peak: _Peak) -> LeastSquares:
 
 def _element(place: int, point: Array) -> tuple[float, Array]:
     return float(point[place]), np.eye(len(point))[place]
-
-
-def _with_goodness(curve: Curve, fit: LeastSquares, factor: Array) -> LeastSquares:
-    from scipy.special import chdtrc
-
-    each = [histogram_of(sample, fit) for sample in curve.samples]
-    counts, expected = np.concatenate([(own.counts, own.expected) for own in each], axis=1)
-    slopes = np.vstack([own.slopes for own in each]) @ factor
-    if not curve.samples[0].events.extended:  # each group's total was given, and tests nothing
-        group = np.repeat(np.arange(len(each)), [len(own.counts) for own in each])
-        totals = np.equal.outer(group, np.arange(len(each))) / np.sqrt(len(curve.y))
-        slopes = np.hstack([slopes, totals * expected[:, None]])
-    found = pooled(counts, expected, slopes, np.arange(len(counts)))
-    if not found.dof:
-        return replace(fit, notes=("There are too few events to test the fit with χ².",))
-    note = f"χ² is Pearson's, of the histogram's {len(counts):,} bins"
-    note += f", pooled into {found.groups:,} that expect enough" * (found.groups < len(counts))
-    chance = float(chdtrc(found.dof, found.chi2))
-    return replace(fit, chi2=found.chi2, dof=found.dof, p_value=chance, notes=(f"{note}.",))

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from bothways.formula.curve import STUDENT_DOF, Curve
+from bothways.formula.curve import Curve
+from bothways.formula.descent import ResidualFunction
 from bothways.formula.likelihood import Likelihood
 from bothways.formula.numeric import linearise
 from bothways.formula.tree import degree
@@ -17,7 +18,6 @@ SERIES = 1e-3  # the relative residual below which the deviance's logarithm canc
 # In the search for a curve's nearest point: its steps, and the last one's length in errors of x.
 MOST_STEPS, SETTLED = 80, 1e-9
 LEAST_SCALE = 1e-10  # of the largest y: noise below this is a perfect fit's rounding
-SCALE_ROUNDS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +45,10 @@ class Misfit:
             residual, slope = _deviance_residuals(mean, np.maximum(curve.y, fewest))
             jacobian = jacobian * slope[:, None]
         else:
-            residual, jacobian = self.rows(point)
-        if curve.robust:
-            residual, slope = _student_residuals(residual)
-            jacobian = jacobian * slope[:, None]
+            residual, jacobian = curve.scatter.residuals(*self.rows(point))
         if not curve.measured:
             return residual, jacobian
-        own, slopes = self.constants(point)
+        own, slopes = curve.constants(point)
         return np.concatenate([residual, own]), np.vstack([jacobian, slopes])
 
     def rows(
@@ -67,26 +64,20 @@ class Misfit:
             return (mean - curve.y) * weight, jacobian * weight[:, None]
         return self.noise.whiten((mean - curve.y)[:, None])[:, 0], self.noise.whiten(jacobian)
 
-    def constants(self, point: Array) -> tuple[Array, Array]:
-        """The same for the measured constants."""
-        if not self.curve.measured:
-            return np.zeros(0), np.zeros((0, len(point)))
-        places = [self.curve.names.index(name) for name in self.curve.measured]
-        value, error = np.reshape(list(self.curve.measured.values()), (-1, 2)).T
-        slopes = np.equal.outer(places, np.arange(len(point))) / error[:, None]
-        return (point[places] - value) / error, slopes
-
     def rescaled(self, point: Array) -> "Misfit":
         """With the unknown noise that is most likely at `point`."""
         if self.curve.noise is None:
             return self
-        squares = np.square(self.rows(point)[0])
-        least = (LEAST_SCALE * Misfit.of(self.curve).scale / self.scale) ** 2
-        variance = max(np.mean(squares), least)
-        for _ in range(SCALE_ROUNDS if self.curve.robust else 0):
-            weights = (STUDENT_DOF + 1) / (STUDENT_DOF + squares / variance)
-            variance = max(np.mean(weights * squares), least)
-        return replace(self, scale=self.scale * float(np.sqrt(variance)))
+        least = LEAST_SCALE * Misfit.of(self.curve).scale / self.scale
+        factor = self.curve.scatter.scale(self.rows(point)[0], least)
+        return replace(self, scale=self.scale * factor)
+
+
+def residuals_near(curve: Curve, point: Array, noise: float | None = None) -> ResidualFunction:
+    """Of rows or of events. An unknown `noise` is by default the most likely at `point`."""
+    if curve.events:
+        return Likelihood.near(curve, point)
+    return Misfit(curve, noise) if noise else Misfit.of(curve).rescaled(point)
 
 
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # the point may be anywhere
@@ -108,13 +99,6 @@ def _deviance_residuals(mean: Array, counts: Array) -> tuple[Array, Array]:
     residual = np.where(counts > 0, u * np.sqrt(counts) * shrink, np.sqrt(2 * mean))
     slope = np.where(counts > 0, np.sqrt(counts) / (mean * shrink), 1 / residual)
     return residual, np.where(mean == 0, 0.0, slope)
-
-
-def _student_residuals(miss: Array) -> tuple[Array, Array]:
-    """Signed roots of (ν + 1)·ln(1 + r²/ν), and their slopes in r."""
-    u = miss**2 / STUDENT_DOF
-    shrink = np.sqrt(np.where(u > 0, np.log1p(u) / u, 1.0) * (STUDENT_DOF + 1) / STUDENT_DOF)
-    return miss * shrink, (STUDENT_DOF + 1) / (STUDENT_DOF + miss**2) / shrink
 
 
 def _distances(curve: Curve, point: Array) -> tuple[Array, Array]:

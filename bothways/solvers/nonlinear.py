@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
-from bothways.formula.curve import STUDENT_DOF, Curve
+from bothways.formula.curve import Curve
 from bothways.formula.descent import (
     Descent,
     Mask,
@@ -25,6 +25,7 @@ from bothways.formula.descent import (
     pressing,
 )
 from bothways.formula.pooling import pooled_chi2
+from bothways.formula.scatter import STUDENT_DOF, student_weights
 from bothways.formula.tree import KINKED, Call, moving_steps, walk
 from bothways.formula.unsigned import Squared
 from bothways.results import Array, Kind, LeastSquares
@@ -53,7 +54,7 @@ PEARSON = "χ² is Pearson's"
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
 def least_squares(curve: Curve, start: Mapping[str, float]) -> LeastSquares:
     point = first = np.array([start[name] for name in curve.names])
-    if curve.is_ordinary and not curve.poisson and curve.noise_cov is None:
+    if curve.is_ordinary and not curve.groups and curve.noise_cov is None:
         end = _polish(residuals := Misfit.of(curve), point, curve.bounds)
         if end.settled and (end.point[curve.unsigned] > 0).all():
             return _summary(residuals, end.point, settled=True)
@@ -153,7 +154,7 @@ def _polish(residuals: ResidualFunction, point: Array, bounds: Array) -> Descent
 def _summary(residuals: Misfit, point: Array, settled: bool = False) -> LeastSquares:
     curve = residuals.curve
     mean, jacobian = curve.linearise(point)
-    rows, constants = residuals.rows(point, (mean, jacobian)), residuals.constants(point)
+    rows, constants = residuals.rows(point, (mean, jacobian)), curve.constants(point)
     misfit, weighted = np.concatenate([rows[0], constants[0]]), np.vstack([rows[1], constants[1]])
     sizes = np.abs(curve.y) + np.abs(jacobian) @ np.abs(point)
     rounding = residuals.noise.whiten(sizes[:, None])
@@ -212,7 +213,7 @@ def _summary(residuals: Misfit, point: Array, settled: bool = False) -> LeastSqu
         if curve.measured:
             each = effective_dof(curve, dof, factor, factor)
             more["ends"] = partial(_student_ends, fit[1], np.sqrt(np.diag(cov)), each)
-        more["noise_dof"] = dof * STUDENT_DOF / (STUDENT_DOF + 3) if curve.robust else None
+        more["noise_dof"] = dof * curve.scatter.worth_for_noise
         return with_estimated_noise(*fit, noise * residuals.scale, dof, interval_kind=kind, **more)
     pools, tested = None if pooled is None else pooled.pools, pooled is None or pooled.dof > 0
     return with_known_noise(
@@ -249,7 +250,7 @@ def _reweighed(
     rows, constants = rows @ factor, constants @ factor
     information = rows.T @ rows
     if curve.robust:
-        weight = (STUDENT_DOF + 1) / (STUDENT_DOF + misses**2)
+        weight = student_weights(misses)
         bend = weight * (STUDENT_DOF - misses**2) / (STUDENT_DOF + misses**2)
         information = (rows.T * bend) @ rows
         if curve.noise is not None:  # what the noise's own freedom takes away

@@ -9,11 +9,10 @@ from scipy import special
 
 from bothways.formula.curve import Curve
 from bothways.formula.descent import ResidualFunction, descend
-from bothways.formula.likelihood import Likelihood
 from bothways.formula.unsigned import Squared
-from bothways.results import Array, Estimate, LeastSquares
+from bothways.results import Array, Estimate, LeastSquares, Prediction
 from bothways.results.levels import normal_quantile
-from bothways.solvers.misfit import Misfit
+from bothways.solvers.misfit import residuals_near
 from bothways.solvers.nonlinear import effective_dof
 
 # Maps the parameters, and after them the standardised noise of each new reading, to a value and
@@ -24,6 +23,14 @@ type Function = Callable[[Array], tuple[float, Array]]
 SPRING = 0.1
 GROWTH, FARTHEST = 1.5, 1e7  # of the pull, in sd: past this an interval is open
 LEAST_GAIN, STEPS, TOLERANCE = 1e-14, 200, 1e-8
+
+
+@np.errstate(all="ignore")  # the curve may overflow far from the data
+def predicted(fit: LeastSquares, x: Array, value: Array, slopes: Array) -> Prediction:
+    """A curve's `value` at `x`, with the error that its `slopes` in the parameters give."""
+    factor = fit.cov if fit.factor is None else fit.factor
+    sd, naive = (np.linalg.norm(own, axis=1) for own in (slopes @ factor, slopes * fit.sd))
+    return Prediction(x, value, sd, naive)
 
 
 def propagated(
@@ -79,7 +86,7 @@ class _Surface:
             return cls(lambda z: (z, unit), bounds, lambda z: (best + factor @ z, factor), zero, 0)
         k, size, squared = len(fit.names), len(best), Squared.of(curve)
         curve, first = squared.curve, squared.inward(fit.value)
-        own = Likelihood.near(curve, first) if curve.events else Misfit(curve, fit.noise_sd or 1.0)
+        own = residuals_near(curve, first, fit.noise_sd or 1.0)
 
         def place(z: Array) -> tuple[Array, Array]:
             slopes = np.append(squared.slopes(z[:k]), np.ones(size - k))

@@ -14,18 +14,17 @@ from scipy import special
 
 from bothways.errors import InputError
 from bothways.formula.centring import as_written, at_the_middle, centred_surface
-from bothways.formula.curve import STUDENT_DOF, Curve, Measured
+from bothways.formula.curve import Curve, Measured
 from bothways.formula.descent import column_norms, descend
 from bothways.formula.guess import first_guess
 from bothways.formula.histogram import as_counts
-from bothways.formula.likelihood import Likelihood
 from bothways.formula.marquardt import downhill
 from bothways.formula.search import scattered
 from bothways.formula.tree import linear_among, names_in, terms
 from bothways.formula.unsigned import Squared
 from bothways.progress import progress
 from bothways.results import Array, LeastSquares, Tail
-from bothways.solvers.misfit import Misfit, deviance
+from bothways.solvers.misfit import Misfit, deviance, residuals_near
 from bothways.solvers.nonlinear import least_squares
 
 MOST_ROWS = 20_000  # that are simulated
@@ -178,14 +177,12 @@ def test(
     exact, rough = ("F", "approximate F") if curve.noise else ("chi2", "Wilks")
     is_smooth = imitation.regular and other.freedom > null.freedom
     curves = null.curve, curve
-    is_linear = all(
-        own.linear and _is_gaussian(own) and np.isinf(own.bounds).all() for own in curves
-    )
+    is_linear = all(own.linear and own.is_ordinary and np.isinf(own.bounds).all() for own in curves)
     if is_smooth and is_linear:
         return Test(exact, float(law(quoted)))
     if n > MOST_ROWS:
         return Test(rough, float(law(quoted))) if is_smooth else Test("none", None)
-    is_quick = all(_is_gaussian(own.curve) and own.curve.noise_cov is None for own in (null, other))
+    is_quick = all(own.is_ordinary and own.noise_cov is None for own in curves)
     count = int(np.clip(NUMBERS // n, FEW, MANY if is_quick else SOME))
     gains = _gains(null, other, imitation, count, rng, is_quick, search=False)
     if is_smooth and _follows(law, gains[1:], gain):
@@ -195,11 +192,6 @@ def test(
     if gains[0] < gain - CLOSE and tail.extreme > Tail.of(gains[1:], gain).extreme + tail.n / FEW:
         tail = Tail.of(_gains(null, other, imitation, FEW, rng, False, search=True)[1:], gain)
     return Test("simulation", tail.p_value, tail)
-
-
-def _is_gaussian(curve: Curve) -> bool:
-    """Whether −2 ln L is a weighted sum of the squared residuals in y."""
-    return not (curve.poisson or curve.robust or curve.x_sigma or curve.measured)
 
 
 def _textbook_p(more: int, n: int, dof: int, known: bool, gain: Array | float) -> Array:
@@ -293,7 +285,7 @@ def _simulated(
 ) -> tuple[Array, list[Callable[[int], Curve]]]:
     """The y of each set, the real one first; and for each contender, what makes a set's Curve."""
     curve, shape = null.curve, (count, len(null.heights))
-    draw = partial(rng.standard_t, STUDENT_DOF) if curve.robust else rng.standard_normal
+    draw = partial(curve.scatter.draw, rng)
     if curve.poisson:
         y = rng.poisson(np.maximum(null.heights, 0), shape).astype(float)
     elif curve.noise_cov is not None:
@@ -356,9 +348,7 @@ def _least_deviance(curve: Curve, point: Array, otherwise: Array) -> float:
 
 
 def _downhill(curve: Curve, point: Array, least_gain: float, steps: int) -> Array:
-    if curve.events:
-        return descend(Likelihood.near(curve, point), point, curve.bounds, least_gain, steps).point
-    misfit, alternates = Misfit.of(curve), curve.noise is not None and not _is_gaussian(curve)
+    alternates = curve.noise is not None and not curve.is_ordinary
     for _ in range((NOISE_ROUNDS if alternates else 1) * bool(len(point))):
-        point = descend(misfit.rescaled(point), point, curve.bounds, least_gain, steps).point
+        point = descend(residuals_near(curve, point), point, curve.bounds, least_gain, steps).point
     return point

@@ -51,8 +51,7 @@ def caption_of(result: "FitResult") -> str:
     if not np.isfinite(data.fitted).all():
         return f"{shown}. There is no fit to draw."
     has_band = any(own.prediction is not None for own in parts)
-    by_likelihood = curve.events or curve.poisson or curve.robust
-    fit = f"the {'maximum-likelihood' if by_likelihood else 'least-squares'} fit"
+    fit = f"the {'least-squares' if curve.is_gaussian else 'maximum-likelihood'} fit"
     said = [f"{shown} and {fit}."]
     if curve.events and not curve.events.bins:
         said.append("The fit uses each event's own value, and not these bins.")

@@ -11,11 +11,12 @@ import numpy as np
 
 from bothways.fitting.inverse import Crossing, X
 from bothways.fitting.options import OPTIONS
-from bothways.formula.curve import STUDENT_DOF, Curve
+from bothways.formula.curve import Curve
 from bothways.formula.events import sample_names
 from bothways.formula.initial import initial_values
 from bothways.formula.limits import guarded
 from bothways.formula.priors import FLAT, Prior
+from bothways.formula.scatter import STUDENT_DOF
 from bothways.formula.tree import GROUP, Call, Tree, as_python, degree, walk
 from bothways.results import Array
 

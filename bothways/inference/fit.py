@@ -20,6 +20,7 @@ from bothways.inference.optimise.steps import points_within
 from bothways.inference.profile.curves import contour_points, held_deviance
 from bothways.inference.profile.intervals import Peak
 from bothways.inference.profile.peaks import intervals_of, peak_at
+from bothways.inference.profile.polar import PolarView, deterministics_near
 from bothways.inference.profile.poles import past_poles, zeros_of
 from bothways.results import DEFAULT_LEVEL, Array, Block, Estimate, Kind, PointEstimate
 from bothways.results.estimate import Factored
@@ -108,6 +109,8 @@ class Fit(PointEstimate):
         if varies.any():
             z, which = normal_quantile(level), np.array(keep)[varies]
             ends[varies] = intervals_of(self.optimum, self.peak, self.view, self.value, z, which)
+            if isinstance(self.view, PolarView):
+                ends[varies] = self.view.round_origin(self.peak, ends[varies], z, which)
         return ends
 
     def _needs_profile(self) -> Mask:
@@ -132,9 +135,9 @@ class _Derived(Factored, Fit):
             (ends[own],) = past_poles(self.peak, self.view, ends[None, own], z, which)
         return ends
 
-    @property
+    @cached_property
     def view(self) -> View:
-        return self.optimum.density.view(self.optimum.density.graphs.parts.deterministics)
+        return deterministics_near(self.optimum.density, self.optimum.state)
 
     def _needs_profile(self) -> Mask:
         return self.profiled
@@ -226,7 +229,7 @@ def _factor(optimum: Optimum, view: View) -> Array:
 
 def _derived(fit: Fit) -> Estimate:
     optimum, state = fit.optimum, fit.optimum.state
-    view = optimum.density.view(optimum.density.graphs.parts.deterministics)
+    view = deterministics_near(optimum.density, state)
     if "not_converged" in fit.raised:
         return Estimate.missing(fit.kind, view.names, "not_converged")
     with np.errstate(all="ignore"):  # on a pole
@@ -240,6 +243,9 @@ def _derived(fit: Fit) -> Estimate:
         if len(vague := np.flatnonzero(~(sd < VAST * np.abs(value)) & (sd != 0) & ~bounded)):
             zeros[:, vague] = zeros_of(fit.peak, view, vague)
     unfixed = np.where(on_pole, empty, unfixed)
+    if isinstance(view, PolarView):
+        no_length, no_angle = view.at_origin()
+        bounded, unfixed = bounded | (no_length & ~unfixed), unfixed | no_angle
     absent = unfixed | on_pole
     constant = (sd <= 4 * EPSILON * np.abs(value)) & ~(absent | bounded)
     value[absent], factor[absent | bounded], factor[constant] = np.nan, np.nan, 0.0

@@ -16,6 +16,8 @@ from bothways.results.rounding import listed
 from bothways.validate.arrays import vector, whole
 
 THREE_SD = 0.9973
+# In errors: a point this near the origin is on it as far as a search can tell, and has no angle.
+AT_THE_ORIGIN = 1e-6
 CURVE_POINTS = 61
 # Where an interval is open, a curve is drawn out to this many errors.
 OPEN_REACH = 8.0

@@ -22,6 +22,7 @@ COV = np.diag(DY**2) + 0.07
 MEAN, SPREAD = [0.4, 1.7], [[0.7, -0.1], [-0.1, 0.05]]
 PRIOR = {"prior_mean": MEAN, "prior_cov": SPREAD}
 WAVE = 1.3 * np.cos(2 * np.pi * 0.21 * X + 0.4) + DY[::-1] * [1, -1, -1, 1, 1, -1, 1, -1]
+TURNS = np.exp(0.7j * X)
 EVENTS = bw.analytic.quadratic_density.generate(300, 0.4, 0.7, seed=1)
 norm, gaussians = stats.norm.logpdf, stats.multivariate_normal.logpdf
 
@@ -33,6 +34,10 @@ def flat(*parameters):
 def wave(f, cosine, sine):
     phase = 2 * np.pi * f * (X - 3.65)
     return cosine * np.cos(phase) + sine * np.sin(phase)
+
+
+def circular(z, variance):
+    return -(abs(z) ** 2) / variance - np.log(np.pi * variance)
 
 
 def york(a, b):
@@ -95,6 +100,11 @@ CASES = {
         (np.column_stack([X**0, X]), Y, {"noise_cov": COV} | PRIOR),
         lambda a, b: gaussians(Y, a + b * X, COV),
         lambda a, b: gaussians([a, b], MEAN, SPREAD),
+    ),
+    "complex_gaussian": (
+        (TURNS, Y * TURNS + 1j * X, 9 * DY, {"prior_mean": 3 - 1j, "prior_cov": 1.7}),
+        lambda a, b: circular(Y * TURNS + 1j * X - (a + 1j * b) * TURNS, 81 * DY**2),
+        lambda a, b: circular(a + 1j * b - (3 - 1j), 1.7),
     ),
     "curve": (("a*x + b*sin(x)", X, Y, DY), lambda a, b: norm(Y, a * X + b * np.sin(X), DY), flat),
     "quadratic_density": (

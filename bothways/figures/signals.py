@@ -1,0 +1,45 @@
+"""Pictures of the signal problems."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bothways.analytic.complex_gaussian import ComplexGaussian
+from bothways.figures.canvas import BAYESIAN, FREQUENTIST, GREY, label, legend, new_axes
+from bothways.figures.sides import level_of, solution_of
+from bothways.results.levels import normal_quantile
+from bothways.results.rounding import percent
+
+CIRCLE = np.exp(2j * np.pi * np.linspace(0, 1, 200))
+MOST_PHASORS = 12
+
+
+def phasor(solution: Any, *, level: float | None = None, ax: Axes | None = None) -> Axes:
+    """Each coefficient in the complex plane, in the disc that gives its amplitude and phase.
+
+    Takes a solution of `complex_gaussian`, or a comparison with one. Returns the axes.
+
+    >>> bw.plots.phasor(bw.examples.get("complex-gaussian").exact())
+    """
+    exact = solution_of("phasor", solution, ComplexGaussian, "complex_gaussian")
+    level = level_of(level, solution)
+    ax, z = ax or new_axes(), normal_quantile(level)
+    answers = [(exact.complex_mle, exact.mle.sd, FREQUENTIST, "MLE")]
+    answers += [(exact.complex_map, exact.map.sd, BAYESIAN, "MAP")]
+    for values, errors, colour, words in answers:
+        for value, radius in zip(values[:MOST_PHASORS], z * errors, strict=False):
+            ring, ends = value + radius * CIRCLE, np.array([0, value])
+            ax.plot(ends.real, ends.imag, "o-", color=colour, markevery=[1], lw=1, label=words)
+            ax.plot(ring.real, ring.imag, color=colour, ls="-" if words == "MLE" else "--", lw=1.2)
+            if words == "MLE" and abs(value) > radius:
+                turn = np.arcsin(radius / abs(value)) * np.linspace(-1, 1, 30)
+                wedge = np.append(0, value * (1 + radius / abs(value)) * np.exp(1j * turn))
+                about = f"the phase's {percent(level)} confidence interval"
+                ax.fill(wedge.real, wedge.imag, color=colour, alpha=0.15, lw=0, label=about)
+    ax.axhline(0, color=GREY, linewidth=0.6, zorder=0)
+    ax.axvline(0, color=GREY, linewidth=0.6, zorder=0)
+    ax.set_aspect("equal", adjustable="datalim")
+    label(ax, "real part", "imaginary part")
+    legend(ax)
+    return ax

@@ -151,6 +151,7 @@ def _(means):
     _axes[0].plot(_places + 0.15, stein.james_stein(_y), "o", label="shrunk", **_blue)
     _axes[0].axhline(0, color=page.GREY, lw=0.8, ls=":", label="guess")
     _axes[0].set(xlabel="one experiment's results", ylabel="θ", xticks=[], xlim=(-1, _k))
+    page.widen(_axes[0], y=[-2, 2])
     _rules = {
         "each alone": (np.ones_like, bw.plots.FREQUENTIST),
         "James–Stein": (stein.james_stein_mse, bw.plots.FREQUENTIST),

@@ -16,7 +16,7 @@ with app.setup:
     WIDTHS = [0.01, 0.03, 0.1, 0.3, 1, 3, 10]
     READINGS, RATE, FACTOR, EXPECTED = 100, 0.05, 20, 0.3
     USUAL = normal_quantile(1 - RATE)
-    NOISE = np.random.default_rng(1).standard_normal((10_000, READINGS)).cumsum(axis=1)
+    NOISE = np.random.default_rng(0).standard_normal((10_000, READINGS)).cumsum(axis=1)
 
 
 @app.cell

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import marimo as mo
@@ -63,9 +63,11 @@ class Bench:
         return mo.vstack([page.note("stale", "Stale.", why), faded])
 
 
-def checked(model: Any, exact: Solution, draw: Drawing, **options: Any) -> list[mo.Html]:
+def checked(
+    model: Any, exact: Solution, draw: Drawing, names: Sequence[str] = (), **options: Any
+) -> list[mo.Html]:
     """Solve `model` with PyMC, and hold it to `exact`. `options` go to `bw.compare`."""
-    return reported(bw.compare(model, exact, seed=new_seed(), **options), draw)
+    return reported(bw.compare(model, exact, seed=new_seed(), **options), draw, names)
 
 
 def compared(
@@ -77,14 +79,17 @@ def compared(
     return checked(model, exact, draw, **options)
 
 
-def reported(comparison: Any, draw: Drawing) -> list[mo.Html]:
-    """The verdict, the figure and the table, with the rest folded away."""
+def reported(comparison: Any, draw: Drawing, names: Sequence[str] = ()) -> list[mo.Html]:
+    """The verdict, the figure and the table, of `names` if any are given, with the rest folded."""
     drawn, table = draw(comparison.analytic, comparison.draws), comparison.table()
-    rest = [*table.facts, *comparison.evidence()]
+    rest, numbers = [*table.facts, *comparison.evidence()], table.numbers()
+    if names:
+        lines = [line for line in numbers.lines if line.name in names]
+        numbers = replace(numbers, lines=lines, left_out={})
     return [
         page.verdict(comparison.check),
         page.careful_picture(drawn, "PyMC's draws under the exact posterior"),
-        page.shown([*chain_warning(comparison), *table.numbers().blocks()]),
+        page.shown([*chain_warning(comparison), *numbers.blocks()]),
         page.folded("The method, and the evidence for the verdict", page.shown(rest)),
     ]
 

@@ -84,6 +84,12 @@ LESSONS = (
         "Is there an effect?",
         "Your result lies two and a half errors from zero. Have you found something?",
     ),
+    Lesson(
+        12,
+        "nuisance",
+        "Nuisance parameters",
+        "Your answer depends on a number that you do not care about. How do you get rid of it?",
+    ),
 )
 
 # The title of each part of the course, by its first lesson.

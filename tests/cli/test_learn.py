@@ -26,6 +26,7 @@ PHONE, LAPTOP = 390, 1280
 # A slider, and a number in a table before and after it is moved to its end.
 MOVED = {
     "effect": ("n", "2.20", "0.0228"),
+    "nuisance": ("longer", "1.73", "2.18"),
 }
 PATIENCE = 90_000  # ms: the first press may have to compile the model
 

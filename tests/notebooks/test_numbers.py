@@ -278,3 +278,32 @@ def test_peeking(lesson, effect):
         assert quotes(page, "from {:.0%} to {:.0%}".format(*power), f"take {taken:.0f} readings")
     else:
         assert [page.numbers(rule)[3] for rule in ("naive", "Pocock's")] == [19.3, 5]
+
+
+def test_nuisance(lesson):
+    page = lesson("nuisance", press=True, telescope={"longer": 5}, balance={"n": 6})
+    s, b = np.linspace(0, 40, 4001), np.linspace(0.01, 25, 1200)
+    hill = stats.poisson.pmf(15, s[:, None] + b) * stats.poisson.pmf(40, 5 * b)
+    for method, curve in ("fixed", stats.poisson.pmf(15, s + 8)), ("profiled", hill.max(axis=1)):
+        within = s[2 * np.log(curve.max() / curve) < stats.chi2.ppf(0.9, 1)]
+        assert page.numbers(method) == approx(within[[0, -1]], abs=0.015)
+    area = integrate.cumulative_trapezoid(hill.sum(axis=1), s, initial=0)
+    assert page.numbers("integrated") == approx(
+        np.interp([0.05, 0.95], area / area[-1], s), abs=2e-3
+    )
+    assert page.row("with b fixed: excess over √b") == ["2.47"]
+    assert page.row("with b profiled: Li and Ma's formula") == ["1.97"]
+
+    squares = 6 * np.var(page.names["WEIGHINGS"][:6], axis=1, ddof=1).mean()
+    ends = np.sqrt(squares / stats.chi2.ppf([0.95, 0.05], 6))
+    assert page.numbers("REML") == approx([(squares / 6) ** 0.5, *ends, 90], abs=0.005)
+    assert page.row("posterior mean")[1:] == page.row("REML")[1:]
+    ratio = np.random.default_rng(3).chisquare(6, 400_000) / 12
+    covers = np.mean(12 * (ratio - 1 - np.log(ratio)) < stats.chi2.ppf(0.9, 1))
+    assert page.numbers("MLE")[0] == approx((squares / 12) ** 0.5, abs=5e-4)
+    assert page.numbers("MLE")[3] == approx(100 * covers, abs=0.4)
+    assert page.verdicts == ["agree", "agree"]
+    assert page.row("sigma", -1)[0] == "PyMC"
+    assert not any(row[0].startswith("mu[") for row in page.rows)
+    even = (2 * (15 * np.log(30 / 23) + 8 * np.log(16 / 23))) ** 0.5
+    assert quotes(page, f"{even:.2f} errors", f"from {23**0.5:.2f} to {15.16**0.5:.2f}", "71%")

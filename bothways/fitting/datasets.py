@@ -13,7 +13,8 @@ import numpy as np
 from bothways.datafiles import DataTable, Selection, read_table
 from bothways.datafiles.wording import quoted
 from bothways.errors import InputError
-from bothways.fitting.columns import Columns, choose_columns
+from bothways.fitting.choosing import choose_columns
+from bothways.fitting.columns import Columns
 from bothways.fitting.errors import Errors, read_errors
 from bothways.fitting.expressions import with_expressions
 from bothways.fitting.options import Options

@@ -10,7 +10,8 @@ import numpy as np
 import bothways as bw
 from bothways.datafiles.wording import quoted
 from bothways.errors import InputError
-from bothways.fitting.columns import Columns, with_hints
+from bothways.fitting.choosing import with_hints
+from bothways.fitting.columns import Columns
 from bothways.fitting.errors import Errors
 from bothways.fitting.expressions import columns_in, require
 from bothways.fitting.options import Options

@@ -11,7 +11,8 @@ from bothways.formula.tree import names_in
 from bothways.results import Block, Fact, Heading, LeastSquares, Result, Table
 from bothways.results.estimate import json_numbers
 from bothways.results.rounding import counted, listed, plain
-from bothways.solvers.rivals import MOST_ROWS, SAME_CURVE, Contender, Test, imitate, test, with_rows
+from bothways.solvers.nesting import SAME_CURVE, Contender, imitate, with_rows
+from bothways.solvers.rivals import MOST_ROWS, Test, test
 
 ROLES = "the fit", "the rival"
 SEED = 1  # unless one is given, so that the same data give the same p-value

@@ -8,8 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from bothways.formula import roles
-from bothways.formula.centring import as_written, at_the_middle, centred_surface
+from bothways.formula.centring import CentredSurface
 from bothways.formula.curve import Curve
 from bothways.formula.histogram import density_start
 from bothways.formula.numeric import value_of
@@ -64,12 +63,9 @@ def _scale(curve: Curve, misses: Array) -> float:
 
 def _refit(curve: Curve, values: Values) -> Values:
     """Downhill from `values`."""
-    surface, phases = centred_surface(curve)
-    middle = at_the_middle(values, phases)
-    end = surface.descend(np.array([middle[name] for name in curve.names]))
-    near = dict.fromkeys(phases.keys() - roles.locations(curve.tree, curve.columns).keys(), 0.0)
-    found = dict(zip(curve.names, map(float, end.point), strict=True))
-    return as_written(found, phases, values | near)
+    surface = CentredSurface.of(curve)
+    end = surface.descend(surface.point_of(values))
+    return surface.as_written(end.point, values | surface.zero_angles)
 
 
 def _with_constants(find: Finder, curve: Curve, *, search: bool = True) -> Start:

@@ -1,10 +1,11 @@
 """Of the points that give the very same curve, the one that a person would write down."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import combinations
 
 import numpy as np
 
+from bothways.formula.centring import CentredSurface
 from bothways.formula.surface import ProjectedSurface
 from bothways.formula.tree import names_in, terms
 from bothways.results import Array
@@ -20,13 +21,11 @@ def groups(surface: ProjectedSurface) -> list[list[int]]:
     return [list(group) for group in dict.fromkeys(found) if group]
 
 
-def natural(
-    surface: ProjectedSurface, phases: Collection[str], point: Array, start: Mapping[str, float]
-) -> Array:
+def natural(surface: CentredSurface, point: Array, start: Mapping[str, float]) -> Array:
     """Signs and the order of like terms follow the start; without one, positive and rising."""
     like = [(a, b) for a, b in combinations(groups(surface), 2) if len(a) == len(b)]
     given = np.array([start.get(name, np.nan) for name in surface.names])
-    signed = np.array([name not in phases for name in surface.names])
+    signed = np.array([name not in surface.phases for name in surface.names])
 
     def oddness(point: Array) -> tuple[int, ...]:
         flipped = signed & (point * np.where(given < 0, -1, 1) < 0)
@@ -40,7 +39,7 @@ def natural(
     improved = True
     while improved:
         improved = False
-        for other in _relatives(surface, phases, point, like):
+        for other in _relatives(surface, point, like):
             if np.array_equal(other, np.clip(other, *surface.bounds.T)):
                 other = surface.complete(other[~surface.linear])[0]
                 same = np.linalg.norm(surface.residuals(other)[0] - residual) <= allowed
@@ -51,13 +50,10 @@ def natural(
 
 
 def _relatives(
-    surface: ProjectedSurface,
-    angles: Collection[str],
-    point: Array,
-    like: list[tuple[list[int], list[int]]],
+    surface: CentredSurface, point: Array, like: list[tuple[list[int], list[int]]]
 ) -> Iterator[Array]:
     unit = np.eye(len(point))
-    phases = [surface.names.index(name) for name in angles]
+    phases = [surface.names.index(name) for name in surface.phases]
     for i in np.flatnonzero(~surface.linear):
         if i in phases:
             yield point + np.pi * unit[i]

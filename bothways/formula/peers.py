@@ -11,7 +11,7 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.formula import roles
-from bothways.formula.centring import as_written, at_the_middle, centred_surface
+from bothways.formula.centring import CentredSurface
 from bothways.formula.curve import Curve
 from bothways.formula.descent import Mask
 from bothways.formula.marquardt import downhill
@@ -120,9 +120,6 @@ def _plainly_good(surface: ProjectedSurface, points: Array, like: Curve) -> Mask
 
 def _as_a_search_would_put_it(curve: Curve, values: dict[str, float]) -> dict[str, float]:
     """With the same signs, order of like terms and turn of each phase."""
-    surface, phases = centred_surface(curve)
-    middle = at_the_middle(values, phases)
-    point = natural(surface, phases, np.array([middle[name] for name in curve.names]), curve.start)
-    angles = phases and phases.keys() - roles.locations(curve.tree, curve.columns).keys()
-    near = values | dict.fromkeys(angles, 0.0) | curve.start
-    return as_written(dict(zip(curve.names, map(float, point), strict=True)), phases, near)
+    surface = CentredSurface.of(curve)
+    point = natural(surface, surface.point_of(values), curve.start)
+    return surface.as_written(point, values | surface.zero_angles | curve.start)

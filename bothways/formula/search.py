@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bothways.errors import InputError
 from bothways.formula import roles as role_of
 from bothways.formula.candidates import Roles, candidates
-from bothways.formula.centring import as_written, at_the_middle, centred_surface
+from bothways.formula.centring import CentredSurface
 from bothways.formula.curve import Curve
 from bothways.formula.descent import Descent, column_norms, decompose, descend
 from bothways.formula.natural import groups, natural
@@ -47,23 +47,23 @@ class Start:
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a trial point may be anywhere
 def find_start(curve: Curve, *, search: bool = True, seed: int = 0) -> Start:
     """Without `search`, only the parameters that have no start are searched for."""
-    surface, phases = centred_surface(curve)
+    surface = CentredSurface.of(curve)
     centres = {name: curve.priors[name].centre for name in curve.names}
     guesses = {name: value for name, value in centres.items() if value is not None} | curve.start
-    roles = _roles(curve, phases, guesses)
-    best, rival = _best(curve, surface, roles, at_the_middle(guesses, phases), search, seed)
+    roles = _roles(curve, surface.phases, guesses)
+    best, rival = _best(curve, surface, roles, surface.point_of(guesses), search, seed)
     if not np.isfinite(best.cost):
         raise InputError(
             "the formula is not finite in every row for any values tried: check its logarithms, "
             "roots and divisions against the data, or give starting values"
         )
 
-    near = _times_near_the_data(curve, roles, phases) | guesses
+    near = _times_near_the_data(curve, roles, surface.phases) | guesses
 
     def finished(point: Array) -> dict[str, float]:
-        point = natural(surface, phases, point, guesses)
+        point = natural(surface, point, guesses)
         point = _positive_mean(surface, point) if curve.poisson else point
-        return as_written(dict(zip(curve.names, map(float, point), strict=True)), phases, near)
+        return surface.as_written(point, near)
 
     if rival is None or not curve.start:
         return Start(finished(best.point), kept=not search)
@@ -93,8 +93,8 @@ def _roles(curve: Curve, phases: dict[str, role_of.Phase], guesses: dict[str, fl
 
 def scattered(curve: Curve, point: Array, rng: np.random.Generator) -> Array:
     """Candidates that favour no data: a `point` of the centred surface, with one term redrawn."""
-    surface, phases = centred_surface(curve)
-    roles, parts = _roles(curve, phases, {}), groups(surface) * NOISES
+    surface = CentredSurface.of(curve)
+    roles, parts = _roles(curve, surface.phases, {}), groups(surface) * NOISES
     count = _candidates(surface) // len(parts) + 1
     noises = rng.standard_normal((len(parts), len(curve.y)))
     each = zip(parts, noises, strict=True)
@@ -110,7 +110,7 @@ def better_beyond_bounds(curve: Curve, found: dict[str, float]) -> dict[str, flo
     rough = replace(curve.rough(), start=found, poisson=False)
     within = find_start(rough, search=False).values
     best = find_start(replace(rough, priors=dict.fromkeys(curve.names, FLAT))).values
-    weight = centred_surface(rough)[0].weight
+    weight = CentredSurface.of(rough).weight
     costs = [
         np.sum(((value_of(curve.tree, curve.columns | values) - curve.y) * weight) ** 2)
         for values in (within, best)
@@ -141,15 +141,9 @@ def _gain(curve: Curve, before: float, after: float) -> float:
 
 
 def _best(
-    curve: Curve,
-    surface: ProjectedSurface,
-    roles: Roles,
-    guesses: dict[str, float],
-    search: bool,
-    seed: int,
+    curve: Curve, surface: ProjectedSurface, roles: Roles, given: Array, search: bool, seed: int
 ) -> tuple[Descent, Descent | None]:
-    """The optimum to use, and the other one if the guesses and the search lead apart."""
-    given = np.array([guesses.get(name, np.nan) for name in curve.names])
+    """The optimum to use, and the other one if the `given` guesses and the search lead apart."""
     if surface.linear.all() or np.isnan(given[~surface.linear]).all():
         return _search(surface, roles, np.full(len(given), np.nan), seed), None
     started = _search(surface, roles, given, seed)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from bothways.formula.centring import as_written, at_the_middle, centred_surface
+from bothways.formula.centring import CentredSurface
 from bothways.formula.curve import Curve
 from bothways.formula.descent import (
     Descent,
@@ -110,12 +110,10 @@ def _unless_only_rounding(residuals: Misfit, point: Array, i: int) -> Array:
 
 def _projected_polish(curve: Curve, start: dict[str, float]) -> Array:
     """Far from x = 0, a wave's frequency can move only if its amplitudes and phase follow."""
-    surface, phases = centred_surface(curve)
-    middle, nonlinear = at_the_middle(start, phases), ~surface.linear
-    part = np.array([middle[name] for name in surface.named(nonlinear)])
-    point = surface.complete(_polish(surface.projected, part, surface.bounds[nonlinear]).point)[0]
-    start = as_written(dict(zip(curve.names, point, strict=True)), phases, start)
-    return np.array([start[name] for name in curve.names])
+    surface = CentredSurface.of(curve)
+    part, bounds = surface.point_of(start)[~surface.linear], surface.bounds[~surface.linear]
+    point = surface.complete(_polish(surface.projected, part, bounds).point)[0]
+    return np.array([*surface.as_written(point, start).values()])
 
 
 def _full_step(

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bothways.checking.dependence import dependence_rows
+from bothways.checking.discrete import spread_draws, spread_posterior
 from bothways.checking.evidence import Terms
 from bothways.checking.marginals import marginal_rows, tail_times
 from bothways.checking.reference import Reference, log_density_at, make_reference
@@ -49,8 +50,8 @@ def check(draws: Any, exact: Solution | Posterior, level: float = DEFAULT_LEVEL)
             f"{MOST_PARAMETERS:,}"
         )
     read = read_draws(draws, posterior.names, strict=True)
-    reference = make_reference(posterior, read.count)
-    stated = check_stated(posterior, level, reference.points)
+    reference = make_reference(spread_posterior(posterior), read.count)
+    stated = check_stated(posterior, level, None if posterior.discrete else reference.points)
     return combine([_check_draws(read, posterior, reference), stated])
 
 
@@ -61,12 +62,13 @@ def _check_draws(read: Draws, posterior: Posterior, reference: Reference) -> Che
         return Check(verdict="disagree", rows=(row,), reasons=diagnostics.notes)
 
     log_density = log_density_at(posterior, read.points)
-    rows = _statistical_rows(read, posterior, reference, log_density, Terms())
+    both = spread_draws(read, posterior), spread_posterior(posterior)
+    rows = _statistical_rows(*both, reference, log_density, Terms())
     reasons, doubts = failure_reasons(rows), list(diagnostics.problems)
     doubts += _too_coarse(read.names, reference.steps, "the posterior of")
-    if reasons and not doubts and (times := tail_times(read, posterior)).max() > CRAWLING:
+    if reasons and not doubts and (times := tail_times(*both)).max() > CRAWLING:
         lenient = Terms(least_time=float(times.max()))
-        if not failure_reasons(_statistical_rows(read, posterior, reference, log_density, lenient)):
+        if not failure_reasons(_statistical_rows(*both, reference, log_density, lenient)):
             doubts.append(
                 f"The chains crawl in the tail of {read.names[times.argmax()]}, which could "
                 "explain what failed. Take more draws, or reparameterise."

@@ -28,6 +28,8 @@ COARSE_SIMPSON = np.array([1, 0, 4, 0, 2, 0, 4, 0, 1]) / 12
 # A moment that its cdf fixes no better than this many sd is not checked at all.
 LOOSEST = 0.5
 PAIRS_WEIGHED = 10
+# Of a discrete parameter: the most values to sum, and the least unit if one is nearly certain.
+MOST_SUMMED, LEAST_STEPS = 1_000_000, 0.01
 # Draws can miss a far tail that holds about this share of a variance without showing it.
 UNSEEN_SHARE = 0.02
 
@@ -93,9 +95,13 @@ def _moment_rows(exact: Posterior, i: int, stated_sd: float, edges: Array) -> li
     beyond = widths * np.where(EDGES[:-1, None] < 0, -below, 1 - below)
     shift, shift_error = _integral(beyond)
     square, square_error = _integral(2 * grid * beyond)
+    if exact.names[i] in exact.discrete:
+        (shift, square), (shift_error, square_error) = _summed(exact, i, median)
     sd = np.sqrt(square - shift**2)
-    sd_error = (square_error / 2 + abs(shift) * shift_error) / sd
+    sd_error = (square_error / 2 + abs(shift) * shift_error) / sd if square_error else 0
     unit = sd if sd_error < sd else (offsets[EDGES == 1] - offsets[EDGES == -1]).item() / 2
+    if exact.names[i] in exact.discrete:
+        unit = max(unit, LEAST_STEPS)
     step = ROUNDINGS * np.spacing(abs(median))
 
     def row(what: str, stated: float, integrated: float, error: float) -> Row:
@@ -111,6 +117,16 @@ def _moment_rows(exact: Posterior, i: int, stated_sd: float, edges: Array) -> li
 
     rows = [row("mean", stated_mean, median + shift, shift_error)]
     return rows + [row("sd", stated_sd, sd, sd_error)] * math.isfinite(stated_sd)
+
+
+def _summed(exact: Posterior, i: int, median: float) -> Array:
+    """For a cdf of steps, the first two moments about the median, and then their errors."""
+    low, high = exact.quantile(i, [0, 1])
+    if not high - low < MOST_SUMMED:
+        return np.array([[0, 0], [np.inf, np.inf]])
+    values = np.arange(low - 1, high + 1)
+    masses = np.diff(exact.cdf(i, values))
+    return np.array([masses @ (values[1:, None] - median) ** [1, 2], [0, 0]])
 
 
 def _integral(integrand: Array) -> tuple[np.float64, np.float64]:

@@ -111,7 +111,7 @@ def compare(
             "exact has an MLE of its own, which integrate and reml would not match: leave out "
             "either them or exact"
         )
-    best, mode = _point_estimates(model, start, potentials, integrate, reml)
+    best, mode = _point_estimates(model, start, potentials, integrate, reml, independent)
     graphs = graphs_of(model, potentials, discrete=True)
     data = graphs.read()
     if exact is not None and independent:
@@ -237,10 +237,14 @@ def _point_estimates(
     potentials: Mapping[str, str] | None,
     integrate: Names,
     reml: bool,
+    required: bool,
 ) -> tuple[Estimate, Estimate]:
+    """They are `required` if there are exact ones to hold them to."""
     try:
         mode = map_estimate(model, start=start)
     except TooManyValuesError as error:
+        if required:
+            raise
         shapes = model.eval_rv_shapes()
         names = [name for rv in model.free_RVs for name in flat_names(rv.name, shapes[rv.name])]
         why = f"No optimum was sought, since {error}."

@@ -13,6 +13,7 @@ from bothways.validate.arrays import random_generator
 type Sampler = str | Callable[[Any], Any]
 
 SAMPLERS = ("bothways", *PYMC_SAMPLERS)
+CONTINUOUS_ONLY = ("nuts", "slice", "advi")
 CHAINS_OF_INDEPENDENT_DRAWS = 4
 
 
@@ -28,6 +29,10 @@ def draw(
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", SamplingWarning)  # the comparison reports them
             return sample(model, draws=draws, chains=chains, seed=seed, start=start)
+    if sampler in CONTINUOUS_ONLY and model.discrete_value_vars:
+        # pm.sample would quietly hand that parameter to Metropolis, which was not asked for.
+        name = model.discrete_value_vars[0].name
+        raise SamplerError(f"{name} is discrete, and {sampler} needs continuous parameters")
     rng = random_generator(seed)
     try:
         made = sampler(model) if callable(sampler) else run_pymc(sampler, model, draws, chains, rng)

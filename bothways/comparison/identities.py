@@ -1,10 +1,13 @@
 """The model's log posterior and log likelihood, held to the exact ones at the same points."""
 
+from functools import partial
+
 import numpy as np
 
 from bothways.checking import compare_densities, rounding_allowance
 from bothways.checking.densities import IDENTITY, LogDensity, spread_out
-from bothways.inference import Density, Fit, Marginal, log_posterior
+from bothways.discovery import ModelDensity
+from bothways.inference import DiscreteFit, Fit, Marginal, log_posterior
 from bothways.results import Array, Check, Estimate, MarginalEstimate, Solution
 from bothways.results.rounding import listed
 
@@ -40,29 +43,38 @@ def _identity(
     statistic: str, fit: Estimate, expected: LogDensity, exact: Solution, rng: np.random.Generator
 ) -> tuple[Check, float]:
     names = exact.posterior.names
-    if (density := _density_of(fit)) is None:
+    if (log_density := log_density_of(fit)) is None:
         return Check.skipped(statistic, "PyMC's side has no such density"), 0.0
     if extra := sorted(set(names) ^ set(fit.names)):
         return Check.skipped(statistic, f"only one side has {listed(extra)}"), 0.0
     order = [exact.posterior.index(name) for name in fit.names]
 
+    # The check nudges its points, which must leave whole numbers whole.
+    is_whole = np.isin(names, list(exact.posterior.discrete))
+
     def found(points: Array) -> Array:
-        return log_posterior(density, points[:, order])
+        return log_density(np.where(is_whole, np.rint(points), points)[:, order])
+
+    def stated(points: Array) -> Array:
+        return expected(np.where(is_whole, np.rint(points), points))
 
     # The likelihood is tried at the posterior's points too, so the MAP sets the rounding of both.
     resolution = rounding_allowance(exact.map)
-    return compare_densities(
-        found, expected, spread_out(_points(exact, rng)), resolution, statistic
-    )
+    return compare_densities(found, stated, spread_out(_points(exact, rng)), resolution, statistic)
 
 
-def _density_of(estimate: Estimate) -> Density | None:
-    """As a function of all its names, with nothing integrated out."""
+def log_density_of(estimate: Estimate) -> LogDensity | None:
+    """What PyMC's side maximised, as a function of all its names, with nothing integrated out."""
+    if isinstance(estimate, DiscreteFit):
+        stacked = estimate.quantities.found.density
+        return ModelDensity(stacked.graphs, stacked.target, stacked.data).compiled
     fit = estimate.outer if isinstance(estimate, MarginalEstimate) else estimate
     if not isinstance(fit, Fit):
         return None
     density = fit.optimum.density
-    return density.given_effects() if isinstance(density, Marginal) else density
+    return partial(
+        log_posterior, density.given_effects() if isinstance(density, Marginal) else density
+    )
 
 
 def _points(exact: Solution, rng: np.random.Generator) -> Array:

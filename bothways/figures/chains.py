@@ -17,6 +17,7 @@ from bothways.figures.ranges import (
     histogram,
     limits_from,
     limits_of,
+    marginal_curve,
 )
 from bothways.figures.regions import dots, exact_draws, exact_regions
 from bothways.figures.sides import Sides, level_of, sides_of
@@ -63,9 +64,8 @@ def corner(
             if points is not None:
                 histogram(ax, points[:, row], limits[row], color=BAYESIAN, label=sides.draws_label)
             if posterior is not None:
-                x = np.linspace(*limits[row], 300)
-                with np.errstate(all="ignore"):
-                    ax.plot(x, posterior.pdf(pair[0], x), color=BAYESIAN, label="exact posterior")
+                curve = marginal_curve(posterior, pair[0], limits[row], 300)
+                ax.plot(*curve, color=BAYESIAN, label="exact posterior")
             ax.set(yticks=[], ylim=(0, None))
             label(ax, y="density" if row == 0 else None)
         else:

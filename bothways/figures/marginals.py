@@ -27,6 +27,7 @@ from bothways.figures.ranges import (
     histogram,
     limits_from,
     limits_of,
+    marginal_curve,
 )
 from bothways.figures.sides import Sides, level_of, sides_of
 from bothways.results import Array, Estimate, PointEstimate, Profile
@@ -185,10 +186,9 @@ def _draw_marginal(
 
     heights = []
     if exact is not None:
-        with np.errstate(all="ignore"):
-            density = exact.pdf(name, x)
+        places, density = marginal_curve(exact, name, limits, POINTS)
         heights.append(float(np.max(density, initial=0, where=np.isfinite(density))))
-        ax.plot(x, density, color=BAYESIAN, label="exact posterior")
+        ax.plot(places, density, color=BAYESIAN, label="exact posterior")
     if prior is not None:
         ax.plot(x, prior(x), color=GREY, linestyle=":", label="prior")
     if sampled is not None:

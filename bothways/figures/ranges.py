@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from bothways.results import Array
 from bothways.results.levels import branches
+from bothways.results.posterior import Distribution
 
 # The 0.1%, 16%, 84% and 99.9% points fix a range.
 PROBABILITIES = np.array([0.001, 0.16, 0.84, 0.999])
@@ -39,6 +40,19 @@ def enclosing(*groups: Any, margin: float = 0.0) -> Limits:
     return low - pad, high + pad
 
 
+def marginal_curve(
+    posterior: Distribution, name: str, limits: Limits, points: int
+) -> tuple[Array, Array]:
+    """(x, y) of a density. A whole number's probability is a step one unit wide."""
+    x = np.linspace(*limits, points)
+    with np.errstate(all="ignore"):
+        if name not in posterior.discrete:
+            return x, posterior.pdf(name, x)
+        edges = np.unique(np.append(np.floor(x), np.ceil(x[-1]))) - 0.5
+        heights = np.diff(posterior.cdf(name, edges)) / np.diff(edges)
+    return edges.repeat(2)[1:-1], heights.repeat(2)
+
+
 def bar(ends: Array, limits: Limits) -> Array:
     """An interval as points of a line within `limits`, with a NaN between its branches."""
     return np.pad(
@@ -58,7 +72,11 @@ def histogram(ax: Axes, values: Array, limits: Limits, **style: Any) -> float:
     bins = int(np.clip(2.5 * len(finite) ** (1 / 3), 8, 60))
     edges = np.linspace(*enclosing(inside if len(inside) else limits), bins + 1)
     levels = np.unique(inside)
-    if 1 < len(levels) < min(2 * bins, len(inside) / 10):
+    if len(levels) > 1 and np.all(levels % 1 == 0) and np.median(np.diff(levels)) == 1:
+        # Each bin of whole numbers must hold as many of them as the others.
+        width = np.ceil(np.ptp(levels) / (2 * bins))
+        edges = np.arange(levels[0], levels[-1] + 2 * width, width) - 0.5
+    elif 1 < len(levels) < min(2 * bins, len(inside) / 10):
         # Estimates from counts take few values, which even bins would comb.
         middles = (levels[1:] + levels[:-1]) / 2
         edges = np.r_[2 * levels[0] - middles[0], middles, 2 * levels[-1] - middles[-1]]

@@ -6,7 +6,7 @@ from bothways.figures.chains import corner, traces
 from bothways.figures.checks import goodness_of_fit, prior_sensitivity
 from bothways.figures.curves import band, fit, residuals
 from bothways.figures.experiments import estimates, ladder, pulls, readings, runs
-from bothways.figures.irregular import failure_times, fieller
+from bothways.figures.irregular import change_of_rate, failure_times, fieller, serial_numbers
 from bothways.figures.marginals import both_ways, marginal, profile
 from bothways.figures.nuisance import inconsistency, profile_and_marginal
 from bothways.figures.problems import (
@@ -35,6 +35,7 @@ __all__ = [
     "belt",
     "both_ways",
     "calibration",
+    "change_of_rate",
     "contours",
     "corner",
     "coverage",
@@ -66,6 +67,7 @@ __all__ = [
     "runs",
     "sampler",
     "scan",
+    "serial_numbers",
     "shrinkage",
     "smoother",
     "study_figures",

@@ -9,12 +9,14 @@ from typing import Any
 from bothways.results.blocks import Block, Fact, School, Table
 from bothways.results.display import Result
 from bothways.results.estimate import Estimate
+from bothways.results.posterior import Distribution
 from bothways.results.rounding import Rounding, is_whole, listed, percent, plain, span, with_error
 from bothways.results.selection import choose
 
 DOUBT = "(?)"
 # An sd of this many widths of the interval says nothing of the digits that matter.
 LONG_TAILS = 2
+WHOLE_DIGITS = 16  # all that a float holds
 SCHOOLS: tuple[School, ...] = (
     "",
     "",
@@ -48,7 +50,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class Line:
-    """What one `source` says of one quantity. `doubtful` marks a posterior from bad chains."""
+    """What one `source` says of one quantity. `doubtful` marks a posterior from bad chains.
+
+    A `whole` quantity is a discrete parameter, whose intervals and mode need no decimals.
+    """
 
     name: str
     label: str
@@ -57,6 +62,7 @@ class Line:
     bayesian: Entry | None
     mode: Entry | None
     doubtful: bool = False
+    whole: bool = False
 
 
 @dataclass(frozen=True)
@@ -136,12 +142,13 @@ def side_by_side(sources: Sequence[Source], level: float) -> SideBySide:
         for source in sources
     ]
     lines = []
+    whole = {name for own in estimates if isinstance(own, Distribution) for name in own.discrete}
     for name in names:
         for source, (frequentist, bayesian, mode) in zip(sources, columns, strict=True):
             own = frequentist.get(name), bayesian.get(name), mode.get(name)
             if any(own):
                 label = labels.get(name, name)
-                lines.append(Line(name, label, source.label, *own, doubtful=source.doubtful))
+                lines.append(Line(name, label, source.label, *own, source.doubtful, name in whole))
     return SideBySide(level, lines, left_out)
 
 
@@ -195,13 +202,15 @@ def _rows(lines: list[Line]) -> list[list[str]]:
     bayesian = _shared([*(line.bayesian for line in lines), *(line.mode for line in lines)])
     rows = []
     for line in lines:
-        mean, credible = _cells(line.bayesian, bayesian)
+        mean, credible = _cells(line.bayesian, bayesian, line.whole)
         if line.doubtful and mean:
             mean, credible = f"{mean} {DOUBT}", f"{credible} {DOUBT}"
         mode = ""
-        if line.mode is not None:
+        if line.mode is not None and line.whole:
+            mode = plain(line.mode.value, WHOLE_DIGITS)
+        elif line.mode is not None:
             mode = bayesian.number(line.mode.value) if bayesian else plain(line.mode.value)
-        own = _cells(line.frequentist, frequentist)
+        own = _cells(line.frequentist, frequentist, line.whole)
         rows.append([line.label, line.source, *own, mean, credible, mode])
     return rows
 
@@ -210,9 +219,12 @@ def _shared(entries: list[Entry | None]) -> Rounding | None:
     return next((own.rounding for own in entries if own is not None and own.rounding), None)
 
 
-def _cells(entry: Entry | None, rounding: Rounding | None) -> tuple[str, str]:
+def _cells(entry: Entry | None, rounding: Rounding | None, whole: bool) -> tuple[str, str]:
     if entry is None:
         return "", ""
+    if whole:
+        value, ends = plain(entry.value, WHOLE_DIGITS), span(entry.low, entry.high, 0)
+        return with_error(entry.value, entry.sd) if entry.sd > 0 else value, ends
     if rounding is None:
         return with_error(entry.value, entry.sd), span(entry.low, entry.high, entry.sd)
     return rounding.with_error(entry.value, entry.sd), rounding.span(entry.low, entry.high)

@@ -128,7 +128,11 @@ class Solution(Answers):
             raise InputError(f"estimator must be mle, map or posterior, but it is {estimator!r}")
         if isinstance(truth, str) and truth == "prior":
             return None
-        return truth_vector(truth, self._stated, self.support)
+        values = truth_vector(truth, self._stated, self.support)
+        for name, value in zip(self._stated, values, strict=True):
+            if name in self.posterior.discrete and not value.is_integer():
+                raise InputError(f"truth[{name!r}] must be a whole number, but it is {value:.10g}")
+        return values
 
     @property
     def _stated(self) -> list[str]:

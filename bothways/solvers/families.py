@@ -24,6 +24,7 @@ HUGE = 1e9
 SERIES_FAILS = 4  # sd below the mean of a large Gamma
 WRONG_QUANTILE = 1e-6  # as a share of the probability in its tail
 FURTHEST = 1e3  # sd from the mean: no tail that a float can hold reaches so far
+NEWTON_STEPS = 6  # from a start that is good to 20%
 FAR = 1e280  # stands for infinity in a density, where that would give ∞ − ∞
 
 
@@ -33,6 +34,18 @@ def count_deviance(count: Any, mean: Any) -> Any:
         excess = np.divide(mean - count, count)
         log_ratio = np.where(excess > -0.5, np.log1p(excess), np.log(np.divide(mean, count)))
         return np.where(np.isfinite(excess), 2 * count * (excess - log_ratio), 2 * mean)
+
+
+def means_within(count: Array, deviance: Array) -> Array:
+    """The least and greatest Poisson mean at which `count_deviance` is at most `deviance`."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # In s = ln(mean/count) it is 2·count·(eˢ − 1 − s), which is convex: so start outside.
+        target = deviance / (2 * count)
+        reach = np.sqrt(2 * target) + target
+        s = np.array([-reach, np.log1p(reach)])
+        for _ in range(NEWTON_STEPS):
+            s -= np.nan_to_num(1 - (s + target) / np.expm1(s))
+        return np.where(count > 0, count * np.exp(s), [0 * deviance, deviance / 2])
 
 
 def log_poisson(count: Any, mean: Any) -> Any:

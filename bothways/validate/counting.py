@@ -20,6 +20,8 @@ from bothways.validate.arrays import (
 
 # Well inside the whole numbers that a float holds exactly, and that NumPy can simulate.
 MOST_COUNTS = 1e15
+# Of a model's discrete parameters. Each costs a fit of the others, so this many take some seconds.
+MOST_VALUES = 100_000
 # Of two exposures. Beyond it, one unknown is lost in the rounding of the other.
 MOST_RATIO = 1e6
 

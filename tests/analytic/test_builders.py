@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 import bothways as bw
 from bothways.results import PointEstimate
@@ -18,6 +18,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 X = np.array([0.2, 1.1, 1.8, 3.3, 3.9, 5.2, 5.8, 7.1])
 Y = np.array([1.3, 2.6, 4.9, 7.3, 9.4, 10.8, 13.1, 14.9])
 DX, DY = np.linspace(0.5, 0.1, 8), np.linspace(0.2, 0.6, 8)
+COUNTS = [4, 7, 5, 2, 5, 1, 2, 2]
 COV = np.diag(DY**2) + 0.07
 MEAN, SPREAD = [0.4, 1.7], [[0.7, -0.1], [-0.1, 0.05]]
 PRIOR = {"prior_mean": MEAN, "prior_cov": SPREAD}
@@ -82,6 +83,16 @@ CASES = {
     "uniform_max": ((Y,), lambda top: stats.uniform.logpdf(Y, 0, top), lambda top: -np.log(top)),
     "guarantee": ((Y - 3, 1.7), lambda theta: stats.expon.logpdf(Y - 3, theta, 1.7), flat),
     "ratio": ((9.3, 0.7, 4.1, 1.3), lambda *means: norm([9.3, 4.1], means, [0.7, 1.3]), flat),
+    "tank": (
+        ([19, 60, 42], 200),
+        lambda size: -np.log(special.perm(size, 3)) if size >= 60 else -np.inf,
+        lambda size: -np.log(198),
+    ),
+    "change_point": (
+        (COUNTS, (2.5, 0.7)),
+        lambda k, *rates: stats.poisson.logpmf(COUNTS, np.where(np.arange(8) < k, *rates)),
+        lambda k, *rates: stats.gamma.logpdf(rates, 2.5, scale=1 / 0.7).sum() - np.log(7),
+    ),
     "gaussian": ((Y,), lambda mu, sd: norm(Y, mu, sd), lambda mu, sd: -np.log(sd)),
     "combine": ((Y, COV), lambda mu: gaussians(Y - mu, cov=COV), flat),
     "line": ((X, Y), lambda a, b, sd: norm(Y, a + b * X, sd), lambda a, b, sd: -np.log(sd)),
@@ -156,6 +167,9 @@ def optimum(case, kind):
 def refitted(estimate, log_density, held):
     """The deviance with some parameters `held`, by a general optimiser."""
     free = [i for i in range(len(estimate.names)) if i not in held]
+    for i in free:
+        if (steps := estimate.steps(i)) is not None:
+            return min(refitted(estimate, log_density, held | {i: step}) for step in steps)
 
     def deviance(steps):
         point = estimate.value.copy()
@@ -179,11 +193,16 @@ def test_heights_profiles_and_contours_against_a_general_optimiser(case, kind):
     last = len(estimate.names) - 1
     for i in {0, last}:
         ends = estimate.interval(0.8)[i]
+        if (steps := estimate.steps(i)) is not None:
+            expected = np.array([refitted(estimate, log_density, {i: step}) for step in steps])
+            assert_allclose(estimate.profile(i).deviance, expected, atol=1e-6)
+            assert_allclose(ends, steps[expected <= stats.chi2.ppf(0.8, 1)][[0, -1]])
+            continue
         ends = ends[ends != estimate.value[i]]
         expected = [refitted(estimate, log_density, {i: end}) for end in ends]
         assert_allclose(expected, stats.chi2.ppf(0.8, 1), rtol=1e-6)
         assert_allclose(estimate.profile(i, ends).deviance, expected, rtol=1e-6)
-    for i, j in {(0, 1), (last, last - 1)} if last else ():
+    for i, j in {(0, 1), (last, last - 1)} if last and estimate.has_contours else ():
         ring = estimate.contour(i, j, 0.6, points=5)
         assert np.array_equal(ring[0], ring[5])
         found = [refitted(estimate, log_density, {i: a, j: b}) for a, b in ring[:5:2]]
@@ -225,7 +244,10 @@ def test_a_solution_survives_a_pickle_with_its_methods(case):
         assert isinstance(exact.mle, PointEstimate)
         assert isinstance(exact.map, PointEstimate)
         draws, mle = exact.posterior.draw(3, seed=1), exact.mle
-        theory = exact.theory(dict(zip(mle.names, exact.posterior.value, strict=True)))
+        mean, is_whole = exact.posterior.value, np.isin(mle.names, list(exact.posterior.discrete))
+        theory = exact.theory(
+            dict(zip(mle.names, np.where(is_whole, mean.round(), mean), strict=True))
+        )
         return [
             repr(exact),
             mle.profile(-1, mle.interval(0.5)[-1]).deviance,
@@ -262,6 +284,7 @@ def test_theory_refuses_an_unknown_estimator_and_a_truth_that_is_none(case):
         ("bounded_mean", {"mu": -0.5}, "must not be negative"),
         ("lifetime", {"tau": 0}, "must be positive"),
         ("uniform_max", {"theta": -3}, "must be positive"),
+        ("tank", {"size": 70.5}, "must be a whole number"),
         ("gaussian", {"sigma": 0}, "must be positive"),
         ("line, with a prior", {"sigma": -1}, "must be positive"),
         ("quadratic_density", {"a2": 11}, "at most 10"),

@@ -12,6 +12,8 @@ from scipy import special, stats
 import bothways as bw
 from bothways.checking import combine
 from bothways.comparison.compare import check_optima, check_posteriors
+from bothways.discovery import ModelDensity
+from bothways.inference import graphs_of
 from bothways.results import Estimate, LeastSquares, Posterior
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
@@ -53,14 +55,24 @@ def test_the_evidence_is_the_integral_of_the_models_density(name):
         assert stated is None
         return
     pymc = compared(name).pymc
-    density = pymc.map.optimum.density.of("posterior")
-    drawn = density.coordinates(pymc.posterior.points)
-    k, dof = drawn.shape[1], 6
-    cube = stats.qmc.Sobol(k + 1, rng=1).random(2**15)
-    z = special.ndtri(cube[:, 1:]) / np.sqrt(special.chdtri(dof, cube[:, :1]) / dof)
-    root = np.linalg.cholesky(np.atleast_2d(np.cov(drawn.T)))
-    proposal = stats.multivariate_t(np.zeros(k), df=dof).logpdf(z) - np.log(np.diag(root)).sum()
-    weights = np.exp(-density(drawn.mean(axis=0) + z @ root.T)[0] - proposal - stated)
+    model = ModelDensity(graphs_of(example.model(), discrete=True), "posterior")
+    continuous = model.layout.arranged(pymc.posterior.points)[:, : model.layout.continuous]
+    drawn, density = model.single.coordinates(continuous), model.kernel
+    # A rare value of a discrete parameter can put the others far out, which takes longer tails.
+    k, (dof, count) = drawn.shape[1], (6, 2**15) if density.count == 1 else (3, 2**16)
+    points, proposal = np.empty((1, 0)), 0
+    if k:
+        cube = stats.qmc.Sobol(k + 1, rng=1).random(count)
+        z = special.ndtri(cube[:, 1:]) / np.sqrt(special.chdtri(dof, cube[:, :1]) / dof)
+        root = np.linalg.cholesky(np.atleast_2d(np.cov(drawn.T)))
+        student = stats.multivariate_t(np.zeros(k), df=dof)
+        points, proposal = (
+            drawn.mean(axis=0) + z @ root.T,
+            student.logpdf(z) - np.log(np.diag(root)).sum(),
+        )
+    # A row is one value of any discrete parameters, which are summed over.
+    costs = [density(points, np.full(len(points), row))[0] for row in range(density.count)]
+    weights = np.exp(-np.array(costs) - proposal - stated).sum(axis=0)
     assert weights.mean() == pytest.approx(1, abs=1e-4 if k <= 2 else 0.02)
 
 
@@ -79,7 +91,9 @@ def test_a_fault_planted_in_the_draws_is_caught(name):
     draws = {variable: posterior[variable].values for variable in posterior.data_vars}
     variable = comparison.analytic.posterior.names[0].partition("[")[0]
     middle = np.median(draws[variable], axis=(0, 1))
-    draws[variable] = middle + 0.75 * (draws[variable] - middle)
+    narrower = middle + 0.75 * (draws[variable] - middle)
+    is_whole = variable in comparison.analytic.posterior.discrete
+    draws[variable] = np.rint(narrower) if is_whole else narrower
     assert bw.check(draws, comparison.analytic).verdict == "disagree"
 
 
@@ -107,7 +121,7 @@ def faults_in(estimate):
     curved = np.flatnonzero(np.isfinite(estimate.sd))
     if present[-1] in curved:
         yield "sd", changed(cov=estimate.cov * np.outer(1 + 0.02 * last, 1 + 0.02 * last))
-    if len(curved) > 1:
+    if len(curved) > 1 and not np.isnan(estimate.cov[*curved[-2:]]):
         i, j = curved[-2:]
         cov = estimate.cov.copy()
         cov[i, j] -= np.copysign(0.25, cov[i, j]) * estimate.sd[i] * estimate.sd[j]

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -14,16 +13,14 @@ from bothways.inference.discrete.quantities import Quantities
 from bothways.inference.discrete.search import GridFits, fit_grid
 from bothways.inference.model.density import Density, Mask
 from bothways.inference.optimise.locate import Assignment
-from bothways.results import DEFAULT_LEVEL, Array, Estimate, Kind, PointEstimate
+from bothways.results import Array, Estimate, Kind
+from bothways.results.discrete import NO_CONTOUR, DiscreteOptimum, discrete_notes, stated
 from bothways.results.levels import normal_quantile
-from bothways.results.rounding import listed, percent
-
-TIES_LISTED = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class DiscreteFit(PointEstimate):
-    """A quantity that moves only in steps has no `sd`. Its `interval` spans its likelihood set."""
+class DiscreteFit(DiscreteOptimum):
+    """It is read from a fit at every value of the discrete parameters."""
 
     quantities: Quantities
 
@@ -47,26 +44,11 @@ class DiscreteFit(PointEstimate):
             ends[known] = self.quantities.intervals(normal_quantile(level), which)[0]
         return ends
 
-    @property
-    def has_contours(self) -> bool:
-        return False
-
     def _steps(self, element: int) -> Array | None:
         quantities, possible = self.quantities, np.isfinite(self.quantities.found.rises)
         if quantities.continuous[element]:
             return None
         return np.asarray(np.unique(quantities.along_grid(element)[possible]))
-
-    def remarks(self) -> list[str]:
-        gaps = [
-            f"The {percent(DEFAULT_LEVEL)} likelihood set of {self.shown_names[i]} has gaps: it is "
-            f"{_runs(self.steps(i), within)}."
-            for i, name in enumerate(self.names)
-            if name in self.quantities.found.grid.names and np.isfinite(self.value[i])
-            if self.sd[i] != 0
-            if _has_gaps(self.steps(i), within := self.likelihood_set(i))
-        ]
-        return [*super().remarks(), *gaps]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +68,7 @@ class _Refits:
         return np.where(np.isclose(values, steps[nearest], 1e-12, 0), least[nearest], np.inf)
 
     def contour(self, pair: tuple[int, int], factor: Array, radius: float, count: int) -> Array:
-        raise InputError(
-            "with a discrete parameter the joint region is no single curve: profile each quantity"
-        )
+        raise InputError(NO_CONTOUR)
 
 
 def discrete_fit(kind: Kind, density: Density, start: Assignment, fixed: Assignment) -> DiscreteFit:
@@ -96,7 +76,11 @@ def discrete_fit(kind: Kind, density: Density, start: Assignment, fixed: Assignm
     quantities = Quantities(found, density.graphs.parts.parameters)
     if np.isnan(quantities.value).all():
         return _read(kind, quantities, frozenset({"not_converged"}))
-    flags = {"local_optimum": found.unbounded.any(), "at_bound": at_an_end(found).any()}
+    fixed_by_data = ~np.isin(
+        found.grid.names, np.array(quantities.view.names)[quantities.unfixed[0]]
+    )
+    bounded = (at_an_end(found)[0] & fixed_by_data).any()
+    flags = {"local_optimum": found.unbounded.any(), "at_bound": bounded}
     raised = frozenset(flag for flag, applies in flags.items() if applies)
     return _read(kind, quantities, raised, *_notes(quantities))
 
@@ -141,49 +125,25 @@ def _read(kind: Kind, quantities: Quantities, raised: frozenset[str], *notes: st
         notes=notes,
         log_density=math.nan if failed else -float(quantities.found.costs.min()),
         labels=quantities.view.labels,
+        gapped=quantities.found.grid.names,
         quantities=quantities,
     )
 
 
 def _notes(quantities: Quantities) -> Iterator[str]:
     found, names = quantities.found, np.array(quantities.view.names)
-    grid, (unfixed,) = found.grid, quantities.unfixed
-    if unfixed.any():
-        yield f"The data do not fix {listed(list(names[unfixed]))}."
+    grid, unfixed = found.grid, names[quantities.unfixed[0]]
     whole = np.array(grid.names)
-    estimated = (np.ptp(grid.values, axis=0) > 0) & ~np.isin(whole, names[unfixed])
-    if ends := [*whole[at_an_end(found)[0] & estimated], *names[quantities.bounded[0]]]:
-        yield f"On a bound: {listed(ends)}."
-    if estimated.any():
-        yield (
-            f"Every value of {listed(list(whole[estimated]))} was tried. Whole numbers have no "
-            "curvature, and so no sd. The interval spans the values that fit nearly as well, and "
-            "large-sample theory does not vouch for its coverage: bw.repeat measures it."
-        )
-    ties = grid.values[found.rises == 0][:, estimated]
-    if len(ties := np.unique(ties, axis=0)) > 1:
-        shown = [_stated(whole[estimated], row) for row in ties]
-        yield f"These fit equally well, and the first is given: {listed(shown, TIES_LISTED)}."
-    if quantities.mixes[0] and (quantities.sd > 0).any():
-        yield "Each sd is half the profile interval, so it allows for the discrete values too."
+    estimated = (np.ptp(grid.values, axis=0) > 0) & ~np.isin(whole, unfixed)
+    yield from discrete_notes(
+        unfixed.tolist(),
+        [*whole[at_an_end(found)[0] & estimated], *names[quantities.bounded[0]]],
+        whole[estimated].tolist(),
+        grid.values[found.rises == 0][:, estimated],
+        bool(quantities.mixes[0] and (quantities.sd > 0).any()),
+    )
     if found.unbounded.any():
-        shown = [_stated(whole, row) for row in grid.values[found.unbounded]]
-        yield f"Left out, since the density has no maximum there: {listed(shown, TIES_LISTED)}."
+        shown = stated(grid.names, grid.values[found.unbounded])
+        yield f"Left out, since the density has no maximum there: {shown}."
     if lost := np.count_nonzero(~found.state.converged & np.isfinite(found.state.cost)):
         yield f"At {lost:,} discrete values the search did not settle, and they may fit better."
-
-
-def _stated(names: Any, values: Any) -> str:
-    text = ", ".join(f"{name} = {value}" for name, value in zip(names, values, strict=True))
-    return f"({text})" if len(names) > 1 else text
-
-
-def _has_gaps(steps: Any, within: Array) -> bool:
-    return bool((np.diff(np.searchsorted(steps, within)) > 1).any())
-
-
-def _runs(steps: Any, within: Array) -> str:
-    """Such as "36 and 39 to 42"."""
-    cuts = np.flatnonzero(np.diff(np.searchsorted(steps, within)) > 1) + 1
-    runs = np.split(within.astype(np.int64), cuts)
-    return listed([f"{run[0]}" if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs])

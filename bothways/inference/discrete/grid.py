@@ -20,9 +20,7 @@ from bothways.inference.model.graphs import Graphs
 from bothways.inference.model.parts import Parts
 from bothways.results import Array, flat_names
 from bothways.results.rounding import listed
-
-# Each value costs a fit of the continuous parameters, so this many take some seconds.
-MOST_VALUES = 100_000
+from bothways.validate.counting import MOST_VALUES
 
 
 class TooManyValuesError(InputError):

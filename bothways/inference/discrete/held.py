@@ -4,10 +4,11 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.inference.discrete.fit import DiscreteFit
-from bothways.inference.discrete.quantities import TRACE, Quantities
+from bothways.inference.discrete.quantities import Quantities
 from bothways.inference.optimise.state import norm
 from bothways.inference.profile.curves import ASIDE, held_deviance
 from bothways.results import Array, Estimate
+from bothways.results.discrete import TRACE
 from bothways.results.rounding import listed
 
 # Deviances that differ by less than this are equal, as far as refits can tell.

@@ -14,12 +14,11 @@ from bothways.inference.profile.curves import held_deviance
 from bothways.inference.profile.intervals import Peak, profile_intervals
 from bothways.inference.profile.peaks import intervals_of, peak_at, peak_of
 from bothways.results import Array
+from bothways.results.discrete import TRACE
 from bothways.validate.arrays import EPSILON
 
 # Refits in one batch of a profile curve.
 REFITS = 2000
-# In sd: optima that differ by less than this are the same.
-TRACE = 1e-3
 
 
 class Quantities:

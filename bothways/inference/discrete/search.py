@@ -20,6 +20,7 @@ from bothways.inference.optimise.multistart import MIRRORED, candidates
 from bothways.inference.optimise.newton import minimise, ran_away
 from bothways.inference.optimise.state import State, begin
 from bothways.results import Array
+from bothways.results.discrete import TIED
 
 # In numbers touched by one Newton step at every value. This much takes about a minute in all.
 MOST_WORK = 5e8
@@ -29,8 +30,6 @@ FIRST_RESTARTS, MOST_RESTARTS = 4, 32
 # So many searches that did not settle are made again one by one, the most promising first.
 MOST_ALONE = 24
 ITERATIONS = 100
-# Costs this close are equal but for rounding, as in the log factorials of large counts.
-TIED = 1e-9
 
 
 @dataclass

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bothways.analytic.complex_gaussian import ComplexGaussian
+from bothways.analytic.time_delay import TimeDelay
 from bothways.figures.canvas import BAYESIAN, FREQUENTIST, GREY, label, legend, new_axes
 from bothways.figures.sides import level_of, solution_of
 from bothways.results.levels import normal_quantile
@@ -13,6 +14,7 @@ from bothways.results.rounding import percent
 
 CIRCLE = np.exp(2j * np.pi * np.linspace(0, 1, 200))
 MOST_PHASORS = 12
+POINTS = 400
 
 
 def phasor(solution: Any, *, level: float | None = None, ax: Axes | None = None) -> Axes:
@@ -41,5 +43,27 @@ def phasor(solution: Any, *, level: float | None = None, ax: Axes | None = None)
     ax.axvline(0, color=GREY, linewidth=0.6, zorder=0)
     ax.set_aspect("equal", adjustable="datalim")
     label(ax, "real part", "imaginary part")
+    legend(ax)
+    return ax
+
+
+def matched_filter(solution: Any, *, level: float | None = None, ax: Axes | None = None) -> Axes:
+    """The readings and the matched filter's output, each over its own noise.
+
+    Takes a solution of `time_delay`, or a comparison with one. Returns the axes.
+
+    >>> bw.plots.matched_filter(bw.examples.get("time-delay").exact())
+    """
+    exact = solution_of("matched_filter", solution, TimeDelay, "time_delay")
+    level = level_of(level, solution)
+    ax, record = ax or new_axes(), exact.signal
+    delays = np.union1d(exact.search.grid, np.linspace(*record.bounds, POINTS))
+    ax.plot(record.t, record.y / record.sigma, ".", color=GREY, markersize=4, label="readings")
+    ax.plot(*exact.matched_filter(delays), color=FREQUENTIST, label="matched filter")
+    ax.axvline(exact.mle.value[0], color=FREQUENTIST, linestyle=":", linewidth=1, label="MLE")
+    words = f"{percent(level)} credible interval"
+    ax.axvspan(*exact.posterior.interval(level)[0], color=BAYESIAN, alpha=0.35, lw=0, label=words)
+    ax.set_xlim(record.bounds)
+    label(ax, "time, or delay", "in units of its noise")
     legend(ax)
     return ax

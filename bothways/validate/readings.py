@@ -20,7 +20,7 @@ from bothways.validate.arrays import (
     vector,
 )
 
-# The exact side visits every peak of a periodogram, at a cost of points × cycles.
+# Each side visits every peak of a periodogram, and PyMC's at a cost of points × cycles.
 MOST_CYCLES = 1e5
 MOST_POINTS_TIMES_CYCLES = 1e8
 

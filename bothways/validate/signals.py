@@ -12,15 +12,23 @@ from bothways.validate.arrays import (
     Array,
     covariance,
     numbers,
+    positive,
     require,
+    same_length,
     squarable,
+    vector,
 )
 from bothways.validate.linear import design_arguments
+from bothways.validate.readings import readings
 
 type Complex = NDArray[np.complex128]
 
 # A direction this near to −π, in radians, is +π but for rounding.
 ON_THE_CUT = 1e-9
+# Times the noise: wide enough not to pull at a pulse, yet it keeps a gap in t from taking all.
+AMPLITUDE_SD = 1000
+# In widths: the longest record, whose every peak is visited, and the sparsest that shows a pulse.
+LONGEST_RECORD, WIDEST_STEP = 1e5, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +80,32 @@ def complex_arguments(
         return given
     centre = np.resize(0j if mean is None else mean, k)
     return replace(given, prior_mean=centre, prior_cov=_hermitian("prior_cov", prior_cov, k))
+
+
+def pulse_input(
+    t: Any, y: Any, sigma: Any, width: Any, amplitude_sd: Any
+) -> tuple[Array, Array, Array, float, float]:
+    times, (values, errors) = vector("t", t), readings(y, sigma)
+    same_length(t=times, y=values)
+    width, steps = squarable("width", positive("width", width)), np.diff(np.unique(times))
+    if len(steps) < 2:
+        raise InputError(f"t has too few different values: {len(steps) + 1}, where 3 are needed")
+    if np.median(steps) > WIDEST_STEP * width:
+        raise InputError(
+            f"width is {width:g}, but t has steps of {np.median(steps):g}, so the pulse could fall "
+            f"between the readings: most steps must be within {WIDEST_STEP} widths"
+        )
+    if not np.ptp(times) <= LONGEST_RECORD * width:
+        raise InputError(
+            f"t spans {np.ptp(times) / width:.3g} widths, and at most {LONGEST_RECORD:,.0f} can be "
+            "searched: cut the record into pieces"
+        )
+    spread = AMPLITUDE_SD * np.median(errors) if amplitude_sd is None else amplitude_sd
+    return times, values, errors, width, squarable("amplitude_sd", positive("amplitude_sd", spread))
+
+
+def data_sets(y: Any, n: int) -> Array:
+    return _data_sets(numbers("y", y), n)
 
 
 def complex_data_sets(y: Any, n: int) -> Complex:

@@ -24,6 +24,7 @@ MEAN, SPREAD = [0.4, 1.7], [[0.7, -0.1], [-0.1, 0.05]]
 PRIOR = {"prior_mean": MEAN, "prior_cov": SPREAD}
 WAVE = 1.3 * np.cos(2 * np.pi * 0.21 * X + 0.4) + DY[::-1] * [1, -1, -1, 1, 1, -1, 1, -1]
 TURNS = np.exp(0.7j * X)
+ECHO = np.array([0.3, 0.4, 1.9, 3.1, 2.4, 0.9, -0.2, 0.3])
 EVENTS = bw.analytic.quadratic_density.generate(300, 0.4, 0.7, seed=1)
 norm, gaussians = stats.norm.logpdf, stats.multivariate_normal.logpdf
 
@@ -137,6 +138,11 @@ CASES = {
         (X, WAVE, DY, (0.1, 0.4)),
         lambda *point: norm(WAVE, wave(*point), DY),
         lambda *point: -np.log(0.3),
+    ),
+    "time_delay": (
+        (X, ECHO, DY, 1.3, {"amplitude_sd": 1.9}),
+        lambda delay, height: norm(ECHO, height * np.exp(-(((X - delay) / 1.3) ** 2) / 2), DY),
+        lambda delay, height: norm(height, 0, 1.9) - np.log(6.9),
     ),
     "local_level": (
         (Y[:3], DY[:3], 0.9, 1.5, 2.5),

@@ -6,13 +6,14 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import bothways as bw
-from bothways.analytic import complex_gaussian
+from bothways.analytic import complex_gaussian, time_delay
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 H = np.array([1, 1j, -1, -1j])
 Y = np.array([1.2 + 0.4j, -0.3 + 1.1j, -0.9 - 0.6j, 0.5 - 1j])
 SIGMA = 0.5**0.5
+T = np.linspace(0, 26, 81)
 
 
 def circular(seed, *shape):
@@ -101,6 +102,91 @@ def test_theory_of_a_weak_amplitude_and_phase():
     assert_allclose(theory.bound, 2.5**2 / 8 / np.array([1, 1, 1, 0.45]))
 
 
+def pulse(t, delay, width=1.3):
+    return np.exp(-(((t - delay) / width) ** 2) / 2)
+
+
+def echo(amplitude, t=T, sigma=0.3, seed=1):
+    return np.random.default_rng(seed).normal(amplitude * pulse(t, 7.3), sigma)
+
+
+@pytest.mark.parametrize(
+    ("amplitude", "t"),
+    [
+        (1.7, T),
+        (0.3, T),
+        (0, T),
+        (0.6, np.append(T[:50], T[50:] + 60)),
+        (0.1, np.random.default_rng(2).uniform(0, 10, 1500).round(2)),
+    ],
+    ids=["strong", "weak", "noise", "a gap", "crowded and unsorted"],
+)
+def test_the_delay_against_a_fine_grid(amplitude, t):
+    sigma = np.linspace(0.2, 0.4, len(t))
+    y, cells = echo(amplitude, t, sigma), 4000
+    exact = time_delay(t, y, sigma, 1.3, amplitude_sd=7)
+    delays = t.min() + np.ptp(t) * (np.arange(cells) + 0.5) / cells
+    shapes = pulse(t, delays[:, None]) / sigma
+    match, energy = shapes @ (y / sigma), np.vecdot(shapes, shapes)
+    variance = 1 / (energy + 1 / 49)
+    odds = np.sqrt(variance / 49) * np.exp(match**2 * variance / 2)
+    assert_allclose(exact.log_evidence, stats.norm.logpdf(y, 0, sigma).sum() + np.log(odds.mean()))
+    centres = np.array([delays, match * variance])
+    cov = np.cov(centres, aweights=odds, ddof=0) + np.diag([0, odds @ variance / odds.sum()])
+    assert_allclose(exact.posterior.value, centres @ odds / odds.sum(), rtol=1e-5)
+    assert_allclose(exact.posterior.cov, cov, rtol=1e-4, atol=1e-9)
+    seen, step = energy > 1e-50, np.ptp(t) / cells
+    z = match[seen] / np.sqrt(energy[seen])
+    assert_allclose(exact.matched_filter(delays[seen])[1], z, atol=1e-9)
+    assert_allclose(exact.mle.value[0], delays[seen][np.argmax(z**2)], atol=step)
+    assert_allclose(exact.map.value[0], delays[np.argmax(match**2 * variance)], atol=step)
+    inside = delays[seen][z**2 > np.max(z**2) - stats.chi2.ppf(0.95, 1)]
+    assert_allclose(exact.mle.interval(0.95)[0], inside[[0, -1]], atol=step)
+
+
+def test_bandwidth_sets_the_bound_and_a_weak_echo_misses_it():
+    exact, ratios = time_delay(T, echo(1.7), 0.3, 1.3), []
+    for amplitude in 1.7, 0.3:
+        theory = exact.theory({"delay": 7.3, "amplitude": amplitude})
+        snr = amplitude * np.linalg.norm(pulse(T, 7.3)) / 0.3
+        assert_allclose(theory.bound[0], (exact.bandwidth * snr) ** -2)
+        assert np.isnan(theory.spread).all() == (amplitude < 1)
+        records = np.array([echo(amplitude, seed=seed) for seed in range(500)])
+        found = exact.mle_of(records)
+        one_by_one = [time_delay(T, y, 0.3, 1.3).mle.value for y in records[:8]]
+        assert_allclose(found[:8], one_by_one, atol=1e-5)
+        ratios.append(np.mean((found[:, 0] - 7.3) ** 2) / theory.bound[0])
+    assert 0.75 < ratios[0] < 1.3 < 20 < ratios[1]
+
+
+def test_a_long_loud_record_keeps_its_digits():
+    t = np.arange(100_000) / 4096
+    y = echo(1, t, 1e-4)
+    with pytest.raises(bw.InputError, match="subtract an offset from t"):
+        time_delay(1.7e9 + t, y, 1e-4, 1.3)
+    exact = time_delay(t, y, 1e-4, 1.3)
+    (delay, amplitude), sd = exact.mle.value, exact.mle.sd
+    chi2 = np.sum((y - amplitude * pulse(t, delay)) ** 2) / 1e-8
+    assert_allclose(exact.log_likelihood(exact.mle.value[None]), -chi2 / 2, rtol=0, atol=1e-4)
+    assert (np.abs(exact.mle.value - [7.3, 1]) < 5 * sd).all()
+
+
+def test_echoes_that_have_no_ordinary_best_fit():
+    assert time_delay(T, 0 * T, 0.3, 1.3).mle.flags == {"not_identifiable"}
+    assert time_delay(T, 1 + 0 * T, 0.3, 1.3).mle.flags == {"not_identifiable"}
+    assert time_delay(T, pulse(T, -1), 0.3, 1.3).mle.flags == {"at_bound"}
+    t, y = np.append(T[:50], T[50:] + 200), np.isin(np.arange(81), [49, 50])
+    hidden = time_delay(t, y, 0.3, 1.3)
+    assert hidden.mle.flags == {"not_converged"}
+    assert np.isnan(hidden.mle_of([y])).all()
+    assert np.isfinite(hidden.posterior.sd).all()
+    assert time_delay(t, y + 0.7 * pulse(t, 7.3), 0.3, 1.3).mle.interval(1 - 1e-9)[1, 1] == np.inf
+
+
+def test_both_sides_weigh_the_peaks_of_a_faint_echo_alike():
+    assert both("time_delay", T, echo(0.25), 0.3, 1.3).verdict == "agree"
+
+
 @pytest.mark.parametrize("side", [bw.analytic, bw.models])
 @pytest.mark.parametrize(
     ("example", "changes", "cause"),
@@ -113,6 +199,11 @@ def test_theory_of_a_weak_amplitude_and_phase():
         ("complex-gaussian", {"prior_cov": -2}, "positive definite"),
         ("complex-gaussian", {"design": np.eye(4, 2), "prior_cov": [[2, 1j], [1j, 2]]}, "Hermit"),
         ("complex-gaussian", {"design": np.eye(4, 5), "prior_cov": None}, "too few points"),
+        ("time-delay", {"width": 0}, "width must be positive"),
+        ("time-delay", {"width": 0.01}, "could fall between the readings"),
+        ("time-delay", {"t": np.append(T[:80], 1e7)}, "cut the record"),
+        ("time-delay", {"t": [1, 2], "y": [1, 2]}, "too few different values"),
+        ("time-delay", {"amplitude_sd": -1}, "amplitude_sd must be positive"),
     ],
 )
 def test_bad_input(side, example, changes, cause):

@@ -135,3 +135,28 @@ def test_amplitudes_that_follow_the_frequency_closely_have_smooth_marginals():
     share = np.arange(1, 100) / 100
     quantiles = np.quantile(posterior.draw(100_000, seed=1)[:, 2], share)
     assert_allclose(posterior.cdf("sine", quantiles), share, atol=0.008)
+
+
+@pytest.mark.parametrize("sigma", [1e-6, 0.5, 30])
+@pytest.mark.parametrize(
+    ("t", "band"),
+    [
+        (np.arange(1500.0), (0.47, 0.4999999)),
+        (np.random.default_rng(1).uniform(0, 30, 1500), (1e-6, 2.2)),
+    ],
+    ids=["even, to just below Nyquist", "uneven, from just above zero"],
+)
+def test_a_long_record_has_the_fit_of_plain_least_squares(t, band, sigma):
+    errors = sigma * np.linspace(1, 2, len(t))
+    y = np.random.default_rng(2).normal(np.cos(2 * np.pi * 0.481 * t + 0.4), errors)
+    exact = sinusoid(t, y, errors, band)
+    best, sd = exact.mle.value[0], exact.mle.sd[0]
+    for frequency in best, best + sd, *np.linspace(*band, 7):
+        phase = 2 * np.pi * frequency * (t - exact.epoch)
+        design = np.transpose([np.cos(phase), np.sin(phase)] / errors)
+        amplitudes, (chi2,), *_ = np.linalg.lstsq(design, y / errors)
+        found = exact.log_likelihood(np.array([[frequency, *amplitudes]]))
+        assert_allclose(found, -chi2 / 2, rtol=1e-8)
+    assert_allclose((exact.mle_of([y])[0] - exact.mle.value)[0] / sd, 0, atol=1e-4)
+    if sigma < 1:
+        assert_allclose(exact.mle.profile(0, [best - sd, best + sd]).deviance, 1, rtol=1e-2)

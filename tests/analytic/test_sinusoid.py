@@ -157,6 +157,7 @@ def test_a_long_record_has_the_fit_of_plain_least_squares(t, band, sigma):
         amplitudes, (chi2,), *_ = np.linalg.lstsq(design, y / errors)
         found = exact.log_likelihood(np.array([[frequency, *amplitudes]]))
         assert_allclose(found, -chi2 / 2, rtol=1e-8)
-    assert_allclose((exact.mle_of([y])[0] - exact.mle.value)[0] / sd, 0, atol=1e-4)
+    # The phases' rounding moves χ² by about 1e-11/σ, and so its least place by the root of that.
+    assert abs(exact.mle_of([y])[0, 0] - best) < sd * (1e-4 + np.sqrt(1e-11 / sigma))
     if sigma < 1:
         assert_allclose(exact.mle.profile(0, [best - sd, best + sd]).deviance, 1, rtol=1e-2)

@@ -111,10 +111,8 @@ class Trials:
 
         def at(changed: Mapping[str, Array] | None = None) -> Array:
             stacks = self.stacks | dict(changed or {})
-            (own,) = evaluate(
-                data, {v: stacks[rv.name].astype(v.dtype) for rv, v in inputs.items()}
-            )
-            return np.broadcast_to(own, (TRIALS, *np.shape(own)[np.ndim(own) - graph.ndim :]))
+            batch = {v: stacks[rv.name].astype(v.dtype) for rv, v in inputs.items()}
+            return np.asarray(evaluate.stacks(data, batch, TRIALS)[0])
 
         return at
 

@@ -31,14 +31,7 @@ class Pointwise:
         for first in range(0, len(parameters), self._rows):
             rows = slice(first, first + self._rows)
             batch = {v: stack[rows].astype(v.dtype) for v, stack in stacks.items()}
-            found = zip(self._evaluate(density.data, batch), self._evaluate.outputs, strict=True)
-            count = len(parameters[rows])
-            pieces.append(
-                [
-                    np.broadcast_to(own, (count, *np.shape(own)[np.ndim(own) - v.ndim :]))
-                    for own, v in found
-                ]
-            )
+            pieces.append(self._evaluate.stacks(density.data, batch, len(parameters[rows])))
         return [np.concatenate(column) for column in zip(*pieces, strict=True)]
 
 

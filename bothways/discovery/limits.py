@@ -4,8 +4,7 @@ import numpy as np
 
 from bothways.discovery.gaussian import shared_ranks
 from bothways.discovery.structure import NoStructureError, Structure
-from bothways.discovery.terms import once
-from bothways.inference import Block, Graphs, TooManyValuesError, require_enumerable
+from bothways.inference import Block, Graphs, TooManyValuesError, once, require_enumerable
 
 # By the number of continuous outer parameters: about how many values of them are tried, and the
 # most numbers that the Gaussian's covariance may take at each.

@@ -10,7 +10,7 @@ from pytensor.tensor.subtensor import AdvancedSubtensor
 
 from bothways.discovery import terms
 from bothways.discovery.density import ModelDensity
-from bothways.inference import Graphs, Rows, Variable, constant_of
+from bothways.inference import Graphs, Rows, Variable, constant_of, once
 from bothways.results import Array
 from bothways.solvers.quadrature.modes import Peaks
 from bothways.solvers.quadrature.space import Space
@@ -102,7 +102,7 @@ def _landmarks(density: ModelDensity) -> Array:
     return np.asarray(numbers[np.isfinite(numbers)][:MOST_LANDMARKS])
 
 
-@terms.once
+@once
 def plain_scales(graphs: Graphs) -> list[Variable]:
     """Variables with a smooth prior, that are used as the sd of Gaussians and as nothing else.
 

@@ -1,9 +1,6 @@
 """The expressions that are traced or evaluated for a model, each made once."""
 
-from collections.abc import Callable, Hashable
-from functools import wraps
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import pytensor.tensor as pt
 from pymc.logprob.utils import CheckParameterValue
@@ -12,12 +9,12 @@ from pytensor.scalar.math import GammaLn
 from pytensor.tensor.shape import Shape, Shape_i
 
 from bothways.inference import (
-    COMPILING,
     Evaluator,
     Graphs,
     Variable,
     as_tensor,
     lowered,
+    once,
     substituted,
 )
 
@@ -26,21 +23,6 @@ STRAIGHT = ("zerosum", "noncentred")
 # These take one element at a time, and know of no other parameter.
 SIMPLE = ("log", "logodds")
 SUMS_TO_ZERO = "mean(value, axis"
-
-
-def once[T](make: Callable[..., T]) -> Callable[..., T]:
-    """Remember the result for all the arguments, for as long as the first of them lives."""
-    known: WeakKeyDictionary[Any, dict[Hashable, T]] = WeakKeyDictionary()
-
-    @wraps(make)
-    def remembered(owner: Any, *arguments: Hashable) -> T:
-        with COMPILING:
-            own = known.setdefault(owner, {})
-            if arguments not in own:
-                own[arguments] = make(owner, *arguments)
-            return own[arguments]
-
-    return remembered
 
 
 def transform_name(graphs: Graphs, rv: Variable) -> str | None:

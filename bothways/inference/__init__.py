@@ -1,6 +1,6 @@
 """The PyMC side: the MLE, MAP and draws of any model. Other packages import from here alone."""
 
-from bothways.inference.batch.fits import BoxFits, fit_in_box, fit_tied_in_box
+from bothways.inference.batch.fits import fit_in_box, fit_tied_in_box
 from bothways.inference.batch.survey import SAFE_LEAD, Survey, pilots_for, survey
 from bothways.inference.bridging import bridge
 from bothways.inference.compile.evaluator import NUMPY_MODE, Evaluator, Values
@@ -14,6 +14,7 @@ from bothways.inference.compile.structure import (
     data_terms,
     detach,
     fingerprint,
+    once,
 )
 from bothways.inference.discrete.fit import DiscreteFit, at_an_end
 from bothways.inference.discrete.grid import (
@@ -37,12 +38,12 @@ from bothways.inference.discrete.search import (
 from bothways.inference.estimators import NoLikelihoodError, estimate_of, map_estimate, mle
 from bothways.inference.fit import Fit, fit_of
 from bothways.inference.linear.proof import linear_model_of
-from bothways.inference.linear.theory import ExactTheory, exact_theory
+from bothways.inference.linear.theory import ExactTheory
 from bothways.inference.marginal.block import Block, Conditional
 from bothways.inference.marginal.choice import Names, likelihood_from, start_among
 from bothways.inference.marginal.cholesky import Cholesky
 from bothways.inference.marginal.conjugacy import conjugate_forms
-from bothways.inference.marginal.conjugate import Conjugate, Shapes, conjugate_block
+from bothways.inference.marginal.conjugate import Shapes, conjugate_block
 from bothways.inference.marginal.density import Marginal
 from bothways.inference.marginal.effects import effects_of
 from bothways.inference.marginal.joint import Joint, joint_of
@@ -50,7 +51,6 @@ from bothways.inference.marginal.prediction import how_integrated
 from bothways.inference.model.assignments import (
     ON_THE_BOUND,
     assign,
-    flatten,
     flatten_onto,
     require_allowed,
 )
@@ -113,10 +113,8 @@ __all__ = [
     "Assignment",
     "Block",
     "Boundary",
-    "BoxFits",
     "Cholesky",
     "Conditional",
-    "Conjugate",
     "Density",
     "Dependence",
     "DiscreteFit",
@@ -167,7 +165,6 @@ __all__ = [
     "effects_of",
     "elements_of",
     "estimate_of",
-    "exact_theory",
     "feedback_in",
     "find_constraints",
     "fingerprint",
@@ -176,7 +173,6 @@ __all__ = [
     "fit_in_box",
     "fit_of",
     "fit_tied_in_box",
-    "flatten",
     "flatten_onto",
     "follows_data",
     "for_optimising",
@@ -209,6 +205,7 @@ __all__ = [
     "model_logp",
     "model_or_current",
     "norm",
+    "once",
     "past_poles",
     "peak_at",
     "peak_of",

@@ -9,7 +9,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from pymc.logprob.transforms import CircularTransform
 from scipy.linalg import solve_triangular
 from scipy.optimize import brentq
 from scipy.special import expit
@@ -17,7 +16,7 @@ from scipy.special import expit
 from bothways.diagnostics.mixing import autocorrelation_time
 from bothways.inference.discrete.grid import at_values
 from bothways.inference.model.density import Density, Mask
-from bothways.inference.model.transforms import between
+from bothways.inference.model.transforms import unwrapped
 from bothways.results import Array
 
 # Draws of the Gaussian for each one of the density: they cost less, and are independent.
@@ -56,7 +55,8 @@ class _Gaussian(NamedTuple):
 
 def bridge(density: Density, draws: Array, rng: np.random.Generator) -> Bridge:
     """`draws` is (chain, draw, parameter), of the parameters as written. Whole ones are summed."""
-    density, half = _unwrapped(density), draws.shape[1] // 2
+    angles, half = unwrapped(density.graphs.transforms), draws.shape[1] // 2
+    density = density.with_transforms(angles) if angles else density
     first = draws[:, :half].reshape(-1, draws.shape[2])
     points, usable = _coordinates(density, first)
     if not usable.any() or not (np.ptp(points[usable], axis=0) > 0).all():
@@ -149,13 +149,3 @@ def _log_shares(seen: Array, values: Array) -> Array | float:
     kinds = np.unique(np.vstack([seen, values]), axis=0, return_inverse=True)[1].ravel()
     counts = np.bincount(kinds[: len(seen)], minlength=kinds.max() + 1)[kinds[len(seen) :]]
     return np.log(counts / len(seen), out=np.full(len(values), -np.inf), where=counts > 0)
-
-
-def _unwrapped(density: Density) -> Density:
-    """An angle's own coordinate would meet the same mass again in every turn."""
-    angles = {
-        rv.name: between(np.array(-np.pi), np.array(np.pi))
-        for rv, transform in density.graphs.transforms.items()
-        if isinstance(transform, CircularTransform)
-    }
-    return density.with_transforms(angles) if angles else density

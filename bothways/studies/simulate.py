@@ -60,11 +60,8 @@ class Simulator:
         if self._stacked:
             with _refusing():
                 return self._stacked(data, known, count, rng)
-        values = self.terms(data, known)
-        terms = []
-        for term, value in zip(self.terms.outputs, values, strict=True):
-            shape = np.shape(value)[np.ndim(value) - term.ndim :]
-            terms.append(np.broadcast_to(np.asarray(value, term.dtype), (count, *shape)))
+        values = zip(self.terms.stacks(data, known, count), self.terms.outputs, strict=True)
+        terms = [np.asarray(value, term.dtype) for value, term in values]
         stacks: list[Any] = []
         with self._lock:
             # A Scan draws from a copy of its generator, so two that shared one would draw alike.

@@ -1,6 +1,5 @@
 """Drawing for all experiments at once, where each random step is one call of NumPy's generator."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -42,17 +41,10 @@ class StackedDraws:
         for (op, sized, inputs, drawn), stream in zip(
             self.steps, rng.spawn(len(self.steps)), strict=True
         ):
-            values = _stacks(inputs, inputs(data, known), count)
+            values = inputs.stacks(data, known, count)
             size = tuple(values.pop()[0]) if sized else np.broadcast(0, *values).shape[1:]
             known[drawn] = np.asarray(op.rng_fn(stream, *values, (count, *size)), drawn.dtype)
-        return list(map(np.array, _stacks(self.outputs, self.outputs(data, known), count)))
-
-
-def _stacks(evaluator: Evaluator, values: Sequence[Any], count: int) -> list[Any]:
-    return [
-        np.broadcast_to(value, (count, *np.shape(value)[np.ndim(value) - output.ndim :]))
-        for output, value in zip(evaluator.outputs, values, strict=True)
-    ]
+        return list(map(np.array, self.outputs.stacks(data, known, count)))
 
 
 def _random_nodes(outputs: list[Variable]) -> list[Any]:

@@ -71,6 +71,13 @@ class Evaluator:
         except IndexError as error:
             raise out_of_range(error) from None
 
+    def stacks(self, values: Values, batch: Values, count: int) -> list[Any]:
+        """The same, with a leading axis of `count` on every output."""
+        return [
+            np.broadcast_to(own, (count, *np.shape(own)[np.ndim(own) - output.ndim :]))
+            for output, own in zip(self.outputs, self(values, batch), strict=True)
+        ]
+
     def _run(self, values: Values, batch: Values) -> list[Any]:
         batched = tuple(variable in batch for variable in self.inputs)
         if batched not in self._functions:

@@ -1,8 +1,10 @@
 """Sharing compiled code between graphs that differ only in their data."""
 
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import wraps
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import graph_inputs, toposort
@@ -43,6 +45,21 @@ class Recent[T]:
 _compiled: Recent[Any] = Recent(KEPT)
 
 
+def once[T](make: Callable[..., T]) -> Callable[..., T]:
+    """Remember the result for all the arguments, for as long as the first of them lives."""
+    known: WeakKeyDictionary[Any, dict[Hashable, T]] = WeakKeyDictionary()
+
+    @wraps(make)
+    def remembered(owner: Any, *arguments: Hashable) -> T:
+        with COMPILING:
+            own = known.setdefault(owner, {})
+            if arguments not in own:
+                own[arguments] = make(owner, *arguments)
+            return own[arguments]
+
+    return remembered
+
+
 def out_of_range(error: IndexError) -> InputError:
     cause = str(error).partition("\n")[0]
     return InputError(
@@ -58,6 +75,15 @@ def in_order(outputs: Sequence[Variable]) -> list[Any]:
 
 def inputs_of(outputs: Sequence[Variable]) -> list[Variable]:
     return [root for root in graph_inputs(outputs) if is_input(root)]
+
+
+def moved_by(parameters: Iterable[Variable], outputs: Sequence[Variable]) -> set[Variable]:
+    """The parameters, and all in the graph that depends on them."""
+    moving = set(parameters)
+    for node in toposort(outputs):
+        if not moving.isdisjoint(node.inputs):
+            moving.update(node.outputs)
+    return moving
 
 
 def data_terms(parameters: Sequence[Variable], outputs: Sequence[Variable]) -> list[Variable]:

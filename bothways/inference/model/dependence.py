@@ -24,7 +24,7 @@ from scipy.sparse.csgraph import connected_components
 
 from bothways.inference.compile.precision import substituted
 from bothways.inference.compile.snapshot import Variable, copy_of
-from bothways.inference.compile.structure import COMPILING, Recent
+from bothways.inference.compile.structure import COMPILING, Recent, moved_by
 from bothways.inference.model.links import ADDING, NONLINEAR, SELECTING, Link, Trace, links_of
 from bothways.inference.model.parts import Parts
 from bothways.inference.model.reference import Interpreter
@@ -244,10 +244,7 @@ def _degrees(link: Link, degrees: Array) -> Array:
 
 def _summands(total: Variable, parameters: set[Variable]) -> Iterator[Variable]:
     """Arrays of which the sum of `total` is a weighted sum, and conditions that must all hold."""
-    moving = set(parameters)
-    for node in toposort([total]):
-        if not moving.isdisjoint(node.inputs):
-            moving.update(node.outputs)
+    moving = moved_by(parameters, [total])
     waiting, seen = [(total, False)], set()
     while waiting:
         variable, is_condition = entry = waiting.pop()

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pytensor.scalar as ps
@@ -20,7 +19,7 @@ from pytensor.graph.traversal import ancestors
 from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.random.basic import UniformRV
 
-from bothways.inference.compile.structure import COMPILING, Variable
+from bothways.inference.compile.structure import Variable, once
 from bothways.inference.model.density import Density, Mask
 from bothways.inference.model.parts import Parts
 from bothways.inference.model.support import op_of
@@ -31,8 +30,6 @@ from bothways.inference.model.transforms import Recentred
 FAR, FAR_FOR_ONE_TURN = 30.0, 1e3
 # An error in radians beyond which such a phase is not known at all.
 VAGUE = 1.0
-
-_known: WeakKeyDictionary[Parts, list["_Reference"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -81,15 +78,13 @@ def _range_of(density: Density, rv: Variable) -> tuple[float, float]:
     return float(low), float(high)
 
 
+@once
 def _references(parts: Parts) -> list[_Reference]:
-    with COMPILING:
-        if parts not in _known:
-            found = {own.rv: own for own in _candidates(parts)}
-            # Each is defined by the other parameters, so none may depend on another of them.
-            inputs = [v for own in found.values() for v in ancestors([own.rest], parts.free)]
-            inputs += ancestors([v for rv in parts.free for v in rv.owner.inputs])
-            _known[parts] = [own for rv, own in found.items() if rv not in set(inputs)]
-        return _known[parts]
+    found = {own.rv: own for own in _candidates(parts)}
+    # Each is defined by the other parameters, so none may depend on another of them.
+    inputs = [v for own in found.values() for v in ancestors([own.rest], parts.free)]
+    inputs += ancestors([v for rv in parts.free for v in rv.owner.inputs])
+    return [own for rv, own in found.items() if rv not in set(inputs)]
 
 
 def _candidates(parts: Parts) -> Iterator[_Reference]:

@@ -6,13 +6,13 @@ import numpy as np
 import pytensor.scalar as ps
 import pytensor.tensor as pt
 from pytensor.compile.ops import ViewOp
-from pytensor.graph.traversal import ancestors, toposort
+from pytensor.graph.traversal import ancestors
 from pytensor.raise_op import CheckAndRaise
 from pytensor.tensor.basic import Alloc, MakeVector, ScalarFromTensor
 from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.shape import Reshape, SpecifyShape
 
-from bothways.inference.compile.structure import Variable
+from bothways.inference.compile.structure import Variable, moved_by
 
 type Condition = tuple[Variable, bool]
 
@@ -62,17 +62,17 @@ def margins(term: Variable, parameters: Sequence[Variable]) -> list[Variable]:
         op = op_of(variable)
         if isinstance(op, ps.Sqrt) or (isinstance(op, ps.Pow) and _is_root(variable)):
             found.append(variable.owner.inputs[0])
-    moving = _moving(found, parameters)
+    moving = moved_by(parameters, found)
     return [m for m in dict.fromkeys(found) if m in moving and m.dtype.startswith("float")]
 
 
 def has_corners(term: Variable, parameters: Sequence[Variable]) -> bool:
     """Whether the log density `term` may have a corner or a step, other than at a constraint."""
     constraints = {test for test, _ in conditions(term, branches=True)}
-    for variable in _moving([term], parameters):
+    for variable in moved_by(parameters, [term]):
         op = op_of(variable)
         is_branch = isinstance(op, ps.Switch) and variable.owner.inputs[0] not in constraints
-        tested = _moving(variable.owner.inputs[:1], parameters) if is_branch else ()
+        tested = moved_by(parameters, variable.owner.inputs[:1]) if is_branch else ()
         if isinstance(op, CORNERS) or any(isinstance(op_of(v), ABOVE + BELOW) for v in tested):
             return True
     return False
@@ -115,11 +115,3 @@ def _is_void(branch: Variable, logged: bool) -> bool:
 def _is_root(power: Variable) -> bool:
     """Whether the exponent may be fractional, so that the base must not be negative."""
     return not constant_of(power.owner.inputs[1]).is_integer()
-
-
-def _moving(outputs: Sequence[Variable], parameters: Sequence[Variable]) -> set[Variable]:
-    moving = set(parameters)
-    for node in toposort(outputs):
-        if not moving.isdisjoint(node.inputs):
-            moving.update(node.outputs)
-    return moving

@@ -1,11 +1,13 @@
 """Coordinates in which every bound of the parameter space lies at the end of one axis."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Interval
 from pymc.logprob.transforms import (
+    CircularTransform,
     IntervalTransform,
     LogOddsTransform,
     LogTransform,
@@ -97,6 +99,12 @@ def axis_aligned(transform: Any) -> Any:
 def is_elementwise(transform: Any) -> bool:
     kinds = IntervalTransform, LogOddsTransform, LogTransform
     return transform is None or isinstance(transform, kinds)
+
+
+def unwrapped(transforms: Mapping[Variable, Any]) -> dict[str, Any]:
+    """One turn for each angle, by name. Its own coordinate would meet the same in every turn."""
+    angles = (rv for rv, own in transforms.items() if isinstance(own, CircularTransform))
+    return {rv.name: between(np.array(-np.pi), np.array(np.pi)) for rv in angles}
 
 
 def between(low: Array, high: Array) -> Any:

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from pymc.logprob.transforms import CircularTransform
 
 from bothways.errors import InputError
 from bothways.inference.model.assignments import assign
 from bothways.inference.model.audit import audit
 from bothways.inference.model.density import Density, Mask
 from bothways.inference.model.origins import recentring_transforms
-from bothways.inference.model.transforms import between, is_elementwise
+from bothways.inference.model.transforms import is_elementwise, unwrapped
 from bothways.inference.optimise.boundary import Boundary, falls_for_ever, settle
 from bothways.inference.optimise.constraints import find_constraints, is_blocked
 from bothways.inference.optimise.curvature import is_parabolic
@@ -194,11 +193,7 @@ def for_optimising(density: Density, fixed: Assignment) -> Density:
                 f"{name} cannot be fixed alone, since its bounds depend on other parameters: "
                 "fix the whole variable"
             )
-    angles = {
-        rv.name: between(np.array(-np.pi), np.array(np.pi))
-        for rv, transform in density.graphs.transforms.items()
-        if isinstance(transform, CircularTransform) and density.target != "posterior"
-    }
+    angles = {} if density.target == "posterior" else unwrapped(density.graphs.transforms)
     changed = angles | plain | recentring_transforms(density, names)
     return density.with_transforms(changed) if changed else density
 

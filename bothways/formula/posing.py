@@ -14,7 +14,7 @@ from bothways.formula.numeric import folded, value_of
 from bothways.formula.parse import constant, parse
 from bothways.formula.priors import FLAT, POSITIVE, UNSIGNED, parse_prior
 from bothways.formula.tree import GROUP, Call, Tree, degree, in_group, names_in, substitute, walk
-from bothways.formula.unsigned import parity
+from bothways.formula.unsigned import unsigned_among
 from bothways.results import Array
 from bothways.results.rounding import listed
 from bothways.validate import arrays
@@ -77,7 +77,7 @@ def pose(
 
     held = scope.numbers("fixed value", fixed)
     picks = {name: Call("pick", (GROUP, *own)) for name, own in copies.items()}
-    tree = substitute(tree, picks)
+    as_written, tree = substitute(tree, held), substitute(tree, picks)
     if held:
         tree = folded(substitute(tree, held))
         if not all(np.isfinite(node) for node in walk(tree) if isinstance(node, float)):
@@ -118,8 +118,10 @@ def pose(
         if not chosen[name].support[0] <= value <= chosen[name].support[1]:
             raise InputError(f"the start {name}={value:g} is outside its prior, {chosen[name]}")
     if not isinstance(formula, Call):
-        stated = {*given_priors, *known, *(name for name, own in starts.items() if own < 0)}
-        chosen |= {n: UNSIGNED for n in names if n not in stated and parity(tree, n) == 1}
+        stated = {*held, *given_priors, *known, *(name for name, own in starts.items() if own < 0)}
+        free = tuple(name for name in written if stated.isdisjoint(copies.get(name, [name])))
+        for name in unsigned_among(as_written, free, tuple(share)):
+            chosen |= dict.fromkeys(copies.get(name, [name]), UNSIGNED)
     if events is not None:
         require_no_moving_step(tree, column)
     elif (row := first_undefined_row(tree, columns, names)) is not None:

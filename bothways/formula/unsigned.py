@@ -4,6 +4,7 @@ Below zero lies only a mirror image, so such a parameter is taken not to be nega
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from bothways.formula.curve import Curve
 from bothways.formula.events import NORMALISED
 from bothways.formula.priors import Prior
-from bothways.formula.tree import Call, Tree, names_in, substitute
+from bothways.formula.tree import Call, Tree, degree, names_in, substitute, walk
 from bothways.results import Array
 
 ODD = "neg", "sin", "tan", "arcsin", "arctan", "sinh", "tanh", "erf"
@@ -19,14 +20,35 @@ EVEN = "cos", "cosh", "sinc", NORMALISED
 LEAST = 1e-100  # stands for zero, where no slope would show which way is downhill
 
 
-def parity(tree: Tree, name: str, *, smoothly: bool = False) -> int:
-    """1 if the tree is even in `name`, −1 if it is odd, and otherwise 0.
+@lru_cache(maxsize=64)  # each of many groups asks the same
+def unsigned_among(tree: Tree, free: tuple[str, ...], shared: tuple[str, ...] = ()) -> list[str]:
+    """Of the `free` parameters. One that is squared counts also if an amplitude can take its sign.
+
+    An amplitude that groups have `shared` cannot take the sign of one group's width.
+    """
+
+    def is_unsigned(name: str) -> bool:
+        parts = (own for own in walk(tree) if name in names_in(own))
+        if all(parity(own, {name}) != 1 for own in parts):
+            return False
+        amplitudes = [
+            own
+            for own in free
+            if degree(tree, [own]) == 1 and (name in shared or own not in shared)
+        ]
+        return any(parity(tree, {name, own}) == 1 for own in (name, *amplitudes))
+
+    return list(filter(is_unsigned, free))
+
+
+def parity(tree: Tree, names: set[str], *, smoothly: bool = False) -> int:
+    """1 if turning the signs of `names` leaves the tree alone, −1 if it turns its sign, or else 0.
 
     Taken `smoothly`, a corner at zero such as that of abs does not count as even.
     """
-    if not isinstance(tree, Call) or name not in names_in(tree):
-        return -1 if tree == name else 1
-    first, *others = each = [parity(arg, name, smoothly=smoothly) for arg in tree.args]
+    if not isinstance(tree, Call) or names.isdisjoint(tree.names):
+        return -1 if isinstance(tree, str) and tree in names else 1
+    first, *others = each = [parity(arg, names, smoothly=smoothly) for arg in tree.args]
     match tree.op, tree.args:
         case "*" | "/", _:
             return first * others[0]
@@ -58,7 +80,7 @@ class Squared:
     @classmethod
     def of(cls, curve: Curve) -> "Squared":
         names = list(compress(curve.names, curve.unsigned))
-        squared = [name for name in names if parity(curve.tree, name, smoothly=True) == 1]
+        squared = [name for name in names if parity(curve.tree, {name}, smoothly=True) == 1]
         powers = np.array([2.0 if name in squared else 1.0 for name in curve.names])
         least = np.where(curve.unsigned, LEAST**powers, -np.inf)
         if names:

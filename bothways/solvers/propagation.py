@@ -23,6 +23,7 @@ type Function = Callable[[Array], tuple[float, Array]]
 SPRING = 0.1
 GROWTH, FARTHEST = 1.5, 1e7  # of the pull, in sd: past this an interval is open
 LEAST_GAIN, STEPS, TOLERANCE = 1e-14, 200, 1e-8
+MET, RETRIES = 1e-4, 8  # in sd, what an end may miss the rise by; and the tries to do so
 
 
 @np.errstate(all="ignore")  # the curve may overflow far from the data
@@ -117,11 +118,19 @@ class _Surface:
             return rise - reach, function(self.place(end.point)[0])[0], end.point
 
         near, far = 0.0, reach
-        while (found := pulled(far))[0] < 0:
-            if far > FARTHEST:  # either it ran off with the pull, or it has a limit of its own
-                return found[1] if (found[1] - centre) / sd < np.sqrt(far) else np.inf * sd
-            near, far, inside = far, GROWTH * far, found[2]
-        return pulled(brentq(lambda distance: pulled(distance)[0], near, far, xtol=TOLERANCE))[1]
+        for _ in range(RETRIES):
+            while (found := pulled(far))[0] < 0:
+                if far > FARTHEST:  # either it ran off with the pull, or it has a limit of its own
+                    return found[1] if (found[1] - centre) / sd < np.sqrt(far) else np.inf * sd
+                near, far, inside = far, GROWTH * far, found[2]
+            distance = brentq(lambda distance: pulled(distance)[0], near, far, xtol=TOLERANCE)
+            if abs((found := pulled(distance))[0]) < MET:
+                break
+            # A long pull has leapt to another valley, as onto a width of zero: go on from nearer.
+            inside = pulled(near := distance * (1 - MET))[2]
+            if not pulled(near)[0] < 0:
+                break
+        return found[1]
 
 
 def _with_readings(misfit: ResidualFunction, k: int, point: Array) -> tuple[Array, Array]:

@@ -131,12 +131,26 @@ def test_a_weak_width_stops_at_zero():
     assert result.bayesian["s"].value == pytest.approx(mean, rel=1e-3)
 
 
+@pytest.mark.parametrize("formula", ["A*exp(-x^2/(2*s^2))", "A/s*exp(-x^2/(2*s^2))"])
+def test_a_weak_peak_s_profile_leaps_neither_to_zero_nor_across_it(formula):
+    x, widths = np.linspace(-5, 5, 200), np.geomspace(0.02, 50, 4000)
+    y = 0.5 * np.exp(-(x**2) / (2 * 0.3**2)) + np.random.default_rng(0).normal(0, 0.5, len(x))
+    shapes = np.exp(-((x / widths[:, None]) ** 2) / 2)
+    gain = (shapes @ y / 0.5) ** 2 / np.sum(shapes**2, axis=1)
+    ends = widths[gain > gain.max() - 1.959964**2][[0, -1]]
+    options = {"formula": formula, "sigma": 0.5, "derive": "w=2*s", "exact_only": True}
+    found = bw.fit("curve", pd.DataFrame({"x": x, "y": y}), **options).frequentist
+    assert found["w"].interval(0.95) == pytest.approx(2 * ends, rel=3e-3)
+
+
 @pytest.mark.parametrize(
     ("formula", "options", "unsigned"),
     [
         ("A*exp(-((x-m)/s)^2)+c", {}, ["s"]),
         ("A*cos(w*x)+B*abs(k)*x", {}, ["w", "k"]),
-        ("A*g/(x*x+g*g)+cos(w*x+p)+s^3", {}, []),
+        ("A*g/(x*x+g*g)+B/s*exp(-(x/s)^2)", {}, ["g", "s"]),
+        ("A*g/(x*x+g*g)", {"priors": {"A": "HalfFlat"}}, []),
+        ("A*sin(k*x)+cos(w*x+p)+s^3+a*b*x", {}, []),
         ("A*voigt(x,s,g)", {"start": {"s": -1}, "priors": {"g": "Flat"}}, []),
         ("A*voigt(x,s,g)", {"measured": {"s": "1+-1"}}, ["g"]),
     ],

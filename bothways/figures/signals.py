@@ -1,20 +1,26 @@
 """Pictures of the signal problems."""
 
+import math
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from bothways.analytic.autoregression import Autoregression
 from bothways.analytic.complex_gaussian import ComplexGaussian
 from bothways.analytic.time_delay import TimeDelay
-from bothways.figures.canvas import BAYESIAN, FREQUENTIST, GREY, label, legend, new_axes
+from bothways.errors import InputError
+from bothways.figures.canvas import BAYESIAN, FREQUENTIST, GREY, INK, label, legend, new_axes
 from bothways.figures.sides import level_of, solution_of
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import percent
+from bothways.solvers.distributions import Normal
+from bothways.validate.arrays import random_generator
 
 CIRCLE = np.exp(2j * np.pi * np.linspace(0, 1, 200))
 MOST_PHASORS = 12
-POINTS = 400
+POINTS = 401
+MOST_SERIES, MOST_STEPS = 40_000, 5e7  # simulated for a histogram, and their steps in all
 
 
 def phasor(solution: Any, *, level: float | None = None, ax: Axes | None = None) -> Axes:
@@ -65,5 +71,34 @@ def matched_filter(solution: Any, *, level: float | None = None, ax: Axes | None
     ax.axvspan(*exact.posterior.interval(level)[0], color=BAYESIAN, alpha=0.35, lw=0, label=words)
     ax.set_xlim(record.bounds)
     label(ax, "time, or delay", "in units of its noise")
+    legend(ax)
+    return ax
+
+
+def lag_bias(solution: Any, *, seed: int | None = 0, ax: Axes | None = None) -> Axes:
+    """The MLE of rho in series simulated from the fit, and with the observed lags held fixed.
+
+    Takes a solution of `autoregression`, or a comparison with one. Returns the axes.
+
+    >>> bw.plots.lag_bias(bw.examples.get("autoregression").exact())
+    """
+    exact = solution_of("lag_bias", solution, Autoregression, "autoregression")
+    if np.isnan(exact.mle.value).any():
+        raise InputError("lag_bias needs an MLE to simulate from, and this series has none")
+    ax, rng, (rho, sigma) = ax or new_axes(), random_generator(seed), exact.mle.value
+    lags, count = exact.line.x[:, 0] / sigma, min(MOST_SERIES, math.ceil(MOST_STEPS / exact.n))
+    last, products, squares = np.full(count, lags[0]), np.zeros(count), np.zeros(count)
+    for _ in lags:
+        noise = rng.standard_normal(count)
+        last, products, squares = rho * last + noise, products + last * noise, squares + last**2
+    found, fixed = rho + products / squares, Normal(rho, 1 / np.linalg.norm(lags))
+    ends = np.append(np.quantile(found, [0.001, 0.999]), fixed.central(0.998))
+    x = np.linspace(ends.min(), ends.max(), POINTS)
+    heights = np.histogram(found, edges := x[:: POINTS // 50])[0] / count / np.diff(edges)
+    ax.stairs(heights, edges, fill=True, color=FREQUENTIST, alpha=0.35, label="new series")
+    ax.axvline(found.mean(), color=FREQUENTIST, linestyle="--", label="their mean")
+    ax.plot(x, fixed.pdf(x), color=INK, linewidth=1.2, label="a regression on the observed lags")
+    ax.axvline(rho, color=INK, linestyle=":", label="the rho that made them")
+    label(ax, "the MLE of rho", "density")
     legend(ax)
     return ax

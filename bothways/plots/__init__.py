@@ -20,7 +20,7 @@ from bothways.figures.problems import (
 )
 from bothways.figures.promises import calibration, coverage, scan
 from bothways.figures.regions import contours, outlines
-from bothways.figures.signals import matched_filter, phasor
+from bothways.figures.signals import lag_bias, matched_filter, phasor
 from bothways.figures.testing import bayes_factor
 from bothways.plots.gallery import example_figures, study_figures
 from bothways.plots.quick import quick_png
@@ -50,6 +50,7 @@ __all__ = [
     "inconsistency",
     "intervals",
     "ladder",
+    "lag_bias",
     "limit",
     "marginal",
     "matched_filter",

@@ -104,6 +104,11 @@ def pulse_input(
     return times, values, errors, width, squarable("amplitude_sd", positive("amplitude_sd", spread))
 
 
+def series(y: Any) -> Array:
+    """A first value, and two steps or more."""
+    return squarable("y", vector("y", y, least=3))
+
+
 def data_sets(y: Any, n: int) -> Array:
     return _data_sets(numbers("y", y), n)
 

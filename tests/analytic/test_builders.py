@@ -144,6 +144,11 @@ CASES = {
         lambda delay, height: norm(ECHO, height * np.exp(-(((X - delay) / 1.3) ** 2) / 2), DY),
         lambda delay, height: norm(height, 0, 1.9) - np.log(6.9),
     ),
+    "autoregression": (
+        (ECHO,),
+        lambda rho, sd: norm(ECHO[1:], rho * ECHO[:-1], sd),
+        lambda rho, sd: -np.log(sd),
+    ),
     "local_level": (
         (Y[:3], DY[:3], 0.9, 1.5, 2.5),
         lambda *level: norm(Y[:3], level, DY[:3]),

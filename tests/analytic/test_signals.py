@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import integrate, stats
+from scipy import integrate, signal, stats
 
 import bothways as bw
-from bothways.analytic import complex_gaussian, time_delay
+from bothways.analytic import autoregression, complex_gaussian, time_delay
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -187,6 +187,55 @@ def test_both_sides_weigh_the_peaks_of_a_faint_echo_alike():
     assert both("time_delay", T, echo(0.25), 0.3, 1.3).verdict == "agree"
 
 
+def series(rho, *shape, first=0.0, seed=1):
+    noise = np.random.default_rng(seed).normal(0, 0.7, shape)
+    return signal.lfilter([1], [1, -rho], np.insert(noise, 0, first, axis=-1))
+
+
+@pytest.mark.parametrize(("rho", "n"), [(0.6, 2), (-0.4, 30), (1.3, 40), (0.999, 100_000)])
+def test_the_series_has_the_posterior_of_a_regression(rho, n):
+    y = series(rho, n, first=1.1)
+    exact, ((best,), (rss,), *_) = autoregression(list(y)), np.linalg.lstsq(y[:-1, None], y[1:])
+    assert_allclose(exact.mle.value, [best, np.sqrt(rss / n)])
+    student = stats.t(n - 1, best, np.sqrt(rss / (n - 1) / (y[:-1] @ y[:-1])))
+    assert_allclose(exact.posterior["rho"].interval(0.95), student.interval(0.95))
+    assert exact.frequentist is exact.mle
+
+
+@pytest.mark.parametrize(("rho", "n", "first"), [(0.6, 50, 0), (-0.3, 30, 1.5), (0.9, 140, -2.5)])
+def test_the_bias_and_spread_of_rho_are_those_of_simulated_series(rho, n, first):
+    y = series(rho, 40_000, n, first=first)
+    squares = np.vecdot(y[:, :-1], y[:, :-1])
+    found = np.vecdot(y[:, 1:], y[:, :-1]) / squares
+    theory = autoregression(y[0]).theory({"rho": rho, "sigma": 0.7})
+    assert not theory.exact
+    assert_allclose([found.mean() - rho, -2 * rho / n], theory.bias[0], rtol=0.25)
+    assert_allclose(theory.spread[0], found.std(), rtol=0.025)
+    assert_allclose(theory.bound[0], 0.49 / squares.mean(), rtol=0.01)
+
+
+@pytest.mark.parametrize(("rho", "first"), [(1, 0), (1.5, 0), (1e3, 1), (0.6, 50)])
+def test_theory_gives_no_bias_for_a_series_that_is_not_stationary(rho, first):
+    theory = autoregression(series(0.6, 80, first=first)).theory({"rho": rho, "sigma": 0.7})
+    assert np.isnan(theory.bias).all()
+
+
+def test_a_study_makes_each_series_anew():
+    study = bw.repeat(
+        bw.models.autoregression([3.1, 0, 1, 0, 1, 0]), {"rho": -0.8, "sigma": 1e-3}, n=20, seed=1
+    )
+    assert_allclose(study.data["series"] - 3.1 * (-0.8) ** np.arange(6), 0, atol=0.02)
+
+
+@pytest.mark.parametrize("y", [[2.5] * 9, [0] * 9])
+def test_a_series_with_no_noise(y):
+    comparison = both("autoregression", y)
+    assert comparison.verdict != "disagree"
+    assert comparison.pymc.mle.flags == comparison.analytic.mle.flags == {"not_converged"}
+    assert comparison.analytic.posterior.flags == {"improper"}
+    assert "The fit is perfect" in str(comparison.analytic)
+
+
 @pytest.mark.parametrize("side", [bw.analytic, bw.models])
 @pytest.mark.parametrize(
     ("example", "changes", "cause"),
@@ -199,6 +248,8 @@ def test_both_sides_weigh_the_peaks_of_a_faint_echo_alike():
         ("complex-gaussian", {"prior_cov": -2}, "positive definite"),
         ("complex-gaussian", {"design": np.eye(4, 2), "prior_cov": [[2, 1j], [1j, 2]]}, "Hermit"),
         ("complex-gaussian", {"design": np.eye(4, 5), "prior_cov": None}, "too few points"),
+        ("autoregression", {"y": [1, 2]}, "2, where 3 are needed"),
+        ("autoregression", {"y": 10.0 ** np.arange(200)}, "out of the range of floating point"),
         ("time-delay", {"width": 0}, "width must be positive"),
         ("time-delay", {"width": 0.01}, "could fall between the readings"),
         ("time-delay", {"t": np.append(T[:80], 1e7)}, "cut the record"),

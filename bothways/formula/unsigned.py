@@ -12,6 +12,7 @@ import numpy as np
 from bothways.formula.curve import Curve
 from bothways.formula.events import NORMALISED
 from bothways.formula.priors import Prior
+from bothways.formula.roles import in_angles
 from bothways.formula.tree import Call, Tree, degree, names_in, substitute, walk
 from bothways.results import Array
 
@@ -38,7 +39,8 @@ def unsigned_among(tree: Tree, free: tuple[str, ...], shared: tuple[str, ...] = 
         ]
         return any(parity(tree, {name, own}) == 1 for own in (name, *amplitudes))
 
-    return list(filter(is_unsigned, free))
+    # A frequency's mirror image is only one of many aliases, which the search sees to.
+    return [name for name in free if name not in in_angles(tree) and is_unsigned(name)]
 
 
 def parity(tree: Tree, names: set[str], *, smoothly: bool = False) -> int:

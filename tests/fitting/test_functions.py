@@ -147,7 +147,7 @@ def test_a_weak_peak_s_profile_leaps_neither_to_zero_nor_across_it(formula):
     ("formula", "options", "unsigned"),
     [
         ("A*exp(-((x-m)/s)^2)+c", {}, ["s"]),
-        ("A*cos(w*x)+B*abs(k)*x", {}, ["w", "k"]),
+        ("A*cos(w*x)+B*abs(k)*x", {}, ["k"]),
         ("A*g/(x*x+g*g)+B/s*exp(-(x/s)^2)", {}, ["g", "s"]),
         ("A*g/(x*x+g*g)", {"priors": {"A": "HalfFlat"}}, []),
         ("A*sin(k*x)+cos(w*x+p)+s^3+a*b*x", {}, []),

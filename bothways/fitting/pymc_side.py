@@ -14,6 +14,7 @@ from bothways.fitting.result import FitResult
 from bothways.fitting.second_opinion import better_start, check_optimum, unlike_errors
 from bothways.formula.curve import Curve
 from bothways.formula.initial import initial_values
+from bothways.formula.priors import FLAT
 from bothways.progress import progress
 from bothways.results import Sampled
 from bothways.results.verdict import combine
@@ -26,9 +27,11 @@ def with_pymc(result: FitResult) -> FitResult:
     options, solved, curve = result.options, result.solved, result.problem.curve
     if why := advice.why_no_pymc(curve, result.least_squares):
         return replace(result, notes=(f"PyMC was not run: {why}.",))
-    result = replace(
-        result, seed=secrets.randbelow(2**31) if options.seed is None else options.seed
-    )
+    if solved.kept_to_start:  # PyMC searches any range with a bound, and would leave the start
+        free = {name: FLAT for name, own in curve.priors.items() if own.unsigned}
+        curve = replace(curve, priors=curve.priors | free)
+    seed = secrets.randbelow(2**31) if options.seed is None else options.seed
+    result = replace(result, problem=replace(result.problem, curve=curve), seed=seed)
     try:
         with progress("Fitting with PyMC"):
             guess = own_guess_for(result)

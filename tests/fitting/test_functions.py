@@ -158,3 +158,11 @@ def test_a_weak_peak_s_profile_leaps_neither_to_zero_nor_across_it(formula):
 def test_which_signs_make_no_difference(formula, options, unsigned):
     curve = pose(formula, {"x": X}, NOISE, 1.0, **options)
     assert list(np.array(curve.names)[curve.unsigned]) == unsigned
+
+
+def test_a_width_s_bound_does_not_draw_pymc_from_the_start():
+    y = 3 * np.exp(-((X + 2) ** 2) / 0.5) + 2 * np.exp(-((X - 2) ** 2) / 0.18) + NOISE
+    options = {"formula": "A*exp(-(x-m)^2/(2*s^2))", "start": "m=2,s=0.3", "search": False}
+    result = bw.fit("curve", pd.DataFrame({"x": X, "y": y}), sigma=0.3, sample=False, **options)
+    assert result.verdict == "agree"
+    assert result.pymc.mle["m"].value == pytest.approx(2, abs=0.05)

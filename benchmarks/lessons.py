@@ -1,6 +1,6 @@
 """The delays that a student feels, in Chromium, as the table of docs/teaching.md.
 
-    python benchmarks/lessons.py [LESSON ...] [--moves 3]
+    python benchmarks/lessons.py [LESSON ...] [--moves 2]
 
 Each is from the key press or click until the page shows the new result. Every slider is moved, and
 every button pressed twice. PyMC is loaded at the first press of all, and PyTensor's cache on disk
@@ -44,7 +44,7 @@ def delay(tab, act, *arguments):
     tab.evaluate(WATCH)
     act(*arguments)
     seconds = tab.evaluate("window.delay")
-    tab.wait_for_timeout(300)
+    tab.wait_for_timeout(150)
     return seconds
 
 
@@ -57,7 +57,8 @@ def measure(tab, address, moves):
     tab.wait_for_timeout(1000)
     slides = []
     for slider in tab.get_by_role("slider").all():
-        keys = ["ArrowLeft", "ArrowRight"] * moves
+        is_least = slider.get_attribute("aria-valuenow") == slider.get_attribute("aria-valuemin")
+        keys = ["ArrowLeft", "ArrowRight"][:: -1 if is_least else 1] * moves
         slides.append(statistics.median(delay(tab, slider.press, key) for key in keys))
     presses = [
         [delay(tab, button.click) for _ in range(2)]
@@ -71,7 +72,7 @@ def measure(tab, address, moves):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lessons", nargs="*", type=find, default=LESSONS)
-    parser.add_argument("--moves", type=int, default=3, help="of each slider, there and back")
+    parser.add_argument("--moves", type=int, default=2, help="of each slider, there and back")
     options = parser.parse_args()
     command = [sys.executable, "-m", "bothways", "learn", "--no-browser", "--port", "0"]
     began = time.perf_counter()

@@ -39,8 +39,8 @@ def _():
 def _():
     mo.md(r"""
     Lessons 1 to 6 build on one another. They assume derivatives, the Gaussian distribution and, in
-    lesson 5, matrices. The later ones can be taken in any order, once you have done 1, 2, 4 and 6.
-    If you only have a file to fit, go straight to lesson 10.
+    lesson 5, matrices. The later ones can be taken in any order after those. If you only have a
+    file to fit, go straight to lesson 10.
 
     To change a lesson's code, run `bothways learn 1 --edit`, which works on your own copy.
     """)

@@ -28,6 +28,7 @@ from bothways.results import (
 from bothways.results.levels import normal_quantile
 from bothways.results.posterior import Distribution
 from bothways.results.rounding import listed
+from bothways.solvers.stated import Stated
 
 ANY_RESULT = "a result of bw.compare, bw.fit, bw.mle or bw.analytic, or draws"
 USUAL_DRAWS = 4000
@@ -103,8 +104,11 @@ class Sides:
         return next((own for own in self.estimates if isinstance(own, Posterior)), None)
 
     def posterior_of(self, *names: str) -> Posterior | None:
-        """The exact posterior, if it is proper and has all of `names`."""
+        """The exact posterior, if it is proper and has all of `names`, or states the one."""
         exact = self.exact
+        is_derived = exact and len(names) == 1 and names[0] not in exact.names
+        if exact and is_derived and isinstance(exact.derived, Stated):
+            exact = exact.derived.exact
         return exact if exact and exact.proper and set(names) <= set(exact.names) else None
 
     @property

@@ -1,8 +1,8 @@
 """All that a lesson imports besides `bothways` itself.
 
 The modules `page` and `bench` make its widgets and displays, `own_file`, `form` and `own_data` do
-so for a student's own file, and `course` lists the lessons. `effects` and `stein` hold the
-mathematics of single lessons.
+so for a student's own file, and `course` lists the lessons. `effects`, `stein` and `fading` hold
+the mathematics of tests, of many means and of weak signals.
 The functions are studies that follow a slider, slices, faulty draws, and rounding.
 """
 
@@ -28,7 +28,7 @@ _HOMES = {
     "with_error": "results.rounding",
 }
 
-__all__ = ["bench", "course", "effects", "form", "own_data", "own_file", "page", "stein"]
+__all__ = ["bench", "course", "effects", "fading", "form", "own_data", "own_file", "page", "stein"]
 __all__ += list(_HOMES)
 
 

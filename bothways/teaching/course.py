@@ -90,6 +90,18 @@ LESSONS = (
         "Nuisance parameters",
         "Your answer depends on a number that you do not care about. How do you get rid of it?",
     ),
+    Lesson(
+        13,
+        "intervals",
+        "When intervals mislead",
+        "Every step of the calculation was right. Can the interval still be absurd?",
+    ),
+    Lesson(
+        14,
+        "signals",
+        "Signals in noise",
+        "A signal fades. How well can you still tell its size, its frequency and when it came?",
+    ),
 )
 
 # The title of each part of the course, by its first lesson.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import optimize, special, stats
 
 from bothways.figures.ranges import gaussian
@@ -46,7 +46,7 @@ class Plan:
 
     outcomes: Array
     chances: Array
-    extreme: Array
+    extreme: NDArray[np.bool_]
     p_value: float
 
 

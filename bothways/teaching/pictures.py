@@ -49,7 +49,7 @@ def widen(ax: Any, *, x: ArrayLike | None = None, y: ArrayLike | None = None) ->
 
 def bars(ax: Any, outcomes: ArrayLike, chances: ArrayLike, marked: ArrayLike, words: str) -> None:
     """The chances of consecutive whole numbers, of which the `marked` are dark."""
-    edges = np.add.outer(outcomes, [-0.4, 0.4]).ravel()
+    edges = np.add.outer(np.asarray(outcomes), np.array([-0.4, 0.4])).ravel()
     for heights, alpha, label in (chances, 0.25, None), (np.where(marked, chances, 0), 1, words):
         with_gaps = np.outer(heights, [1, 0]).ravel()[:-1]
         ax.stairs(with_gaps, edges, fill=True, color=FREQUENTIST, alpha=alpha, lw=0, label=label)

@@ -27,6 +27,8 @@ PHONE, LAPTOP = 390, 1280
 MOVED = {
     "effect": ("n", "2.20", "0.0228"),
     "nuisance": ("longer", "1.73", "2.18"),
+    "intervals": ("gap", "[12.174, 13.853]", "[13.174, 14.853]"),
+    "signals": ("strength", "0.00221", "0.00111"),
 }
 PATIENCE = 90_000  # ms: the first press may have to compile the model
 

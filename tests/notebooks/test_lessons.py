@@ -49,6 +49,7 @@ def test_a_lesson_has_its_parts(lesson, name):
     assert "The frequentist" in page.text
     assert "The Bayesian" in page.text
     assert page.markup.count("<summary>Answer</summary>") == 3
+    assert "<ol" not in page.markup  # as when a line of prose begins with "600."
     assert "Nothing has been run yet" in page.text
 
 

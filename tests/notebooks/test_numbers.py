@@ -4,8 +4,9 @@ import marimo as mo
 import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
-from scipy import integrate, optimize, stats
+from scipy import integrate, optimize, special, stats
 
+from bothways.teaching import fading
 from bothways.teaching import page as pages
 
 
@@ -307,3 +308,83 @@ def test_nuisance(lesson):
     assert not any(row[0].startswith("mu[") for row in page.rows)
     even = (2 * (15 * np.log(30 / 23) + 8 * np.log(16 / 23))) ** 0.5
     assert quotes(page, f"{even:.2f} errors", f"from {23**0.5:.2f} to {15.16**0.5:.2f}", "71%")
+
+
+def test_intervals(lesson):
+    page = lesson("intervals", press=True, signal={"k": 10})
+    assert page.numbers("confidence, from the mean") == [12.174, 13.853, 0]
+    assert page.numbers("shortest credible") == [11.232, 12, 90]
+    z = stats.norm.ppf(0.95)
+    assert page.numbers("Fieller's") == approx(
+        sorted(np.roots([16 - z**2, -80, 100 - z**2])), abs=5e-4
+    )
+    assert page.numbers("exact confidence") == [60, 105, 74]
+    assert (
+        special.comb(60, 4) / special.comb(105, 4)
+        > 0.1
+        > special.comb(60, 4) / special.comb(106, 4)
+    )
+    assert page.numbers("shortest credible", 1)[2] == 88.2
+    assert page.verdicts == ["agree"] * 3
+
+    rng = np.random.default_rng(4)
+    lengths = np.linalg.norm(rng.normal(3.5**0.5, 1, (200_000, 10)), axis=1)
+    assert page.numbers("prior flat in each μᵢ")[:2] == approx(
+        np.quantile(lengths, [0.05, 0.95]), abs=0.02
+    )
+    squares = rng.noncentral_chisquare(10, 25, 40_000)
+    covers = np.mean(abs(special.chndtr(25, 10, squares) - 0.5) < 0.45)
+    assert page.numbers("prior flat in each μᵢ")[2] == approx(100 * covers, abs=1.1)
+    grid = np.linspace(0.01, 14, 200)
+    weights = stats.ncx2.pdf(np.r_[35, squares[:2000]][:, None], 10, grid**2)
+    areas = integrate.cumulative_trapezoid(weights, initial=0) / np.trapezoid(weights)[:, None]
+    covers = np.mean([0.05 < np.interp(5, grid, area) < 0.95 for area in areas[1:]])
+    *ends, share = page.numbers("prior flat in R")
+    assert ends == approx(np.interp([0.05, 0.95], areas[0], grid), abs=0.01)
+    assert share == approx(100 * covers, abs=3)
+    *ends, share = page.numbers("confidence interval")
+    assert [*stats.ncx2.cdf(35, 10, np.square(ends)), share] == approx([0.95, 0.05, 90], abs=1e-3)
+
+    top = 60 + np.searchsorted(
+        np.cumsum(1 / np.arange(60, 1001)), 0.9 * np.sum(1 / np.arange(60, 1001))
+    )
+    low, high = sorted(np.roots([1.5**2 - z**2, -30, 100 - z**2]))
+    impossible = stats.gamma.sf(3 * (14 - 12.174), 2)
+    assert quotes(page, f"from {top} to", f"{low:.0f}", f"{high:.1f}", f"{impossible:.1%}")
+
+
+def test_coverage_among_experiments_like_yours(lesson):
+    page = lesson("intervals", failures={"gap": 1.5})
+    low, high, covers = page.numbers("confidence, from the mean")
+    x = np.random.default_rng(6).exponential(1, (1_000_000, 3))
+    means = x.mean(axis=1)[abs(x.mean(axis=1) - x.min(axis=1) - 1.5) < 0.02]
+    held = (means + low - 13.5 < 0) & (means + high - 13.5 > 0)
+    assert covers == approx(100 * held.mean(), abs=3)
+
+
+def test_signals(lesson):
+    page = lesson("signals", press=True, carrier={"amplitude": 1})
+    cloud = 1 + np.random.default_rng(8).standard_normal((400_000, 2)) @ [1, 1j]
+    for name, errors in ("amplitude", abs(cloud) - 1), ("phase", np.angle(cloud)):
+        expected = errors.mean(), np.mean(errors**2) ** 0.5, 1
+        assert page.numbers(name) == approx(expected, abs=0.008)
+    for which, bound in enumerate([3**0.5 / (np.pi * 32 * 8), 2**0.5 * 3 / 8]):
+        assert page.numbers("Cramér–Rao bound", which) == approx([bound], rel=0.03)
+        assert page.numbers("MLE's rms error", which)[0] == approx(bound, rel=0.08)
+        for interval in "curvature's interval", "likelihood set", "credible interval":
+            assert page.numbers(f"the {interval} covers", which)[0] == approx(90, abs=2.5)
+    assert page.verdicts == ["agree"] * 3
+    assert quotes(page, f"It gives {stats.rice.mean(0.25):.2f}")
+
+
+@pytest.mark.parametrize("search", [fading.Search(32, 0.17), fading.Search(64, 24, 1.5)], ids=str)
+def test_a_fading_signals_study_is_that_of_the_full_fit(search):
+    study, exact = fading.study(search), search.solved(3)
+    noise = np.random.default_rng(0).standard_normal((fading.EXPERIMENTS, search.samples), "f4")
+    errors = exact.mle_of(search.signal(3) + noise[:500])[:, 0] - search.place
+    assert np.mean(abs(errors - study[3].errors[:500]) < study[3].bound / 4) > 0.99
+    assert study[3].rms > 10 * study[3].bound
+    assert study[3].covers["curvature"] < study[3].covers["likelihood"] < 0.85
+    assert (
+        min(own.covers[way] for own in study.values() for way in ("calibrated", "credible")) > 0.88
+    )

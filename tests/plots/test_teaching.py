@@ -54,3 +54,11 @@ def test_a_quick_picture_keeps_everything_on_the_page():
     assert all(page.contains(*box.p0) and page.contains(*box.p1) for box in [*boxes, key])
     assert not any(key.overlaps(box) for box in boxes)
     assert not boxes[0].overlaps(boxes[1])
+
+
+def test_a_derived_quantity_with_a_formula_has_its_exact_posterior_drawn():
+    exact = bw.analytic.ratio(10, 1, 4, 1)
+    lines = {line.get_label(): line for line in bw.plots.marginal(exact, "ratio").lines}
+    x, density = lines["exact posterior"].get_data()
+    assert np.allclose(density, exact.posterior.pdf("ratio", x))
+    assert np.trapezoid(density, x) > 0.95

@@ -36,7 +36,7 @@ class Layout:
     start: int  # the number of the first row of data
     header: int | None
     names: Cells
-    beside: dict[int, Cells]  # rows next to the header that could as well have been it
+    beside: dict[int, Cells]  # rows next to the header, which may be names or units
 
     @property
     def width(self) -> int:
@@ -154,7 +154,11 @@ def _layout(top: pd.Series, separator: str, header_row: int | None) -> Layout | 
         data = [number for number in others if number > max(titles, default=0)]
     names = candidates.pop(header or 0, [])
     beside = {n: row for n, row in candidates.items() if header and abs(n - header) < 3}
-    return Layout(separator, head, numeric, usual, min([*data, first]), header, names, beside)
+    start = min([*data, first])
+    # A row with one unit alone, as `Hz,` under `f,gain`, could not have been the header.
+    if header and (under := header + 1) in others and under < start:
+        beside |= {under: head[under]} if len(head[under]) == len(names) else {}
+    return Layout(separator, head, numeric, usual, start, header, names, beside)
 
 
 def _weight(row: Cells, pattern: Places) -> float:

@@ -199,6 +199,8 @@ def test_names_match_loosely_unless_that_is_ambiguous():
         ("t in s,a [m/s²]\n", ("s", "m/s²")),
         ("1/T,v/(m/s)\n", ("", "m/s")),
         ("t,U\n", ("", "")),
+        ("t,U\nms,\n", ("ms", "")),
+        ("t,U\nafter lunch,\n", ("", "")),
         ("t (s),U\n---,---\n", ("s", "")),
     ],
 )

@@ -63,17 +63,12 @@ class Found:
         return self.structure.method
 
 
-def find_posterior(
-    graphs: Graphs,
-    data: Values | None = None,
-    hint: Array | None = None,
-    depth: float | None = None,
-) -> Found:
+def find_posterior(graphs: Graphs, hint: Array | None = None, depth: float | None = None) -> Found:
     """`hint` is one more place to look for mass, as a point in the model's own order.
 
     With a `depth`, only the peak is integrated: where ln p is within that of its value there.
     """
-    data = graphs.read() if data is None else data
+    data = graphs.read()
     structure = find_structure(graphs, data)
     require_affordable(structure)
     require_summable(graphs)

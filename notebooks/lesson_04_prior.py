@@ -118,8 +118,7 @@ def _(exact, experiment):
 
 @app.cell
 def _(data, exact, experiment, kept, sample):
-    def _draw(solution, draws):
-        return bw.plots.marginal(solution, 0, draws, ax=page.axes(height=3))
+    _draw = bench.marginal(0)
 
     def _work():
         prior = bench.floats(m=experiment.value["mean"], s=experiment.value["width"])

@@ -98,8 +98,7 @@ def _(experiment):
 
 @app.cell
 def _(experiment, kept, sample):
-    def _draw(solution, draws):
-        return bw.plots.marginal(solution, 0, draws, ax=page.axes(height=3))
+    _draw = bench.marginal(0)
 
     def _work():
         centre, scatter, width = (experiment.value[name] for name in ("centre", "scatter", "width"))

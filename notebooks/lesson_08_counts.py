@@ -175,8 +175,7 @@ def _(search):
 
 @app.cell
 def _(kept, sample, search):
-    def _draw(solution, draws):
-        return bw.plots.marginal(solution, "signal", draws, level=0.9, ax=page.axes(height=3))
+    _draw = bench.marginal("signal", 0.9)
 
     def _work():
         exact = bw.analytic.signal_over_background(**search.value)

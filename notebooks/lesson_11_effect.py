@@ -103,8 +103,7 @@ def _(experiment):
 
 @app.cell
 def _(experiment, factor, kept, p_value, sample):
-    def _draw(solution, draws):
-        return bw.plots.marginal(solution, 0, draws, ax=page.axes(height=3))
+    _draw = bench.marginal(0)
 
     def _work():
         z, n, s = (experiment.value[name] for name in ("z", "n", "width"))
@@ -191,7 +190,13 @@ def _(coin, kept_coin, sample_coin, tosses):
 
 @app.cell(hide_code=True)
 def _():
-    mo.md(r"""
+    _plans = effects.fixed_trials(3, 12), effects.fixed_successes(3, 12)
+    mo.md(rf"""
+    Three heads in twelve give {_plans[0].p_value:.4f} or {_plans[1].p_value:.4f}, on either side of
+    the customary {RATE}. To a Bayesian it is absurd that an intention should change the evidence.
+    To a frequentist it is as it should be, since each plan makes its own mistakes. The last section
+    shows why that matters.
+
     ## The same problems in PyMC
 
     The first green button gives the first model to `bw.hypothesis_test`, with the null

@@ -14,9 +14,9 @@ with app.setup:
 
     LEVEL = 0.9
     SIZES = [3, 6, 10, 20, 50, 100]
-    # The true masses run from 5 to 15, and the true σ is 1.
+    # The true masses run from 5 to 15, and the true σ is 1. The seed gives an ordinary experiment.
     MASSES = np.random.default_rng(1).uniform(5, 15, (SIZES[-1], 1))
-    WEIGHINGS = np.random.default_rng(0).normal(MASSES, 1, (SIZES[-1], 2))
+    WEIGHINGS = np.random.default_rng(8).normal(MASSES, 1, (SIZES[-1], 2))
 
 
 @app.cell
@@ -33,8 +33,8 @@ def _():
     **profile**: at each $s$, give $b$ the value that fits best. Or you can **integrate** over $b$,
     with a prior $p(b)$, which gives the **marginal** likelihood.
 
-    $$L_\text{profile}(s) = \max_b L(s, b), \qquad
-    L_\text{marginal}(s) = \int L(s, b)\, p(b)\, db.$$
+    $$\begin{aligned} L_\text{profile}(s) &= \max_b L(s, b), \\
+    L_\text{marginal}(s) &= \int L(s, b)\, p(b)\, db. \end{aligned}$$
 
     Picture the likelihood as a hill. The profile is the height of its ridge. The marginal is the
     area of a cut through it, which is about that height *times the ridge's width*.
@@ -113,8 +113,7 @@ def _(telescope):
 
 @app.cell
 def _(counts, kept, sample, telescope):
-    def _draw(solution, draws):
-        return bw.plots.marginal(solution, "signal", draws, level=LEVEL, ax=page.axes(height=3))
+    _draw = bench.marginal("signal", LEVEL)
 
     kept.show(
         sample.value, telescope.value, lambda: bench.compared("on_off", counts, _draw, level=LEVEL)
@@ -127,9 +126,9 @@ def _():
     Unless you counted nothing, the ridge slopes: more signal needs less background. A level path
     misses that. The ridge's width changes slowly, so the profile and the marginal have nearly one
     shape. Their intervals are cut from it differently: one by height, and the other by area, with a
-    flat prior on $s \ge 0$. Such a credible interval never reaches zero, so it is no evidence of a
-    signal. Astronomers test for one with **Li and Ma's** formula, the root of the rise in
-    $-2 \ln L_\text{profile}$ from the peak to $s = 0$. It is given a minus sign in a deficit.
+    flat prior on $s \ge 0$. With equal tails that interval can never reach zero, so it is no
+    evidence of a signal. Astronomers test for one with **Li and Ma's** formula: the root of the
+    rise in $-2 \ln L_\text{profile}$ from the peak to $s = 0$, with a minus sign in a deficit.
 
     ## A new nuisance with every measurement
 
@@ -141,8 +140,8 @@ def _():
     $S = \sum_i (y_{i1} - y_{i2})^2/2$. Along each $\mu_i$ the ridge has a width in proportion to
     $\sigma$, so with flat priors
 
-    $$L_\text{profile} \propto \sigma^{-2n} e^{-S/2\sigma^2}, \qquad
-    L_\text{marginal} \propto \sigma^{-n} e^{-S/2\sigma^2}.$$
+    $$\begin{aligned} L_\text{profile} &\propto \sigma^{-2n} e^{-S/2\sigma^2}, \\
+    L_\text{marginal} &\propto \sigma^{-n} e^{-S/2\sigma^2}. \end{aligned}$$
 
     The first peaks at $\sigma^2 = S/2n$, and the second at $S/n$. A frequentist gets the second
     with no prior, by keeping only the pairs' differences, in which the masses cancel. That is
@@ -203,8 +202,7 @@ def _(balance):
 
 @app.cell
 def _(balance, kept_pairs, sample_pairs):
-    def _draw(solution, draws):
-        return bw.plots.marginal(solution, "sigma", draws, level=LEVEL, ax=page.axes(height=3))
+    _draw = bench.marginal("sigma", LEVEL)
 
     def _work():
         data = {"y": WEIGHINGS[: balance.value["n"]]}

@@ -94,8 +94,7 @@ def _(failures):
 
 @app.cell
 def _(failures, kept, sample, times):
-    def _draw(solution, draws):
-        return bw.plots.marginal(solution, "theta", draws, level=LEVEL, ax=page.axes(height=3))
+    _draw = bench.marginal("theta", LEVEL)
 
     kept.show(
         sample.value, failures.value, lambda: bench.compared("guarantee", times, _draw, level=LEVEL)
@@ -154,8 +153,7 @@ def _(measured):
 
 @app.cell
 def _(kept_ratio, measured, readings, sample_ratio):
-    def _draw(solution, draws):
-        return bw.plots.marginal(solution, "ratio", draws, level=LEVEL, ax=page.axes(height=3))
+    _draw = bench.marginal("ratio", LEVEL)
 
     def _work():
         return bench.compared("ratio", readings, _draw, names=["ratio"], level=LEVEL)
@@ -235,8 +233,7 @@ def _(captured):
 
 @app.cell
 def _(captured, kept_tank, sample_tank, tanks):
-    def _draw(solution, draws):
-        return bw.plots.marginal(solution, "size", draws, level=LEVEL, ax=page.axes(height=3))
+    _draw = bench.marginal("size", LEVEL)
 
     def _work():
         return bench.compared("tank", tanks, _draw, level=LEVEL)

@@ -162,10 +162,9 @@ def _():
         return mo.vstack([page.picture(axes, "A signal, its posterior, and its error"), table])
 
     def sampled(problem, name, search, strength):
-        def draw(solution, draws):
-            return bw.plots.marginal(solution, name, draws, ax=page.axes(height=3))
-
-        return bench.compared(problem, search.arguments(strength), draw, names=[name])
+        return bench.compared(
+            problem, search.arguments(strength), bench.marginal(name), names=[name]
+        )
 
     return sampled, searched
 

@@ -63,6 +63,13 @@ class Bench:
         return mo.vstack([page.note("stale", "Stale.", why), faded])
 
 
+def marginal(name: str | int, level: float | None = None) -> Drawing:
+    """The usual figure: one quantity's draws under its exact posterior."""
+    return lambda solution, draws: bw.plots.marginal(
+        solution, name, draws, level=level, ax=page.axes(height=3)
+    )
+
+
 def checked(
     model: Any, exact: Solution, draw: Drawing, names: Sequence[str] = (), **options: Any
 ) -> list[mo.Html]:

@@ -257,6 +257,7 @@ def test_effect(lesson):
     assert page.numbers("largest Bayes factor at any s") == [round(np.exp(2.625) / 2.5, 2)]
     # 299/4096, 67/2048 and 378/8192.
     assert page.row("stop at toss 12") == ["0.0730", "0.0461"]
+    assert "give 0.0730 or 0.0327" in page.text
     assert page.row("stop at head 3") == ["0.0327", "0.0461"]
     assert page.verdicts == ["agree", "agree"]
     assert quotes(page, "turn 5% into 19%", "only 2.11", "least 32%", "2.20 to 0.023", "10^{19}")

@@ -63,6 +63,8 @@ from bothways.results.rounding import listed
 from bothways.validate.arrays import random_generator
 
 FAILURES_EXPLAINED = 3
+# On a bound each end of each interval takes refits, whose cost grows as the cube of this number.
+MOST_REFITTED = 40
 
 
 def compare(
@@ -116,6 +118,7 @@ def compare(
     data = graphs.read()
     if exact is not None and independent:
         _require_names(exact.mle, mode)
+        best, mode = _affordable(best), _affordable(mode)
     if least_squares is not None:
         _require_names(least_squares, mode)
     n = count_observations(graphs, data) if exact is None else exact.n
@@ -256,6 +259,17 @@ def _point_estimates(
     except NoLikelihoodError:
         why = "The model has no observed variable."
         return Estimate.missing("mle", mode.names, "not_identifiable", why), mode
+
+
+def _affordable(fit: Estimate) -> Estimate:
+    """Where the exact side has the profile intervals, those that take minutes are left to it."""
+    if not (isinstance(fit, Fit) and "at_bound" in fit.raised and len(fit.names) > MOST_REFITTED):
+        return fit
+    note = (
+        f"With over {MOST_REFITTED} parameters and a best fit on a bound, PyMC's profiles would be "
+        "slow, so its rows have Wald's intervals: read the exact rows."
+    )
+    return replace(fit, interval_kind="Wald", notes=(*fit.notes, note))
 
 
 def _require_names(exact: Estimate, mode: Estimate) -> None:

@@ -115,7 +115,8 @@ class Comparison(Result):
         shown = (
             [best, mode] if exact is None else [best, mode, exact.least_squares, exact.posterior]
         )
-        if self.verdict != "agree" or exact is None or pymc.mle.derived is not None:
+        adds_more = pymc.mle.derived is not None or pymc.mle.interval_kind != best.interval_kind
+        if self.verdict != "agree" or exact is None or adds_more:
             shown += [pymc.mle, pymc.map]
         if facts.own_rows(quoted):
             shown.append(quoted)
@@ -152,7 +153,10 @@ class Comparison(Result):
 
     def _method(self) -> str:
         exact, sampled = self.analytic, self.pymc.posterior
-        parts = [facts.frequentist_method(self.pymc.mle)]
+        best = self.pymc.mle
+        parts = [
+            facts.frequentist_method(exact.mle if exact and best.interval_kind == "Wald" else best)
+        ]
         if label := facts.own_rows(quoted := self._quoted):
             how = quoted.method if isinstance(quoted, Classical) else "least squares"
             parts.insert(0, f"quote the {label} rows, from {how}")

@@ -115,7 +115,9 @@ class Fit(PointEstimate):
 
     def _needs_profile(self) -> Mask:
         varies = np.isfinite(self.value) & (self.sd != 0)
-        return np.asarray(varies & (not self.optimum.found.quadratic))
+        return np.asarray(
+            varies & (not self.optimum.found.quadratic) & (self.interval_kind != "Wald")
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -46,6 +46,12 @@ def york(a, b):
     return norm((Y - a - b * X) / np.hypot(DY, b * DX))
 
 
+def pairs_of(a, b, s, t, rho):
+    if abs(rho) >= 1:
+        return -1e3
+    return gaussians(np.c_[X, WAVE], [a, b], [[s * s, rho * s * t], [rho * s * t, t * t]])
+
+
 def walk(*level):
     return norm(level[0], 1.5, 2.5) + norm(np.diff(level), 0, 0.9).sum()
 
@@ -66,6 +72,16 @@ CASES = {
         (X[:5], Y),
         lambda a, b, *sd: np.r_[norm(X[:5], a, sd[0]), norm(Y, b, sd[1])],
         lambda a, b, *sd: -np.log(sd).sum(),
+    ),
+    "multinomial": (
+        ([7, 3, 4, 12], [2.5, 1.5, 0.7, 1.1]),
+        lambda *p: stats.multinomial.logpmf([7, 3, 4, 12], 26, p),
+        lambda *p: stats.dirichlet.logpdf(p, [2.5, 1.5, 0.7, 1.1]),
+    ),
+    "correlation": (
+        (X, WAVE),
+        pairs_of,
+        lambda a, b, s, t, rho: -np.log(s * t) - 1.5 * np.log(abs(1 - rho**2)),
     ),
     "poisson": (
         ([4, 0], [1.5, 0.4], (2.5, 0.7)),
@@ -178,6 +194,9 @@ def optimum(case, kind):
 def refitted(estimate, log_density, held):
     """The deviance with some parameters `held`, by a general optimiser."""
     free = [i for i in range(len(estimate.names)) if i not in held]
+    # If the sum of the parameters has no error, the largest takes up what the others leave.
+    is_whole = len(free) > 1 and abs(estimate.cov.sum()) < 1e-12 * estimate.cov.trace()
+    rest = [free.pop(np.argmax(estimate.value[free]))] if is_whole else []
     for i in free:
         if (steps := estimate.steps(i)) is not None:
             return min(refitted(estimate, log_density, held | {i: step}) for step in steps)
@@ -186,6 +205,7 @@ def refitted(estimate, log_density, held):
         point = estimate.value.copy()
         point[free] += steps * estimate.sd[free]
         point[list(held)] = list(held.values())
+        point[rest] += estimate.value.sum() - point.sum()
         return 2 * (estimate.log_density - log_density(point))
 
     start = np.zeros(len(free))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import integrate, special, stats
+from scipy import integrate, optimize, special, stats
 
 import bothways as bw
 from bothways.solvers.difference import Difference
@@ -150,6 +150,142 @@ def test_two_means_in_any_unit(unit, origin):
         assert_allclose(found / unit, expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize("prior", [1, 0.5, [2.5, 0.3, 1, 7, 1.5]])
+def test_the_multinomial_against_scipy(prior):
+    counts = np.array([9, 4, 2, 1, 0])
+    exact, alpha = bw.analytic.multinomial(pd.Series(counts), prior), np.full(5, prior)
+    law, posterior = stats.dirichlet(counts + alpha), exact.posterior
+    assert_allclose([posterior.value, exact.succession], [law.mean()] * 2)
+    assert_allclose(posterior.cov, law.cov())
+    assert_allclose(exact.unseen, alpha[4] / (16 + alpha.sum()))
+    margins = stats.beta(law.alpha, law.alpha.sum() - law.alpha)
+    assert_allclose(posterior.interval(0.9).T, margins.interval(0.9))
+    assert_allclose(exact.log_evidence, stats.dirichlet_multinomial.logpmf(counts, alpha, 16))
+    points = law.rvs(4, random_state=1)
+    assert_allclose(np.diff(posterior.log_density(points)), np.diff(law.logpdf(points.T)))
+    assert posterior.log_density(1.01 * points).max() == -np.inf
+    assert exact.map.flags == (
+        {"not_converged"} if prior == 0.5 else {"at_bound"} if prior == 1 else set()
+    )
+
+
+def test_an_empty_cell_is_on_a_bound_and_the_others_keep_their_errors():
+    mle = bw.analytic.multinomial([9, 0, 7]).mle
+    assert mle.flags == {"at_bound"}
+    assert_allclose(mle.cov[::2, ::2], stats.multinomial.cov(16, [9 / 16, 7 / 16]) / 16**2)
+    assert np.isnan(mle.cov[1]).all()
+    reach = np.exp(-stats.chi2.ppf(0.9, 1) / 32)
+    assert_allclose(mle["p[1]"].interval(0.9), [0, 1 - reach])
+    assert_allclose(bw.analytic.multinomial([16, 0]).mle["p[0]"].interval(0.9), [reach, 1])
+
+
+def test_many_cells_and_huge_counts():
+    counts = np.random.default_rng(1).poisson(2, 20_000)
+    exact = bw.analytic.multinomial(counts)
+    assert f"{np.sum(counts == 0):,} empty cells" in " ".join(str(exact).split())
+    alone = bw.analytic.binomial(counts[7], counts.sum(), (1, len(counts) - 1))
+    for kind in "mle", "posterior":
+        assert_allclose(getattr(exact, kind).interval()[7], getattr(alone, kind).interval()[0])
+    # Under a uniform prior, every way of sharing out the trials is as likely as any other.
+    n = 4e14 + 3
+    huge = bw.analytic.multinomial([1e14, 3e14, 3])
+    assert_allclose(huge.log_evidence, -np.log((n + 1) * (n + 2) / 2), rtol=1e-9)
+
+
+@pytest.mark.parametrize("estimator", ["mle", "map", "posterior"])
+def test_the_theory_of_a_multinomial_is_the_sum_over_its_outcomes(estimator):
+    truth, prior = np.array([0.5, 0.15, 0.35]), [1.5, 2, 4]
+    outcomes = [(a, b, 4 - a - b) for a in range(5) for b in range(5 - a)]
+    chances, runs = (
+        stats.multinomial.pmf(outcomes, 4, truth),
+        [bw.analytic.multinomial(own, prior) for own in outcomes],
+    )
+    theory, found = (
+        runs[0].theory({"p": truth}, estimator),
+        [getattr(run, estimator) for run in runs],
+    )
+    assert_allclose(theory.mse, chances @ np.square([own.value - truth for own in found]))
+    low, high = np.moveaxis([own.interval(0.7) for own in found], 2, 0)
+    assert_allclose(
+        theory.coverage(found[0].interval_kind, 0.7), chances @ ((low <= truth) & (truth <= high))
+    )
+    with pytest.raises(bw.InputError, match="must add up to 1"):
+        runs[0].theory({"p": 0.3})
+
+
+def test_in_a_study_only_an_empty_cell_is_on_a_bound():
+    example = bw.examples.get("multinomial")
+    study = bw.repeat(example.model(), example.study.truth, n=200, seed=1, intervals="wald")
+    p = study.estimates
+    assert_allclose(study.errors, np.where(p > 0, np.sqrt(p * (1 - p) / 16), np.nan), rtol=0.02)
+
+
+def correlated(r, n):
+    """Pairs whose correlation is exactly r."""
+    noise = np.random.default_rng(n).normal(size=(n, 2))
+    u, v = np.linalg.qr(noise - noise.mean(axis=0))[0].T
+    return 3 + 2 * u, -1 + 5 * (r * u + np.sqrt(1 - r * r) * v)
+
+
+def chance_below(r, rho, n):
+    """r/√(1 − r²) is (Z + χ₁·ρ/√(1 − ρ²))/χ₂, on n − 1 and n − 2 degrees of freedom."""
+    z, weights = special.roots_hermitenorm(120)
+    first, second = (
+        np.where(z < 0, stats.chi.ppf(special.ndtr(z), dof), stats.chi.isf(special.ndtr(-z), dof))
+        for dof in (n - 1, n - 2)
+    )
+    gaps = np.sinh(np.arctanh(r)) * second - np.sinh(np.arctanh(rho)) * first[:, None]
+    return weights @ special.ndtr(gaps) @ weights / weights.sum() ** 2
+
+
+def test_fishers_z():
+    exact = bw.examples.get("correlation").exact()
+    assert_allclose(exact.frequentist["rho"].interval(0.95), [0.12583, 0.92288], atol=5e-6)
+
+
+@pytest.mark.parametrize(
+    ("r", "n"), [(0.7, 10), (0, 5), (-0.3, 4), (0.85, 40), (-0.8, 41), (0.4, 30_000)]
+)
+def test_the_correlation_against_scipy_and_the_distribution_of_r(r, n):
+    x, y = correlated(r, n)
+    exact, pearson = bw.analytic.correlation(pd.Series(x), list(y)), stats.pearsonr(x, y)
+    assert_allclose([exact.r, exact.p_value], [r, pearson.pvalue], atol=1e-12)
+    assert_allclose(exact.fisher_z(0.9), pearson.confidence_interval(0.9))
+    confidence = [chance_below(r, end, n) for end in exact.exact_interval(0.9)]
+    credible = [chance_below(end, r, n) for end in exact.posterior["rho"].interval(0.9)]
+    assert_allclose([confidence[::-1], credible], [[0.05, 0.95]] * 2, atol=1e-7)
+    assert np.isfinite(exact.posterior.sd).tolist() == [n > 4] * 4 + [True]
+
+
+def test_the_posterior_of_pairs_is_inverse_wishart():
+    x, y = correlated(-0.6, 14)
+    posterior, count = bw.analytic.correlation(x, y).posterior, 100_000
+    cov = stats.invwishart(13, 13 * np.cov(x, y)).rvs(count, random_state=1)
+    sigma, noise = np.sqrt(cov[:, [0, 1], [0, 1]]), np.random.default_rng(1).normal(size=(count, 2))
+    mu = np.matvec(np.linalg.cholesky(cov / 14), noise) + np.array([x.mean(), y.mean()])
+    for draws in np.c_[mu, sigma, cov[:, 0, 1] / sigma.prod(axis=1)], posterior.draw(count, 1):
+        scaled = (draws - posterior.value) / posterior.sd
+        assert_allclose(scaled.mean(axis=0), 0, atol=5 / count**0.5)
+        assert_allclose(scaled.T @ scaled / count, posterior.correlation, atol=12 / count**0.5)
+
+
+@pytest.mark.parametrize(("r", "n"), [(0, 4), (0.5, 4), (-0.9, 7), (1 - 1e-10, 6), (0.3, 100_000)])
+def test_the_profiles_of_pairs_have_their_closed_forms(r, n):
+    x, y = correlated(r, n)
+    exact = bw.analytic.correlation(x, y)
+    for level in 0.68, 0.997:
+        found, alone = exact.mle.interval(level), bw.analytic.gaussian(y).mle.interval(level)
+        assert_allclose(found[[1, 3]], alone, rtol=1e-6)
+        deviance = 2 * n * np.log(np.cosh(np.arctanh(found[4]) - exact.z))
+        assert_allclose(deviance, stats.chi2.ppf(level, 1), rtol=1e-3 if r > 0.99 else 1e-7)
+    if abs(r) < 0.99:
+        best = optimize.minimize_scalar(
+            lambda rho: (n + 1) * np.log1p(-rho * r) - (n - 1) / 2 * np.log1p(-rho * rho),
+            bounds=(-1, 1),
+        )
+        assert exact.map["rho"].value == pytest.approx(best.x, abs=1e-5)
+
+
 @pytest.mark.parametrize(
     ("problem", "arguments", "cause"),
     [
@@ -162,6 +298,17 @@ def test_two_means_in_any_unit(unit, origin):
         ("two_means", ([1.2], B), "a has too few values"),
         ("two_means", (A, [0.3, 0.1 + 0.2, 0.3]), "b must vary"),
         ("two_means", (A, [1, np.nan]), "b must be finite"),
+        ("multinomial", ([4],), "counts has too few values"),
+        ("multinomial", ([0, 0],), "counts must add up to between 1"),
+        ("multinomial", ([4, -1],), "counts must not be negative"),
+        ("multinomial", ([0.6, 0.4],), "counts must be whole"),
+        ("multinomial", ([4, 1, 2], [1, 1]), "prior must be one number or one per cell"),
+        ("multinomial", ([4, 1], 0), "prior must be positive"),
+        ("correlation", (A[:3], B[:3]), "x has too few values: 3, where 4"),
+        ("correlation", (A, B), "lengths differ"),
+        ("correlation", (A, [2.2] * 6), "y must vary"),
+        ("correlation", (A, 0.1 - 3 * A), "straight line, so r is -1"),
+        ("correlation", (A + 1e12, 3 * A), "straight line, so r is 1"),
     ],
 )
 @pytest.mark.parametrize("side", [bw.analytic, bw.models])

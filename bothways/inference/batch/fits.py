@@ -1,5 +1,6 @@
 """The fits of a stack of data sets within a box, as the rest of the library reads them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from bothways.inference.batch.escapes import cost_at_infinity
 from bothways.inference.batch.search import FINELY, Optima, error_basis, is_sound, search
 from bothways.inference.batch.survey import MOST_PARAMETERS, Survey, begin_unaided
 from bothways.inference.model.density import Density, Mask, Rows, View
+from bothways.inference.model.transforms import StickBreaking
 from bothways.inference.optimise.state import norm
 from bothways.results import Array
 
@@ -55,8 +57,14 @@ class BoxFits:
 
     def bounded(self, view: View) -> Mask:
         """The elements that depend on a coordinate that is on a limit."""
-        best = self.optima.best
-        return self._moved_by(view, (best.side != 0) & ~best.held & ~best.vanished)
+        best, transforms = self.optima.best, self.box.density.graphs.transforms
+        moved = self._moved_by(view, (best.side != 0) & ~best.held & ~best.vanished)
+        sticks = [isinstance(transforms.get(own), StickBreaking) for own in view.variables]
+        if any(sticks):
+            # An empty share moves all the later ones, which are not on a bound for that.
+            is_share = np.repeat(sticks, [math.prod(shape) for shape in view.shapes])
+            moved &= ~is_share | np.isin(self.values(view), (0, 1))
+        return moved
 
     def unfixed(self, view: View) -> Mask:
         return self._moved_by(view, self.optima.best.vanished)

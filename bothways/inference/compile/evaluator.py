@@ -10,6 +10,8 @@ import pytensor
 from pytensor.compile.mode import get_mode
 from pytensor.graph.basic import Constant
 from pytensor.graph.replace import vectorize_graph
+from pytensor.graph.rewriting.basic import dfs_rewriter, node_rewriter
+from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.type import TensorType
 
 from bothways.errors import InputError
@@ -29,8 +31,20 @@ type Values = Mapping[Variable, Any]
 NUMPY_MODE = get_mode("FAST_COMPILE").including("local_check_parameter_to_ninf_switch")
 
 
+def softplus(x: Any) -> Any:
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def _softplus_by_numpy(_: Any, node: Any) -> Any:
+    """PyTensor would call a Python function for each element."""
+    whole = Elemwise(node.op.scalar_op, nfunc_spec=(f"{__name__}.softplus", 1, 1))
+    return None if node.op.nfunc_spec else [whole(*node.inputs)]
+
+
 # PyMC keeps such as ln(1 − sigmoid(45)) finite by these rewrites.
-STABLE_MODE = NUMPY_MODE.including("stabilize", "local_dimshuffle_lift")
+STABLE_MODE = NUMPY_MODE.including("stabilize", "local_dimshuffle_lift").register(
+    (dfs_rewriter(node_rewriter([pytensor.tensor.softplus])(_softplus_by_numpy)), 1000)
+)
 
 
 class Evaluator:

@@ -31,9 +31,10 @@ class StickBreaking(_Transform):  # type: ignore[misc]
         return pt.log(value[..., :-1]) - pt.log(later)
 
     def backward(self, value: Variable, *inputs: Variable) -> Variable:
-        zero = pt.zeros_like(value[..., :1])
-        left = pt.concatenate([zero, pt.cumsum(-pt.softplus(value), axis=-1)], axis=-1)
-        return pt.exp(left + pt.concatenate([-pt.softplus(-value), zero], axis=-1))
+        # The gradient of a concatenation would be taken one row of a batch at a time.
+        logs = pt.zeros((*tuple(value.shape)[:-1], value.shape[-1] + 1), dtype=value.dtype)
+        logs = logs[..., 1:].inc(pt.cumsum(-pt.softplus(value), axis=-1))
+        return pt.exp(logs[..., :-1].inc(-pt.softplus(-value)))
 
     def log_jac_det(self, value: Variable, *inputs: Variable) -> Variable:
         left = pt.cumsum(-pt.softplus(value), axis=-1)

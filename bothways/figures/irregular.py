@@ -39,7 +39,7 @@ def failure_times(solution: Any, *, level: float | None = None, ax: Axes | None 
     ax, first = ax or new_axes(), np.sort(exact.x)[:MOST_MARKS]
     from_mean, start = exact.from_mean(level), exact.posterior.quantile(0, (1 - level) / 20)
     limits = enclosing(first[:5], from_mean, start, margin=0.05)
-    theta = np.r_[limits[0], np.linspace(start, first[0], POINTS)]
+    theta = np.union1d(*(np.linspace(low, first[0], POINTS) for low in (limits[0], start)))
     density = exact.posterior.pdf(0, theta)
     ax.plot(np.r_[theta, first[0]], np.r_[density, 0], color=BAYESIAN, label="posterior")
     ax.axvspan(first[0], limits[1], color=GREY, alpha=0.15, lw=0, label="theta cannot be here")
@@ -148,6 +148,7 @@ def change_of_rate(solution: Any, *, level: float | None = None, ax: Axes | None
             baseline=None,
             color=FREQUENTIST,
             lw=1.5,
+            zorder=3,
             label="MLE",
         )
         within = exact.mle.likelihood_set("change", level)

@@ -121,6 +121,8 @@ class PointEstimate(Estimate):
         """The values of a discrete quantity that its `interval` spans. They may have gaps."""
         if self.steps(name) is None:
             raise InputError(f"{name} is continuous, so its likelihood set is its interval")
+        if (own := self[name] if isinstance(name, str) else self[self.names[name]]).sd == 0:
+            return np.array([own.value])
         curve = self.profile(name)
         return np.asarray(curve.values[curve.deviance <= normal_quantile(level) ** 2])
 

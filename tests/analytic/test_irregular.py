@@ -223,6 +223,19 @@ def test_the_posterior_of_a_change_in_many_or_large_counts(n, rate):
     )
 
 
+def test_the_errors_beside_a_discrete_parameter_have_all_their_digits():
+    mode = bw.map_estimate(bw.models.change_point([1, 3], (0.5, 0.5)))
+    assert_allclose(mode.sd, np.sqrt([0, 0.5, 2.5]) / 1.5, rtol=1e-7)
+    assert mode.likelihood_set("change").tolist() == [1]
+
+
+def test_an_end_that_is_a_hair_from_a_bound_is_found():
+    model, exact = (side.change_point([0, 135], (1.2, 0.01)) for side in (bw.models, bw.analytic))
+    low, _ = expected = exact.map["early"].interval(0.95)
+    assert 2 * (1.01 * low - 0.2 - 0.2 * np.log(1.01 * low / 0.2)) == pytest.approx(3.841459)
+    assert_allclose(bw.map_estimate(model)["early"].interval(0.95), expected, rtol=1e-5)
+
+
 def test_draws_of_a_whole_number_that_are_a_little_wrong_are_caught():
     exact = bw.analytic.change_point([5, 6, 4, 0, 1, 0]).posterior
     draws, rng = exact.chains(seed=1), np.random.default_rng(1)

@@ -20,10 +20,12 @@ def ends_by_steps(
     weights: Array,
     z: float,
     tolerance: Array,
+    deep: bool = False,
 ) -> Array:
     """Solve for the end and the other parameters together, trusting the optimum's curvature.
 
     This is the idea of Venzon and Moolgavkar (1988). It gives NaN where it does not settle.
+    With `deep`, a quantity of one coordinate may go any way towards that coordinate's bound.
     """
     logarithmic, free = view.density.logarithmic, basis.any(axis=2)
     ends, active = np.full(len(rows), np.nan), np.arange(len(rows))
@@ -67,7 +69,11 @@ def ends_by_steps(
         if not len(active):
             break
     if view.density.size > 1:
-        done &= (np.abs(points - optima) * logarithmic < FLATTENED).all(axis=1)
+        flattened = ~(np.abs(points - optima) * logarithmic < FLATTENED)
+        if deep:
+            moves = view.gradient(optima, weights, rows) != 0
+            flattened &= ~(moves & (moves.sum(axis=1, keepdims=True) == 1))
+        done &= ~flattened.any(axis=1)
     if done.any():
         ends[done] = weighted(view, points[done], weights[done], rows[done])
     return ends

@@ -73,6 +73,7 @@ class _Refits:
 
 def discrete_fit(kind: Kind, density: Density, start: Assignment, fixed: Assignment) -> DiscreteFit:
     found = fit_grid(density, start, fixed)
+    found.refine_best()
     quantities = Quantities(found, density.graphs.parts.parameters)
     if np.isnan(quantities.value).all():
         return _read(kind, quantities, frozenset({"not_converged"}))

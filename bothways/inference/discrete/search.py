@@ -18,6 +18,7 @@ from bothways.inference.optimise.constraints import find_constraints, is_blocked
 from bothways.inference.optimise.locate import Assignment, Optimum, for_optimising, locate_from
 from bothways.inference.optimise.multistart import MIRRORED, candidates
 from bothways.inference.optimise.newton import minimise, ran_away
+from bothways.inference.optimise.refine import refine
 from bothways.inference.optimise.state import State, begin
 from bothways.results import Array
 from bothways.results.discrete import TIED
@@ -127,6 +128,14 @@ class GridFits:
         for own in fields(Boundary):
             getattr(self.boundary, own.name)[better] = getattr(boundary, own.name)[better]
         self._alone = {row: kept for row, kept in self._alone.items() if not better[row]}
+
+    def refine_best(self) -> None:
+        """The batch measures a curvature only roughly, and that of one best row is quoted."""
+        state = self.state[self.best]
+        if self.plain[self.best].all() and state.free.any() and np.isfinite(state.cost).all():
+            with np.errstate(all="ignore"):
+                refine(self.density, state, self.density.logarithmic)
+            self.state[state.rows] = state
 
     def finish(self) -> None:
         """Search alone where the batch did not settle, and set aside what has no maximum."""

@@ -75,11 +75,8 @@ def profile_intervals(
             weights[np.arange(len(part)), element[part]] = side[part]
             easy = peak.regular[problem[part]]
             if easy.any():
-                state = peak.state[problem[part[easy]]]
-                optima = state.rows, state.point, state.basis, peak.cost[problem[part[easy]]]
-                tolerance = np.maximum(np.sqrt(precision), 8 * state.noise)
-                ends[part[easy]] = ends_by_steps(
-                    peak.objective, view, *optima, weights[easy], z, tolerance
+                ends[part[easy]] = _by_steps(
+                    peak, view, problem[part[easy]], weights[easy], z, precision
                 )
             # An end on the wrong side has crossed a pole, as 1/a does at a = 0.
             start_value = side[part] * values[problem[part], element[part]]
@@ -100,6 +97,10 @@ def profile_intervals(
                     ends[rest] = _past_forks(
                         peak, view, weights[hard], origin, ends[rest], z, precision
                     )
+            # A penalty cannot push a quantity to an end that is a hair from its bound.
+            if (lost := easy & np.isnan(ends[part]) & ~on_pole[part]).any():
+                far = _by_steps(peak, view, problem[part[lost]], weights[lost], z, precision, True)
+                ends[part[lost]] = np.where(far >= start_value[lost], far, np.nan)
     ends[on_pole.reshape(-1, 2).any(axis=1).repeat(2)] = np.inf
     return np.asarray((ends * side + 0.0).reshape(count, len(which), 2))
 
@@ -111,6 +112,21 @@ def spans_pole(peak: Peak, view: View, z: float, which: Rows) -> Mask:
     values = pair(peak.state.point, peak.state.rows)
     ends = profile_intervals(peak, pair, values, z, len(view.names) + which)
     return np.asarray((ends[..., 0] < 0) & (ends[..., 1] > 0))
+
+
+def _by_steps(
+    peak: Peak,
+    view: View,
+    problem: Rows,
+    weights: Array,
+    z: float,
+    precision: float,
+    deep: bool = False,
+) -> Array:
+    state = peak.state[problem]
+    optima = state.rows, state.point, state.basis, peak.cost[problem]
+    tolerance = np.maximum(np.sqrt(precision), 8 * state.noise)
+    return ends_by_steps(peak.objective, view, *optima, weights, z, tolerance, deep)
 
 
 def _by_refits(

@@ -1,20 +1,7 @@
 """Ten made-up heights and weights, whose correlation is 0.7."""
 
-from typing import TYPE_CHECKING
-
 from bothways.examples._example import Example, Plan
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from bothways.solvers.named import Named
-
-
-def _picture(solution: "Named", level: float) -> "Axes":
-    from bothways.figures.samples import intervals_under_posterior
-
-    return intervals_under_posterior(solution, level=0.95)
-
+from bothways.examples._pictures import named_intervals
 
 EXAMPLE = Example(
     name="correlation",
@@ -26,5 +13,5 @@ EXAMPLE = Example(
         "y": [55, 71, 64, 69, 69, 75, 72, 68, 83, 73],
     },
     study=Plan(truth={"mu": [171, 68], "sigma": [9, 8], "rho": 0.7}),
-    pictures={"rho": _picture},
+    pictures={"rho": named_intervals},
 )

@@ -56,6 +56,17 @@ def test_a_function_is_right_to_its_last_places_everywhere(name):
     assert_within(found, REFERENCES[name](x), 4 if name.startswith("s") else 2)
 
 
+@pytest.mark.parametrize("name", ["gammaln", "psi"])
+@np.errstate(all="ignore")
+def test_the_gamma_functions_are_right_everywhere(name):
+    rng = np.random.default_rng(0)
+    x = np.concatenate([EDGES, np.exp(rng.uniform(-700, 700, 50_000)), rng.uniform(0, 20, 50_000)])
+    x = np.concatenate([x, -np.arange(0.03, 30, 0.1)])
+    x = x[~(np.abs(x) < 1e-305) & ~np.isneginf(x)]  # where SciPy's own overflow
+    found, expected = in_a_loop(getattr(elementary, name))(x, x), getattr(special, name)(x)
+    np.testing.assert_allclose(found, expected, rtol=3e-15, atol=2e-14)
+
+
 @np.errstate(all="ignore")
 def test_a_power_is_as_good_as_its_base():
     rng, run = np.random.default_rng(0), in_a_loop(elementary.power)

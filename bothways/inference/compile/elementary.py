@@ -1,7 +1,8 @@
 """exp, log and their kin in plain arithmetic, so that a loop over data takes several at a time.
 
 A call to the C library's keeps a whole loop from being vectorised. These agree with it to a few
-units in the last place, and treat zero, infinity and NaN as it does.
+units in the last place, and treat zero, infinity and NaN as it does. Near their zeros, ln Γ and ψ
+have the error that they have elsewhere, which is all that a sum of them needs.
 """
 
 import inspect
@@ -29,6 +30,12 @@ EXP_RANGE = 750.0
 # Taylor's series, highest power first, of (eʳ − 1 − r)/r² and of (2·artanh(s) − 2s)/s³ in s².
 EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, 1, -1))
 LOG_SERIES = tuple(2 / n for n in range(21, 1, -2))
+# The same of sin(πr)/r in r², and Stirling's of ln Γ and of ψ in 1/z², which need z ≥ SHIFT.
+SINE_SERIES = tuple((-1) ** (n // 2) * math.pi**n / math.factorial(n) for n in range(21, 0, -2))
+BERNOULLI = (43867 / 798, -3617 / 510, 7 / 6, -691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6)
+PSI_SERIES = tuple(b / (18 - 2 * i) for i, b in enumerate(BERNOULLI))
+GAMMA_SERIES, SHIFT = tuple(c / (17 - 2 * i) for i, c in enumerate(PSI_SERIES)), 8
+STIRLING = (math.log(2 * math.pi) - 1) / 2
 SMALLEST_NORMAL, ROOT_HALF = 2.0**-1022, math.sqrt(0.5)
 
 
@@ -137,7 +144,46 @@ def power(x: Any, y: Any) -> Any:
     return signed if is_whole | (x >= 0) | (x == -np.inf) else np.nan
 
 
+@inlined
+def _sin_pi(r: Any) -> Any:
+    """For |r| ≤ ½."""
+    return r * polynomial(SINE_SERIES, r * r)
+
+
+@inlined
+def _shifted(x: Any) -> Any:
+    """z ≥ SHIFT, and Γ(z)/Γ(w) with its derivative, where w is x or its reflection 1 − x."""
+    w = x if x > 0 else 1 - x
+    # Eight factors, in pairs from the two ends: w(w + 7), (w + 1)(w + 6), …
+    a = w * (w + 7)
+    outer, inner = a * (a + 12), (a + 6) * (a + 10)
+    slope = (2 * w + 7) * ((2 * a + 12) * inner + (2 * a + 16) * outer)
+    is_low = w < SHIFT
+    return w + SHIFT if is_low else w, outer * inner if is_low else 1.0, slope if is_low else 0.0
+
+
+@inlined
+def gammaln(x: Any) -> Any:
+    z, product, _ = _shifted(x)
+    stirling = (z - 0.5) * (log(z) - 1) + STIRLING + polynomial(GAMMA_SERIES, 1 / (z * z)) / z
+    reflection = abs(_sin_pi(x - np.rint(x))) / math.pi
+    ratio = log(product if x > 0 else reflection / product)
+    found = stirling - ratio if x > 0 else -stirling - ratio
+    return np.inf if ((x <= 0) & (x == np.rint(x))) | (abs(x) == np.inf) else found
+
+
+@inlined
+def psi(x: Any) -> Any:
+    z, product, slope = _shifted(x)
+    inverse, r = 1 / z, x - np.rint(x)
+    series = inverse * (0.5 + inverse * polynomial(PSI_SERIES, inverse * inverse))
+    reflection = 0.0 if x > 0 else math.pi * _sin_pi(0.5 - abs(r)) / _sin_pi(r)
+    return np.nan if (x < 0) & (r == 0) else log(z) - series - slope / product - reflection
+
+
+GAMMAS = {scalar.gammaln: gammaln, scalar.psi: psi}
 FUNCTIONS = {
+    **GAMMAS,
     scalar.exp: exp,
     scalar.log: log,
     scalar.log1p: log1p,
@@ -171,7 +217,9 @@ def _funcify(op: Inlined, **_: Any) -> tuple[Any, str]:
 
 def _inline(graph: Any, node: Any) -> Any:
     doubles = all(variable.dtype == "float64" for variable in node.inputs)
-    if doubles and node.op.scalar_op in FUNCTIONS and not all(node.outputs[0].broadcastable):
+    # ln Γ(y + n) − ln Γ(n) must vanish at y = 0, so the single number takes the same steps.
+    is_wanted = node.op.scalar_op in GAMMAS or not all(node.outputs[0].broadcastable)
+    if doubles and node.op.scalar_op in FUNCTIONS and is_wanted:
         return [Elemwise(Inlined(node.op.scalar_op))(*node.inputs)]
     return None
 

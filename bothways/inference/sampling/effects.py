@@ -39,6 +39,8 @@ class Effects:
     At `origin` each has a prior of this `precision` and is at its location. That moves by `parents`
     times the change of the coordinates. The log precisions of the prior, and of the data, move by
     `prior_powers` and `data_powers` times the change of the `logarithms`.
+
+    The `correlated` effects are left as they are written, so `own` may be empty.
     """
 
     own: Rows
@@ -48,6 +50,7 @@ class Effects:
     parents: sparse.csr_array
     prior_powers: sparse.csr_array
     data_powers: sparse.csr_array
+    correlated: Rows
 
     @property
     def scales(self) -> Rows:
@@ -84,13 +87,12 @@ def find_effects(density: Density) -> Effects | None:
         correlated = _correlated(density.of("prior"), origin, own, pulls)
     non_centred = ~widths.any(axis=1)
     powers = np.where(non_centred[:, None], -2 * factors[own], widths)
-    powers[np.isin(density.owners[own], density.owners[own[correlated]])] = 0
+    correlated = np.isin(density.owners[own], density.owners[own[correlated]])
+    powers[correlated] = 0
     # No effect may be the scale of another.
     is_outer = ~np.isin(density.owners[tried], density.owners[own[powers.any(axis=1)]])
     powers, noises = powers * is_outer, noises[own] * is_outer
     kept = np.flatnonzero(np.isin(density.owners[own], density.owners[own[powers.any(axis=1)]]))
-    if not len(kept):
-        return None
 
     def by_coordinate(matrix: Array) -> sparse.csr_array:
         rows, columns = np.nonzero(matrix[kept])
@@ -105,6 +107,7 @@ def find_effects(density: Density) -> Effects | None:
         pulls[kept],
         by_coordinate(powers),
         by_coordinate(noises),
+        own[correlated],
     )
 
 

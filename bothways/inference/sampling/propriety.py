@@ -7,7 +7,7 @@ import numpy as np
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
 
 from bothways.errors import InputError
-from bothways.inference.model.density import Mask
+from bothways.inference.model.density import Density, Mask
 from bothways.inference.optimise.locate import Optimum
 from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.state import State, begin
@@ -42,12 +42,17 @@ class Plateau:
         )
 
 
+def flat_priors(density: Density) -> Mask:
+    """The coordinates along which the posterior could be improper."""
+    flat = [isinstance(rv.owner.op, FlatRV | HalfFlatRV) for rv in density.graphs.free]
+    return np.asarray(np.array(flat)[density.owners])
+
+
 def find_plateau(section: Section, state: State, optimum: Optimum | None = None) -> Plateau | None:
     """Far from the best point, `state`. The `optimum` that it came from may know of ridges."""
     variables, owners = section.density.graphs.free, section.density.owners[section.outer]
     free = np.ones(section.size, dtype=bool) if optimum is None else ~optimum.fixed
-    flat = np.array([isinstance(rv.owner.op, FlatRV | HalfFlatRV) for rv in variables])
-    flat = flat[owners] & free
+    flat = flat_priors(section.density)[section.outer] & free
     if not flat.any():
         return None
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bothways.inference.model.assignments import assign
 from bothways.inference.model.audit import audit
-from bothways.inference.model.density import Density, Mask
+from bothways.inference.model.density import Density, Mask, Rows
 from bothways.inference.optimise.implied_bounds import implied_bounds
 from bothways.inference.optimise.locate import COARSE, Assignment, Optimum, locate
 from bothways.inference.optimise.multistart import RESTARTS, is_quadratic
@@ -26,7 +26,7 @@ from bothways.inference.sampling.peaks import (
     scattered,
     weighty,
 )
-from bothways.inference.sampling.propriety import ImproperPosteriorError, find_plateau
+from bothways.inference.sampling.propriety import ImproperPosteriorError, find_plateau, flat_priors
 from bothways.results import Array
 from bothways.results.rounding import listed
 
@@ -65,12 +65,19 @@ def set_up(density: Density, start: Assignment) -> Setup:
     point, given, _ = assign(density, start or {}, {})
     audit(density, point[None])
     with np.errstate(all="ignore"):  # far from a peak, densities overflow
-        if setup := _hierarchical(density, point, given):
+        if setup := _hierarchical(density, effects := find_effects(density), point, given):
             return setup
+        # While such effects are all at their mean, every climb leads down their funnel.
+        correlated = np.empty(0, np.intp) if effects is None else effects.correlated
+        if len(correlated):
+            point = _climbed(density, point, np.setdiff1d(range(len(point)), correlated))
         if density.size > MOST_WHITENED:
             (end,), _, (is_peak,) = Written(density).climb(point[None])
             return _unwhitened(density, end if is_peak else point)
         setup = _with_smooth_peaks(density, point, given)
+    if setup is None and len(correlated) and not flat_priors(density).any():
+        # The density has no bound, so a full search could show only that it is improper.
+        return _unwhitened(density, point)
     return _with_corners(setup or _from_optimum(locate(density, start), start), start)
 
 
@@ -78,7 +85,8 @@ def set_up_at(optimum: Optimum, start: Assignment) -> Setup:
     """The same, where the optimum of the posterior has been looked for already."""
     point, given, _ = assign(optimum.density, start or {}, {})
     with np.errstate(all="ignore"):
-        return _hierarchical(optimum.density, point, given) or _with_corners(
+        effects = find_effects(optimum.density)
+        return _hierarchical(optimum.density, effects, point, given) or _with_corners(
             _from_optimum(optimum, start), start
         )
 
@@ -144,14 +152,20 @@ def _from_optimum(optimum: Optimum, start: Assignment) -> Setup:
         return _at_peaks(Setup(density, (), notes=notes), peaks)
 
 
-def _hierarchical(density: Density, point: Array, given: Mask) -> Setup | None:
+def _climbed(density: Density, point: Array, held: Rows) -> Array:
+    moves = np.where(np.isin(range(len(point)), held), 0.0, 1.0)
+    movable = Whitening(point, np.empty((0, 0)), moves)
+    return movable.points(movable.of(Written(density)).climb(np.zeros((1, len(point))))[0])[0]
+
+
+def _hierarchical(
+    density: Density, effects: Effects | None, point: Array, given: Mask
+) -> Setup | None:
     """None if the model has no funnel, or no peak even when that is straightened."""
-    if (effects := find_effects(density)) is None:
+    if effects is None or not len(effects.own):
         return None
     # With the scales free, a centred model's density has no bound.
-    is_scale = np.isin(range(len(point)), effects.scales)
-    movable = Whitening(point, np.empty((0, 0)), np.where(is_scale, 0.0, 1.0))
-    near = movable.points(movable.of(Written(density)).climb(np.zeros((1, len(point))))[0])[0]
+    near = _climbed(density, point, effects.scales)
     if (fitted := _straightened(density, effects, near)) is None:
         return None
     funnel, peak = fitted

@@ -80,14 +80,21 @@ CALLS = {
 }
 PROBLEM_FIGURES = {
     "line": ("band", "both_ways", "contours", "fit", "marginal", "profile", "residuals"),
+    "autoregression": ("lag_bias",),
     "binomial": ("coverage",),
+    "change_point": ("change_of_rate",),
     "combine": ("weights",),
+    "complex_gaussian": ("phasor",),
+    "guarantee": ("failure_times",),
     "lighthouse": ("running_mean",),
     "local_level": ("smoother",),
     "logistic": ("dose_response",),
     "quadratic_density": ("events",),
     "random_effects": ("shrinkage",),
+    "ratio": ("fieller",),
     "sinusoid": ("periodogram",),
+    "tank": ("serial_numbers",),
+    "time_delay": ("matched_filter",),
 }
 FIGURES = {
     **{
@@ -108,11 +115,13 @@ FIGURES = {
     "calibration": (None, lambda d: args(bw.calibrate(d.kinetics(), n=20, seed=1))),
     "example_figures": (LARGE, lambda d: args("straight-line", d.line)),
     "goodness_of_fit": (None, lambda d: args(bw.goodness_of_fit(d.kinetics(), seed=1))),
+    "inconsistency": (None, lambda d: args()),
     "intervals": (None, lambda d: args({"confidence": (1, 3)}, {"credible": (1.2, 3.1)})),
     "limit": (LARGE, lambda d: args(d.solved("signal_over_background").posterior)),
     "new_axes": (None, lambda d: args(2, 2)),
     "outlines": (LARGE, lambda d: args({0.9: d.line.mle.contour(0, 1, 0.9)}, d.line.mle)),
     "prior_sensitivity": (None, lambda d: args(bw.prior_sensitivity(d.kinetics(), seed=1))),
+    "profile_and_marginal": (LARGE, lambda d: args(d.solved("on_off"), "signal")),
     "quick_png": (LARGE, lambda d: args(bw.plots.band(d.line))),
     "scan": (None, lambda d: args(bw.scan(d.kinetics(), "half", [2, 8], truth=d.truth, n=100))),
     "study_figures": (LARGE, lambda d: args("sensors", d.study)),

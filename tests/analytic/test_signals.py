@@ -187,6 +187,12 @@ def test_both_sides_weigh_the_peaks_of_a_faint_echo_alike():
     assert both("time_delay", T, echo(0.25), 0.3, 1.3).verdict == "agree"
 
 
+def test_pymc_finds_a_narrow_echo_among_thousands_of_peaks():
+    t = np.arange(-9000, 2000, 0.6)
+    model = bw.models.time_delay(t, echo(1.5, t), 0.3, 1.3)
+    assert_allclose(bw.mle(model).value, time_delay(t, echo(1.5, t), 0.3, 1.3).mle.value)
+
+
 def series(rho, *shape, first=0.0, seed=1):
     noise = np.random.default_rng(seed).normal(0, 0.7, shape)
     return signal.lfilter([1], [1, -rho], np.insert(noise, 0, first, axis=-1))

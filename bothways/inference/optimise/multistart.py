@@ -11,6 +11,7 @@ from bothways.inference.optimise.curvature import measure, steps
 from bothways.inference.optimise.newton import minimise, ran_away
 from bothways.inference.optimise.rounding import measure_cancellation
 from bothways.inference.optimise.state import State, begin
+from bothways.inference.optimise.sweep import swept_starts
 from bothways.results import Array
 from bothways.validate.arrays import EPSILON
 
@@ -31,6 +32,8 @@ CLEAR_LEAD = 100.0
 SHOULDER = 3.0
 # Optima whose costs differ by less than this are mirror images, such as swapped labels.
 MIRRORED = 1e-6
+# With more bounded parameters than this, sweeping one at a time would find little.
+MOST_SWEPT = 2
 
 
 @dataclass
@@ -105,6 +108,7 @@ def search(
         finalists = many[_best_apart(many, int(np.clip(affordable, 2, FINALISTS)))]
         everyone = _stack(everyone, minimise(density, finalists, logarithmic, iterations=60))
         _follow_constraints(density, everyone)
+        everyone = _with_sweeps(density, everyone, searched, len(many))
     lowest = int(np.argmin(everyone.cost))
     if lowest and not (everyone.converged | ran_away(everyone, logarithmic))[lowest]:
         everyone[[lowest]] = minimise(density, everyone[[lowest]], logarithmic)
@@ -121,6 +125,17 @@ def search(
     return Found(
         everyone[[best]], thin, local_optima=_local_optima(everyone, best), unbounded=unbounded
     )
+
+
+def _with_sweeps(density: Density, everyone: State, searched: Mask, tried: int) -> State:
+    """With the optima of a sweep along each bounded range, if there are few such ranges."""
+    axes = np.flatnonzero(searched & (density.resolution > 0))
+    for axis in axes if len(axes) <= MOST_SWEPT and everyone.regular.any() else ():
+        best = everyone[[int(np.argmin(np.where(everyone.regular, everyone.cost, np.inf)))]]
+        if len(starts := swept_starts(density, best, axis, tried)):
+            found = best[np.zeros(len(starts), dtype=np.intp)].freed(density, best.free[0], starts)
+            everyone = _stack(everyone, minimise(density, found, density.logarithmic))
+    return everyone
 
 
 def _on_a_shoulder(density: Density, restarts: State, peak: Array) -> Mask:

@@ -18,22 +18,18 @@ from bothways.results import (
     flat_names,
 )
 from bothways.results.long import ROWS_SHOWN, Long
-from bothways.results.marginal import PREDICTED
 from bothways.results.rounding import with_error
 from bothways.results.truth import NOT_NEGATIVE
 from bothways.solvers.distributions import log_normal
-from bothways.solvers.laws import Gaussians
-from bothways.solvers.long import LongOptimum, independent
+from bothways.solvers.long import LongOptimum
 from bothways.solvers.mixture import Mixture, along
+from bothways.solvers.predictions import NO_MAP, Shrunk, with_predictions
 from bothways.solvers.profiles import curvature_cov
 from bothways.solvers.quadrature.nodes import Held, Nodes
-from bothways.solvers.scalar import Indices, in_chunks, local_maxima
+from bothways.solvers.scalar import in_chunks, local_maxima
 from bothways.solvers.separable import FewPeaks, Fits
 from bothways.validate.arrays import number, require
 from bothways.validate.readings import random_effects_input
-
-EXACTLY = "exactly, as a Gaussian integral"
-NO_MAP = "The joint density grows without limit as tau → 0 with every theta at mu: it has no mode."
 
 
 def random_effects(
@@ -100,13 +96,13 @@ class Groups:
         mean, precision, deviance, _ = in_chunks(self._pool, tau, len(self.y)).T
         return Fits.of_one(deviance, mean, precision**-0.5)
 
-    def given(self, tau: Array) -> "_Effects":
+    def given(self, tau: Array) -> Shrunk:
         """The posterior at each τ."""
         data = self.pooled(tau)
         mean, variance = data.mean[:, 0], data.variance[:, 0]
         total = variance + self.mu_sd**2
-        trust, deviance = self.mu_sd**2 / total, data.deviance + mean**2 / total
-        return _Effects(self, tau, trust * mean, np.sqrt(trust * variance), deviance)
+        trust, unit = self.mu_sd**2 / total, np.ones(len(tau))
+        return Shrunk(self.y, self.sigma, tau, unit, trust * mean, np.sqrt(trust * variance))
 
     @property
     def constant(self) -> float:
@@ -116,8 +112,11 @@ class Groups:
 
     def log_marginal(self, tau: Array) -> Array:
         """ln p(τ, y), less `constant`."""
-        at = self.given(tau)
-        return np.log(at.mu_sd) - at.deviance / 2 - np.log1p((tau / self.tau_scale) ** 2)
+        data = self.pooled(tau)
+        mean, variance = data.mean[:, 0], data.variance[:, 0]
+        total = variance + self.mu_sd**2
+        deviance = data.deviance + mean**2 / total - np.log(self.mu_sd**2 / total * variance)
+        return np.asarray(-deviance / 2 - np.log1p((tau / self.tau_scale) ** 2))
 
     def ladder(self, top: float, ratio: float) -> Array:
         """Values of τ from zero to `top`, in steps of `ratio` wherever τ can matter."""
@@ -144,21 +143,9 @@ class Groups:
         mu, tau = best.value
         weight = 1 / (self.sigma**2 + tau**2)
         shrunk, kept, away = self.sigma**2 * weight, tau**2 * weight, self.y - mu
-        slopes = np.vstack([np.eye(2), np.column_stack([shrunk, 2 * tau * shrunk * weight * away])])
-        passed = slopes @ np.nan_to_num(best.cov)
-        own = np.append(0 * best.sd, kept * self.sigma**2)
-        return MarginalEstimate(
-            kind="mle",
-            names=names,
-            value=np.append(best.value, shrunk * mu + kept * self.y),
-            variance=np.vecdot(passed, slopes) + own,
-            block=lambda keep: passed[keep] @ slopes[keep].T + independent(own)(keep),
-            raised=best.raised,
-            notes=(*best.notes, f"Integrated out {EXACTLY}: theta.", PREDICTED),
-            log_density=best.log_density,
-            outer=best,
-            method=EXACTLY,
-        )
+        slopes = np.column_stack([shrunk, 2 * tau * shrunk * weight * away])
+        theta, own = shrunk * mu + kept * self.y, kept * self.sigma**2
+        return with_predictions(best, names, theta, slopes, own, integrated="theta")
 
     def _pool(self, tau: Array) -> Array:
         """Columns: the weighted mean, Σw, −2 ln L there, and the sign of ln L's slope in τ."""
@@ -171,30 +158,6 @@ class Groups:
         return np.column_stack(
             [mean, precision, deviance, np.vecdot(weights, squares) / precision - 1]
         )
-
-
-@dataclass(frozen=True, eq=False)
-class _Effects:
-    """The block (μ, θ₀, θ₁, …) at each of `tau`, where μ is `mu` ± `mu_sd`."""
-
-    groups: Groups
-    tau: Array
-    mu: Array
-    mu_sd: Array
-    deviance: Array
-    width = 4
-
-    @property
-    def size(self) -> int:
-        return len(self.groups.y) + 1
-
-    def __getitem__(self, keep: Indices) -> Gaussians:
-        """μ itself is like a group that is shrunk all the way."""
-        y, sigma, tau = self.groups.y[keep - 1], self.groups.sigma[keep - 1], self.tau[:, None]
-        shrunk = np.where(keep > 0, sigma**2 / (sigma**2 + tau**2), 1)
-        kept = np.where(keep > 0, tau**2 / (sigma**2 + tau**2), 0)
-        mean, own = shrunk * self.mu[:, None] + kept * y, np.sqrt(kept) * sigma
-        return Gaussians(mean, shrunk[..., None], self.mu_sd[:, None], own)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -15,8 +15,9 @@ def pairs(y: ArrayLike) -> pm.Model:
     """
     y = pairs_input(y)
     with pm.Model() as model:
-        mu = pm.Flat("mu", shape=len(y))
+        readings = pm.Data("y", y)
+        mu = pm.Flat("mu", shape=readings.shape[0])
         sigma = pm.HalfFlat("sigma")
         pm.Potential("prior_sigma", -pm.math.log(sigma))
-        pm.Normal("readings", mu[:, None], sigma, observed=pm.Data("y", y))
+        pm.Normal("readings", mu[:, None], sigma, observed=readings)
     return model

@@ -15,6 +15,7 @@ from bothways.checking.reference import FEWEST, SEED
 from bothways.results import DEFAULT_LEVEL, Array, Check, Posterior, Row
 from bothways.results.failures import judged
 from bothways.results.rounding import listed
+from bothways.results.selection import by_variable_name
 from bothways.results.verdict import combine
 from bothways.validate.arrays import EPSILON
 
@@ -27,6 +28,8 @@ SIMPSON = np.array([1, 4, 2, 4, 2, 4, 2, 4, 1]) / 24
 COARSE_SIMPSON = np.array([1, 0, 4, 0, 2, 0, 4, 0, 1]) / 12
 # A moment that its cdf fixes no better than this many sd is not checked at all.
 LOOSEST = 0.5
+# Of a vector, whose moments all come from one formula: each takes hundreds of values of its cdf.
+MOST_INTEGRATED = 20
 PAIRS_WEIGHED = 10
 # Of a discrete parameter: the most values to sum, and the least unit if one is nearly certain.
 MOST_SUMMED, LEAST_STEPS = 1_000_000, 0.01
@@ -45,11 +48,18 @@ def check_stated(
         points = exact.draw(FEWEST, SEED)
     rows, loose = [], []
     sd, intervals = exact.sd, exact.interval(level)
+    integrated = {
+        own[i]
+        for own in by_variable_name(exact.names).values()
+        for i in np.linspace(0, len(own) - 1, MOST_INTEGRATED).round().astype(int)
+    }
     # A marginal's own formula may overflow harmlessly so far out in its tails.
     with np.errstate(all="ignore"):
         for i, name in enumerate(exact.names):
-            edges = exact.quantile(i, ndtr(EDGES))
             rows.append(_interval_row(exact, i, intervals[i], level))
+            if name not in integrated:
+                continue
+            edges = exact.quantile(i, ndtr(EDGES))
             for row in _moment_rows(exact, i, float(sd[i]), edges):
                 if row.limit < LOOSEST:
                     rows.append(row)

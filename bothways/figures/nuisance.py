@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import special
 
+from bothways.analytic.variance_components import VarianceComponents
 from bothways.figures.canvas import (
     BAYESIAN,
     FREQUENTIST,
@@ -74,5 +75,28 @@ def inconsistency(*, level: float | None = None, ax: Axes | None = None) -> Axes
     log_scale(ax, "x")
     ax.set(xlim=(1, MOST_PAIRS), ylim=(0, None))
     label(ax, "pairs", "estimate of sigma / true sigma")
+    legend(ax)
+    return ax
+
+
+def spread_of_groups(solution: Any, *, ax: Axes | None = None) -> Axes:
+    """The profile likelihood of tau by ML and by REML, and its posterior, each with a peak of 1.
+
+    Takes a solution of `variance_components`, or a comparison with one. Returns the axes.
+
+    >>> bw.plots.spread_of_groups(bw.examples.get("variance-components").exact())
+    """
+    exact = solution_of("spread_of_groups", solution, VarianceComponents, "variance_components")
+    exact.reml.profile("tau", [0])  # with no estimate, this is refused with the cause
+    ax, tau = ax or new_axes(), np.linspace(0, exact.reml["tau"].interval(SHOWN)[1], POINTS)
+    for words, colour, fit in ("ML", FREQUENTIST, exact.mle), ("REML", INK, exact.reml):
+        height = np.exp(-cast(PointEstimate, fit).profile("tau", tau).deviance / 2)
+        ax.plot(tau, height, color=colour, label=f"profile likelihood, {words}")
+    if exact.posterior.proper:
+        # The density is not defined on the bound itself.
+        density = exact.posterior.pdf("tau", tau[1:])
+        ax.plot(tau[1:], density / density.max(), color=BAYESIAN, ls="--", label="posterior")
+    ax.set(xlim=(0, tau[-1]), ylim=(0, 1.05))
+    label(ax, "tau", "height, as a share of the peak")
     legend(ax)
     return ax

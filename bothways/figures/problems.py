@@ -13,6 +13,7 @@ from bothways.analytic.combine import Combination
 from bothways.analytic.lighthouse import Lighthouse
 from bothways.analytic.local_level import LocalLevel
 from bothways.analytic.logistic import Logistic
+from bothways.analytic.pooled_proportions import PooledProportions
 from bothways.analytic.quadratic_density import EventSolution, pdf
 from bothways.analytic.random_effects import RandomEffects
 from bothways.analytic.sinusoid import Sinusoid
@@ -96,6 +97,28 @@ def shrinkage(
     ax.axhline(pooled.value[0], color=GREY, ls="--", lw=1, zorder=1, label="posterior mean of mu")
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True))
     return _finish(ax, "group", "theta")
+
+
+def pooled_rates(solution: Any, *, level: float | None = None, ax: Axes | None = None) -> Axes:
+    """Each group's share of successes, beside its rate by empirical Bayes and by full Bayes.
+
+    Takes a solution of `pooled_proportions`, or a comparison with one. Returns the axes.
+
+    >>> bw.plots.pooled_rates(bw.examples.get("pooled-proportions").exact())
+    """
+    exact = solution_of("pooled_rates", solution, PooledProportions, "pooled_proportions")
+    level, k, n = level_of(level, solution), exact.trials.k, exact.trials.n
+    ax, group = ax or new_axes(), np.arange(len(k), dtype=float)
+    ax.plot(group, k / n, "x", color=INK, label="k / n")
+    for side, colour, words, answer in (
+        (-0.17, FREQUENTIST, "empirical Bayes", exact.empirical_bayes),
+        (0.17, BAYESIAN, "full Bayes", exact.posterior),
+    ):
+        if np.isfinite((p := answer["p"]).value).all():
+            words = f"{words}, {percent(level)} interval"
+            _intervals(ax, group + side, np.asarray(p.value), p.interval(level), colour, words)
+    ax.xaxis.set_major_locator(MaxNLocator(14, integer=True))
+    return _finish(ax, "group", "p")
 
 
 def periodogram(solution: Any, *, level: float | None = None, ax: Axes | None = None) -> Axes:

@@ -8,11 +8,12 @@ from bothways.figures.curves import band, fit, residuals
 from bothways.figures.experiments import estimates, ladder, pulls, readings, runs
 from bothways.figures.irregular import change_of_rate, failure_times, fieller, serial_numbers
 from bothways.figures.marginals import both_ways, marginal, profile
-from bothways.figures.nuisance import inconsistency, profile_and_marginal
+from bothways.figures.nuisance import inconsistency, profile_and_marginal, spread_of_groups
 from bothways.figures.problems import (
     dose_response,
     events,
     periodogram,
+    pooled_rates,
     running_mean,
     shrinkage,
     smoother,
@@ -58,6 +59,7 @@ __all__ = [
     "outlines",
     "periodogram",
     "phasor",
+    "pooled_rates",
     "prior_sensitivity",
     "profile",
     "profile_and_marginal",
@@ -72,6 +74,7 @@ __all__ = [
     "serial_numbers",
     "shrinkage",
     "smoother",
+    "spread_of_groups",
     "study_figures",
     "sweep",
     "traces",

@@ -16,6 +16,10 @@ from bothways.results.selection import choose
 
 RESTRICTED = "Restricted maximum likelihood, REML (frequentist)"
 PREDICTED = "What is integrated out has a prediction for its value, and a Wald interval."
+NO_SPREAD = (
+    "The groups differ no more than they would by chance, so the best fit has no spread, and each "
+    "has the pooled value. For its error, fit one value for them all."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -13,6 +13,7 @@ from bothways.results.display import Block, Heading, Result, Table
 from bothways.results.estimate import TITLES, Kind, json_numbers
 from bothways.results.failures import judged
 from bothways.results.levels import Array, holds
+from bothways.results.marginal import RESTRICTED
 from bothways.results.rounding import percent, plain, with_error
 from bothways.results.solution import Theory
 from bothways.results.verdict import Check, Row, combine
@@ -53,6 +54,7 @@ class Study(Result):
     notes: tuple[str, ...] = ()
     theory: Theory | None = None
     as_written: bool = True
+    reml: bool = False
     labels: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -284,7 +286,7 @@ class Study(Result):
             "mean pull": shown(*average(self.pulls)),
             "spread of pulls": shown(*_spread(self.pulls)),
         }
-        title = TITLES.get(self.estimator, "Your estimator")
+        title = RESTRICTED if self.reml else TITLES.get(self.estimator, "Your estimator")
         blocks: list[Block] = [
             Heading(f"{title} in {self.n:,} experiments, with {where}"),
             _columns(moments),

@@ -28,6 +28,20 @@ def log_rising(a: Any, k: Any) -> Any:
     return np.where(a < STIRLING, special.gammaln(a + k) - special.gammaln(a), series)
 
 
+def log_ways(a: Any, k: Any) -> Any:
+    """ln C(a + k − 1, k). It is symmetric in a and k + 1, and the larger is made to cancel."""
+    small = np.minimum(a, k + 1)
+    return np.where(k > 0, log_rising(np.maximum(a, k + 1), small - 1) - special.gammaln(small), 0)
+
+
+def log_ways_slope(a: Any, k: Any) -> Any:
+    """That of `log_ways` in ln a."""
+    large = np.maximum(a, STIRLING)
+    share = k / (large + k)
+    series = large * np.log1p(k / large) + share / 2 + share * (2 - share) / (12 * large)
+    return np.where(a < STIRLING, a * (special.digamma(a + k) - special.digamma(a)), series)
+
+
 class Block(Protocol):
     """A `Law`, or a long block that makes one only for the elements that are asked for."""
 

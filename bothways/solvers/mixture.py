@@ -17,9 +17,10 @@ from bothways.results import Array, Marginal, Posterior
 from bothways.results.rounding import listed
 from bothways.results.truth import Bounds
 from bothways.solvers.conditional import MOST_FACTORED, Conditionals, Given, Inner
-from bothways.solvers.laws import Block, Gaussians, Independent
+from bothways.solvers.laws import Betas, Block, Gaussians, Independent
 from bothways.solvers.long import LongPosterior
 from bothways.solvers.marginals import Mixed, quantiles
+from bothways.solvers.moments import mean_and_variance
 from bothways.solvers.quadrature.adaptive import Adaptive
 from bothways.solvers.quadrature.modes import Peaks
 from bothways.solvers.quadrature.nodes import MOST_TIMES, Nodes, Outer, closer_along, closest_within
@@ -32,6 +33,7 @@ from bothways.solvers.scalar import Indices
 RIPPLE = 1e-5  # of a mixture's cdf, from parts that are narrower than the gaps between them
 MOST_REFINED = 500_000  # nodes, at each of which the laws are made
 NARROWEST = 0.7  # of a gap: if the nodes can be no closer, parts are widened to this
+LIGHTEST = 1e-13  # of a part that is kept beside a lump, which has the tails
 KNOTS, PROBES = 48, 9  # of a dense Gaussian that is interpolated for many draws
 TERMS = 6, 10, 16, 24, 32, KNOTS  # of its series: the first that is good enough
 DRAW_ERROR = 1e-4  # in its sds along any direction
@@ -55,6 +57,7 @@ def solve(
     log_density: Callable[[Array], Array] | None = None,
     modes: Peaks | None = None,
     precise: bool = False,
+    logarithms: Sequence[str] = (),
 ) -> Posterior:
     """The posterior, or one flagged `improper`. Raises `QuadratureError` rather than guess.
 
@@ -63,7 +66,8 @@ def solve(
     ln of prior times likelihood with `inner` integrated out, and NaN where it is lost in rounding.
     `given` returns the laws of `inner`. `starts` are continuous points near any narrow mode.
     `names` is the order of the result, which is good to 1e-4 sd. `modes` saves the search, if
-    `find_modes` has been run on this `log_weight` and nothing is discrete.
+    `find_modes` has been run on this `log_weight` and nothing is discrete. Parameters named in
+    `logarithms` are those of a scale, and are searched in short steps.
 
     `precise` makes that 1e-8, for one or two continuous parameters with a start at every mode. It
     takes ten times as many points, so it is for cheap formulae.
@@ -72,7 +76,8 @@ def solve(
     if not np.all(limits[:, 0] < limits[:, 1]):
         raise InputError(f"each lower bound must be below its upper one: {limits.tolist()}")
     names, d = every if names is None else list(names), len(limits)
-    laws, space = Inner(given or (lambda points: [])), Space(log_weight, list(outer[:d]), limits)
+    laws = Inner(given or (lambda points: []))
+    space = Space(log_weight, list(outer[:d]), limits, logarithms)
     starts = np.asarray([] if starts is None else starts, dtype=float).reshape(-1, d or 1)
     table = np.empty((1, 0)) if values is None else np.asarray(values, dtype=float)
     table = table.reshape(len(table), len(outer) - d)
@@ -119,7 +124,7 @@ def along(
     log_density: Callable[[Array], Array],
 ) -> MixturePosterior:
     """A precise `solve`, of a proper posterior whose formulae take values of its one `outer`."""
-    found = solve(
+    return proper(
         lambda points: log_weight(points[:, 0]),
         lambda points: [block(points[:, 0])],
         outer=[outer],
@@ -130,6 +135,11 @@ def along(
         log_density=log_density,
         precise=True,
     )
+
+
+def proper(log_weight: LogDensity, given: Given, **more: Any) -> MixturePosterior:
+    """`solve`, of a posterior that is known to be proper."""
+    found = solve(log_weight, given, **more)
     if not isinstance(found, MixturePosterior):
         raise QuadratureError(f"quadrature did not converge. {found.notes[0]}")
     return found
@@ -137,12 +147,17 @@ def along(
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """`order` has each parameter's place among the outer ones and then the inner."""
+    """`order` has each parameter's place among the outer ones and then the inner.
+
+    Parts that narrow without limit would need ever closer nodes. If they are Betas that add up to
+    one Beta, `lumped` maps outer points to the share of their weight to be taken so in a marginal.
+    """
 
     outer: Outer
     inner: Inner
     order: Indices
     space: Space
+    lumped: Callable[[Array], Array] | None = None
     _refined: dict[tuple[int, int], Conditionals] = field(default_factory=dict, init=False)
 
     @property
@@ -232,6 +247,8 @@ class Mixture:
         if not len(keep):
             return []
         most = closest_within(MOST_REFINED // len(nodes.weights), len(nodes.neighbours))
+        if self.lumped is not None:
+            nodes = replace(nodes, weights=nodes.weights * (1 - self.lumped(nodes.points)))
         plans = np.hstack([_refinement(nodes, part) for part in self.at_nodes.margins(keep)])
         for axis, times in np.unique(plans, axis=1).T:
             which = keep[(plans[0] == axis) & (plans[1] == times)]
@@ -240,9 +257,18 @@ class Mixture:
                 if times > most:
                     gaps = _gaps(at.nodes, part)[axis]
                     part = part.widened(np.fmax(NARROWEST * gaps, 1))
-                groups.append((which[: part.size], at.nodes.weights, part))
+                groups.append((which[: part.size], *self._with_lump(at.nodes, part)))
                 which = which[part.size :]
         return groups
+
+    def _with_lump(self, nodes: Nodes, parts: Independent) -> tuple[Array, Independent]:
+        if self.lumped is None or not (far := nodes.weights * self.lumped(nodes.points)).any():
+            return nodes.weights, parts
+        mean, variance = mean_and_variance(far / far.sum(), *parts.moments())
+        lump = np.array([mean, 1 - mean]) * (mean * (1 - mean) / variance - 1)
+        near = nodes.weights - far > LIGHTEST
+        a, b = (np.vstack([own[near], more]) for own, more in zip(parts.numbers, lump, strict=True))
+        return np.append((nodes.weights - far)[near], far.sum()), Betas(a, b)
 
     def _closer(self, axis: int, times: int) -> Conditionals:
         if times == 1:

@@ -163,6 +163,7 @@ def _study(
         data=SimulatedData(job, truths, len(outcomes.estimates), size),
         notes=tuple(_notes(job, truths, outcomes)),
         as_written=job.source_model is job.model and not job.fixed,
+        reml=bool(job.reml) and job.target == "mle",
     )
 
 

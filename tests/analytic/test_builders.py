@@ -26,6 +26,8 @@ WAVE = 1.3 * np.cos(2 * np.pi * 0.21 * X + 0.4) + DY[::-1] * [1, -1, -1, 1, 1, -
 TURNS = np.exp(0.7j * X)
 ECHO = np.array([0.3, 0.4, 1.9, 3.1, 2.4, 0.9, -0.2, 0.3])
 EVENTS = bw.analytic.quadratic_density.generate(300, 0.4, 0.7, seed=1)
+BATCHES, BATCH = Y + 3 * DX, [0, 0, 1, 1, 1, 2, 3, 3]
+HITS = [1, 9, 4, 2, 12, 6, 14, 3, 7, 5]
 norm, gaussians = stats.norm.logpdf, stats.multivariate_normal.logpdf
 
 
@@ -171,8 +173,20 @@ CASES = {
         walk,
     ),
     "random_effects": ((Y, 3 * DY), lambda mu, tau, *theta: norm(Y, theta, 3 * DY), None),
+    "variance_components": ((BATCHES, BATCH), None, None),
+    "pooled_proportions": ((HITS, 20), None, None),
 }
-OPTIMA = [(case, kind) for case in CASES for kind in ("mle", "map") if case != "random_effects"]
+# The likelihoods of the problems with group effects, with those integrated out.
+MARGINAL = {
+    "random_effects": lambda mu, tau: norm(Y, mu, np.hypot(3 * DY, tau)),
+    "variance_components": lambda mu, tau, sigma: gaussians(
+        BATCHES - mu, cov=sigma**2 * np.eye(8) + tau**2 * np.equal.outer(BATCH, BATCH)
+    ),
+    "pooled_proportions": lambda mu, t: stats.betabinom.logpmf(
+        HITS, 20, mu * np.exp(t), (1 - mu) * np.exp(t)
+    ),
+}
+OPTIMA = [(case, kind) for case in CASES for kind in ("mle", "map") if case not in MARGINAL]
 
 
 @cache
@@ -185,7 +199,7 @@ def solved(case):
 def optimum(case, kind):
     """The estimate, and the log density that it maximises."""
     if kind == "marginal_mle":
-        return solved(case).marginal_mle, lambda p: norm(Y, p[0], np.hypot(3 * DY, p[1])).sum()
+        return solved(case).mle.outer, lambda point: np.sum(MARGINAL[case](*point))
     _, likelihood, prior = CASES[case]
     prior = flat if kind == "mle" else prior
     return getattr(solved(case), kind), lambda point: np.sum(likelihood(*point)) + prior(*point)
@@ -217,7 +231,9 @@ def test_every_problem_has_a_case_or_an_example():
     assert {case.partition(",")[0] for case in CASES} | examples == set(dir(bw.analytic))
 
 
-@pytest.mark.parametrize(("case", "kind"), [*OPTIMA, ("random_effects", "marginal_mle")])
+@pytest.mark.parametrize(
+    ("case", "kind"), [*OPTIMA, *((case, "marginal_mle") for case in MARGINAL)]
+)
 def test_heights_profiles_and_contours_against_a_general_optimiser(case, kind):
     estimate, log_density = optimum(case, kind)
     assert_allclose(estimate.log_density, log_density(estimate.value), rtol=1e-11)

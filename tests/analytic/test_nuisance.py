@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import bothways as bw
+from bothways.checking import check_estimate
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -108,6 +109,117 @@ def test_pairs_that_are_few_or_alike():
     assert (alike.reml.flags, alike.posterior.flags) == ({"not_converged"}, {"improper"})
 
 
+def test_the_dyestuff_files_against_lme4(shared):
+    data = pd.read_csv(shared / "reference/groups/dyestuff.csv", comment="#")
+    exact = unsampled("variance_components", data.Yield, data.Batch)
+    assert_allclose(exact.mle.value[:3], [1527.5, 37.26035, 49.51010], rtol=1e-6)
+    assert_allclose([exact.mle.sd[0], exact.mle.log_density], [17.6946, -163.66353], rtol=3e-6)
+    # lme4 reads these off a spline.
+    assert_allclose(exact.mle.interval(0.95)[1:3], [[12.1985, 84.0630], [38.2300, 67.6577]], 2e-4)
+    assert_allclose(exact.mle["effect[A]"].value, -16.6282, rtol=1e-5)
+    assert_allclose([exact.reml.sd[0], *exact.reml.value[1:3]], [19.3834, 42.00059, 49.51010], 1e-6)
+
+    data = pd.read_csv(shared / "reference/groups/dyestuff2.csv", comment="#")
+    exact = unsampled("variance_components", data.Yield, data.Batch)
+    assert exact.mle.flags == exact.reml.flags == {"at_bound"}
+    assert_allclose(
+        [exact.mle.value[1:3], exact.reml.value[1:3]], [[0, 3.653231], [0, 3.715684]], 1e-6
+    )
+    assert "tau² -1.32191" in str(exact)
+    f_test = stats.f_oneway(*(own for _, own in data.Yield.groupby(data.Batch)))
+    assert_allclose(exact.anova[2:], f_test)
+
+
+def uneven(spread=1.7, groups=7):
+    rng = np.random.default_rng(1)
+    index = rng.permutation(np.repeat(np.arange(groups), [1, 2, 9, 14, 3, 1, 5][:groups]))
+    y = rng.normal(20, spread, groups)[index] + rng.normal(0, 0.8, len(index))
+    return y, np.array(list("qwertyu"))[index]
+
+
+@pytest.mark.parametrize(
+    ("spread", "offset", "unit"), [(1.7, 1e9, 1), (900, 0, 1), (1.7, 0, 1e-12)]
+)
+def test_uneven_groups_on_both_sides(spread, offset, unit):
+    y, group = uneven(spread)
+    exact = unsampled("variance_components", offset + unit * y, group)
+    restricted = bw.mle(bw.models.variance_components(offset + unit * y, group), reml=True)
+    assert check_estimate(restricted, exact.reml).verdict == "agree"
+    assert exact.mle.shown_names[3:5] == ["effect[e]", "effect[q]"]
+
+
+@pytest.mark.parametrize("unit", [1e-27, 1e27])
+def test_groups_are_sampled_at_any_scale(unit):
+    y, group = uneven()
+    arguments = unit * y, group
+    model, exact = (side.variance_components(*arguments) for side in (bw.models, bw.analytic))
+    assert bw.compare(model, exact, seed=1).verdict == "agree"
+
+
+@pytest.mark.parametrize("groups", [2, 3, 4, 5])
+def test_few_groups_lack_moments(groups):
+    posterior = bw.analytic.variance_components(*uneven(groups=groups)).posterior
+    assert posterior.flags == ({"improper"} if groups == 2 else set())
+    assert (np.isfinite(np.delete(posterior.value, 2)) == (groups > 3)).all()
+    assert (np.isfinite(np.delete(posterior.sd, 2)) == (groups > 4)).all()
+
+
+def test_groups_with_no_noise():
+    exact = bw.analytic.variance_components([0.1] * 3 + [0.7] * 3 + [0.3] * 3, list("aaabbbccc"))
+    assert exact.mle.flags == exact.reml.flags == {"not_converged"}
+    assert exact.posterior.flags == {"improper"}
+
+
+def test_the_rats(shared):
+    data = pd.read_csv(shared / "reference/groups/rats.csv", comment="#")
+    exact = unsampled("pooled_proportions", data.tumours, data.rats)
+    a, b = exact.mle["a"].value, exact.mle["b"].value
+    assert_allclose([a, b], [2.34162, 14.1148], rtol=1e-5)
+    assert_allclose(exact.posterior.value[[0, -1]], [0.14430, 0.21086], atol=1e-5)
+    assert_allclose(exact.posterior["log_size"].value, 2.756, atol=5e-4)
+    assert exact.posterior["a"].value == exact.posterior["b"].value == np.inf
+    assert_allclose(
+        exact.empirical_bayes["p[70]"].interval(0.9), stats.beta(a + 4, b + 10).interval(0.9)
+    )
+
+
+def test_rates_that_scatter_no_more_than_by_chance():
+    k = np.array([5, 5, 6, 4, 5])
+    exact = unsampled("pooled_proportions", k, 20)
+    assert exact.mle.flags == {"not_converged"}
+    assert_allclose(exact.mle["p"].value, 0.25)
+    mu, size = np.linspace(0, 1, 801)[1:-1, None], np.exp(np.arange(-6, 24, 0.5))
+    a, b = mu * size, (1 - mu) * size
+    weights = stats.betabinom.pmf(k[:, None, None], 20, a, b).prod(axis=0) / np.sqrt(size)
+    # Wider than the grid's step, so that the sum is smooth.
+    cap = np.minimum(1, 1e5 / size)
+    for q in 0.03, 0.4, 0.9:
+        below = stats.beta.cdf(exact.posterior.quantile("p[2]", q), cap * a + 6, cap * b + 14)
+        assert np.average(below, weights=weights) == pytest.approx(q, abs=1e-4)
+
+
+def test_rates_whose_size_has_no_upper_end():
+    mle = unsampled("pooled_proportions", [3, 8, 5, 9, 4, 7], 20).mle
+    assert mle["log_size"].interval()[1] == mle["a"].interval()[1] == np.inf
+
+
+def test_large_groups_with_one_rate_have_a_proper_posterior():
+    k = np.random.default_rng(0).binomial(10**5, 0.3, (4, 12))
+    for own in k:
+        mu = bw.analytic.pooled_proportions(own, 10**5).posterior["mu"]
+        assert_allclose(mu.value, own.mean() / 1e5, atol=1e-5)
+
+
+def test_rates_that_are_all_or_nothing():
+    exact = bw.analytic.pooled_proportions([0, 7, 0, 7], 7)
+    assert (exact.mle.flags, exact.posterior.flags) == ({"not_converged"}, {"improper"})
+
+
+def test_a_study_of_reml_says_so():
+    study = bw.repeat(bw.models.pairs(PAIRS), {"mu": 0, "sigma": 0.7}, n=20, seed=1, reml=True)
+    assert str(study).startswith("Restricted maximum likelihood")
+
+
 @pytest.mark.parametrize("side", ["models", "analytic"])
 @pytest.mark.parametrize(
     ("problem", "arguments", "cause"),
@@ -117,6 +229,16 @@ def test_pairs_that_are_few_or_alike():
         ("on_off", ([1, 2], 3, 1), "on must be one number"),
         ("on_off", (1, 3, 0), "ratio must be positive"),
         ("on_off", (1, 3, 1e9), "ratio must be between"),
+        ("variance_components", ([1, 2, 4], "aab"), "one label for each reading"),
+        ("variance_components", ([1, 2, 4], [7, 7]), "lengths differ"),
+        ("variance_components", ([1, 2, 4], [7, 7, 7]), "only one label"),
+        ("variance_components", ([1, 2, 4], [7, 8, 9]), "needs a second reading"),
+        ("variance_components", ([1, 2, 4], [7, 7, np.nan]), "missing labels"),
+        ("variance_components", ([1, 2, 4], pd.array(["a", "a", None])), "missing labels"),
+        ("pooled_proportions", ([3], 9), "only one group"),
+        ("pooled_proportions", ([0, 1, 1], 1), "n is 1 in every group"),
+        ("pooled_proportions", ([0, 0], 9), "k is 0 in every group"),
+        ("pooled_proportions", ([3, 10], 9), "k must not exceed n"),
         ("pairs", ([1.2, 3.4],), "a row of two readings"),
         ("pairs", (PAIRS.T,), r"it has shape \(2, 6\)"),
         ("pairs", ([(1, np.nan)],), r"y\[0, 1\] is nan"),

@@ -33,7 +33,7 @@ def test_what_does_not_exist_says_why():
     assert (exact.mle.flags, exact.map.flags) == ({"at_bound"}, {"not_converged"})
     # With tau at 0, every school is predicted to be the mean.
     assert_allclose(exact.mle["theta"].value, exact.mle["mu"].value)
-    assert "tau → 0" in exact.map.notes[0]
+    assert "spread goes to 0" in exact.map.notes[0]
     assert "Shrinkage" in repr(exact.details())
 
 

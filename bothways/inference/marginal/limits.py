@@ -47,7 +47,8 @@ def tails_along(
     place = points[:, lead]
 
     def at(which: Rows, ladder: Array) -> tuple[Array, Array, Array, Array]:
-        rungs = points[which, None] + (ladder - place[which, None])[..., None] * axes
+        # In this order, a rung keeps its digits however far away the point is.
+        rungs = (points[which] - place[which, None] * axes)[:, None] + ladder[..., None] * axes
         cost, slope, blur = integrand(
             rungs.reshape(-1, len(axes)), np.repeat(rows[which], rungs.shape[1])
         )

@@ -26,15 +26,12 @@ from bothways.inference.model.density import View
 from bothways.inference.model.dependence import Indices
 from bothways.inference.model.support import op_of
 from bothways.results import Array, Estimate, MarginalEstimate
-from bothways.results.marginal import PREDICTED
+from bothways.results.marginal import NO_SPREAD, PREDICTED
 from bothways.results.rounding import listed
+from bothways.validate.arrays import EPSILON
 
-# In sd, for the differences that give each part.
-STEP = 1e-3
-NO_SPREAD = (
-    "The groups differ no more than they would by chance, so the best fit has no spread, and each "
-    "has the pooled value. For its error, fit one value for them all."
-)
+# In sd, for the differences that give each part. They are longer where rounding is coarse.
+STEP, LONGEST_STEP = 1e-3, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,13 +72,18 @@ class Predictor:
         """`outer` has those of the variables' elements that do not depend on the block."""
         optimum, view = self.fit.optimum, self.density.joint.view(variables)
         state = optimum.state
-        steps = STEP * state.basis[0].T
+        inner = self._centre.points[0, self.density.integral.block.places]
+        size = np.abs(np.append(state.point[0], inner))
+        sd = np.append(state.sd[0], np.sqrt(np.abs(self._centre.factor.variances[0])))
+        rounding = EPSILON * np.fmax.reduce(size[sd > 0] / sd[sd > 0], initial=0)
+        step = float(np.clip(rounding**0.25, STEP, LONGEST_STEP))
+        steps = np.vstack(step * np.array([1, -1, 2, -2])[:, None, None] * state.basis[0].T)
         # On a bound, the coordinate is taken to its limit, and has no error to pass on.
         centre = state.point + optimum.ridges.push
         with np.errstate(all="ignore"):
-            values = self._predicted(view, centre + np.vstack([0 * steps[:1], steps, -steps]))
-            value, (ahead, behind) = values[0], np.split(values[1:], 2)
-            passed = (ahead - behind).T / (2 * STEP)
+            values = self._predicted(view, centre + np.vstack([0 * steps[:1], steps]))
+            value, (ahead, behind, far_ahead, far_behind) = values[0], np.split(values[1:], 4)
+            passed = (8 * (ahead - behind) - (far_ahead - far_behind)).T / (12 * step)
             errors = Errors(passed, self._slopes(view, centre), self._centre.factor)
             variance = errors.variance
             lost = optimum.ridges.unfixed(

@@ -15,6 +15,7 @@ from bothways.inference.model.transforms import is_elementwise, unwrapped
 from bothways.inference.optimise.boundary import Boundary, falls_for_ever, settle
 from bothways.inference.optimise.constraints import find_constraints, is_blocked
 from bothways.inference.optimise.curvature import is_parabolic
+from bothways.inference.optimise.funnel import has_endless_funnel
 from bothways.inference.optimise.implied_bounds import implied_bounds
 from bothways.inference.optimise.multistart import Found, search
 from bothways.inference.optimise.newton import ran_away
@@ -26,12 +27,14 @@ from bothways.inference.optimise.nonsmooth import (
 from bothways.inference.optimise.refine import refine
 from bothways.inference.optimise.ridges import Ridges, pin_ridges
 from bothways.inference.optimise.rounding import measure_cancellation
-from bothways.inference.optimise.state import State
+from bothways.inference.optimise.state import State, begin
 from bothways.inference.optimise.steps import centre_steps, find_stepped
 from bothways.results import Array
 from bothways.validate.arrays import EPSILON
 
 MOST_PARAMETERS = 2000
+# A density with no bound has no MAP. With more parameters, seeking a local one takes seconds.
+MOST_IN_A_FUNNEL = 30
 # How far past an edge the kernel is audited, as a share of the way from inside it.
 BEYOND = 0.01
 # The step between floats, in sd, at which a logarithm holds too few digits of its parameter.
@@ -81,8 +84,14 @@ def locate_from(
             f"the model has {density.size:,} free parameters, and the optimisers take at most "
             f"{MOST_PARAMETERS:,}"
         )
+    is_endless = density.target == "map" and not held.any() and has_endless_funnel(density)
     with np.errstate(all="ignore"):
+        if is_endless and density.size > MOST_IN_A_FUNNEL and not given.any():
+            return _without_a_peak(density, Found(begin(density, point[None]), thin=held))
         found = _search(density, point, given, held, trusted)
+        found.unbounded |= is_endless
+        if found.escaped or (is_endless and not found.state.converged[0]):
+            return _without_a_peak(density, found)
         if found.quadratic or _has_no_floor(density, found, point):
             return _classify(density, found, held)
         if transforms := _straight_transforms(density, found):
@@ -119,6 +128,12 @@ def _search_with(
     # A point against a constraint is infinitely far out in the new coordinate.
     point = np.where(held | (np.isfinite(point) & (point > -15) | ~other.logarithmic), point, 0.0)
     return other, _search(other, point, given, held)
+
+
+def _without_a_peak(density: Density, found: Found) -> Optimum:
+    state, boundary, free = found.state, Boundary.none(found.state), found.state.free[0]
+    state.converged[:] = False
+    return Optimum(density, found, state, boundary, Ridges.none(boundary, state), ~free, free)
 
 
 def _has_no_floor(density: Density, found: Found, point: Array) -> bool:

@@ -40,7 +40,8 @@ MOST_SWEPT = 2
 class Found:
     """`local_optima` are the other optima met. `unbounded` is true if the cost fell without end.
 
-    `thin` marks the coordinates that lay along a very narrow valley, seen from the start.
+    `thin` marks the coordinates that lay along a very narrow valley, seen from the start. It has
+    `escaped` if the density itself knows that its best is at infinity.
     """
 
     state: State
@@ -48,6 +49,7 @@ class Found:
     quadratic: bool = False
     local_optima: State | None = None
     unbounded: bool = False
+    escaped: bool = False
 
 
 def search(
@@ -60,7 +62,7 @@ def search(
     logarithmic = density.logarithmic
     first = minimise(density, _begin(density, start[None], free), logarithmic)
     if free.all() and (beyond := density.escape_from(first.point[0])) is not None:
-        return Found(first.moved(density, beyond[None]), thin=~free)
+        return Found(first.moved(density, beyond[None]), thin=~free, escaped=True)
     thin = first.sd[0] * first.sharpness[0] > THIN
     if not first.regular[0] and (thin & ~logarithmic).any():
         first = _without_wandering(density, start, first)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bothways.inference.marginal.start import start_in_scale
 from bothways.inference.model.assignments import assign
 from bothways.inference.model.audit import audit
 from bothways.inference.model.density import Density, Mask, Rows
@@ -164,6 +165,8 @@ def _hierarchical(
     """None if the model has no funnel, or no peak even when that is straightened."""
     if effects is None or not len(effects.own):
         return None
+    if not given.any() and (scaled := start_in_scale(density)) is not None:
+        point = scaled
     # With the scales free, a centred model's density has no bound.
     near = _climbed(density, point, effects.scales)
     if (fitted := _straightened(density, effects, near)) is None:

@@ -73,7 +73,7 @@ def warm_up(kernel: Compiled, whitening: Whitening, chains: Chains, care: Care) 
     settings = Settings(step, 0, deepest, care.acceptance, rate=0.4)
     z, statistics = chains.run(whitened, starts, settings, length)
     step, duration = _typical_step(statistics), min(QUARTER_TURN * width**2, LONGEST_TURN)
-    steps = int(min(np.ceil(duration / step - 0.1), MOST_FIXED_STEPS + 1))
+    steps = int(np.fmin(np.ceil(duration / step - 0.1), MOST_FIXED_STEPS + 1))
     if care.nuts or width > WIDEST or steps > MOST_FIXED_STEPS:
         return Tuned(whitening, z[:, -1], Settings(step), total + length)
     fixed = Settings(min(duration / steps, LONGEST_STEP), steps)

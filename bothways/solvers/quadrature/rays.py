@@ -26,6 +26,7 @@ NUDGES = np.array([[1e-9], [-2.3e-9]])
 NOISE = 0.01  # in ln p: a nudge that changes it by more has met rounding
 RIDGE_MARGIN = 0.01  # a slope is known this well when the ridge had to be found
 LAST = 4  # points from which the final slope is taken
+LEAP = 1.0  # a slope that no rounding could give
 OVERFLOW = np.log(np.finfo(float).max)
 MOST_BEYOND = 5e-5  # of the mass or of a moment, past a ray's end
 
@@ -50,6 +51,10 @@ class Ray:
         """Of each column of `logs` at the far end. It is −∞ if the density has fallen to zero."""
         first = max(len(logs) - LAST, 0)
         slope = (logs[-1] - logs[first]) / (self.distance[-1] - self.distance[first])
+        # A fall and a steep rise are a leap from a lower ridge to a higher one, and no trend.
+        steps = np.diff(logs[first:], axis=0).T / np.diff(self.distance[first:])
+        falls, rises = steps.min(axis=-1, initial=0), steps.max(axis=-1, initial=0)
+        slope = np.where(np.minimum(-falls, rises) > LEAP, np.minimum(slope, falls), slope)
         return np.where(np.isnan(slope) | np.isinf(self.end), -np.inf, slope)
 
     def lacks(self, log_size: Array) -> Any:

@@ -1,7 +1,7 @@
 """A density in unconstrained coordinates, where a bound is infinitely far away."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -41,15 +41,20 @@ def evaluated(log_density: LogDensity, points: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Coordinates t: the logarithm of the distance to one bound, the logit between two, or x."""
+    """Coordinates t: the logarithm of the distance to one bound, the logit between two, or x.
+
+    The parameters named in `logarithms` are such a coordinate already.
+    """
 
     log_density: LogDensity
     names: list[str]
     bounds: Array
+    logarithms: Sequence[str] = ()
 
     @cached_property
     def is_logarithmic(self) -> Any:
-        return np.isfinite(self.bounds).any(axis=1)
+        given = np.array([name in self.logarithms for name in self.names], dtype=bool)
+        return np.isfinite(self.bounds).any(axis=1) | given
 
     @cached_property
     def _ends(self) -> list[list[float]]:

@@ -37,7 +37,8 @@ def autoregression(y: ArrayLike) -> "Autoregression":
     line = LinearSolution.solve(Regression(y[:-1, None], y[1:], k=1), ["rho"])
     shared = {field.name: getattr(line, field.name) for field in fields(Solution)}
     # Student's confidence interval needs predictors that the noise has not touched.
-    return Autoregression(**shared | {"least_squares": None}, line=line)
+    del shared["least_squares"]
+    return Autoregression(**shared, line=line)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -71,7 +71,7 @@ class _Waves(Waveform):
 
     def shapes(self, places: Array) -> Array:
         phase = 2 * np.pi * places[:, None] * self.t
-        return np.stack([np.cos(phase), np.sin(phase)], axis=1) / self.sigma
+        return np.stack([np.cos(phase) / self.sigma, np.sin(phase) / self.sigma], axis=1)
 
     def given(self, places: Array) -> Fits:
         fits = self._fits(places)

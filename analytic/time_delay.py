@@ -145,7 +145,7 @@ class _Pulses(Waveform):
     def _record(self) -> tuple[Array, Array, Array, Array, Array]:
         """Sorted times from the first, 1/σ, y/σ, and the χ² of no signal before and from each."""
         rows = np.array([self.t - self.bounds[0], 1 / self.sigma, self.y / self.sigma])
-        t, weights, y, rest = merged(*rows[:, np.argsort(self.t)], self.width)
+        t, weights, y, rest = merged(rows[:, np.argsort(self.t)], self.width)
         before, after = np.cumsum(np.append(0, y**2)), np.cumsum(np.append(y**2, rest)[::-1])
         return t, weights, y, before, after[::-1]
 

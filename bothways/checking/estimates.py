@@ -157,6 +157,9 @@ def estimate_rows(found: Estimate, expected: Estimate, allowance: float, level: 
     rows = [
         row("value", names[i], (found.value[i], expected.value[i]), *scales[i]) for i in present
     ]
+    if "not_identifiable" in expected.raised:
+        # The errors of a value may depend on what is not fixed, and then there are none to compare.
+        present = [i for i in present if not np.isnan(expected.interval(level)[i]).all()]
     curved = np.isfinite(sd) & np.isfinite(exact_sd)
     rows += [
         row("error", names[i], (sd[i], exact_sd[i]), scales[i][0], "relative")

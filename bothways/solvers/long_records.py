@@ -19,14 +19,15 @@ OVERSAMPLING = 10
 CROWDED = 4 * TERMS  # readings in a bin, from which it pays to merge them
 
 
-def merged(t: Array, weights: Array, y: Array, width: float) -> tuple[Array, Array, Array, float]:
+def merged(readings: Array, width: float) -> tuple[Array, Array, Array, float]:
     """Fewer t, weights and y, and a constant, that give the same Σ(y − weights·f(t))².
 
-    `t` is sorted, and f must be smooth over `width`. The new t of a crowded bin are the nodes of
-    Gauss's rule for its weights, by the method of Golub and Welsch.
+    `readings` has those three rows, sorted by t, and f must be smooth over `width`. The new t of a
+    crowded bin are the nodes of Gauss's rule for its weights, by the method of Golub and Welsch.
     """
+    t = readings[0]
     edges = np.flatnonzero(np.diff(np.floor((t - t[0]) / width), prepend=-1, append=-1))
-    rows, kept, rest = np.array([t, weights, y]), np.ones(len(t), dtype=bool), 0.0
+    rows, kept, rest = readings.copy(), np.ones(len(t), dtype=bool), 0.0
     for i in np.flatnonzero(np.diff(edges) > CROWDED):
         first, after = edges[i : i + 2]
         times, own, values = rows[:, first:after]

@@ -114,15 +114,13 @@ class Waveform(ABC):
         best, *others = search.peaks(THREE_SD)
         fit = self.given(np.array([best]))
         value, height = np.append(best, fit.mean), height - fit.deviance[0] / 2
-        free, observed = (
-            [best not in self.bounds, *[True] * fit.size],
-            self.information(value, True),
-        )
-        if free[0] and not _sharpness(observed) > LEVEL * self.information(value, False)[0, 0]:
-            cov, raised = curvature_cov(observed, [False, *free[1:]]), {"not_identifiable"}
-            value[0], notes = math.nan, (f"The data do not fix {self.names[0]}.",)
-            fields = {"value": value, "cov": cov, "raised": frozenset(raised), "notes": notes}
-            return PointEstimate(kind=kind, names=self.names, log_density=height, **fields)
+        free = [best not in self.bounds, *[True] * fit.size]
+        observed, expected = self.information(value, True), self.information(value, False)
+        if free[0] and not _sharpness(observed) > LEVEL * expected[0, 0]:
+            why = f"The data do not fix {self.names[0]}."
+            missing = PointEstimate.missing(kind, self.names, "not_identifiable", why)
+            value[0], cov = math.nan, curvature_cov(observed, [False, *free[1:]])
+            return replace(missing, value=value, cov=cov, log_density=height)
         return search.optimum(
             kind,
             self.names,
@@ -231,4 +229,4 @@ def _least(function: Callable[[Array], Array], brackets: Array, sections: int) -
         loser = np.where(better, best, trial)
         low, high = np.where(better == upward, [loser, high], [low, loser])
         best, value = np.where(better, [trial, found], [best, value])
-    return best
+    return np.asarray(best)

@@ -30,7 +30,7 @@ def numbers(name: str, given: Any) -> Array:
     return array
 
 
-def require(name: str, array: Array, holds: Any, rule: str) -> None:
+def require(name: str, array: NDArray[Any], holds: Any, rule: str) -> None:
     """Refuse `array` at the first place where `holds` is false."""
     if not np.all(holds):
         place = tuple(int(i) for i in np.argwhere(~np.asarray(holds))[0])

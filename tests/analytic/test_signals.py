@@ -183,8 +183,9 @@ def test_echoes_that_have_no_ordinary_best_fit():
     assert time_delay(t, y + 0.7 * pulse(t, 7.3), 0.3, 1.3).mle.interval(1 - 1e-9)[1, 1] == np.inf
 
 
-def test_both_sides_weigh_the_peaks_of_a_faint_echo_alike():
-    assert both("time_delay", T, echo(0.25), 0.3, 1.3).verdict == "agree"
+@pytest.mark.parametrize("y", [echo(0.25), 0 * T], ids=["faint", "zeros"])
+def test_both_sides_weigh_the_peaks_of_a_faint_echo_alike(y):
+    assert both("time_delay", T, y, 0.3, 1.3).verdict == "agree"
 
 
 def test_pymc_finds_a_narrow_echo_among_thousands_of_peaks():

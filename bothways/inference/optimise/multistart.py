@@ -131,7 +131,7 @@ def search(
 
 def _with_sweeps(density: Density, everyone: State, searched: Mask, tried: int) -> State:
     """With the optima of a sweep along each bounded range, if there are few such ranges."""
-    axes = np.flatnonzero(searched & (density.resolution > 0))
+    axes = np.flatnonzero(searched & (density.resolution > 0)).tolist()
     for axis in axes if len(axes) <= MOST_SWEPT and everyone.regular.any() else ():
         best = everyone[[int(np.argmin(np.where(everyone.regular, everyone.cost, np.inf)))]]
         if len(starts := swept_starts(density, best, axis, tried)):

@@ -23,6 +23,8 @@ FAR = 100.0
 SECTIONS = 8
 WALK: Array = np.exp2(np.arange(-14.0, 1, 2))
 BETWEEN = np.array([-8.0, -6, -4, -2, 2, 4, 6, 8])
+# An sd, in the logit of a bounded range, of which even a small step crosses all of it.
+WHOLE_RANGE = 1e6
 
 
 @dataclass
@@ -66,7 +68,7 @@ def pin_ridges(
     A cost with corners may have a flat bottom, which is no ridge: there only far moves count.
     """
     ridges, parameters = Ridges.none(boundary, state), density.parameters
-    while state.free.any() and not is_parabolic(density, state):
+    while state.free.any() and (_spans_a_range(state) or not is_parabolic(density, state)):
         axes = _suspects(state)
         sd, size = state.sd[0, axes], np.abs(state.point[0, axes])
         shift = np.maximum(np.minimum(sd, 0.9 * size), 1e-2 * sd)
@@ -114,6 +116,11 @@ def pin_ridges(
         others = ridges.push * ~np.eye(density.size, dtype=bool)[axes]
         ridges.equals += list((trials.point + others)[level])
     return state, ridges
+
+
+def _spans_a_range(state: State) -> bool:
+    """Then every step lands on an end of that range, and a parabola there proves nothing."""
+    return bool((state.sd[0] * (state.resolution[0] > 0) > WHOLE_RANGE).any())
 
 
 def _escapes(density: Density, state: State, axis: int, way: float, cornered: bool) -> bool:

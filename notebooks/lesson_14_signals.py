@@ -191,8 +191,9 @@ def _():
     The table's intervals all promise {fading.LEVEL:.0%}. The first takes its error from the
     curvature of the best peak, and sees no other. The **likelihood set** keeps every frequency
     within the usual rise in $-2 \ln L$, so it may come in pieces. It needs a wider cut, found by
-    simulating noise alone, to keep its promise at every $\rho$. The credible interval has flat
-    priors, and keeps it by growing to take in much of the band.
+    simulating noise alone, to keep its promise at every $\rho$. That cut is too cautious for a
+    strong signal. The credible interval has flat priors, and for a weak signal grows to take in
+    much of the band.
 
     ## Delay
 

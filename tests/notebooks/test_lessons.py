@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from itertools import cycle
+from pathlib import Path
 from types import SimpleNamespace
 
 import marimo as mo
@@ -38,6 +39,14 @@ def test_the_contents_put_every_lesson_under_a_heading():
     starts = [int(re.search(r'<ol(?: start="(\d+)")?', part)[1] or 1) for part in parts]
     assert starts == [NAMES.index(part[0]) + 1 for part in listed]
     assert len(parts) > 2
+
+
+def test_the_plan_for_a_term_has_every_lesson_and_only_real_examples():
+    manual = (Path(__file__).parents[2] / "docs" / "teaching.md").read_text(encoding="utf-8")
+    weeks = re.findall(r"^\| \d+ \| (\d+ \w+) \| (.*?) \|", manual, re.MULTILINE)
+    assert {own for own, _ in weeks} == {f"{own.number} {own.name}" for own in LESSONS}
+    for name in re.findall(r"`(.*?)`", " ".join(examples for _, examples in weeks)):
+        assert bw.examples.get(name).name == name
 
 
 @pytest.mark.parametrize("name", NAMES)

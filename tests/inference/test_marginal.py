@@ -182,6 +182,16 @@ def test_a_size_that_is_the_exponential_of_a_positive_parameter():
     assert_allclose(alike["theta"].value, np.mean(hits // 2 + 6) / 45, rtol=1e-7)
 
 
+def test_a_beta_binomial_with_no_overdispersion_has_infinite_shapes():
+    with pm.Model():
+        a, b, hits = pm.HalfNormal("a", 9), pm.HalfNormal("b", 9), np.array([1, 9, 4, 0, 12])
+        pm.BetaBinomial("y", n=20, alpha=a, beta=b, observed=pm.Data("hits", hits))
+        fit = bw.mle()
+        assert_allclose(fit.log_density, stats.betabinom.logpmf(hits, 20, *fit.value).sum())
+        pm.set_data({"hits": [5, 5, 6, 4, 5]})
+        assert bw.mle().flags == {"not_converged"}
+
+
 def test_rats_by_conjugacy(table):
     data = table("rats")
     fit = bw.mle(beta_binomial(data.rats.values, data.tumours))

@@ -95,6 +95,10 @@ def pin_ridges(
             way = outward[i] * far[i] * (1 if far_out[i] else -1)
             is_open = far_out[i] if logarithmic[i] else True
             escaping = is_open and _escapes(density, state, axes[i], way, cornered)
+        elif far_out[i] and logarithmic[i] and density.resolution[axes[i]] == 0:
+            # So far out on a plateau, its edge is to be sought back towards the start.
+            way = state.point[0, axes[i]] - density.start[axes[i]]
+            escaping = way > far[i] and _escapes(density, state, axes[i], way, cornered)
         equals = trials.point[level & (tried == axes[i])] + ridges.push
         costs = trials.cost[level & (tried == axes[i])]
         if logarithmic[i] and not (far_in[i] and far_out[i]):

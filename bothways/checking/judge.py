@@ -65,7 +65,8 @@ def _check_draws(read: Draws, posterior: Posterior, reference: Reference) -> Che
     both = spread_draws(read, posterior), spread_posterior(posterior)
     rows = _statistical_rows(*both, reference, log_density, Terms())
     reasons, doubts = failure_reasons(rows), list(diagnostics.problems)
-    doubts += _too_coarse(read.names, reference.steps, "the posterior of")
+    if coarse := _too_coarse(read.names, reference.steps):
+        doubts.append(f"Floating point is too coarse to test the posterior of {coarse}.")
     if reasons and not doubts and (times := tail_times(*both)).max() > CRAWLING:
         lenient = Terms(least_time=float(times.max()))
         if not failure_reasons(_statistical_rows(*both, reference, log_density, lenient)):
@@ -81,8 +82,8 @@ def _check_draws(read: Draws, posterior: Posterior, reference: Reference) -> Che
         rows.insert(0, _impossible("draws outside the support", outside))
         doubts.insert(0, f"{outside:,} of {read.count:,} draws lie where the posterior is zero.")
     remarks = [*diagnostics.remarks]
-    if not doubts:
-        remarks += _too_coarse(read.names, reference.residual_steps, "the conditional spread of")
+    if not doubts and (fixed := _too_coarse(read.names, reference.residual_steps)):
+        remarks.append(f"The other parameters fix {fixed} to within rounding.")
     return Check(verdict=verdict, rows=tuple(rows), reasons=(*doubts, *reasons, *remarks))
 
 
@@ -130,8 +131,6 @@ def _impossible(statistic: str, count: int) -> Row:
     )
 
 
-def _too_coarse(names: list[str], steps: Array, what: str) -> list[str]:
+def _too_coarse(names: list[str], steps: Array) -> str:
     coarse = [name for name, step in zip(names, steps, strict=True) if step > COARSEST_STEP]
-    if not coarse:
-        return []
-    return [f"Floating point is too coarse to test {what} {listed(coarse)}."]
+    return listed(coarse) if coarse else ""

@@ -13,7 +13,7 @@ from scipy import special
 from bothways.results import Array
 from bothways.results.truth import EVERYWHERE, NOT_NEGATIVE, Bounds
 from bothways.solvers.distributions import Normal
-from bothways.solvers.families import Beta, Gamma, InverseGamma
+from bothways.solvers.families import Beta, Gamma
 from bothways.solvers.scalar import Indices
 
 STIRLING = 1e4  # from here on, one term of Stirling's series is good to rounding
@@ -179,20 +179,6 @@ class Gammas(Independent):
 
     def draw(self, rng: np.random.Generator, n: int) -> Array:
         return np.maximum(rng.standard_gamma(self.shape, (n, self.size)) / self.rate, TINY)
-
-
-@dataclass(frozen=True, eq=False)
-class InverseGammas(Independent):
-    shape: Array
-    scale: Array
-
-    family = InverseGamma
-
-    def extent(self) -> tuple[Array, Array]:
-        return self.scale / self.shape, self.scale / self.shape**1.5
-
-    def draw(self, rng: np.random.Generator, n: int) -> Array:
-        return 1 / Gammas(self.shape, self.scale).draw(rng, n)
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,7 +51,7 @@ def bars(ax: Any, outcomes: ArrayLike, chances: ArrayLike, marked: ArrayLike, wo
     """The chances of consecutive whole numbers, of which the `marked` are dark."""
     edges = np.add.outer(np.asarray(outcomes), np.array([-0.4, 0.4])).ravel()
     for heights, alpha, label in (chances, 0.25, None), (np.where(marked, chances, 0), 1, words):
-        with_gaps = np.outer(heights, [1, 0]).ravel()[:-1]
+        with_gaps = np.outer(np.asarray(heights), [1, 0]).ravel()[:-1]
         ax.stairs(with_gaps, edges, fill=True, color=FREQUENTIST, alpha=alpha, lw=0, label=label)
     ax.set_yticks([])
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))

@@ -8,7 +8,7 @@ from scipy import special, stats
 
 import bothways as bw
 from bothways.solvers.derived import derive
-from bothways.solvers.laws import Betas, Dirichlets, Gammas, Gaussians, InverseGammas, log_rising
+from bothways.solvers.laws import Betas, Dirichlets, Gammas, Gaussians, log_rising
 from bothways.solvers.mixture import solve
 from bothways.solvers.product import product
 from bothways.solvers.quadrature import QuadratureError
@@ -396,20 +396,19 @@ def test_discrete_and_continuous_parameters_together():
 
 
 def test_several_blocks_at_once():
-    """A Gamma whose rate is a Gamma is a beta prime, and so is such an inverse Gamma."""
+    """A Gamma whose rate is a Gamma is a beta prime."""
     alpha = np.array([0.4, 3.1, 7.0])
 
     def given(p):
         shares = Dirichlets(np.tile(alpha, (len(p), 1)))
-        return [Gammas(np.array([[2.3]]), p), shares, InverseGammas(np.array([[4.5]]), p)]
+        return [Gammas(np.array([[2.3]]), p), shares, Gammas(np.array([[4.5]]), 1 / p)]
 
     rate, inner = stats.gamma(6.2), ["g", "w[0]", "w[1]", "w[2]", "v"]
     found = solve(lambda p: rate.logpdf(p[:, 0]), given, outer="r", bounds=[POSITIVE], inner=inner)
     assert_marginal(found, "g", stats.betaprime(2.3, 6.2))
-    assert_marginal(found, "v", stats.betaprime(6.2, 4.5))
     assert_marginal(found, "w[1]", stats.beta(3.1, 7.4))
     assert_allclose(found.cov[2:5, 2:5], stats.dirichlet(alpha).cov(), rtol=1e-9)
-    assert_allclose(found.cov[0, -1], 6.2 / 3.5, rtol=1e-5)
+    assert_allclose(found.cov[0, -1], 6.2 * 4.5, rtol=1e-5)
     assert_allclose(found.factor @ found.factor.T, found.cov, atol=1e-6)
     assert_draws_fit(found.subset(["r", "g", "w[0]", "w[1]", "v"]))
     copy = pickle.loads(pickle.dumps(found))

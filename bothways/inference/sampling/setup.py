@@ -156,7 +156,8 @@ def _from_optimum(optimum: Optimum, start: Assignment) -> Setup:
 def _climbed(density: Density, point: Array, held: Rows) -> Array:
     moves = np.where(np.isin(range(len(point)), held), 0.0, 1.0)
     movable = Whitening(point, np.empty((0, 0)), moves)
-    return movable.points(movable.of(Written(density)).climb(np.zeros((1, len(point))))[0])[0]
+    top = movable.of(Written(density)).climb(np.zeros((1, len(point))))[0]
+    return np.asarray(movable.points(top)[0])
 
 
 def _hierarchical(

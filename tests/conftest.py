@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,8 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+# Hundreds of compiled models stay alive, and Python would sweep them all every few seconds.
+gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,7 @@ from bothways.figures.canvas import (
     new_axes,
 )
 from bothways.figures.problems import POINTS
-from bothways.figures.sides import level_of, solution_of
+from bothways.figures.sides import level_of, sides_of, solution_of
 from bothways.results import PointEstimate, Solution
 from bothways.results.rounding import percent
 from bothways.solvers.distributions import tail
@@ -28,7 +28,7 @@ SHOWN = 0.99
 MOST_PAIRS = 1000
 
 
-def profile_and_marginal(solution: Any, name: str, *, ax: Axes | None = None) -> Axes:
+def profile_and_marginal(solution: Any, name: str | int = 0, *, ax: Axes | None = None) -> Axes:
     """A parameter's likelihood with the rest refitted, and its posterior with them averaged out.
 
     Each is scaled to a peak of 1. Takes any exact solution, or a comparison with one. Returns the
@@ -37,6 +37,7 @@ def profile_and_marginal(solution: Any, name: str, *, ax: Axes | None = None) ->
     >>> bw.plots.profile_and_marginal(bw.analytic.on_off(15, 40, ratio=0.2), "signal")
     """
     exact = solution_of("profile_and_marginal", solution, Solution, "NAME")
+    name, shown = sides_of("profile_and_marginal", exact).names.one(name)
     exact.posterior.quantile(name, 0.5)  # an improper posterior is refused with its cause
     ends = np.array([own[name].interval(SHOWN) for own in (exact.mle, exact.posterior)])
     ends = ends[np.isfinite(ends)]
@@ -49,7 +50,7 @@ def profile_and_marginal(solution: Any, name: str, *, ax: Axes | None = None) ->
     words = "marginal posterior: the rest integrated out"
     ax.plot(x, density / density.max(), color=BAYESIAN, linestyle="--", label=words)
     ax.set(xlim=(x[0], x[-1]), ylim=(0, 1.05))
-    label(ax, name, "height, as a share of the peak")
+    label(ax, shown, "height, as a share of the peak")
     legend(ax)
     return ax
 

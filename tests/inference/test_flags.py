@@ -94,6 +94,17 @@ def test_parameters_that_the_likelihood_never_sees():
     assert "local_optimum" in bw.map_estimate(model).raised
 
 
+@pytest.mark.parametrize("scale", [1e-4, 1, 1e6])
+def test_the_local_mode_of_many_centred_effects_is_found_at_any_scale(scale):
+    groups, rng = np.arange(200) % 50, np.random.default_rng(0)
+    y = scale * (30 + rng.normal(0, 2, 50)[groups] + rng.normal(size=200))
+    fit = bw.map_estimate(bw.models.variance_components(y, groups))
+    assert fit.raised == {"local_optimum"}
+    (mu, tau, sigma), effects = fit.value[:3], fit.value[3:]
+    assert_allclose(tau**2, np.mean(effects**2), rtol=1e-5)
+    assert_allclose(sigma**2, np.sum((y - mu - effects[groups]) ** 2) / 201, rtol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("problem", "arguments", "flags"),
     [

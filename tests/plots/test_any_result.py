@@ -33,11 +33,13 @@ TAKES = {
     **dict.fromkeys(["estimates", "ladder", "pulls", "runs"], frozenset({"study"})),
     "sampler": {"comparison", "own comparison"},
     "profile": LIKELIHOODS,
+    "profile_and_marginal": {"comparison", "own comparison", "solution", "fit"},
     "corner": POSTERIORS,
     "traces": {"comparison", "own comparison", "draws"},
 }
 # These take numbers or axes, or a name first.
 OTHERS = {"new_axes", "quick_png", "sweep", "intervals", "example_figures", "study_figures"}
+OTHERS |= {"inconsistency"}
 FUNCTIONS = [name for name in plots.__all__ if inspect.isfunction(getattr(plots, name))]
 
 

@@ -45,7 +45,10 @@ def test_in_every_example_it_holds_the_level_and_is_no_longer_than_the_central_o
     posterior = bw.examples.get(name).exact().posterior
     own = posterior[posterior.names[-1]]
     ends = own.shortest_interval(0.9)
-    assert np.diff(own.cdf(ends))[0] == pytest.approx(0.9, abs=1e-6)
+    if posterior.names[-1] in posterior.discrete:
+        assert own.cdf(ends[1] - 1) < 0.9 + own.cdf(ends[0] - 1) <= own.cdf(ends[1])
+    else:
+        assert np.diff(own.cdf(ends))[0] == pytest.approx(0.9, abs=1e-6)
     assert np.diff(ends) <= np.diff(own.interval(0.9)) * (1 + 1e-9)
 
 

@@ -139,6 +139,8 @@ def _compile(inputs: list[Variable], parameters: int, outputs: list[Variable], g
     source = _wrapper_source(inputs, parameters)
     graph_key = CACHED_SRC_FUNCTIONS.get(graph.py_func)
     key = graph_key and sha256((graph_key + source).encode()).hexdigest()
+    # PyTensor wraps the graph for its disk cache, which would optimise it all once more.
+    graph = graph.py_func.__globals__.get("jitable_func", graph)
     names = {"graph": graph, "carray": numba.carray, "pointer": pointer, "np": np}
     wrapper = compile_numba_function_src(
         source, "kernel", names | {"__name__": __name__}, cache_key=key

@@ -1,5 +1,6 @@
 """Sharing compiled code between graphs that differ only in their data."""
 
+import gc
 import threading
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import wraps
@@ -163,5 +164,16 @@ def detach(
 
 
 def compile_once[T](key: Hashable, build: Callable[[], T]) -> T:
-    found: T = _compiled.get(key, build)
+    found: T = _compiled.get(key, lambda: _without_collecting(build))
     return found
+
+
+def _without_collecting[T](build: Callable[[], T]) -> T:
+    """A compile makes millions of objects, and sweeping for garbage took a fifth of its time."""
+    if not gc.isenabled():
+        return build()
+    gc.disable()
+    try:
+        return build()
+    finally:
+        gc.enable()

@@ -15,7 +15,7 @@ from bothways.inference.model.transforms import is_elementwise, unwrapped
 from bothways.inference.optimise.boundary import Boundary, falls_for_ever, settle
 from bothways.inference.optimise.constraints import find_constraints, is_blocked
 from bothways.inference.optimise.curvature import is_parabolic
-from bothways.inference.optimise.funnel import has_endless_funnel
+from bothways.inference.optimise.funnel import outer_peak, way_down
 from bothways.inference.optimise.implied_bounds import implied_bounds
 from bothways.inference.optimise.multistart import Found, search
 from bothways.inference.optimise.newton import ran_away
@@ -27,13 +27,13 @@ from bothways.inference.optimise.nonsmooth import (
 from bothways.inference.optimise.refine import refine
 from bothways.inference.optimise.ridges import Ridges, pin_ridges
 from bothways.inference.optimise.rounding import measure_cancellation
-from bothways.inference.optimise.state import State, begin
+from bothways.inference.optimise.state import State
 from bothways.inference.optimise.steps import centre_steps, find_stepped
 from bothways.results import Array
 from bothways.validate.arrays import EPSILON
 
 MOST_PARAMETERS = 2000
-# A density with no bound has no MAP. With more parameters, seeking a local one takes seconds.
+# A density with no bound has no MAP. With more parameters, a wide search takes seconds.
 MOST_IN_A_FUNNEL = 30
 # How far past an edge the kernel is audited, as a share of the way from inside it.
 BEYOND = 0.01
@@ -84,10 +84,14 @@ def locate_from(
             f"the model has {density.size:,} free parameters, and the optimisers take at most "
             f"{MOST_PARAMETERS:,}"
         )
-    is_endless = density.target == "map" and not held.any() and has_endless_funnel(density)
+    down = way_down(density) if density.target == "map" and not held.any() else np.zeros(1)
+    is_endless = bool(down.any())
     with np.errstate(all="ignore"):
         if is_endless and density.size > MOST_IN_A_FUNNEL and not given.any():
-            return _without_a_peak(density, Found(begin(density, point[None]), thin=held))
+            found = Found(outer_peak(density, point, down), thin=held, unbounded=True)
+            if found.state.regular[0]:
+                return _classify(density, found, held)
+            return _without_a_peak(density, found)
         found = _search(density, point, given, held, trusted)
         found.unbounded |= is_endless
         if found.escaped or (is_endless and not found.state.converged[0]):

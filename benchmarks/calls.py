@@ -89,12 +89,14 @@ PROBLEM_FIGURES = {
     "lighthouse": ("running_mean",),
     "local_level": ("smoother",),
     "logistic": ("dose_response",),
+    "pooled_proportions": ("pooled_rates",),
     "quadratic_density": ("events",),
     "random_effects": ("shrinkage",),
     "ratio": ("fieller",),
     "sinusoid": ("periodogram",),
     "tank": ("serial_numbers",),
     "time_delay": ("matched_filter",),
+    "variance_components": ("spread_of_groups",),
 }
 FIGURES = {
     **{
@@ -105,7 +107,8 @@ FIGURES = {
     **dict.fromkeys(
         ("estimates", "ladder", "pulls", "readings", "runs"), (LARGE, lambda d: args(d.study))
     ),
-    **dict.fromkeys(("corner", "sampler", "traces"), (None, lambda d: args(d.draws))),
+    **dict.fromkeys(("corner", "traces"), (None, lambda d: args(d.draws))),
+    "sampler": (None, lambda d: args(d.draws, d.line)),
     "accept_reject": (
         LARGE,
         lambda d: args(bw.analytic.quadratic_density.accept_reject(d.n, 0, 1)),

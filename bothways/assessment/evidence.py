@@ -33,6 +33,8 @@ METHODS = "auto", "exact", "bridge"
 CHAINS, DRAWS = 4, 2000
 # In ln Z. With more error than this, or chains that mixed badly, a longer run is made.
 GOOD_ENOUGH, LONGER = 0.03, 5
+# With more observations a shorter run is tried first: it is dear, and the posterior near Gaussian.
+MANY_OBSERVATIONS, SHORT = 2500, 500
 
 
 class NoEvidenceError(InputError):
@@ -167,7 +169,8 @@ class Integrand:
     @cached_property
     def _sampled(self) -> tuple[Evidence, tuple[str, ...], Array]:
         names = self.density.all_parameters.names
-        for count in (DRAWS, LONGER * DRAWS):
+        short = [SHORT] if self.density.observations > MANY_OBSERVATIONS else []
+        for count in (*short, DRAWS, LONGER * DRAWS):
             seed = int(self.rng.integers(2**63))
             with warnings.catch_warnings(action="ignore", category=SamplingWarning):
                 tree = sample(self.model, draws=count, chains=CHAINS, seed=seed, start=self.start)

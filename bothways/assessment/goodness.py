@@ -24,6 +24,8 @@ from bothways.validate.arrays import random_generator, whole
 
 # All the simulated data are held at once.
 MOST_NUMBERS = 5e7
+# By default there are as many data sets as hold this many numbers, within these limits.
+USUAL_NUMBERS, FEWEST_SETS, MOST_SETS = 4e6, 200, 2000
 FEWEST_DRAWS = 1000
 # A statistic that varies by less than this share of its size is fixed by the fit.
 CONSTANT = 1e-3
@@ -37,7 +39,7 @@ def goodness_of_fit(
     model: Any = None,
     statistic: Callable[..., float] | None = None,
     *,
-    n: int = 2000,
+    n: int | None = None,
     seed: int | None = None,
     draws: Any = None,
     executor: Executor | None = None,
@@ -49,7 +51,7 @@ def goodness_of_fit(
     The frequentist's come from the best fit, and each is fitted again. The Bayesian's come from the
     posterior: from `draws`, if they are given. The statistic is the deviance, or your own function
     `statistic(data)` or `statistic(data, parameters)` of dicts by variable name. A large value
-    must mean a poor fit.
+    must mean a poor fit. By default `n` is 2,000, and as few as 200 for many observations.
 
     Returns a result with the `p_value` and the `predictive_p_value`, and their Monte Carlo `error`
     and `predictive_error`. One that does not exist is None, and `notes` say why.
@@ -57,9 +59,15 @@ def goodness_of_fit(
     >>> print(bw.goodness_of_fit(model, seed=1))
     """
     model, statistic = model_and(model, statistic)
-    fitted, n = Fitted(model, random_generator(seed), executor, start, potentials), whole("n", n, 1)
+    fitted = Fitted(model, random_generator(seed), executor, start, potentials)
     measure = _Measure(fitted.source, statistic)
-    if n > (most := int(MOST_NUMBERS / sum(own.size for own in measure.observed.values()))):
+    size = sum(own.size for own in measure.observed.values())
+    n = (
+        int(np.clip(USUAL_NUMBERS / size, FEWEST_SETS, MOST_SETS))
+        if n is None
+        else whole("n", n, 1)
+    )
+    if n > (most := int(MOST_NUMBERS / size)):
         raise InputError(f"n must be at most {most:,} for so many observations, but it is {n:,}")
     notes: list[str] = []
     frequentist = bayesian = None

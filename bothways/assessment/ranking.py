@@ -22,6 +22,8 @@ from bothways.validate.arrays import random_generator
 MOST_NUMBERS, FEWEST_DRAWS = 2e7, 100
 # Data are the same to this share, which allows for a copy in single precision.
 SAME = 1e-6
+# LOO weights whose logarithms span less than this have no tail to smooth.
+EVEN = 0.5
 
 
 def rank_models(
@@ -161,8 +163,6 @@ def _maximum(own: Integrand) -> tuple[float, float]:
 
 def _leave_one_out(own: Integrand) -> tuple[Array, int]:
     """Each observation's log predictive density, and how many of those are unreliable."""
-    from arviz import loo  # here, since it takes a second to load
-
     if not (model := own.model).free_RVs:
         terms = model.logp(vars=model.observed_RVs, sum=False)
         return np.concatenate([np.ravel(term.eval(mode=NUMPY_MODE)) for term in terms]), 0
@@ -176,10 +176,12 @@ def _leave_one_out(own: Integrand) -> tuple[Array, int]:
     logs = np.concatenate([term.reshape(*draws.shape[:2], -1) for term in terms], axis=2)
     if logs.shape[2] == 1:
         raise InputError("its data count as one observation, and none would be left")
-    # ArviZ cannot smooth the weights of an observation that no parameter affects.
-    points, varies = logs[0, 0].copy(), np.ptp(logs, axis=(0, 1)) > 0
+    top, varies = logs.max(axis=(0, 1)), np.ptp(logs, axis=(0, 1)) > EVEN
+    points = top - np.log(np.exp(np.minimum(top - logs, EVEN)).mean(axis=(0, 1)))
     if not varies.any():
         return points, 0
+    from arviz import loo  # here, since it takes a second to load
+
     groups = {"posterior": draws, "log_likelihood": logs[..., varies]}
     tree = xr.DataTree.from_dict(
         {k: xr.Dataset({"y": (("chain", "draw", f"{k}_dim"), v)}) for k, v in groups.items()}

@@ -108,3 +108,10 @@ def test_the_deviance_is_the_textbooks_and_is_zero_where_the_model_meets_the_dat
 def test_a_faulty_statistic_is_told_why(statistic, message):
     with pytest.raises(bw.InputError, match=message):
         bw.goodness_of_fit(counts_model([0, 3, 1]), statistic, n=20)
+
+
+def test_very_many_observations_get_fewer_data_sets_and_no_refusal():
+    rng = np.random.default_rng(1)
+    counts = rng.poisson(rng.gamma(10, 0.4, 30_000))
+    found = bw.goodness_of_fit(counts_model(counts), seed=1)
+    assert found.p_value == found.predictive_p_value == 1 / 201

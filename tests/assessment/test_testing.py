@@ -194,6 +194,16 @@ def test_loo_is_that_of_refits_and_a_model_may_have_no_parameters():
     assert ranking.log_evidence[1] == pytest.approx(ranking.loo[1])
 
 
+def test_loo_and_the_bridged_evidence_of_many_observations_with_an_outlier():
+    y = np.append(np.random.default_rng(1).normal(0.2, 0.5, 2999), 9)
+    ranking = bw.rank_models({"level": level_l(y), "again": level_l(y)}, seed=1)
+    variance = 1 / (2999 / 0.25 + 1 / 9)
+    left_out = stats.norm.logpdf(y, variance * (y.sum() - y) / 0.25, np.sqrt(variance + 0.25))
+    assert_allclose(ranking.loo, left_out.sum(), atol=0.1)
+    bridged = bw.evidence(level_l(y), method="bridge", seed=1)
+    assert abs(bridged.log_evidence - ranking.log_evidence[0]) < 5 * bridged.error < 0.02
+
+
 @pytest.mark.parametrize("other", [np.log(L["y"]), L["y"][:3], L["y"][::-1]])
 def test_models_of_other_data_are_not_ranked(other):
     with pytest.raises(bw.InputError, match="same data"):

@@ -18,6 +18,10 @@ from bothways.validate.signals import series
 ENOUGH_FOR_BIAS, ENOUGH_FOR_SPREAD = 8, 25
 # A first value that gives more than this share of the information is too far out for either.
 FAR_START = 0.2
+LIKELIHOOD = (
+    "conditional on the first value, so n counts the steps. The series is taken to wander about "
+    "zero: subtract any other level first."
+)
 
 
 def autoregression(y: ArrayLike) -> "Autoregression":
@@ -58,7 +62,7 @@ class Autoregression(Solution):
         text = "the MLE of rho tends to be too near zero, by an amount not known for such a series."
         if not math.isnan(self.corrected):
             text = f"about -2·rho/n in the MLE; without it rho = {to_error(self.corrected, sd)}."
-        given = Fact("Likelihood", "conditional on the first value, so n counts the steps.")
+        given = Fact("Likelihood", LIKELIHOOD)
         return [given, *[Fact("Bias", text)] * (not math.isnan(rho))]
 
     def _moments(self, rho: float, sigma: float) -> tuple[float, float, float]:

@@ -175,8 +175,8 @@ def _draw_marginal(
     answers = [*quoted, *filter(None, [credible])]
     if limits is None:
         ranges: list[Any] = [own[name].interval(level) for own in answers]
-        ranges += [own[name].interval(0.95 if credible else THREE_SD) for own in quoted]
-        ranges += [own[name].value for own in quoted]
+        for own in {*quoted, *filter(None, [optimum])}:
+            ranges += [own[name].interval(0.95 if credible else THREE_SD), own[name].value]
         if exact is not None:
             ranges.append(limits_from(exact.quantile(name, PROBABILITIES)))
         if sampled is not None:
@@ -222,7 +222,8 @@ def _draw_interval(
     ax: Axes, answer: Estimate, name: str, level: float, limits: Limits, y: float
 ) -> None:
     colour, kind = colour_of(answer.kind), answer.owner_of(name).interval_kind
-    words = f"{CENTRES[answer.kind]}, {percent(level)} {kind} interval"
+    centre = f"{CENTRES[answer.kind]}, " * bool(np.isfinite(answer[name].value))
+    words = f"{centre}{percent(level)} {kind} interval"
     x = bar(answer[name].interval(level), limits)
     ax.plot(x, np.full(len(x), y), color=colour, linewidth=3.5, solid_capstyle="butt", label=words)
     ax.plot(answer[name].value, y, "o", color=colour, markerfacecolor="white", markersize=6)

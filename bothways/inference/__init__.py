@@ -89,8 +89,9 @@ from bothways.inference.optimise.multistart import MIRRORED
 from bothways.inference.optimise.newton import minimise
 from bothways.inference.optimise.state import State, begin, norm
 from bothways.inference.profile.curves import held_deviance
-from bothways.inference.profile.intervals import profile_intervals
+from bothways.inference.profile.intervals import Peak, profile_intervals
 from bothways.inference.profile.peaks import intervals_of, peak_at, peak_of
+from bothways.inference.profile.polar import PolarView, lengths_and_angles
 from bothways.inference.profile.poles import past_poles
 from bothways.inference.ratio import LikelihoodRatio, elements_of, likelihood_ratio, ratio_of
 from bothways.inference.sampling.chains import Run, run_chains
@@ -133,6 +134,8 @@ __all__ = [
     "Names",
     "NoLikelihoodError",
     "Optimum",
+    "Peak",
+    "PolarView",
     "Quantities",
     "Rows",
     "Run",
@@ -190,6 +193,7 @@ __all__ = [
     "labels_for",
     "leaning",
     "least_deviances",
+    "lengths_and_angles",
     "like",
     "likelihood_from",
     "likelihood_ratio",

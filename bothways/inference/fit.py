@@ -20,7 +20,7 @@ from bothways.inference.optimise.steps import points_within
 from bothways.inference.profile.curves import contour_points, held_deviance
 from bothways.inference.profile.intervals import Peak
 from bothways.inference.profile.peaks import intervals_of, peak_at
-from bothways.inference.profile.polar import PolarView, deterministics_near
+from bothways.inference.profile.polar import PolarView, view_near
 from bothways.inference.profile.poles import past_poles, zeros_of
 from bothways.results import DEFAULT_LEVEL, Array, Block, Estimate, Kind, PointEstimate
 from bothways.results.estimate import Factored
@@ -110,7 +110,8 @@ class Fit(PointEstimate):
             z, which = normal_quantile(level), np.array(keep)[varies]
             ends[varies] = intervals_of(self.optimum, self.peak, self.view, self.value, z, which)
             if isinstance(self.view, PolarView):
-                ends[varies] = self.view.round_origin(self.peak, ends[varies], z, which)
+                (settled,) = self.view.round_origin(self.peak, z, which)
+                ends[varies] = np.where(np.isnan(settled), ends[varies], settled)
         return ends
 
     def _needs_profile(self) -> Mask:
@@ -139,7 +140,7 @@ class _Derived(Factored, Fit):
 
     @cached_property
     def view(self) -> View:
-        return deterministics_near(self.optimum.density, self.optimum.state)
+        return _deterministics(self.optimum)
 
     def _needs_profile(self) -> Mask:
         return self.profiled
@@ -229,9 +230,13 @@ def _factor(optimum: Optimum, view: View) -> Array:
     return factor
 
 
+def _deterministics(optimum: Optimum) -> View:
+    return view_near(optimum.density, optimum.state, optimum.density.graphs.parts.deterministics)
+
+
 def _derived(fit: Fit) -> Estimate:
     optimum, state = fit.optimum, fit.optimum.state
-    view = deterministics_near(optimum.density, state)
+    view = _deterministics(optimum)
     if "not_converged" in fit.raised:
         return Estimate.missing(fit.kind, view.names, "not_converged")
     with np.errstate(all="ignore"):  # on a pole

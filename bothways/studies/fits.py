@@ -1,5 +1,7 @@
 """The MLE or MAP of many data sets, fitted together."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ from bothways.inference import (
     Density,
     Mask,
     Optimum,
+    Peak,
+    PolarView,
     Rows,
     State,
     Survey,
@@ -21,6 +25,7 @@ from bothways.inference import (
     intervals_of,
     is_blocked,
     leaning,
+    lengths_and_angles,
     locate_from,
     minimise,
     norm,
@@ -43,8 +48,33 @@ INTERVAL_PRECISION = 1e-3
 def fit_all(job: Job, density: Density, truths: Array) -> Outcomes:
     outcomes = _fit_each(job, density, truths)
     if job.followed and job.intervals == "profile":
+        _go_round_origins(job, outcomes, density, truths)
         _go_past_poles(job, outcomes, density, truths)
     return outcomes
+
+
+def _go_round_origins(job: Job, outcomes: Outcomes, density: Density, truths: Array) -> None:
+    """Finish the intervals of lengths and angles, which take each experiment's own view."""
+    lengths, angles = lengths_and_angles(job.view(density))
+    wanted = np.isnan(outcomes.intervals) & lengths[:, None] | angles[:, None]
+    rows = np.flatnonzero(wanted.any(axis=(1, 2)) & np.isfinite(outcomes.estimates).all(axis=1))
+    if not len(rows) or (peak := _peak_again(job, outcomes, density, truths, rows)) is None:
+        return
+    view, z = (
+        PolarView(density, peak.state, job.view(density).variables),
+        normal_quantile(job.level),
+    )
+    which, values = view.places, outcomes.estimates[peak.state.rows]
+    cells = np.ix_(peak.state.rows, which)
+    settled = view.round_origin(peak, z, which)
+    sought = wanted[cells] & np.isnan(settled)
+    ends = profile_intervals(peak, view, values, z, which, INTERVAL_PRECISION, sought)
+    # About the estimate, the whole circle holds the truth on whichever turn that is taken.
+    settled = np.where(angles[which, None], settled - settled.mean(axis=2)[..., None], settled)
+    settled += np.where(angles[which], values[:, which], 0)[..., None]
+    found = np.stack([outcomes.intervals[cells], ends])
+    spanned = np.stack([np.fmin.reduce(found[..., 0]), np.fmax.reduce(found[..., 1])], axis=2)
+    outcomes.intervals[cells] = np.where(np.isnan(settled), spanned, settled)
 
 
 def _go_past_poles(job: Job, outcomes: Outcomes, density: Density, truths: Array) -> None:
@@ -53,12 +83,21 @@ def _go_past_poles(job: Job, outcomes: Outcomes, density: Density, truths: Array
     rows = np.flatnonzero(fitted & ~np.isfinite(outcomes.intervals[:, k:]).all(axis=(1, 2)))
     if not len(rows) or view.fractions is None:
         return
-    starts, held = job.starts(density, np.where(fitted[:, None], outcomes.estimates[:, :k], truths))
+    if peak := _peak_again(job, outcomes, density, truths, rows):
+        rows, z = peak.state.rows, normal_quantile(job.level)
+        ends, which = outcomes.intervals[rows, k:], np.arange(k, len(view.names))
+        outcomes.intervals[rows, k:] = past_poles(peak, view, ends, z, which)
+
+
+def _peak_again(
+    job: Job, outcomes: Outcomes, density: Density, truths: Array, rows: Rows
+) -> Peak | None:
+    """From their estimates, those of `rows` that have a regular optimum."""
+    estimates = outcomes.estimates[:, : len(density.parameters.names)]
+    fitted = np.isfinite(estimates).all(axis=1, keepdims=True)
+    starts, held = job.starts(density, np.where(fitted, estimates, truths))
     state, boundary = settle_all(job, density, starts, held, rows)
-    if len(state):
-        peak, z = peak_of(density, state, boundary, ~held), normal_quantile(job.level)
-        ends, which = outcomes.intervals[state.rows, k:], np.arange(k, len(view.names))
-        outcomes.intervals[state.rows, k:] = past_poles(peak, view, ends, z, which)
+    return peak_of(density, state, boundary, ~held) if len(state) else None
 
 
 def _fit_each(job: Job, density: Density, truths: Array) -> Outcomes:
@@ -133,9 +172,11 @@ def _fit_in_box(
     found: tuple[Any, ...] = fits.values(view), fits.cost, fits.factor(view), fits.bounded(view)
     varies = _record(job, outcomes, rows, view, *(array[rows] for array in found))
     if profiled and len(varies):
-        ends = fits.intervals(view, varies, z)
-        outcomes.intervals[rows[:, None], varies] = ends[rows]
-        rows = np.flatnonzero(~np.isnan(ends).any(axis=(1, 2)))
+
+        def ends_of(which: Rows) -> Array:
+            return fits.intervals(view, which, z)[fits.sound]
+
+        rows = rows[_profile(job, outcomes, view, rows, varies, ends_of)]
     for array in (outcomes.estimates, outcomes.errors, outcomes.intervals):
         array[unfixed] = np.nan
     left = np.setdiff1d(np.flatnonzero(np.isnan(fits.limit)), rows)
@@ -155,14 +196,29 @@ def _fit_together(
     varies = _record_state(job, outcomes, state.rows, view, state, boundary, values, bounded)
     if job.intervals == "profile" and len(varies):
         peak, z = peak_of(density, state, boundary, ~held), normal_quantile(job.level)
-        ends = profile_intervals(
-            peak, view, outcomes.estimates[state.rows], z, varies, INTERVAL_PRECISION
-        )
-        outcomes.intervals[state.rows[:, None], varies] = ends
-        done &= ~np.isnan(ends).any(axis=(1, 2))
+        estimates = outcomes.estimates[state.rows]
+        ends_of = partial(profile_intervals, peak, view, estimates, z, precision=INTERVAL_PRECISION)
+        done &= _profile(job, outcomes, view, state.rows, varies, ends_of)
     left = np.setdiff1d(rows, state.rows[done])
     outcomes.forget(left)
     return left
+
+
+def _profile(
+    job: Job,
+    outcomes: Outcomes,
+    view: View,
+    rows: Rows,
+    varies: Rows,
+    ends_of: Callable[[Rows], Array],
+) -> Mask:
+    """Record the ends, and say which rows have all but those left for `_go_round_origins`."""
+    lengths, angles = lengths_and_angles(view)
+    outcomes.intervals[rows[:, None], varies] = np.nan
+    if len(now := varies[~(angles[varies] & has_one_optimum(job))]):
+        outcomes.intervals[rows[:, None], now] = ends_of(now)
+    plain = varies[~(lengths | angles)[varies]]
+    return np.asarray(~np.isnan(outcomes.intervals[rows[:, None], plain]).any(axis=(1, 2)))
 
 
 def _record_alone(job: Job, outcomes: Outcomes, row: int, optimum: Optimum) -> None:

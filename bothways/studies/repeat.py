@@ -1,5 +1,6 @@
 """`bw.repeat`: simulate an experiment many times, and fit each."""
 
+import math
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from typing import Any, Literal, cast
@@ -15,6 +16,7 @@ from bothways.inference import (
     Target,
     flatten_onto,
     how_integrated,
+    lengths_and_angles,
     model_and,
     require_model,
 )
@@ -148,6 +150,12 @@ def _study(
     kind, level = (kind, job.level) if job.exact is None else ("confidence", job.exact[1])
     keep = slice(None) if given is None else given
     true_values = job.true_values(job.fitted_part(truths))
+    if job.followed and job.target != "posterior":
+        # An angle is taken within π of its truth.
+        turns = np.round((true_values - outcomes.estimates) / math.tau)
+        shift = math.tau * np.where(lengths_and_angles(view)[1], np.nan_to_num(turns), 0)
+        outcomes.estimates += shift
+        outcomes.intervals += shift[..., None]
     return Study(
         names=np.array(view.names)[keep].tolist(),
         labels=view.labels,

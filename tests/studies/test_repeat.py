@@ -183,3 +183,19 @@ def test_models_that_cannot_make_new_data_are_refused():
         pm.Normal("counts", pm.Flat("rate"), y**0.5, observed=y)
     with pytest.raises(ValueError, match="computed from the observed values"):
         bw.repeat(model, {"rate": 6})
+
+
+@pytest.mark.parametrize("truth", [1.2 + 0.9j, -8 + 0.3j])
+def test_a_length_and_an_angle_have_their_intervals_at_the_origin_and_across_the_cut(truth):
+    with pm.Model() as model:
+        point = pm.Flat("point", shape=2)
+        pm.Deterministic("length", pm.math.sqrt(point[0] ** 2 + point[1] ** 2))
+        pm.Deterministic("angle", pm.math.arctan2(point[1], point[0]))
+        pm.Normal("y", point, 1, observed=[1.0, 2.0])
+    parts = {"point": [truth.real, truth.imag]}
+    study = bw.repeat(model, parts, n=200, seed=1, follow=["length", "angle"])
+    seen, sides = study.data["y"] @ [1, 1j], np.array([-1, 1])
+    length, angle = np.abs(seen)[:, None], np.angle(truth) + np.angle(seen / truth)[:, None]
+    half = np.where(length < 1, np.pi, np.arcsin(1 / np.maximum(length, 1)))
+    np.testing.assert_allclose(study.intervals[:, 2], np.maximum(length + sides, 0), atol=0.005)
+    np.testing.assert_allclose(study.intervals[:, 3], angle + sides * half, atol=0.005)

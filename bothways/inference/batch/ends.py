@@ -12,6 +12,8 @@ from bothways.results import Array
 
 # A walk that is not over after the first few rounds measures its Hessian at each.
 CHEAP_ROUNDS, ROUNDS = 3, 60
+# A walk with so many refits that failed, as round the origin of an angle, is left to `profile`.
+MOST_FAILURES = 8
 # A stride is at most this many times the way come so far, or the first one this many units.
 GROWTH, FIRST_STRIDE = 8.0, 1e3
 # In units: a rise not met so far away is taken never to come.
@@ -164,7 +166,7 @@ class _Walks:
         origin, unit = sign * state.point[every, axis], state.unit[every, axis]
         inner, outer, far = origin.copy(), np.full(count, np.inf), np.full(count, np.nan)
         a = np.flatnonzero(state.converged)
-        now = state[a]
+        now, failures = state[a], np.zeros(count, dtype=int)
         for round_ in range(ROUNDS):
             if not len(a):
                 break
@@ -210,9 +212,11 @@ class _Walks:
             descend(objective, trial, tolerance=SIDEWAYS * tolerance, measured=measured)
             risen = trial.cost - self.best.cost[trial.rows]
             outer[a] = np.where(trial.converged & (risen < rise), outer[a], aim)
+            failures[a] += ~trial.converged
             if len(bad := np.flatnonzero(~(trial.converged & (risen < OVERSHOT * rise)))):
                 trial[bad] = now[bad]
-            now = trial
+            going = np.flatnonzero(failures[a] < MOST_FAILURES)
+            a, now = a[going], trial[going]
         return far
 
     def _is_trapped(self, objective: Objective, state: Descent) -> Mask:

@@ -55,11 +55,18 @@ class Peak:
 
 
 def profile_intervals(
-    peak: Peak, view: View, values: Array, z: float, which: Rows, precision: float = 1e-8
+    peak: Peak,
+    view: View,
+    values: Array,
+    z: float,
+    which: Rows,
+    precision: float = 1e-8,
+    wanted: Mask | None = None,
 ) -> Array:
     """Ends (problems, quantities, 2) for the elements `which` of `view`, to `precision` sd.
 
-    A quotient whose denominator may be zero gets the whole line, which `past_poles` narrows.
+    A quotient whose denominator may be zero gets the whole line, which `past_poles` narrows. Ends
+    that are not `wanted` are NaN.
     """
     count, width = values.shape
     problem, element, side = (
@@ -67,10 +74,11 @@ def profile_intervals(
     )
     ends = np.full(len(problem), np.nan)
     on_pole = np.zeros(len(problem), dtype=bool)
+    sought = np.arange(len(ends)) if wanted is None else np.flatnonzero(wanted)
     chunk = max(int(BATCH / (peak.density.size**2 + width)), 1)
     with np.errstate(all="ignore"):
-        for start in range(0, len(ends), chunk):
-            part = np.arange(start, min(start + chunk, len(ends)))
+        for start in range(0, len(sought), chunk):
+            part = sought[start : start + chunk]
             weights = np.zeros((len(part), width))
             weights[np.arange(len(part)), element[part]] = side[part]
             easy = peak.regular[problem[part]]

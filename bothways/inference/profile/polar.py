@@ -3,16 +3,18 @@
 Neither has a slope at the origin, and an angle jumps by 2π. So both are profiled through x and y.
 """
 
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pytensor.scalar as ps
 import pytensor.tensor as pt
 from pytensor.compile.ops import ViewOp
 from pytensor.graph.traversal import ancestors
+from pytensor.tensor.subtensor import Subtensor
 
-from bothways.inference.compile.structure import COMPILING, Variable
+from bothways.inference.compile.structure import Variable, once
 from bothways.inference.model.density import Density, Mask, Rows, View
 from bothways.inference.model.parts import Parts
 from bothways.inference.model.support import constant_of, op_of
@@ -35,41 +37,44 @@ class Point(NamedTuple):
     is_angle: bool
 
 
-_known: WeakKeyDictionary[Parts, list[Point | None]] = WeakKeyDictionary()
+def view_near(density: Density, state: State, variables: Sequence[Variable]) -> View:
+    """With each angle's jump moved to the far side from its data set's optimum in `state`."""
+    is_polar = any(_points(density.graphs.parts, *variables))
+    return PolarView(density, state, variables) if is_polar else density.view(variables)
 
 
-def deterministics_near(density: Density, state: State) -> View:
-    """The model's Deterministics, with each angle's jump moved to the far side from `state`."""
-    parts = density.graphs.parts
-    with COMPILING:
-        if parts not in _known:
-            _known[parts] = [_as_point(own, parts) for own in parts.deterministics]
-    if not any(_known[parts]):
-        return density.view(parts.deterministics)
-    return PolarView(density, state, _known[parts])
+def lengths_and_angles(view: View) -> tuple[Mask, Mask]:
+    """Which of its elements are each."""
+    points = _points(view.density.graphs.parts, *view.variables)
+    kinds = [(bool(own and not own.is_angle), bool(own and own.is_angle)) for own in points]
+    lengths, angles = np.repeat(kinds, [math.prod(shape) for shape in view.shapes], axis=0).T
+    return lengths, angles
 
 
 class PolarView(View):
     """`plane` has every element, with x in the `places` of the polar ones, and then their y."""
 
-    def __init__(self, density: Density, state: State, points: list[Point | None]) -> None:
-        super().__init__(density, density.graphs.parts.deterministics)
-        self.state, self.points, polar = state, points, [own for own in points if own]
+    def __init__(self, density: Density, state: State, variables: Sequence[Variable]) -> None:
+        super().__init__(density, variables)
+        points = _points(density.graphs.parts, *variables)
+        self.state, polar = state, [own for own in points if own]
         xs = [own.x if own else v for v, own in zip(self.variables, points, strict=True)]
         self.plane = density.view([*xs, *(own.y for own in polar)])
-        sizes = [int(np.prod(shape)) for shape in self.shapes]
-        self.places = np.flatnonzero(np.repeat([bool(own) for own in points], sizes))
-        self.ys = sum(sizes) + np.arange(len(self.places))
-        self.is_angle = np.repeat([bool(own and own.is_angle) for own in points], sizes)
-        self.turn = density.view([own.turn for own in polar])(state.point)[0]
-        self.best = self._complex(self.plane(state.point))[0]
+        is_length, self.is_angle = lengths_and_angles(self)
+        self.places = np.flatnonzero(is_length | self.is_angle)
+        self.ys = len(is_length) + np.arange(len(self.places))
+        self.turn = density.view([own.turn for own in polar])(state.point, state.rows)[0]
+        self.best = self._complex(self.plane(state.point, state.rows))
+        self._problem = np.zeros(density.count, dtype=np.intp)
+        self._problem[state.rows] = np.arange(len(state))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return deterministics_near, (self.density, self.state)
+        return PolarView, (self.density, self.state, self.variables)
 
     def __call__(self, points: Array, rows: Rows | None = None) -> Array:
         values = self.plane(points, rows)
-        point, ahead = self._complex(values), np.angle(self.best)
+        point = self._complex(values)
+        ahead = np.angle(self.best[0 if rows is None else self._problem[rows]])
         angle = self.turn + ahead + np.angle(point * np.exp(-1j * ahead))
         values[:, self.places] = np.where(self.is_angle[self.places], angle, np.abs(point))
         return values[:, : self.ys[0]]
@@ -86,25 +91,29 @@ class PolarView(View):
         return self.plane.gradient(points, weights, rows)
 
     def within(self, errors: float) -> Mask:
-        """The elements whose point, at the optimum, is within so many errors of the origin."""
-        near = np.zeros(len(self.is_angle), dtype=bool)
-        near[self.places] = np.abs(self.best) <= errors * self._errors()
+        """(optima, elements): whose point is within so many errors of the origin."""
+        near = np.zeros((len(self.state), len(self.is_angle)), dtype=bool)
+        near[:, self.places] = np.abs(self.best) <= errors * self._errors()
         return near
 
     def at_origin(self) -> tuple[Mask, Mask]:
         """The lengths that are zero, and the angles that are then without meaning."""
-        is_zero = self.within(AT_THE_ORIGIN)
+        is_zero = self.within(AT_THE_ORIGIN)[0]
         return is_zero & ~self.is_angle, is_zero & self.is_angle
 
-    def round_origin(self, peak: Peak, ends: Array, z: float, which: Rows) -> Array:
-        """`ends` of `which`. A region that holds the origin holds a length of 0 and every angle."""
-        ends, errors = ends.copy(), self._errors()
-        for row in np.flatnonzero(self.within(OUT_OF_REACH * z)[which]):
-            i = np.searchsorted(self.places, which[row])
-            pair = [self.places[i], self.ys[i]]
-            if held_deviance(peak, self.plane, pair, np.zeros((1, 2)), errors[i])[0][0] < z * z:
-                whole = self.turn[i] + np.array([-np.pi, np.pi])
-                ends[row] = whole if self.is_angle[which[row]] else (0, ends[row, 1])
+    def round_origin(self, peak: Peak, z: float, which: Rows) -> Array:
+        """(optima, len(which), 2): the ends that the origin settles, and otherwise NaN.
+
+        A region that holds the origin holds a length of 0 and every angle.
+        """
+        near, errors = self.within(OUT_OF_REACH * z)[:, which], self._errors()
+        ends = np.full((*near.shape, 2), np.nan)
+        for column in np.flatnonzero(near.any(axis=0)):
+            i, tried = np.searchsorted(self.places, which[column]), np.flatnonzero(near[:, column])
+            held = [self.places[i], self.ys[i]], np.zeros((len(tried), 2)), errors[tried, i, None]
+            inside = tried[held_deviance(peak, self.plane, *held, tried)[0] < z * z]
+            whole = self.turn[i] + np.array([-np.pi, np.pi])
+            ends[inside, column] = whole if self.is_angle[which[column]] else (0, np.nan)
         return ends
 
     def _complex(self, values: Array) -> Any:
@@ -117,12 +126,23 @@ class PolarView(View):
         return np.where(self.is_angle[self.places], 1j * outward / length, outward)
 
     def _errors(self) -> Array:
-        sd = norm(self.plane.factor(self.state.point, self.state.basis)[0], axis=1)
-        return np.asarray(np.maximum(sd[self.places], sd[self.ys]))
+        sd = norm(self.plane.factor(self.state.point, self.state.basis, self.state.rows), axis=2)
+        return np.asarray(np.maximum(sd[:, self.places], sd[:, self.ys]))
+
+
+@once
+def _points(parts: Parts, *variables: Variable) -> list[Point | None]:
+    return [_as_point(own, parts) for own in variables]
 
 
 def _as_point(variable: Variable, parts: Parts) -> Point | None:
     inner, turn = _unwrapped(variable), pt.zeros((), "float64")
+    if inner.owner and isinstance(inner.owner.op, Subtensor):
+        whole, *indices = inner.owner.inputs
+        if (point := _as_point(whole, parts)) is None:
+            return None
+        x, y, turn = (inner.owner.op(own, *indices) for own in point[:3])
+        return Point(x, y, turn, point.is_angle)
     if isinstance(op_of(inner), ps.Add) and len(terms := inner.owner.inputs) == 2:
         inner, turn = terms[::-1] if isinstance(op_of(_unwrapped(terms[1])), ps.ArcTan2) else terms
         inner = _unwrapped(inner)

@@ -57,7 +57,7 @@ def derived_from(names: Sequence[str], points: Array, parents: Array, **more: An
     mean = offsets.mean(axis=0)
     factor = (offsets - mean).T / math.sqrt(len(points) - 1)
     value, notes = points[0] + mean, more.pop("notes", ())
-    if (wild := _ruled_by_outliers(factor)).any():
+    if (wild := ruled_by_outliers(factor)).any():
         value[wild], factor[wild] = np.nan, np.nan
         which = listed([name for name, mark in zip(names, wild, strict=True) if mark])
         notes += (f"The tails of {which} are too long for a mean and sd: read the interval.",)
@@ -89,7 +89,7 @@ def resample(points: Array, count: int, rng: np.random.Generator) -> Array:
     return rng.choice(points, count, replace=count > len(points))
 
 
-def _ruled_by_outliers(offsets: Array) -> Any:
+def ruled_by_outliers(offsets: Array) -> Any:
     """For each row, as for a ratio whose denominator can be zero. Rare events are not such."""
     with np.errstate(over="ignore"):
         squares = np.square(offsets)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
+from itertools import compress
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -23,6 +24,8 @@ from bothways.inference import (
 from bothways.results import DEFAULT_LEVEL, Array, Kind, Studies, Study
 from bothways.results.levels import normal_quantile
 from bothways.results.rounding import listed
+from bothways.results.sampled import ruled_by_outliers
+from bothways.results.study import average
 from bothways.studies.chunks import (
     TRUTHS,
     SimulatedData,
@@ -46,6 +49,8 @@ INTERVALS = {
     "map": ("profile", "wald", "slice"),
     "posterior": ("credible", "wald"),
 }
+# Among fewer experiments, one may hold most of the variance by chance.
+FEWEST_FOR_TAILS = 100
 MOST_EXPERIMENTS = 10_000_000
 
 
@@ -248,6 +253,11 @@ def _notes(job: Job, truths: Array, outcomes: Outcomes) -> Iterator[str]:
                 f"Every experiment has the same {listed(job.effects)}. Leave that out of truth to "
                 "draw new effects each time, as the intervals assume."
             )
+    if wild := _long_tailed(job, outcomes.estimates):
+        yield (
+            f"A few far estimates decide the mean, spread and MSE of {listed(wild)}. These may not "
+            "exist, and another seed would give quite different ones."
+        )
     if doubtful := outcomes.doubtful.sum():
         yield f"In {doubtful:,} experiments the chains diverged or mixed badly."
     if refusals := list(filter(None, outcomes.refusals)):
@@ -256,6 +266,13 @@ def _notes(job: Job, truths: Array, outcomes: Outcomes) -> Iterator[str]:
         return
     elif job.target != "posterior" and np.isnan(outcomes.estimates).any(axis=1).all():
         yield f"No experiment gave a whole estimate. {why_no_estimate(job, truths)}"
+
+
+def _long_tailed(job: Job, estimates: Array) -> list[str]:
+    if len(estimates) < FEWEST_FOR_TAILS:
+        return []
+    offsets = np.nan_to_num(estimates - average(estimates)[0], posinf=0, neginf=0)
+    return list(compress(job.view(job.fitted).names, ruled_by_outliers(offsets.T)))
 
 
 def _truths(job: Job, truth: Truth, n: int) -> Array:

@@ -72,6 +72,7 @@ def test_a_statistic_of_counts_has_its_ties_counted():
     assert found.predictive_p_value == pytest.approx(predictive, abs=4 * found.predictive_error)
 
 
+@pytest.mark.slow
 def test_the_deviance_is_the_textbooks_and_is_zero_where_the_model_meets_the_data():
     k, v, cov = np.array([0, 3, 7]), np.array([0.6, 1.9, 4.2]), np.eye(3) + 0.3
     with pm.Model() as model:

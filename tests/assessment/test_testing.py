@@ -135,6 +135,7 @@ def test_one_rate_or_two(two_rates):
         ({"p[drug]": 0.45}, lambda p: 0.45, stats.uniform()),
     ],
 )
+@pytest.mark.slow
 def test_the_nulls_prior_is_the_conditional_one(two_rates, null, other, prior):
     chance = prior.expect(lambda p: stats.binom.pmf([7, 14], 20, [p, other(p)]).prod())
     test = bw.hypothesis_test(two_rates, null, n=10, seed=1)

@@ -115,6 +115,7 @@ def test_a_sampler_that_cannot_run_is_shown_as_such():
     assert "Cannot run" in repr(result)
 
 
+@pytest.mark.slow
 def test_mean_field_advi_disagrees_on_the_line():
     assert bw.bench("advi", "straight-line", seed=1).verdicts == {"straight-line": "disagree"}
 
@@ -151,6 +152,7 @@ def test_bad_chains_are_inconclusive_even_with_no_reference():
         ),
     ],
 )
+@pytest.mark.slow
 def test_rounding_is_never_a_disagreement(problem, arguments):
     model, exact = (getattr(side, problem)(**arguments) for side in (bw.models, bw.analytic))
     comparison = bw.compare(model, exact, seed=1)

@@ -22,6 +22,7 @@ def table(shared, name):
 
 
 @pytest.mark.parametrize("with_rates", [True, False])
+@pytest.mark.slow
 def test_the_rats(shared, with_rates):
     data = table(shared, "groups/rats.csv")
     with pm.Model() as model:
@@ -153,6 +154,7 @@ def test_a_spike_on_a_slab_with_unknown_noise():
     assert bw.exact(model).posterior["effect"].value == pytest.approx(mean, abs=3e-6)
 
 
+@pytest.mark.slow
 def test_an_order_is_part_of_the_prior():
     with pm.Model() as model:
         ordered = pm.distributions.transforms.ordered

@@ -12,6 +12,8 @@ from bothways.fitting.offers import offer_priors
 from bothways.fitting.second_opinion import better_start, unlike_errors
 from bothways.formula import search
 
+pytestmark = pytest.mark.slow
+
 T = np.linspace(0, 10, 60)
 NOISE = np.random.default_rng(1).normal(0, 0.05, len(T))
 DECAY = pd.DataFrame({"t": T, "U": 3 * np.exp(-T / 2.1) + 1 + NOISE})

@@ -47,6 +47,7 @@ TASKS = {
 
 
 @pytest.mark.parametrize("task", TASKS)
+@pytest.mark.slow
 def test_a_task_has_both_answers_and_its_script_repeats_them(task):
     model, table, options, name, value, sd = TASKS[task]
     result = pickle.loads(pickle.dumps(bw.fit(model, table, seed=1, **options)))

@@ -11,6 +11,8 @@ from bothways.inference import Block, Cholesky, Density, conjugate_block, graphs
 from bothways.inference.marginal.conjugacy import conjugate_forms
 from bothways.inference.marginal.sparsity import Sparsity
 
+pytestmark = pytest.mark.slow
+
 Y = np.array([28.0, 8, -3, 7, -1, 1, 18, 12])
 SD = np.array([15.0, 10, 16, 11, 9, 11, 10, 18])
 COUNTS = np.array([3, 0, 7, 12])

@@ -16,6 +16,8 @@ from pytensor.graph.replace import vectorize_graph
 
 import bothways as bw
 
+pytestmark = pytest.mark.slow
+
 COUNT = int(os.environ.get("BOTHWAYS_RANDOM_MODELS", "3"))
 # A vanished rate, a corner on a bound, a bound beside a wall, impossible data, a far plateau, and
 # a profile that forks.

@@ -9,6 +9,8 @@ from scipy import optimize, stats
 
 import bothways as bw
 
+pytestmark = pytest.mark.slow
+
 ONE_SD = 0.682689492
 LIVES = np.array([12.0, 14, 16])
 

@@ -15,6 +15,8 @@ import bothways as bw
 from bothways.inference import effects_of, graphs_of
 from bothways.studies.refits import simulated_fits
 
+pytestmark = pytest.mark.slow
+
 FORMS = pytest.mark.parametrize("centred", [True, False], ids=["centred", "non-centred"])
 GROUP = np.repeat(np.arange(7), [3, 5, 2, 6, 4, 3, 5])
 READINGS = np.random.default_rng(4).normal(np.array([9.1, 12, 7.4, 11, 14, 8.3, 10])[GROUP], 1.3)

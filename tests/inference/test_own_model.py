@@ -199,6 +199,7 @@ imputes = pytest.mark.filterwarnings("ignore::pymc.exceptions.ImputationWarning"
 
 
 @imputes
+@pytest.mark.slow
 def test_missing_entries_of_a_multivariate_normal_are_integrated_out():
     correlation = np.array([[1, 0.6, 0.2], [0.6, 1, -0.3], [0.2, -0.3, 1]])
     y = np.random.default_rng(2).multivariate_normal([3, 3, 3], 4 * correlation, 8)

@@ -141,6 +141,7 @@ def test_modes_that_are_corners_get_their_weights():
     assert float((x < 0).mean()) == pytest.approx(0.77, abs=0.03)
 
 
+@pytest.mark.slow
 def test_correlated_effects_written_as_z_times_a_cholesky_factor(shared):
     data = pd.read_csv(shared / "reference" / "groups" / "sleepstudy.csv")
     with pm.Model():

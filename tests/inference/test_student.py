@@ -12,6 +12,8 @@ from scipy import stats
 import bothways as bw
 from bothways.inference import Density, graphs_of, linear_model_of
 
+pytestmark = pytest.mark.slow
+
 X = np.array([0.3, 1.1, 2.4, 2.9, 4.2, 5.5, 6.1])
 Y = np.array([2.1, 4.4, 6.2, 8.3, 10.1, 13.9, 14.2])
 WEIGHTS = np.array([0.7, 1.3, 0.9, 2.1, 1.1, 0.6, 1.7])

@@ -199,3 +199,8 @@ def test_a_length_and_an_angle_have_their_intervals_at_the_origin_and_across_the
     half = np.where(length < 1, np.pi, np.arcsin(1 / np.maximum(length, 1)))
     np.testing.assert_allclose(study.intervals[:, 2], np.maximum(length + sides, 0), atol=0.005)
     np.testing.assert_allclose(study.intervals[:, 3], angle + sides * half, atol=0.005)
+
+
+def test_moments_that_a_few_far_estimates_decide_are_said_to_be_unsure():
+    (note,) = bw.examples.get("ratio").repeat(seed=1).notes
+    assert "mean, spread and MSE of ratio." in note

@@ -21,6 +21,7 @@ def source_of(model):
     return Density(graphs_of(model), "prior")
 
 
+@pytest.mark.slow
 def test_draws_made_in_a_scan_are_independent():
     with pm.Model() as model:
         rho = pm.Uniform("rho", 0, 1)

@@ -11,6 +11,8 @@ from numpy.testing import assert_array_equal
 
 import bothways as bw
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = bw.examples.get("gaussian-sample")
 
 

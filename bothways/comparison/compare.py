@@ -321,9 +321,7 @@ def _summary(
     notes = [*summary.notes, *json.loads(attributes.get("warnings", "[]"))]
     if exact is not None and not (finite := np.isfinite(exact.posterior.sd)).all():
         # Draws always have a mean and a spread, even where the posterior has none.
-        value = np.where(np.isfinite(exact.posterior.value), summary.value, np.nan)
-        cov = np.where(np.outer(finite, finite), summary.cov, np.nan)
-        summary = replace(summary, value=value, cov=cov, factor=None)
+        summary = summary.without_moments(~np.isfinite(exact.posterior.value), ~finite)
         notes.append(NO_MOMENTS)
     if exact is not None and summary.derive is not None:
         summary = replace(

@@ -1,6 +1,5 @@
 """A model's Deterministics, held to the derived quantities of the exact side."""
 
-from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -27,9 +26,7 @@ def without_lacking_moments(sampled: Estimate, exact: Estimate) -> Estimate | No
     )
     if not (no_sd & np.isfinite(own.sd)).any():
         return own
-    factor = np.where(no_sd[:, None], np.nan, own.factor)
-    value, notes = np.where(no_mean, np.nan, own.value), (*own.notes, NO_MOMENTS)
-    return replace(own, value=value, cov=factor[:0], factor=factor, notes=notes)
+    return own.without_moments(no_mean, no_sd, NO_MOMENTS)
 
 
 def check_derived_optimum(

@@ -6,7 +6,9 @@ The cuts come from the PyMC model's own profiles.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from bothways.formula import roles
 from bothways.formula.curve import Curve
 from bothways.formula.priors import Prior
 from bothways.formula.tree import names_in, terms
-from bothways.results import DEFAULT_LEVEL, Array, Estimate, Sampled
+from bothways.results import DEFAULT_LEVEL, Array, Estimate, PointEstimate, Sampled
 from bothways.results.rounding import listed
 from bothways.results.sampled import central
 
@@ -23,6 +25,8 @@ from bothways.results.sampled import central
 DEPTHS = (7.0, 6.0), (5.0, 4.0)
 # What the nearer cut may change, of an interval's half-width and of an sd.
 SAME_INTERVAL, SAME_SD = 0.05, 0.05
+# In sd: a profile that has not risen to a cut by here is taken to have levelled off.
+FAR = 300.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +53,7 @@ class Peak:
 
     def sensitive(self, posterior: Sampled, level: float) -> list[str]:
         """The parameters whose cuts matter, if the nearer ones would change any interval."""
-        outside = self._outside(posterior)
+        outside = self._outside(by_name(posterior))
         if (kept := ~outside.any(axis=1)).mean() > 0.5:
             for own in (level, DEFAULT_LEVEL):
                 ends = central(posterior.points, own)
@@ -63,29 +67,32 @@ class Peak:
             name for name, own in zip(self.names, counts, strict=True) if 2 * own >= counts.max()
         ]
 
-    def without_doubtful_moments(self, posterior: Estimate, sampled: Sampled) -> Estimate:
-        """Long tails can leave the intervals alone, and yet set the sd by where they are cut."""
-        kept = ~self._outside(sampled).any(axis=1)
-        changed = sampled.points[kept].std(axis=0) < (1 - SAME_SD) * sampled.points.std(axis=0)
+    def without_doubtful_moments[E: Estimate](
+        self, posterior: E, sampled: Sampled, parameters: Mapping[str, Array]
+    ) -> E:
+        """Long tails can leave the intervals alone, and yet set the sd by where they are cut.
+
+        `sampled` has its quantities at these draws of the `parameters`.
+        """
+        kept = ~self._outside(parameters).any(axis=1)
+        changed = sampled.points[kept].std(axis=0) < (1 - SAME_SD) * sampled.sd
         if not changed.any():
             return posterior
-        names = [name for name, own in zip(sampled.names, changed, strict=True) if own]
+        names = list(compress(sampled.names, changed))
         lost = np.isin(posterior.names, names)
         note = f"The tails of {listed(names)} are too long for a mean and sd: read the interval."
-        return replace(
-            posterior,
-            value=np.where(lost, np.nan, posterior.value),
-            cov=np.where(lost | lost[:, None], np.nan, posterior.cov),
-            factor=None,
-            notes=(*posterior.notes, note),
-        )
+        return posterior.without_moments(lost, lost, note)
 
-    def _outside(self, posterior: Sampled) -> np.ndarray:
-        points = posterior.points[:, [posterior.index(name) for name in self.names]]
+    def _outside(self, parameters: Mapping[str, Array]) -> np.ndarray:
+        points = np.column_stack([parameters[name] for name in self.names])
         return np.asarray((points < self.inner[:, 0]) | (points > self.inner[:, 1]))
 
 
-def find_peak(curve: Curve, mode: Estimate) -> Peak:
+def by_name(posterior: Sampled) -> dict[str, Array]:
+    return dict(zip(posterior.names, posterior.points.T, strict=True))
+
+
+def find_peak(curve: Curve, mode: PointEstimate) -> Peak:
     """`mode` is the MAP of the model with its flat priors."""
     needed, none = curve.in_need_of_a_prior, np.zeros((0, 2))
     if lost := [name for name in needed if not np.isfinite(mode[name].value)]:
@@ -96,14 +103,25 @@ def find_peak(curve: Curve, mode: Estimate) -> Peak:
     names = [
         n for n in curve.names if n in needed or (n in in_waves and not curve.priors[n].proper)
     ]
-    part = mode.subset(names)
+    # Following a level valley to its end is slow, and a look at a far point is not.
+    far = np.array([math.inf if name in in_waves else _far_rise(mode, name) for name in names])
     for depths in DEPTHS:
-        outer = part.interval(math.erf(depths[0] / math.sqrt(2)))
-        closed = np.isfinite(outer).all(axis=1) & (outer[:, 0] < outer[:, 1])
+        closed = ~(far < depths[0] ** 2)
+        if closed.any() and (closed.all() or depths == DEPTHS[-1]):
+            part = mode.subset(list(compress(names, closed)))
+            outer = part.interval(math.erf(depths[0] / math.sqrt(2)))
+            closed[closed] = np.isfinite(outer).all(axis=1) & (outer[:, 0] < outer[:, 1])
         if closed.all():
             return Peak(names, [], outer, part.interval(math.erf(depths[1] / math.sqrt(2))))
     loose = [name for name, own in zip(names, closed, strict=True) if not own]
     return Peak([], [name for name in loose if name in needed] or needed, none, none)
+
+
+def _far_rise(mode: PointEstimate, name: str) -> float:
+    if not np.isfinite((own := mode[name]).sd):
+        return math.inf
+    far = own.value + FAR * own.sd * np.array([-1, 1])
+    return float(np.fmin.reduce(mode.profile(name, far).deviance))
 
 
 def _rounded(low: float, high: float, least: float) -> dict[str, float]:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from bothways.fitting.inverse import Crossing, X
+from bothways.fitting.peak import Peak
 from bothways.formula.curve import Curve
 from bothways.formula.numeric import linearise, value_of
 from bothways.formula.tree import Tree
@@ -28,10 +29,10 @@ class Quantities:
     def added_to_fit(self, fit: LeastSquares) -> LeastSquares:
         return replace(fit, derive=partial(self._frequentist, fit)) if self else fit
 
-    def added_to_posterior(self, posterior: Estimate | None) -> Estimate | None:
+    def added_to_posterior(self, posterior: Estimate | None, peak: Peak | None) -> Estimate | None:
         if not (self and isinstance(posterior, Distribution)):
             return posterior
-        return replace(posterior, derive=partial(self._bayesian, posterior))
+        return replace(posterior, derive=partial(self._bayesian, posterior, peak))
 
     def _frequentist(self, fit: LeastSquares) -> Estimate:
         from bothways.solvers.propagation import Function, propagated
@@ -46,7 +47,7 @@ class Quantities:
         readings = max((own.reading + 1 for own in self.crossings), default=0)
         return propagated(self.curve, fit, functions, readings)
 
-    def _bayesian(self, posterior: Distribution) -> Sampled:
+    def _bayesian(self, posterior: Distribution, peak: Peak | None) -> Sampled:
         rng, size = (
             np.random.default_rng(SEED),
             len(posterior.names) + len(self.curve.derived) + len(self.crossings),
@@ -73,9 +74,9 @@ class Quantities:
                 )
             elif share:
                 draws[lost] = rng.choice(draws[~lost], lost.sum())
-        return derived_from(
-            list(found), np.column_stack(list(found.values())), points, notes=tuple(notes)
-        )
+        columns = np.column_stack(list(found.values()))
+        derived = derived_from(list(found), columns, points, notes=tuple(notes))
+        return peak.without_doubtful_moments(derived, derived, values) if peak else derived
 
 
 def _derived(tree: Tree, names: list[str], point: Array) -> tuple[float, Array]:

@@ -17,7 +17,7 @@ from bothways.fitting.fitted import fitted_data
 from bothways.fitting.offers import Offer
 from bothways.fitting.options import Options
 from bothways.fitting.outliers import Outliers, find_outliers, if_plainly_none
-from bothways.fitting.peak import Peak
+from bothways.fitting.peak import Peak, by_name
 from bothways.fitting.predictions import AskedPlaces, Predictions
 from bothways.fitting.problem import Problem, Solved
 from bothways.fitting.quantities import Quantities
@@ -132,8 +132,8 @@ class FitResult(Result):
         sampled = None if self.pymc is None else self.pymc.posterior
         found = sampled if self.analytic is None else self.analytic.bayesian
         if self.peak is not None and found is not None and isinstance(sampled, Sampled):
-            found = self.peak.without_doubtful_moments(found, sampled)
-        return self.quantities.added_to_posterior(found)
+            found = self.peak.without_doubtful_moments(found, sampled, by_name(sampled))
+        return self.quantities.added_to_posterior(found, self.peak)
 
     @property
     def has_doubtful_posterior(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal, Self
 
@@ -128,6 +128,14 @@ class Estimate(Result):
     def wald_interval(self, level: float = DEFAULT_LEVEL) -> Array:
         """value ± z·sd."""
         return self.value[:, None] + normal_quantile(level) * np.outer(self.sd, [-1.0, 1.0])
+
+    def without_moments(self, no_mean: Any, no_sd: Any, *notes: str) -> Self:
+        """The same, with NaN for the values and the errors that these masks mark."""
+        value, notes = np.where(no_mean, np.nan, self.value), (*self.notes, *notes)
+        return replace(self, value=value, notes=notes, **self._spread_without(no_sd))
+
+    def _spread_without(self, lost: Any) -> dict[str, Any]:
+        return {"cov": np.where(lost | lost[:, None], np.nan, self.cov), "factor": None}
 
     @property
     def shown_names(self) -> list[str]:
@@ -282,6 +290,10 @@ class Factored(Estimate):
     def _spread_at(self, keep: list[int]) -> dict[str, Any]:
         assert self.factor is not None
         return {"cov": self.factor[keep] @ self.factor[keep].T, "factor": self.factor[keep]}
+
+    def _spread_without(self, lost: Any) -> dict[str, Any]:
+        assert self.factor is not None
+        return {"cov": self.factor[:0], "factor": np.where(lost[:, None], np.nan, self.factor)}
 
 
 def json_numbers(numbers: Any) -> Any:

@@ -66,6 +66,12 @@ class Long(Estimate):
         factor = self.rows(which) if self.rows and len(self.names) <= LARGEST_MATRIX else None
         return {"cov": self.block(which), "factor": factor}
 
+    def _spread_without(self, lost: Any) -> dict[str, Any]:
+        def block(keep: Indices) -> Array:
+            return np.where(lost[keep] | lost[keep, None], np.nan, self.block(keep))
+
+        return {"variance": np.where(lost, np.nan, self.variance), "block": block, "rows": None}
+
     def blocks(self, level: float = DEFAULT_LEVEL) -> list[Block]:
         if len(self.names) <= ROWS_SHOWN:
             return super().blocks(level)

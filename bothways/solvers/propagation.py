@@ -123,6 +123,8 @@ class _Surface:
                 if far > FARTHEST:  # either it ran off with the pull, or it has a limit of its own
                     return found[1] if (found[1] - centre) / sd < np.sqrt(far) else np.inf * sd
                 near, far, inside = far, GROWTH * far, found[2]
+            if not pulled(near)[0] < 0 <= found[0]:
+                return np.nan  # the quantity jumps, as when a crossing of a wave is lost
             distance = brentq(lambda distance: pulled(distance)[0], near, far, xtol=TOLERANCE)
             if abs((found := pulled(distance))[0]) < MET:
                 break

@@ -121,3 +121,7 @@ def test_pymc_is_not_imported_unless_it_is_needed(arguments):
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "typer" in imported
     assert "pytensor" not in imported
+
+
+def test_version(run):
+    assert run("--version")[:2] == (0, f"bothways {bw.__version__}\n")

@@ -108,3 +108,21 @@ def test_groups_that_borrow_a_start_get_the_fit_that_they_would_get_alone(formul
     for run, part in enumerate(parts):
         alone = bw.fit("curve", part, **options).least_squares
         assert fits[run].least_squares.value == pytest.approx(alone.value, rel=1e-8)
+
+
+def test_a_mean_that_the_cut_would_decide_is_left_out_and_so_are_those_derived_from_it():
+    y = [3.81, 2.59, 2.03, 1.79, 1.42, 1.37, 1.3, 0.96, 1.21, 0.98]
+    table = pd.DataFrame({"t": np.linspace(0.2, 8, 10), "y": y})
+    derive = {"half": "tau*log(2)", "rate": "1/tau"}
+    posterior = bw.fit("curve", table, formula="A*exp(-t/tau)+c", derive=derive, seed=15).bayesian
+    assert np.isnan([posterior["tau"].value, posterior["tau"].sd, posterior["half"].sd]).all()
+    assert np.isfinite([posterior["A"].sd, posterior["rate"].sd]).all()
+    assert posterior["tau"].interval() == pytest.approx([1.591, 2.110], abs=0.001)
+
+
+def test_an_inverted_reading_that_jumps_between_crossings_has_no_end_there():
+    table = pd.DataFrame({"t": np.linspace(0.2, 8, 9), "y": [33, 23, 11, 14, 31, 19, 15, 30, 31]})
+    options = {"poisson": True, "inverse": 23, "level": 0.95, "exact_only": True}
+    fit = bw.fit("curve", table, formula="A*sin(w*t+p)+c", **options)
+    assert np.isnan(fit.least_squares.derived.interval(0.95)[0, 0])
+    assert "t at 23" in str(fit)

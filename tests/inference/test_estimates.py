@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 import bothways as bw
+from bothways.inference.optimise import sweep
 
 X, Y = np.arange(4.0), np.array([1.1, 2.9, 4.9, 7.1])
 SLOPE_SD, INTERCEPT_SD = 0.05**0.5, 0.175**0.5
@@ -329,3 +330,13 @@ def test_bad_models_are_refused():
         pm.Normal("mu")
     with pytest.raises(ValueError, match="no observed variable"):
         bw.mle(prior_only)
+
+
+def test_a_range_that_is_only_wide_is_not_swept(monkeypatch):
+    counts, real = [], sweep._sweep
+    monkeypatch.setattr(sweep, "_sweep", lambda *own: counts.append(own[-1]) or real(*own))
+    with pm.Model():
+        root = pm.Uniform("root", -1e3, 2e3)
+        pm.Normal("y", pm.math.stack([root**2, root]), np.array([0.01, 3]), observed=[4, 1.5])
+        assert_allclose(bw.mle().value, 2, atol=1e-5)
+    assert counts == [sweep.FIRST_POINTS]

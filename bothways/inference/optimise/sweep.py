@@ -8,7 +8,9 @@ from bothways.inference.model.density import Density
 from bothways.inference.optimise.state import State
 from bothways.results import Array
 
-FIRST_POINTS = 32
+FIRST_POINTS, MOST_POINTS = 64, 200_000
+# Among very many peaks a third of the first points are dips. With fewer, the range is just wide.
+FEWEST_DIPS = 6
 # Data values touched by one sweep: 40,000 peaks' widths for 100,000 readings.
 BUDGET = 4e9
 # With a point to each width of a peak, a sweep sees at least this share of its height.
@@ -22,12 +24,14 @@ def swept_starts(density: Density, best: State, axis: int, tried: int) -> Array:
     Every peak is taken to be about as wide as the `best` one, as for a frequency or a delay.
     """
     share = 1 / (1 + np.exp(-best.point[0, axis]))
-    level = np.nanmedian(_sweep(density, best, axis, FIRST_POINTS)[1])
+    level = np.nanmedian(rough := _sweep(density, best, axis, FIRST_POINTS)[1])
+    dips = np.sum(rough[1:-1] < np.minimum(rough[:-2], rough[2:]) - 1e-3)
     height = np.fmax(level - best.cost[0], 1)
     width = best.sd[0, axis] * share * (1 - share) * np.sqrt(2 * height)
-    if not 0 < width * tried < 4:
+    if dips < FEWEST_DIPS or not 0 < width * tried < 4:
         return best.point[:0]
-    count = math.ceil(min(1 / width, BUDGET / (density.observations + 20 * density.size)))
+    affordable = min(BUDGET / (density.observations + 20 * density.size), MOST_POINTS)
+    count = math.ceil(min(1 / width, affordable))
     points, cost = _sweep(density, best, axis, max(count, FIRST_POINTS))
     gain = np.pad(np.nan_to_num(level - cost, nan=-np.inf), 1, constant_values=-np.inf)
     inner = gain[1:-1]

@@ -26,6 +26,8 @@ LAST_WEIGHT = 1e5
 # Its first: the penalty starts at a hundred or so, and must not outweigh the barrier.
 FIRST_WEIGHT = 1e-2
 MOST_RETRIES = 4
+# Smooth refits that fail inside a bracket, as along a valley to infinity, before it is given up.
+MOST_FAILURES = 15
 # With up to this many parameters, an end found by refits is tried again from other starts.
 MOST_FORKED = 8
 # Numbers held by one batch of Hessians.
@@ -151,6 +153,7 @@ def _by_refits(
     inner_pull, outer_pull = np.ones((2, count))
     on_constraint, retries = np.zeros(count, dtype=bool), np.zeros(count)
     active, resume = np.flatnonzero(first > 0), state[np.arange(count)]
+    failures, is_smooth = np.zeros(count), not (peak.nonsmooth or peak.on_constraint)
     for _ in range(80):
         if not len(active):
             break
@@ -205,7 +208,8 @@ def _by_refits(
         growth[a] *= 2
         is_open = np.isinf(gap) & (moved > OPEN_BEYOND * first[a]) & ~stopped
         ends[a[is_open]] = np.inf
-        active = a[np.isnan(ends[a]) & ~stopped]
+        failures[a] += is_smooth & below & ~refit.converged & np.isfinite(gap)
+        active = a[np.isnan(ends[a]) & ~stopped & (failures[a] < MOST_FAILURES)]
     return np.where(
         on_constraint, np.nan, np.where(np.abs(ends - origin) < 1e-7 * first, origin, ends)
     )

@@ -25,8 +25,9 @@ from bothways.results.sampled import central
 DEPTHS = (7.0, 6.0), (5.0, 4.0)
 # What the nearer cut may change, of an interval's half-width and of an sd.
 SAME_INTERVAL, SAME_SD = 0.05, 0.05
-# In sd: a profile that has not risen to a cut by here is taken to have levelled off.
-FAR = 300.0
+# In sd: a profile that is below a cut at all of these has levelled off. At one alone, it may be in
+# another valley, behind a barrier.
+FAR = 10.0, 30.0, 100.0, 300.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +104,7 @@ def find_peak(curve: Curve, mode: PointEstimate) -> Peak:
     names = [
         n for n in curve.names if n in needed or (n in in_waves and not curve.priors[n].proper)
     ]
-    # Following a level valley to its end is slow, and a look at a far point is not.
+    # Following a level valley to its end is slow, and a look at a few points is not.
     far = np.array([math.inf if name in in_waves else _far_rise(mode, name) for name in names])
     for depths in DEPTHS:
         closed = ~(far < depths[0] ** 2)
@@ -120,8 +121,8 @@ def find_peak(curve: Curve, mode: PointEstimate) -> Peak:
 def _far_rise(mode: PointEstimate, name: str) -> float:
     if not np.isfinite((own := mode[name]).sd):
         return math.inf
-    far = own.value + FAR * own.sd * np.array([-1, 1])
-    return float(np.fmin.reduce(mode.profile(name, far).deviance))
+    far = own.value + own.sd * np.sort(np.outer([-1, 1], FAR), axis=None)
+    return float(np.fmin.reduce(mode.profile(name, far).deviance.reshape(2, -1).max(axis=1)))
 
 
 def _rounded(low: float, high: float, least: float) -> dict[str, float]:

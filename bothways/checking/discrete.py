@@ -30,7 +30,8 @@ class _Spread:
 
 
 def spread_draws(draws: Draws, exact: Posterior) -> Draws:
-    if not (is_whole := np.isin(draws.names, list(exact.discrete))).any():
+    """`draws` have the posterior's names, in its order."""
+    if not (is_whole := exact.is_whole).any():
         return draws
     # A stream of its own, since the reference's draws are made from `SEED`.
     noise = np.random.default_rng([SEED, 1]).uniform(-0.5, 0.5, draws.values.shape)
@@ -40,7 +41,7 @@ def spread_draws(draws: Draws, exact: Posterior) -> Draws:
 @lru_cache(maxsize=1)
 def spread_posterior(exact: Posterior) -> Posterior:
     marginal, log_density = exact.marginal, exact.log_density
-    if marginal is None or not (is_whole := np.isin(exact.names, list(exact.discrete))).any():
+    if marginal is None or not (is_whole := exact.is_whole).any():
         return exact
 
     def generate(n: int, rng: np.random.Generator) -> Array:
@@ -52,5 +53,5 @@ def spread_posterior(exact: Posterior) -> Posterior:
         cov=exact.cov + np.diag(is_whole / 12),
         marginal=lambda i: _Spread(marginal(i)) if is_whole[i] else marginal(i),
         generate=generate,
-        log_density=log_density and (lambda p: log_density(np.where(is_whole, np.rint(p), p))),
+        log_density=log_density and (lambda p: log_density(exact.rounded(p))),
     )

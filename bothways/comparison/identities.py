@@ -50,13 +50,11 @@ def _identity(
     order = [exact.posterior.index(name) for name in fit.names]
 
     # The check nudges its points, which must leave whole numbers whole.
-    is_whole = np.isin(names, list(exact.posterior.discrete))
-
     def found(points: Array) -> Array:
-        return log_density(np.where(is_whole, np.rint(points), points)[:, order])
+        return log_density(exact.posterior.rounded(points)[:, order])
 
     def stated(points: Array) -> Array:
-        return expected(np.where(is_whole, np.rint(points), points))
+        return expected(exact.posterior.rounded(points))
 
     # The likelihood is tried at the posterior's points too, so the MAP sets the rounding of both.
     resolution = rounding_allowance(exact.map)

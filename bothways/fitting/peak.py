@@ -18,7 +18,7 @@ from bothways.formula.priors import Prior
 from bothways.formula.tree import names_in, terms
 from bothways.results import DEFAULT_LEVEL, Array, Estimate, PointEstimate, Sampled
 from bothways.results.rounding import listed
-from bothways.results.sampled import central
+from bothways.results.sampled import by_name, central
 
 # In sd of the profile: the cut, and a nearer one that the answer is checked against. The first
 # pair at which all the profiles close is used.
@@ -54,7 +54,7 @@ class Peak:
 
     def sensitive(self, posterior: Sampled, level: float) -> list[str]:
         """The parameters whose cuts matter, if the nearer ones would change any interval."""
-        outside = self._outside(by_name(posterior))
+        outside = self._outside(by_name(posterior.names, posterior.points))
         if (kept := ~outside.any(axis=1)).mean() > 0.5:
             for own in (level, DEFAULT_LEVEL):
                 ends = central(posterior.points, own)
@@ -87,10 +87,6 @@ class Peak:
     def _outside(self, parameters: Mapping[str, Array]) -> np.ndarray:
         points = np.column_stack([parameters[name] for name in self.names])
         return np.asarray((points < self.inner[:, 0]) | (points > self.inner[:, 1]))
-
-
-def by_name(posterior: Sampled) -> dict[str, Array]:
-    return dict(zip(posterior.names, posterior.points.T, strict=True))
 
 
 def find_peak(curve: Curve, mode: PointEstimate) -> Peak:

@@ -11,7 +11,7 @@ from bothways.formula.curve import Curve
 from bothways.formula.numeric import linearise, value_of
 from bothways.formula.tree import Tree
 from bothways.results import Array, Distribution, Estimate, LeastSquares, Sampled
-from bothways.results.sampled import derived_from
+from bothways.results.sampled import by_name, derived_from
 
 # Of an exact posterior: a mean is then good to 0.3% of an sd. The same fit gives the same numbers.
 DRAWS, FEWEST_DRAWS, MOST_NUMBERS, SEED = 100_000, 4000, 8_000_000, 1
@@ -54,7 +54,7 @@ class Quantities:
         )
         count = int(np.clip(MOST_NUMBERS // size, FEWEST_DRAWS, DRAWS))
         points = posterior.points if isinstance(posterior, Sampled) else posterior.draw(count, rng)
-        values, count = dict(zip(posterior.names, points.T, strict=True)), len(points)
+        values, count = by_name(posterior.names, points), len(points)
         found = {
             name: value_of(tree, values) + np.zeros(count)
             for name, tree in self.curve.derived.items()

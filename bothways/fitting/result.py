@@ -17,7 +17,7 @@ from bothways.fitting.fitted import fitted_data
 from bothways.fitting.offers import Offer
 from bothways.fitting.options import Options
 from bothways.fitting.outliers import Outliers, find_outliers, if_plainly_none
-from bothways.fitting.peak import Peak, by_name
+from bothways.fitting.peak import Peak
 from bothways.fitting.predictions import AskedPlaces, Predictions
 from bothways.fitting.problem import Problem, Solved
 from bothways.fitting.quantities import Quantities
@@ -44,6 +44,7 @@ from bothways.results import (
 )
 from bothways.results.joined import with_derived
 from bothways.results.rounding import listed
+from bothways.results.sampled import by_name
 from bothways.results.side_by_side import frame_of
 from bothways.validate.arrays import same_length, vector
 
@@ -132,7 +133,8 @@ class FitResult(Result):
         sampled = None if self.pymc is None else self.pymc.posterior
         found = sampled if self.analytic is None else self.analytic.bayesian
         if self.peak is not None and found is not None and isinstance(sampled, Sampled):
-            found = self.peak.without_doubtful_moments(found, sampled, by_name(sampled))
+            parameters = by_name(sampled.names, sampled.points)
+            found = self.peak.without_doubtful_moments(found, sampled, parameters)
         return self.quantities.added_to_posterior(found, self.peak)
 
     @property

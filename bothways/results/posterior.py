@@ -41,6 +41,15 @@ class Distribution(Estimate):
     def proper(self) -> bool:
         return self.marginal is not None
 
+    @property
+    def is_whole(self) -> np.ndarray:
+        """For each of `names`, whether it is `discrete`."""
+        return np.isin(self.names, list(self.discrete))
+
+    def rounded(self, points: Array) -> Array:
+        """These points, with each discrete value moved to the nearest whole number."""
+        return np.where(self.is_whole, np.rint(points), points)
+
     def pdf(self, name: str | int, x: ArrayLike) -> Array:
         return np.asarray(self._marginal(name).pdf(x), dtype=float)
 

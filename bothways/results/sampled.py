@@ -49,6 +49,10 @@ class _ManySampled(Factored, Sampled):
     """Forms no covariance matrix until it is asked for."""
 
 
+def by_name(names: Sequence[str], points: Array) -> dict[str, Array]:
+    return dict(zip(names, points.T, strict=True))
+
+
 def derived_from(names: Sequence[str], points: Array, parents: Array, **more: Any) -> Sampled:
     """Deterministics from their values at some draws, without moments that the draws do not fix."""
     points = without_jitter(np.where(np.isfinite(points).all(axis=0), points, np.nan))

@@ -55,23 +55,18 @@ def fit_all(job: Job, density: Density, truths: Array) -> Outcomes:
 
 def _go_round_origins(job: Job, outcomes: Outcomes, density: Density, truths: Array) -> None:
     """Finish the intervals of lengths and angles, which take each experiment's own view."""
-    lengths, angles = lengths_and_angles(job.view(density))
+    lengths, angles = lengths_and_angles(plain := job.view(density))
     wanted = np.isnan(outcomes.intervals) & lengths[:, None] | angles[:, None]
     rows = np.flatnonzero(wanted.any(axis=(1, 2)) & np.isfinite(outcomes.estimates).all(axis=1))
     if not len(rows) or (peak := _peak_again(job, outcomes, density, truths, rows)) is None:
         return
-    view, z = (
-        PolarView(density, peak.state, job.view(density).variables),
-        normal_quantile(job.level),
-    )
+    view, z = PolarView(density, peak.state, plain.variables), normal_quantile(job.level)
     which, values = view.places, outcomes.estimates[peak.state.rows]
     cells = np.ix_(peak.state.rows, which)
-    settled = view.round_origin(peak, z, which)
+    # About the estimate, the whole circle holds the truth on whichever turn that is taken.
+    settled = view.round_origin(peak, z, which, centred=True)
     sought = wanted[cells] & np.isnan(settled)
     ends = profile_intervals(peak, view, values, z, which, INTERVAL_PRECISION, sought)
-    # About the estimate, the whole circle holds the truth on whichever turn that is taken.
-    settled = np.where(angles[which, None], settled - settled.mean(axis=2)[..., None], settled)
-    settled += np.where(angles[which], values[:, which], 0)[..., None]
     found = np.stack([outcomes.intervals[cells], ends])
     spanned = np.stack([np.fmin.reduce(found[..., 0]), np.fmax.reduce(found[..., 1])], axis=2)
     outcomes.intervals[cells] = np.where(np.isnan(settled), spanned, settled)

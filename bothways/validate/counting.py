@@ -32,6 +32,13 @@ def _tally(name: str, given: Any) -> Array:
     return array
 
 
+def require_total(tally: Array, least: int) -> None:
+    if not least <= (total := tally.sum()) <= MOST_COUNTS:
+        raise InputError(
+            f"counts must add up to between {least} and {MOST_COUNTS:g}, but the sum is {total:g}"
+        )
+
+
 def trials(k: Any, n: Any) -> tuple[Array, Array]:
     """Successes `k` out of `n`, which is one number or one for each of `k`."""
     successes = _tally("k", k)
@@ -56,10 +63,7 @@ def two_proportions_input(k: Any, n: Any, prior: Any) -> tuple[Array, Array, Arr
 
 def multinomial_input(given: Any, prior: Any) -> tuple[Array, Array]:
     tally, weights = _tally("counts", vector("counts", given, least=2)), vector("prior", prior)
-    if not 0 < tally.sum() <= MOST_COUNTS:
-        raise InputError(
-            f"counts must add up to between 1 and {MOST_COUNTS:g}, but the sum is {tally.sum():g}"
-        )
+    require_total(tally, least=1)
     if len(weights) not in (1, len(tally)):
         raise InputError(
             f"prior must be one number or one per cell, but its length is {len(weights)} and "

@@ -16,7 +16,7 @@ from bothways.validate.arrays import (
     vector,
     whole,
 )
-from bothways.validate.counting import MOST_COUNTS, MOST_VALUES
+from bothways.validate.counting import MOST_COUNTS, MOST_VALUES, require_total
 
 
 def guarantee_input(x: Any, scale: Any) -> tuple[Array, float]:
@@ -59,6 +59,5 @@ def change_point_input(events: Any, prior: Any) -> tuple[Array, Array]:
     gamma = two_numbers("prior", prior, "the shape and rate of a Gamma distribution")
     require("prior", gamma, gamma > 0, "must be positive")
     tally = counts("counts", vector("counts", events, least=2))
-    if tally.sum() > MOST_COUNTS:
-        raise InputError(f"counts must add up to at most {MOST_COUNTS:g}, not {tally.sum():g}")
+    require_total(tally, least=0)
     return tally, gamma

@@ -101,18 +101,20 @@ class PolarView(View):
         is_zero = self.within(AT_THE_ORIGIN)[0]
         return is_zero & ~self.is_angle, is_zero & self.is_angle
 
-    def round_origin(self, peak: Peak, z: float, which: Rows) -> Array:
+    def round_origin(self, peak: Peak, z: float, which: Rows, centred: bool = False) -> Array:
         """(optima, len(which), 2): the ends that the origin settles, and otherwise NaN.
 
-        A region that holds the origin holds a length of 0 and every angle.
+        A region that holds the origin holds a length of 0 and every angle. That circle is the
+        angle's own range, or if `centred` the one about its estimate.
         """
         near, errors = self.within(OUT_OF_REACH * z)[:, which], self._errors()
         ends = np.full((*near.shape, 2), np.nan)
+        middle = self.turn + centred * np.angle(self.best)
         for column in np.flatnonzero(near.any(axis=0)):
             i, tried = np.searchsorted(self.places, which[column]), np.flatnonzero(near[:, column])
             held = [self.places[i], self.ys[i]], np.zeros((len(tried), 2)), errors[tried, i, None]
             inside = tried[held_deviance(peak, self.plane, *held, tried)[0] < z * z]
-            whole = self.turn[i] + np.array([-np.pi, np.pi])
+            whole = middle[inside, i, None] + np.array([-np.pi, np.pi])
             ends[inside, column] = whole if self.is_angle[which[column]] else (0, np.nan)
         return ends
 

@@ -147,7 +147,7 @@ def _maximum(own: Integrand) -> tuple[float, float]:
     if not own.model.free_RVs:
         return 0, own.evidence.log_evidence
     estimate = mle(own.model, start=own.start, potentials=own.potentials)
-    if "not_converged" in estimate.raised:
+    if math.isnan(estimate.supremum):
         raise InputError("no finite best fit was found")
     fit = getattr(estimate, "outer", estimate)
     if isinstance(fit, DiscreteFit):
@@ -158,7 +158,7 @@ def _maximum(own: Integrand) -> tuple[float, float]:
     else:
         return 0, estimate.log_density
     is_missing = np.array([rv in density.graphs.parts.missing for rv in density.graphs.free], bool)
-    return whole + int(np.sum(fitted & ~is_missing[density.owners])), estimate.log_density
+    return whole + int(np.sum(fitted & ~is_missing[density.owners])), estimate.supremum
 
 
 def _leave_one_out(own: Integrand) -> tuple[Array, int]:

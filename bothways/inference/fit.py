@@ -73,6 +73,11 @@ class Fit(PointEstimate):
         has_another = self.kind == "mle" and self.frequentist is not self
         return [*super().blocks(level), *[sentence] * has_another]
 
+    @property
+    def supremum(self) -> float:
+        state = self.optimum.state
+        return -float(state.cost[0]) if state.converged[0] else math.nan
+
     @cached_property
     def theory(self) -> ExactTheory | None:
         """What holds exactly, at any size of sample, if the model is linear and Gaussian."""

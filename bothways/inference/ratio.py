@@ -20,7 +20,7 @@ from bothways.inference.marginal.choice import Names
 from bothways.inference.marginal.density import Marginal
 from bothways.inference.model.assignments import ON_THE_BOUND, require_mapping
 from bothways.inference.model.graphs import model_and
-from bothways.inference.optimise.locate import Assignment
+from bothways.inference.optimise.locate import Assignment, Optimum
 from bothways.inference.profile.curves import ASIDE, held_deviance
 from bothways.inference.wilks import doubt_about
 from bothways.results import (
@@ -39,6 +39,8 @@ from bothways.validate.arrays import numbers
 WILKS = "Wilks's large-sample χ²"
 # A statistic this small says that the best fit is the null itself.
 NO_GAIN = 1e-9
+# In e-folds from where it begins to matter: a value as good as infinite, that can be simulated.
+FAR_ENOUGH = 7.0
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -120,10 +122,11 @@ def ratio_of(
         held = fit(fixed=own) if own else full
     except InputError as error:
         raise InputError(f"under the hypothesis, {error}") from None
-    if "not_converged" in full.raised | held.raised:
+    escapes = "not_converged" in full.raised | held.raised
+    if math.isnan(gain := full.supremum - held.supremum) or (escapes and derived):
         raise InputError("there is no likelihood ratio, since a fit found no finite optimum")
     ratio = LikelihoodRatio(
-        statistic=max(2 * (full.log_density - held.log_density), 0.0),
+        statistic=max(2 * gain, 0.0),
         dof=0,
         full=full,
         restricted=held,
@@ -159,6 +162,8 @@ def _maximised(estimate: PointEstimate) -> Fit:
 def _with_continuous(
     ratio: LikelihoodRatio, full: Fit, held: Fit, derived: Mapping[str, Any]
 ) -> LikelihoodRatio:
+    if "not_converged" in full.raised | held.raised:
+        return _at_infinity(ratio, full.optimum, held.optimum)
     optimum, point = held.optimum, held.optimum.state.point
     dof = int(full.optimum.movable.sum() - optimum.movable.sum())
     at_limit = optimum.density.logarithmic & (abs(point[0]) >= ON_THE_BOUND)
@@ -179,6 +184,19 @@ def _with_continuous(
         ratio = replace(ratio, p_value=p_value, method=theory.name_of_test(dof, on_bound))
         return _halved(ratio) if on_bound else ratio
     return _by_wilks(ratio, "" if on_bound else doubt_about(full, held, tested), on_bound)
+
+
+def _at_infinity(ratio: LikelihoodRatio, full: Optimum, held: Optimum) -> LikelihoodRatio:
+    boundary = held.boundary
+    point = np.where(
+        boundary.reached, boundary.inside + FAR_ENOUGH * boundary.side, held.state.point
+    )
+    return replace(
+        ratio,
+        dof=int(held.fixed.sum() - full.fixed.sum()),
+        null_point=held.density.parameters(point)[0],
+        doubt="a best fit is at infinity",
+    )
 
 
 def _theory(ratio: LikelihoodRatio, full: Fit, held: Fit, on_bound: bool) -> ExactTheory | None:

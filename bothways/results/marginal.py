@@ -41,6 +41,10 @@ class MarginalEstimate(Long, PointEstimate):
         object.__setattr__(self, "ends", lambda level: self.intervals_at(every, level))
         object.__setattr__(self, "profiler", _Profiles(self))
 
+    @property
+    def supremum(self) -> float:
+        return self.outer.supremum if isinstance(self.outer, PointEstimate) else self.log_density
+
     @cached_property
     def places(self) -> NDArray[np.intp]:
         """Of each name, its place in `outer`; −1 for a prediction."""

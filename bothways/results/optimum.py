@@ -74,6 +74,11 @@ class PointEstimate(Estimate):
     log_density: float = math.nan
     profiler: Profiler | None = None
 
+    @property
+    def supremum(self) -> float:
+        """`log_density`, or its limit if the best fit is at infinity. NaN if there is neither."""
+        return self.log_density
+
     def subset(self, names: Sequence[str]) -> "PointEstimate":
         """The same estimate, showing only `names`. Its profiles still refit all the others."""
         keep = [self.index(name) for name in names]

@@ -21,6 +21,7 @@ from pytensor.scalar import ScalarType
 from bothways.errors import InputError
 from bothways.inference.compile.elementary import INLINING, callers_inlined
 from bothways.inference.compile.evaluator import Evaluator
+from bothways.inference.compile.gammas import with_gammas_paired
 from bothways.inference.compile.guards import with_gradient_guarded, with_indices_checked
 from bothways.inference.compile.literals import with_literals_marked
 from bothways.inference.compile.native import KERNEL, pointer
@@ -62,7 +63,8 @@ class Kernel:
         moving = [*parameters, *held]
         merged = rewrite_graph(list(graph), include=[], custom_rewrite=MergeOptimizer(), clone=True)
         self.data = [root for root in inputs_of(merged) if root not in moving]
-        self._outputs = with_literals_marked(with_indices_checked(merged, moving))
+        steady = with_gammas_paired(merged, parameters)
+        self._outputs = with_literals_marked(with_indices_checked(steady, moving))
         self.prepare = Evaluator([*held, *data_terms(moving, self._outputs)])
         self._parameters = list(parameters)
         self._guarded = False

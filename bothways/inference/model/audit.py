@@ -46,6 +46,7 @@ def audit(density: Density, points: Array) -> None:
     """
     if density.is_marginal:
         return  # its joint density was audited when it was made
+    points = density.in_sight(points)
     if density.target not in ("mle", "map"):
         # The same kernel, weighted so as to leave out the transforms' Jacobian.
         density = density.of("map")

@@ -35,6 +35,8 @@ class Density:
 
     # Of one with variables integrated out, whose graphs have no kernel and no reference.
     is_marginal = False
+    # The least and greatest coordinates. Beyond them the cost is taken to be level.
+    horizon: Array | None = None
 
     def __init__(self, graphs: Graphs, target: Target, data: Values | None = None) -> None:
         self.graphs, self.target = graphs, target
@@ -81,14 +83,24 @@ class Density:
         other._load(experiments)
         return other
 
+    def within(self, horizon: Array) -> "Density":
+        other = self.on(self.experiments)
+        other.horizon = horizon
+        return other
+
+    def in_sight(self, points: Array) -> Array:
+        return points if self.horizon is None else np.clip(points, *self.horizon)
+
     def __call__(self, points: Array, rows: Rows | None = None) -> tuple[Array, Array]:
         """The cost and its gradient. The cost is +inf outside the support, and NaN if undefined."""
-        points = np.ascontiguousarray(points, dtype=float)
+        near = np.ascontiguousarray(self.in_sight(points), dtype=float)
         if rows is None or self.count == 1:
             rows = np.zeros(len(points), dtype=np.intp)
-        cost, slope = np.empty(len(points)), np.empty(points.shape)
+        cost, slope = np.empty(len(near)), np.empty(near.shape)
         rows = np.ascontiguousarray(rows, dtype=np.intp)
-        evaluate_all(self.graphs.kernel.address, points, rows, self.tables, cost, slope)
+        evaluate_all(self.graphs.kernel.address, near, rows, self.tables, cost, slope)
+        if self.horizon is not None:
+            slope[near != points] = 0.0
         return cost, slope
 
     def rivals_differ_in(self, point: Array, sd: Array) -> Mask | None:

@@ -8,7 +8,6 @@ import numpy as np
 import pytensor.tensor as pt
 from pymc.data import MinibatchOp
 from pymc.distributions.continuous import InterpolatedRV
-from pymc.distributions.discrete import BetaBinomial
 from pymc.distributions.distribution import Discrete
 from pymc.initial_point import make_initial_point_expression
 from pymc.logprob.basic import transformed_conditional_logp
@@ -27,7 +26,6 @@ from bothways.inference.compile.snapshot import Snapshot, Variable, private
 from bothways.inference.compile.structure import COMPILING, in_order
 from bothways.inference.model import missing, support
 from bothways.inference.model.reference import Reference
-from bothways.inference.model.stable import beta_binomial
 
 STATE_THEIR_SUPPORT = ("pymc.distributions.continuous", "pytensor.tensor.random.basic")
 
@@ -223,10 +221,6 @@ class Parts:
         terms = transformed_conditional_logp(
             twins, rvs_to_values=dict(zip(twins, plain, strict=True)), rvs_to_transforms={}
         )
-        for i, (rv, twin) in enumerate(zip(self.values, twins, strict=True)):
-            if rv in self.observed and isinstance(twin.owner.op, BetaBinomial):
-                given = substituted(twin.owner.inputs[-3:], dict(zip(twins, plain, strict=True)))
-                terms[i] = beta_binomial(plain[i], *given)
         return self._with_values(terms, plain)
 
     def _with_values(self, outputs: Sequence[Variable], keys: list[Variable]) -> list[Variable]:

@@ -16,6 +16,7 @@ from bothways.inference.optimise.boundary import Boundary, falls_for_ever, settl
 from bothways.inference.optimise.constraints import find_constraints, is_blocked
 from bothways.inference.optimise.curvature import is_parabolic
 from bothways.inference.optimise.funnel import outer_peak, way_down
+from bothways.inference.optimise.horizon import find_horizon
 from bothways.inference.optimise.implied_bounds import implied_bounds
 from bothways.inference.optimise.multistart import Found, search
 from bothways.inference.optimise.newton import ran_away
@@ -93,6 +94,9 @@ def locate_from(
                 return _classify(density, found, held)
             return _without_a_peak(density, found)
         found = _search(density, point, given, held, trusted)
+        if not density.is_marginal and (horizon := find_horizon(density, found.state)) is not None:
+            density = density.within(horizon)
+            found = _search(density, point, given, held, trusted)
         found.unbounded |= is_endless
         if found.escaped or (is_endless and not found.state.converged[0]):
             return _without_a_peak(density, found)

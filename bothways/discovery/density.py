@@ -16,14 +16,12 @@ from bothways.inference import (
     Values,
     Variable,
     grid_of,
+    is_lost_in_rounding,
     model_logp,
     split,
 )
 from bothways.results import Array, flat_names
 from bothways.validate.arrays import EPSILON
-
-# Enough that they are unlikely all to agree by chance.
-JITTERS = 3
 
 
 class Layout:
@@ -109,13 +107,11 @@ class ModelDensity:
         (size,) = sizes(self.data, self.layout.arrays(values))
         return np.asarray(EPSILON * size * np.ones(len(values)))
 
-    def jitter(self, values: Array) -> float:
-        """How far PyMC's own ln p moves at one row, if every step of it is rounded differently."""
-        given = {own: batch[0, ...] for own, batch in self.layout.arrays(values[None]).items()}
-        run, rng = self.graphs.parts.reference.plain, np.random.default_rng(0)
-        logs = [run({**self.data, **given}, rng)[:-1].sum() for _ in range(JITTERS)]
-        # A step across a wall is no loss of digits.
-        return float(np.ptp(logs)) if np.isfinite(logs).all() else 0.0
+    def is_noise(self, values: Array, ordinary: Array) -> bool:
+        """Whether PyMC's own ln p is lost in rounding at the first row, and not at the second."""
+        row, own = self.rows(values[None])[0][0], slice(self.layout.continuous)
+        density = self.kernel.single(row) if self.choices.size else self.single
+        return is_lost_in_rounding(density, values[own], ordinary[own])
 
     def rounded(self, points: Array) -> Array:
         """With the discrete parameters at the nearest whole numbers."""

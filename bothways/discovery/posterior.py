@@ -33,8 +33,6 @@ from bothways.solvers.scalar import in_chunks
 ROUGH, FINE, ROUNDING_MARGIN = 1e-2, 1e-4, 100.0
 # The most that a Gaussian may have at the peak, as it is also the error of its sds.
 MOST_ROUNDING = 1e-5
-# In ln p, at the peak. A false peak has far more, and the quadrature itself notices less.
-MOST_JITTER = 0.1
 MOST_SEARCHES = 5
 # In ln p: while one part is this far below its peak, its size takes the others' digits.
 FAR_BELOW = 1e6
@@ -195,9 +193,7 @@ class _Whole:
         if not doubtful.any():
             return
         top = density.values(given.coordinates, given.rows)[0]
-        # A test for equality, as in a censored density, is upset by jitter wherever it is tried.
-        jitter = density.jitter(top)
-        if jitter > MOST_JITTER and jitter > ROUNDING_MARGIN * density.jitter(self.guesses[-1]):
+        if density.is_noise(top, self.guesses[-1]):
             pairs = zip(np.compress(doubtful, density.layout.names), top[doubtful], strict=True)
             place = listed([f"{name} = {value:.3g}" for name, value in pairs])
             raise NoStructureError(

@@ -54,7 +54,7 @@ from bothways.inference.model.assignments import (
     flatten_onto,
     require_allowed,
 )
-from bothways.inference.model.audit import model_logp
+from bothways.inference.model.audit import is_lost_in_rounding, model_logp
 from bothways.inference.model.density import Density, Mask, Rows, Target, View, labels_for
 from bothways.inference.model.dependence import Dependence, dependence_of
 from bothways.inference.model.feedback import feedback_in
@@ -187,6 +187,7 @@ __all__ = [
     "intervals_of",
     "is_blocked",
     "is_elementwise",
+    "is_lost_in_rounding",
     "is_whole",
     "join",
     "joint_of",

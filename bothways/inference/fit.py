@@ -75,8 +75,7 @@ class Fit(PointEstimate):
 
     @property
     def supremum(self) -> float:
-        state = self.optimum.state
-        return -float(state.cost[0]) if state.converged[0] else math.nan
+        return -self.optimum.limit if "not_converged" in self.raised else self.log_density
 
     @cached_property
     def theory(self) -> ExactTheory | None:

@@ -39,8 +39,6 @@ from bothways.validate.arrays import numbers
 WILKS = "Wilks's large-sample χ²"
 # A statistic this small says that the best fit is the null itself.
 NO_GAIN = 1e-9
-# In e-folds from where it begins to matter: a value as good as infinite, that can be simulated.
-FAR_ENOUGH = 7.0
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -187,14 +185,10 @@ def _with_continuous(
 
 
 def _at_infinity(ratio: LikelihoodRatio, full: Optimum, held: Optimum) -> LikelihoodRatio:
-    boundary = held.boundary
-    point = np.where(
-        boundary.reached, boundary.inside + FAR_ENOUGH * boundary.side, held.state.point
-    )
     return replace(
         ratio,
         dof=int(held.fixed.sum() - full.fixed.sum()),
-        null_point=held.density.parameters(point)[0],
+        null_point=held.density.parameters(held.short_of_the_limit)[0],
         doubt="a best fit is at infinity",
     )
 

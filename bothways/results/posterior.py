@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from bothways.errors import InputError
 from bothways.results.credible import (
@@ -42,7 +42,7 @@ class Distribution(Estimate):
         return self.marginal is not None
 
     @property
-    def is_whole(self) -> np.ndarray:
+    def is_whole(self) -> NDArray[np.bool_]:
         """For each of `names`, whether it is `discrete`."""
         return np.isin(self.names, list(self.discrete))
 

@@ -18,6 +18,9 @@ ABSOLUTE, RELATIVE = 1e-6, 1e-8
 ROUNDING_MARGIN, ROUNDING_TRIALS = 30, 10
 # Past this size, or its inverse, powers overflow, and equal formulae no longer agree.
 EXTREME = 1e100
+JITTERS = 3  # enough that they are unlikely all to agree by chance
+# A false peak is moved by more than this in ln p, and so many times more than an ordinary point.
+MOST_JITTER, FAR_MORE = 0.1, 100.0
 
 
 class AuditError(InputError):
@@ -61,6 +64,21 @@ def audit(density: Density, points: Array) -> None:
         if not _within_rounding(density, point, logp, reference.stabilised):
             own = _combined(density.target, reference(given, stabilised=True))
             raise AuditError(_mismatch(density, values, logp, own))
+
+
+def is_lost_in_rounding(density: Density, values: Array, ordinary: Array) -> bool:
+    """Whether rounding moves PyMC's ln p much at these values, and far less at `ordinary` ones.
+
+    A test for equality, as in a censored density, is upset by rounding wherever it is tried.
+    """
+
+    def jitter(point: Array) -> float:
+        run, rng = density.graphs.parts.reference.plain, np.random.default_rng(0)
+        logs = [run(_given(density, point), rng)[:-1].sum() for _ in range(JITTERS)]
+        # A step across a wall is no loss of digits.
+        return float(np.ptp(logs)) if np.isfinite(logs).all() else 0.0
+
+    return (own := jitter(values)) > MOST_JITTER and own > FAR_MORE * jitter(ordinary)
 
 
 def _given(density: Density, values: Array) -> dict[Variable, Any]:

@@ -51,7 +51,7 @@ def find_horizon(density: Density, state: State) -> Array | None:
 
 
 def _last_sound(costs: Array) -> float:
-    """Of the `RUNGS`; infinite unless the cost levels off and then turns to growing noise, or NaN."""
+    """Of the `RUNGS`; infinite unless the cost levels off, and then turns to NaN or to noise."""
     bend = np.diff(costs, 2)
     shrinks = (bend[1:] / bend[:-1] > 0) & (np.abs(bend[1:]) < np.abs(bend[:-1]))
     is_steady = sliding_window_view(shrinks, STEADY).all(axis=1)

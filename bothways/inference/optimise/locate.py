@@ -8,7 +8,7 @@ import numpy as np
 
 from bothways.errors import InputError
 from bothways.inference.model.assignments import assign
-from bothways.inference.model.audit import audit
+from bothways.inference.model.audit import audit, is_lost_in_rounding
 from bothways.inference.model.density import Density, Mask
 from bothways.inference.model.origins import recentring_transforms
 from bothways.inference.model.transforms import is_elementwise, unwrapped
@@ -40,6 +40,8 @@ MOST_IN_A_FUNNEL = 30
 BEYOND = 0.01
 # The step between floats, in sd, at which a logarithm holds too few digits of its parameter.
 COARSE = 1e-3
+# In e-folds beyond where a parameter begins to matter: it is then as good as on its bound.
+FAR_ENOUGH = 7.0
 
 type Assignment = Mapping[str, Any] | None
 
@@ -60,6 +62,19 @@ class Optimum:
     movable: Mask
     nonsmooth: bool = False
     stepped: Mask | None = None
+
+    @property
+    def short_of_the_limit(self) -> Array:
+        """A point that fits as well, but can be simulated from, as one at infinity cannot."""
+        own = self.boundary
+        return np.where(own.reached, own.inside + FAR_ENOUGH * own.side, self.state.point)
+
+    @property
+    def limit(self) -> float:
+        """The cost that an escape to infinity tends to; NaN if rounding may have made that up."""
+        point, cost = self.short_of_the_limit, float(self.state.cost[0])
+        is_level = self.state.converged[0] and abs(self.density(point)[0][0] - cost) < 0.01
+        return cost if is_level and not _is_noise(self.density, point) else np.nan
 
 
 def locate(density: Density, start: Assignment = None, fixed: Assignment = None) -> Optimum:
@@ -193,7 +208,15 @@ def _classify(density: Density, found: Found, held: Mask) -> Optimum:
         state.converged[:] = False
     elif not (ridges.escapes or nonsmooth):
         state, nonsmooth = finish_nonsmooth(density, state)
+    # A plateau above a valley that has no end is no optimum, and nor is a dip in the noise.
+    if (found.unbounded and ridges.fall > 1) or (nonsmooth and _is_noise(density, state.point)):
+        return _without_a_peak(density, replace(found, state=state))
     return Optimum(density, found, state, boundary, ridges, held, ~held & ~ridges.pinned, nonsmooth)
+
+
+def _is_noise(density: Density, point: Array) -> bool:
+    values, ordinary = density.parameters(np.vstack([point, density.start]))
+    return not density.is_marginal and is_lost_in_rounding(density, values, ordinary)
 
 
 def for_optimising(density: Density, fixed: Assignment) -> Density:

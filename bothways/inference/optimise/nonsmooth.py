@@ -111,9 +111,10 @@ def to_the_middle(density: Density, state: State) -> State:
 
 
 def _rises_all_round(density: Density, state: State) -> bool:
-    beyond = (level_stretch(density, state).reshape(-1, 1) + 1) * _both_ways(state)
-    rise = density(state.point + beyond)[0] - state.cost[0]
-    return bool((np.isfinite(rise) & (rise > 0.01)).all() and state.noise[0] < 1e-2)
+    stretch = level_stretch(density, state).ravel()
+    rise = density(state.point + (stretch[:, None] + 1) * _both_ways(state))[0] - state.cost[0]
+    rises = np.isfinite(rise) & (rise > 0.01) & (stretch < LONGEST_STRETCH / 2)
+    return bool(rises.all() and state.noise[0] < 1e-2 and state.cancellation[0] < 0.1)
 
 
 def _both_ways(state: State) -> Array:

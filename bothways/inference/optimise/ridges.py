@@ -32,7 +32,8 @@ class Ridges:
     """`pinned` coordinates were held to remove the flat directions. `equals` fit just as well.
 
     `push` takes the optimum all the way to the bounds that it is on, as it has the `equals`.
-    `slack` is how far, in sd, a refit among them may have stopped short of its optimum.
+    `slack` is how far, in sd, a refit among them may have stopped short of its optimum, and
+    `fall` is the most that one of them lowered the cost.
     """
 
     pinned: Mask
@@ -40,6 +41,7 @@ class Ridges:
     equals: list[Array] = field(default_factory=list)
     escapes: bool = False
     slack: float = 0.0
+    fall: float = 0.0
 
     @classmethod
     def none(cls, boundary: Boundary, state: State) -> "Ridges":
@@ -111,6 +113,7 @@ def pin_ridges(
             ridges.equals += list(equals)
             rise = np.max(costs - state.cost[0], initial=0)
             ridges.slack = max(ridges.slack, float(np.sqrt(2 * rise)))
+            ridges.fall = max(ridges.fall, state.cost[0] - costs.min())
             ridges.pinned[axes[i]] = True
         held = state.freed(density, state.free & (np.arange(density.size) != axes[i]))
         state = minimise(density, held, density.logarithmic)
@@ -119,6 +122,7 @@ def pin_ridges(
         trials, level = _refit(density, state, axes, (boundary.inside - state.point)[0, axes])
         others = ridges.push * ~np.eye(density.size, dtype=bool)[axes]
         ridges.equals += list((trials.point + others)[level])
+        ridges.fall = np.max(state.cost[0] - trials.cost[level], initial=ridges.fall)
     return state, ridges
 
 

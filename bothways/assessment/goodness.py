@@ -19,6 +19,7 @@ from bothways.results.goodness import GoodnessOfFit, Replicates
 from bothways.results.rounding import listed
 from bothways.studies.consistency import require_consistent
 from bothways.studies.functions import call, real_numbers
+from bothways.studies.simulate import LARGEST_SHAPE
 from bothways.studies.source import simulate
 from bothways.validate.arrays import random_generator, whole
 
@@ -129,7 +130,12 @@ class _Measure:
 
     def __call__(self, points: Array, data: Mapping[str, Any] | None = None) -> Array:
         if self.function is None:
-            return np.asarray(self._values(points, data)[0])
+            deviance = np.asarray(self._values(points, data)[0])
+            if (np.isnan(deviance) & (points == 0).any(axis=1)).any():
+                # A model with 1/φ in it has a limit on the bound φ = 0, but no value there.
+                inside = self._values(np.where(points == 0, 1 / LARGEST_SHAPE, points), data)[0]
+                return np.where(np.isnan(deviance), inside, deviance)
+            return deviance
         if data is None and not self.uses_parameters:
             return np.full(len(points), self._one(None))
         stacks = self._values(points, data) if self.uses_parameters else None
@@ -167,7 +173,8 @@ def _from_best_fit(fitted: Fitted, measure: _Measure, n: int) -> Replicates:
     else:
         require_consistent(fitted.source, best[0])
         points, data = best.repeat(n, axis=0), simulate(fitted.source, best, n, fitted.rng)
-    observed = measure(best)
+    if np.isnan(observed := measure(best)).any():
+        raise InputError(f"the {measure.label} has no value at the best fit")
     simulated = measure(points if measure.uses_parameters else best.repeat(n, axis=0), data)
     known = np.append(simulated[np.isfinite(simulated)], observed)
     if (

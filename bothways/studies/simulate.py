@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor
+import pytensor.tensor as pt
 from pytensor.graph.replace import graph_replace
-from pytensor.graph.traversal import graph_inputs, toposort
-from pytensor.tensor.random.basic import BinomialRV, MultinomialRV
+from pytensor.graph.traversal import ancestors, graph_inputs, toposort
+from pytensor.tensor.random.basic import BinomialRV, MultinomialRV, NegBinomialRV, StudentTRV
 from pytensor.tensor.random.type import RandomType
 
 from bothways.errors import InputError
@@ -30,6 +31,8 @@ from bothways.inference import (
 from bothways.studies.stacked import StackedDraws
 
 COUNTED = BinomialRV, MultinomialRV
+# With this shape, a t is as good as Normal and a negative binomial as good as Poisson.
+LARGEST_SHAPE = 1e11
 
 
 class Simulator:
@@ -39,7 +42,7 @@ class Simulator:
         self.inputs = [as_tensor(variable).type() for variable in given]
         known = {rv: like(own, rv) for rv, own in zip(given, self.inputs, strict=True)}
         outputs = graph_replace([as_tensor(v).copy() for v in variables], known, strict=False)
-        outputs = _with_whole_trials(lowered(outputs))
+        outputs = _with_finite_shapes(_with_whole_trials(lowered(outputs)))
         self._stacked = StackedDraws.of(outputs)
         if self._stacked:
             return
@@ -95,6 +98,25 @@ def _with_whole_trials(outputs: list[Variable]) -> list[Variable]:
             swap = dict(zip(node.outputs, whole.outputs, strict=True))
             return _with_whole_trials(graph_replace(outputs, swap, strict=False))
     return outputs
+
+
+def _with_finite_shapes(outputs: list[Variable], done: int = 0) -> list[Variable]:
+    """NumPy draws NaN from a t of infinite shape, and 0 once p = n / (n + mean) rounds to 1."""
+    nodes = [n for n in toposort(outputs) if isinstance(n.op, NegBinomialRV | StudentTRV)]
+    if done == len(nodes):
+        return outputs
+    node = nodes[done]
+    rng, size, shape, *others = node.inputs
+    while shape.owner and getattr(shape.owner.op, "is_left_expand_dims", False):
+        shape = shape.owner.inputs[0]
+    # A p that is not made from n would give another mean with the cap.
+    is_t = isinstance(node.op, StudentTRV)
+    if shape.dtype == "float64" and (is_t or shape in ancestors(others)):
+        capped = pt.minimum(shape, LARGEST_SHAPE)
+        others = others if is_t else graph_replace(others, {shape: capped})
+        swap = zip(node.outputs, node.op.make_node(rng, size, capped, *others).outputs, strict=True)
+        outputs = graph_replace(outputs, dict(swap), strict=False)
+    return _with_finite_shapes(outputs, done + 1)
 
 
 def _compile(

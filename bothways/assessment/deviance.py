@@ -7,7 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bothways.assessment.pointwise import Pointwise
-from bothways.inference import Density, Variable
+from bothways.inference import Density, Variable, lowered, with_gammas_paired
 
 # From the data and a distribution's parameters, those with its centre at the data.
 SATURATED: dict[Any, Callable[..., tuple[Any, ...]]] = {
@@ -32,7 +32,9 @@ def deviance_of(density: Density) -> tuple[Pointwise, list[str]]:
     saturated = {rv: _saturated(density, rv) for rv in parts.observed}
     falls = [(0 if best is None else best) - parts.factors[rv] for rv, best in saturated.items()]
     plain = [rv.name for rv, best in saturated.items() if best is None]
-    return Pointwise(density, [2 * sum(fall.sum() for fall in falls)]), plain
+    total = [2 * sum(fall.sum() for fall in falls)]
+    moving = [parts.values[rv] for rv in parts.parameters]
+    return Pointwise(density, with_gammas_paired(lowered(total), moving)), plain
 
 
 def _saturated(density: Density, rv: Variable) -> Variable | None:

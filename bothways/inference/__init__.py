@@ -4,6 +4,7 @@ from bothways.inference.batch.fits import fit_in_box, fit_tied_in_box
 from bothways.inference.batch.survey import SAFE_LEAD, Survey, pilots_for, survey
 from bothways.inference.bridging import bridge
 from bothways.inference.compile.evaluator import NUMPY_MODE, Evaluator, Values
+from bothways.inference.compile.gammas import with_gammas_paired
 from bothways.inference.compile.mapping import Mapped, as_tensor, join, like, lowered, split
 from bothways.inference.compile.precision import substituted
 from bothways.inference.compile.snapshot import digest
@@ -233,4 +234,5 @@ __all__ = [
     "survey",
     "values_on_boundary",
     "walk",
+    "with_gammas_paired",
 ]

@@ -25,9 +25,13 @@ class Replicates:
 
     @property
     def tail(self) -> Tail:
+        return Tail.of(self.simulated, self.observed, self.tie)
+
+    @property
+    def tie(self) -> float:
         finite = self.simulated[np.isfinite(self.simulated)]
         spread = np.ptp(np.quantile(finite, [0.05, 0.95])) if len(finite) else 0.0
-        return Tail.of(self.simulated, self.observed, RELATIVE_TIE * spread)
+        return float(RELATIVE_TIE * spread)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -84,7 +88,7 @@ class GoodnessOfFit(Result):
             return [Fact("No conclusion", "this statistic may be blind to a misfit.", alarm=True)]
         if side.tail.p_value < POOR:
             return [Fact("Poor fit", f"the model rarely gives so large a {self.statistic}.", True)]
-        if np.mean(side.simulated > side.observed) > TOO_GOOD:
+        if np.mean(side.simulated > side.observed + side.tie) > TOO_GOOD:
             small = f"the model rarely gives so small a {self.statistic}."
             why = " Errors that are too large would do that." * (self.statistic == "deviance")
             return [Fact("Unusual fit", small + why, alarm=True)]

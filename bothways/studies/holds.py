@@ -143,8 +143,8 @@ def fit_held(hold: Hold, density: Density, near: Array, values: Array) -> Optima
 def _record_alone(hold: Hold, found: Optima, row: int, optimum: Optimum, targets: Array) -> None:
     fit, density, state = fit_of("mle", optimum), optimum.density, optimum.state
     if "not_converged" in fit.raised:
-        if optimum.ridges.escapes and not len(targets):
-            found.cost[row] = state.cost[0]
+        if not len(targets):
+            found.cost[row] = state.cost[0] if optimum.ridges.escapes else optimum.limit
         return
     cost, point = state.cost[0], state.point + optimum.ridges.push
     if len(targets):

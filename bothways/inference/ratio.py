@@ -39,6 +39,8 @@ from bothways.validate.arrays import numbers
 WILKS = "Wilks's large-sample χ²"
 # A statistic this small says that the best fit is the null itself.
 NO_GAIN = 1e-9
+# In e-folds: within about 0.005 of the limit of ln L, but where refits still feel a slope.
+NULL_DEPTH = 3.0
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -188,7 +190,7 @@ def _at_infinity(ratio: LikelihoodRatio, full: Optimum, held: Optimum) -> Likeli
     return replace(
         ratio,
         dof=int(held.fixed.sum() - full.fixed.sum()),
-        null_point=held.density.parameters(held.short_of_the_limit)[0],
+        null_point=held.density.parameters(held.short_of_the_limit(NULL_DEPTH))[0],
         doubt="a best fit is at infinity",
     )
 

@@ -63,16 +63,15 @@ class Optimum:
     nonsmooth: bool = False
     stepped: Mask | None = None
 
-    @property
-    def short_of_the_limit(self) -> Array:
-        """A point that fits as well, but can be simulated from, as one at infinity cannot."""
+    def short_of_the_limit(self, depth: float = FAR_ENOUGH) -> Array:
+        """With what ran to infinity only `depth` e-folds beyond where it begins to matter."""
         own = self.boundary
-        return np.where(own.reached, own.inside + FAR_ENOUGH * own.side, self.state.point)
+        return np.where(own.reached, own.inside + depth * own.side, self.state.point)
 
     @property
     def limit(self) -> float:
         """The cost that an escape to infinity tends to; NaN if rounding may have made that up."""
-        point, cost = self.short_of_the_limit, float(self.state.cost[0])
+        point, cost = self.short_of_the_limit(), float(self.state.cost[0])
         is_level = self.state.converged[0] and abs(self.density(point)[0][0] - cost) < 0.01
         return cost if is_level and not _is_noise(self.density, point) else np.nan
 

@@ -76,6 +76,7 @@ def test_draws_stay_behind_a_wall():
         ("bounded_mean", (1e11, 1), 1e11, 1),
         ("bounded_mean", (3e13, 1), 3e13, 1),
         ("binomial", (10**7, 10**7), 1, np.nan),
+        ("binomial", (10**5, 10**5), 1, np.nan),
         ("binomial", (0, 10**7), 0, np.nan),
         ("binomial", (10**7 - 1, 10**7), 1 - 1e-7, 1e-7),
         ("binomial", (4e14, 1e15), 0.4, (0.24 / 1e15) ** 0.5),

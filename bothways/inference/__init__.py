@@ -16,6 +16,7 @@ from bothways.inference.compile.structure import (
     detach,
     fingerprint,
     once,
+    unpadded,
 )
 from bothways.inference.discrete.fit import DiscreteFit, at_an_end
 from bothways.inference.discrete.grid import (
@@ -232,6 +233,7 @@ __all__ = [
     "start_among",
     "substituted",
     "survey",
+    "unpadded",
     "values_on_boundary",
     "walk",
     "with_gammas_paired",

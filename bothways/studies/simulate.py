@@ -27,6 +27,7 @@ from bothways.inference import (
     fingerprint,
     like,
     lowered,
+    unpadded,
 )
 from bothways.studies.stacked import StackedDraws
 
@@ -107,10 +108,8 @@ def _with_finite_shapes(outputs: list[Variable], done: int = 0) -> list[Variable
         return outputs
     node = nodes[done]
     rng, size, shape, *others = node.inputs
-    while shape.owner and getattr(shape.owner.op, "is_left_expand_dims", False):
-        shape = shape.owner.inputs[0]
+    shape, is_t = unpadded(shape), isinstance(node.op, StudentTRV)
     # A p that is not made from n would give another mean with the cap.
-    is_t = isinstance(node.op, StudentTRV)
     if shape.dtype == "float64" and (is_t or shape in ancestors(others)):
         capped = pt.minimum(shape, LARGEST_SHAPE)
         others = others if is_t else graph_replace(others, {shape: capped})

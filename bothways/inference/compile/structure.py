@@ -78,6 +78,13 @@ def inputs_of(outputs: Sequence[Variable]) -> list[Variable]:
     return [root for root in graph_inputs(outputs) if is_input(root)]
 
 
+def unpadded(variable: Variable) -> Variable:
+    """Without the leading axes of length 1 that were added to broadcast it."""
+    while variable.owner and getattr(variable.owner.op, "is_left_expand_dims", False):
+        (variable,) = variable.owner.inputs
+    return variable
+
+
 def moved_by(parameters: Iterable[Variable], outputs: Sequence[Variable]) -> set[Variable]:
     """The parameters, and all in the graph that depends on them."""
     moving = set(parameters)

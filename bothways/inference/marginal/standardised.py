@@ -12,7 +12,7 @@ from pymc.distributions.transforms import Transform, ZeroSumTransform
 from pymc.logprob.transforms import LogTransform
 from pytensor.tensor.random import basic
 
-from bothways.inference.compile.structure import Variable
+from bothways.inference.compile.structure import Variable, unpadded
 
 STANDARD = {
     basic.NormalRV: lambda: pm.Normal.dist(0.0, 1.0),
@@ -110,9 +110,7 @@ def standardised(rv: Variable, transform: Any) -> Standardised | None:
 
 def _root(cov: Variable) -> Variable:
     """The Cholesky factor that `cov` was made from, if any: that one may be singular."""
-    made = cov
-    while made.owner and getattr(made.owner.op, "is_left_expand_dims", False):
-        (made,) = made.owner.inputs
+    made = unpadded(cov)
     if made.owner and len(made.owner.inputs) == 2:
         left, right = made.owner.inputs
         is_turned = right.owner and getattr(right.owner.op, "is_matrix_transpose", False)

@@ -45,12 +45,12 @@ def find_horizon(density: Density, state: State) -> Array | None:
     horizon = np.outer([-np.inf, np.inf], np.ones(len(point)))
     for way, along in zip(ways, costs(ways, RUNGS), strict=True):
         last = _last_sound(along)
+        if np.isinf(last) or (state.regular[0] and depth[way] > last):  # noise makes no parabola
+            continue
         ends = np.tile(point, (2, 1))
-        ends[:, axes[way]] = signs[way] * (min(last, RUNGS[-1]) + MARGIN + np.array([3, 4]))
+        ends[:, axes[way]] = signs[way] * (last + MARGIN + np.array([3, 4]))
         # A parameter that has rounded to its bound, as a probability does to 1, lost no digits.
-        has_arrived = np.array_equal(*density.parameters(ends))
-        is_peak = state.regular[0] and depth[way] > last  # noise makes no parabola
-        if not (has_arrived or is_peak):
+        if not np.array_equal(*density.parameters(ends)):
             horizon[int(signs[way] > 0), axes[way]] = signs[way] * last
     return horizon if np.isfinite(horizon).any() else None
 
